@@ -1,0 +1,51 @@
+"""Turns what users pass into what the Rust core reads."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+
+
+def numbers(values: Any, name: str) -> NDArray[Any]:
+    """`values` as a numeric array, with NaN where masked. An ordinary array is not copied."""
+    try:
+        if np.ma.is_masked(values):
+            values = values.astype(np.float64).filled(np.nan)
+        array = np.asarray(values)
+        if array.dtype.kind == "O":
+            array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind == "b":
+        return array.view(np.uint8)
+    if array.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold real numbers, not {array.dtype}")
+    if array.dtype.kind == "f" and array.itemsize not in (4, 8):
+        return array.astype(np.float64)
+    whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)
+    if not (array.dtype.isnative and array.flags.aligned and whole_strides):
+        return array.astype(array.dtype.newbyteorder("="))
+    return array
+
+
+def whole(value: Any, name: str, least: int = 0) -> int:
+    """`value` as an integer that is at least `least` and fits a machine word."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {value!r}") from None
+    if number < least:
+        raise InputError(f"{name} must be at least {least}, not {number}")
+    if number >= 2**63:
+        raise InputError(f"{name} is too large: {number}")
+    return number
+
+
+def thread_count(threads: Any) -> int | None:
+    """The `threads` argument, where `None` means every core."""
+    return None if threads is None else whole(threads, "threads", 1)

@@ -1,0 +1,42 @@
+"""The command line. Each command lives in its own module, imported only when it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from .. import __version__
+from .._text import printable
+from ..errors import InputError
+
+app = App(
+    name="prequential",
+    help="Who leads whom, and other inference with no model to tune.",
+    version=__version__,
+    result_action="return_value",
+)
+app.command("prequential.cli.demo:demo", name="demo")
+app.command("prequential.cli.scan:scan", name="scan")
+app.command("prequential.cli.pair:pair", name="pair")
+app.command("prequential.cli.tree:tree", name="tree")
+app.command("prequential.cli.classify:classify", name="classify")
+app.command("prequential.cli.coding:compress", name="compress")
+app.command("prequential.cli.coding:decompress", name="decompress")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Runs a command, and turns bad input into one message and exit status 1."""
+    try:
+        app(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has left; stop Python from flushing into the pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (InputError, OSError) as error:
+        sys.exit(f"prequential: {printable(str(error))}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+//! Tests and measures of whether one series leads another.

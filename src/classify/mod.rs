@@ -1,0 +1,1 @@
+//! DNA and RNA classification.

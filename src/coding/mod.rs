@@ -1,0 +1,1 @@
+//! Arithmetic coding and compression.

@@ -1,0 +1,1 @@
+//! Denoising and filtering.

@@ -1,0 +1,51 @@
+//! The crate's one error type.
+
+/// Why a call gave no result. Messages name the offending value and a remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument or the data cannot be used.
+    #[error("{0}")]
+    Input(String),
+    /// The request is past a stated limit, and was refused before allocating.
+    #[error("{0}")]
+    Limit(String),
+    /// Stored bytes are truncated, altered, foreign or from a later release.
+    #[error("{0}")]
+    Format(String),
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    /// The [`Runner`](crate::Runner)'s watcher asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// A value, or this crate's [`Error`].
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Returns [`Error::Input`], or the variant named, unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $variant:ident, $($message:tt)+) => {{
+        let holds: bool = $holds;
+        if !holds {
+            return Err($crate::Error::$variant(format!($($message)+)).into());
+        }
+    }};
+    ($holds:expr, $($message:tt)+) => {
+        $crate::error::ensure!($holds, Input, $($message)+)
+    };
+}
+pub(crate) use ensure;
+
+/// An empty vector with room for `len` items, or [`Error::Limit`] where allocating would abort.
+pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    ensure!(
+        items.try_reserve_exact(len).is_ok(),
+        Limit,
+        "{what} needs {:.1} GB, more memory than is available",
+        len as f64 * size_of::<T>() as f64 / 1e9
+    );
+    Ok(items)
+}

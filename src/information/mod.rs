@@ -1,0 +1,1 @@
+//! Entropy rate and directed information.

@@ -1,0 +1,81 @@
+//! Instruction sets, chosen at run time.
+//!
+//! A kernel is safe Rust over fixed-size arrays, compiled once for each back end. Rust never fuses
+//! or reorders floating-point operations, so every back end gives the same bits.
+
+/// An instruction set that this machine can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Backend(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Level {
+    /// The target's baseline, which includes SSE2 on x86-64 and NEON on AArch64.
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Backend {
+    /// Every back end that this machine can run, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let faster = {
+            use std::arch::is_x86_feature_detected as has;
+            let avx2 = has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2");
+            let avx2 = avx2 && has!("popcnt") && has!("lzcnt");
+            let avx512 =
+                has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            [avx2.then_some(Level::Avx2), (avx2 && avx512).then_some(Level::Avx512)]
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let faster = [None];
+        std::iter::once(Level::Portable).chain(faster.into_iter().flatten()).map(Self)
+    }
+
+    /// `"portable"`, `"avx2"` or `"avx512"`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    /// Runs `kernel` with this back end's instructions. Only inlined code gains them, so mark the
+    /// closure, and what it calls, `#[inline(always)]`.
+    #[inline]
+    pub fn run<T>(self, kernel: impl FnOnce() -> T) -> T {
+        match self.0 {
+            Level::Portable => kernel(),
+            // SAFETY: only `available` makes this value, after detecting the features.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { with_avx2(kernel) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { with_avx512(kernel) },
+        }
+    }
+}
+
+impl Default for Backend {
+    /// The fastest back end that this machine can run.
+    fn default() -> Self {
+        Self::available().last().unwrap_or(Self(Level::Portable))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt")]
+fn with_avx2<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+fn with_avx512<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
+}

@@ -1,0 +1,1 @@
+//! Tail probabilities, false discovery rates and small regressions.

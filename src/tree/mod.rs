@@ -1,0 +1,1 @@
+//! Context counts and context-tree model selection.
