@@ -1,7 +1,186 @@
-//! `prequential._core.predict`.
+//! `prequential._core.predict`, and the [`AnyPredictor`] argument that other bindings take.
 
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+use std::time::Duration;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::intern;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::call::long_call;
+use super::symbols::Symbols;
+use crate::error::{Result, ensure};
+use crate::predict::{self, Ctw, Dirichlet, Lz78, Markov, Model, Predictor, TreePrior};
+use crate::saved::Saved;
+use crate::symbols::Symbol;
+use crate::{Error, Runner};
+
+/// State that Python threads share, one call at a time.
+pub struct Shared<T>(Mutex<T>);
+
+impl<T: Send> Shared<T> {
+    pub fn new(state: T) -> Self {
+        Self(Mutex::new(state))
+    }
+
+    fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        match self.0.try_lock() {
+            Err(TryLockError::WouldBlock) => None,
+            Err(TryLockError::Poisoned(poisoned)) => Some(PoisonError::into_inner(poisoned)),
+            Ok(state) => Some(state),
+        }
+    }
+
+    /// Runs `work` as a [`long_call`]. Waiting for another thread can be interrupted too.
+    pub fn long<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut T, &Runner) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        long_call(py, None, |runner| {
+            loop {
+                if let Some(mut state) = self.try_lock() {
+                    return work(&mut state, runner);
+                }
+                std::thread::sleep(Duration::from_micros(50));
+                runner.advance(0)?;
+            }
+        })
+    }
+
+    /// Runs brief `work`, releasing the interpreter only if it has to wait.
+    pub fn brief<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut T) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        match self.try_lock() {
+            Some(mut state) => Ok(work(&mut state)?),
+            None => self.long(py, |state, _| work(state)),
+        }
+    }
+}
+
+/// An argument that is any Python predictor (`CTW`, `KT`, ...), as a copy of its state.
+pub struct AnyPredictor(pub Model);
+
+impl<'py> FromPyObject<'_, 'py> for AnyPredictor {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let py = object.py();
+        let state = object.getattr(intern!(py, "_state")).ok();
+        let Some(state) = state.and_then(|state| state.cast_into::<State>().ok()) else {
+            let found = object.get_type().name()?;
+            let message = format!("expected a predictor such as CTW(2), not a {found}");
+            return Err(Error::Input(message).into());
+        };
+        state.get().0.brief(py, |model| Ok(Self(model.clone())))
+    }
+}
+
+type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
+
+/// What a Python predictor has learnt.
+#[pyclass(frozen, module = "prequential._core.predict")]
+struct State(Shared<Model>);
+
+impl From<Model> for State {
+    fn from(model: Model) -> Self {
+        Self(Shared::new(model))
+    }
+}
+
+#[pymethods]
+impl State {
+    #[new]
+    fn new(saved: &[u8]) -> PyResult<Self> {
+        Ok(Model::from_bytes(saved)?.into())
+    }
+
+    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
+        self.0.long(py, |model, _| Ok((model.to_bytes()?,)))
+    }
+
+    #[staticmethod]
+    fn dirichlet(pseudo_counts: Vec<f64>) -> PyResult<Self> {
+        Ok(Model::Dirichlet(Dirichlet::new(pseudo_counts)?).into())
+    }
+
+    #[staticmethod]
+    fn markov(alphabet: usize, order: usize) -> PyResult<Self> {
+        Ok(Model::Markov(Markov::new(alphabet, order)?).into())
+    }
+
+    #[staticmethod]
+    fn lz78(alphabet: usize) -> PyResult<Self> {
+        Ok(Model::Lz78(Lz78::new(alphabet)?).into())
+    }
+
+    #[staticmethod]
+    fn ctw(alphabet: usize, depth: usize, beta: Option<f64>) -> PyResult<Self> {
+        Ok(Model::Ctw(Ctw::with_prior(TreePrior::new(alphabet, depth, beta)?)).into())
+    }
+
+    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
+        self.0.brief(py, |model| Ok(model.clone().into()))
+    }
+
+    fn log2_prob(&self, py: Python<'_>) -> PyResult<f64> {
+        self.0.brief(py, |model| Ok(model.log2_prob()))
+    }
+
+    fn predict<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+        let probs = self.0.brief(py, |model| {
+            let mut probs = vec![0.0; model.alphabet()];
+            model.predict(&mut probs);
+            Ok(probs)
+        })?;
+        Ok(PyArray1::from_slice(py, &probs))
+    }
+
+    fn update(&self, py: Python<'_>, symbol: Symbol) -> PyResult<()> {
+        self.0.brief(py, |model| {
+            ensure!((symbol as usize) < model.alphabet(), "{symbol} is outside the alphabet");
+            model.reserve(1)?;
+            model.update(symbol);
+            Ok(())
+        })
+    }
+
+    fn restart(&self, py: Python<'_>) -> PyResult<()> {
+        self.0.brief(py, |model| {
+            model.restart();
+            Ok(())
+        })
+    }
+
+    fn learn(&self, py: Python<'_>, symbols: Symbols<'_>) -> PyResult<()> {
+        let symbols = symbols.view();
+        self.0.long(py, |model, runner| predict::learn(model, &symbols, runner))
+    }
+
+    fn laws<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> Array<'py, f64> {
+        let symbols = symbols.view();
+        let laws = self.0.long(py, |model, runner| predict::laws(model, &symbols, runner))?;
+        Ok(laws.into_pyarray(py))
+    }
+
+    fn code_lengths<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> Array<'py, f64> {
+        let symbols = symbols.view();
+        let bits =
+            self.0.long(py, |model, runner| predict::code_lengths(model, &symbols, runner))?;
+        Ok(bits.into_pyarray(py))
+    }
+
+    fn sample<'py>(&self, py: Python<'py>, steps: usize, seed: u64) -> Array<'py, Symbol> {
+        let draw = |model: &mut Model, runner: &Runner| {
+            predict::sample(&mut model.clone(), steps, seed, runner)
+        };
+        Ok(self.0.long(py, draw)?.into_pyarray(py))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<State>()
 }

@@ -1,0 +1,205 @@
+"""Turns any sequence of labels into symbols, without copying a numeric array.
+
+`encode` returns a `Symbols`, which bindings take as the Rust type of that name.
+"""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import numbers, whole
+from ._core.symbols import MAX_ALPHABET, MISSING, distinct
+from .errors import InputError, LimitError
+
+Labels = tuple[Any, ...]
+
+# Fractions count as labels only when they are few and repeat; otherwise they are measurements.
+_MOST_FRACTIONS = 32
+_LEAST_REPEATS = 4
+_CUT_THEM = "cut real values into levels first, with prequential.quantise"
+
+
+class Symbols:
+    """A sequence whose value `found[i]` stands for the symbol `codes[i]`, or for a gap.
+
+    Symbol `s` has the label `labels[s]`. `missing` counts the gaps.
+    """
+
+    __slots__ = ("codes", "found", "labels", "missing", "name", "values")
+
+    def __init__(
+        self, name: str, values: NDArray[Any], found: NDArray[Any], meanings: list[Any], nans: int
+    ) -> None:
+        self.name, self.values, self.found = name, values, found
+        gaps = [_is_missing(meaning) for meaning in meanings]
+        self.labels = _ordered(m for m, gap in zip(meanings, gaps, strict=True) if not gap)
+        index = {label: code for code, label in enumerate(self.labels)}
+        self.codes = [MISSING if gap else index[m] for m, gap in zip(meanings, gaps, strict=True)]
+        self.missing = nans + (int(np.isin(values, found[gaps]).sum()) if any(gaps) else 0)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def relabel(self, labels: Labels) -> None:
+        """Numbers the symbols by their places in `labels`, which must hold them all."""
+        index = {label: code for code, label in enumerate(labels)}
+        for label in self.labels:
+            if label not in index:
+                raise InputError(
+                    f"{self.name} holds {reprlib.repr(label)}, which is outside the alphabet "
+                    f"{reprlib.repr(labels)}; list every label in `alphabet`"
+                )
+        self.codes = [c if c == MISSING else index[self.labels[c]] for c in self.codes]
+        self.labels = labels
+
+
+def encode(values: Any, name: str, labels: Labels | None = None, *, gaps: bool = False) -> Symbols:
+    """`values` as symbols of the alphabet `labels`, by default its own labels in ascending order.
+
+    NaN, None, null and masked steps are refused, unless `gaps` lets them through as missing.
+    """
+    return encode_all({name: values}, labels, gaps=gaps)[0]
+
+
+def encode_all(
+    named: Mapping[str, Any], labels: Labels | None = None, *, gaps: bool = False
+) -> list[Symbols]:
+    """Like `encode`, for several sequences that share one alphabet."""
+    sequences = [_read(values, name) for name, values in named.items()]
+    if labels is None:
+        labels = _ordered({label for symbols in sequences for label in symbols.labels})
+        steps = sum(len(symbols) - symbols.missing for symbols in sequences)
+        _check_discrete(labels, steps, next(iter(named)) if len(named) == 1 else "the data")
+    for symbols in sequences:
+        if symbols.missing and not gaps:
+            raise InputError(
+                f"{symbols.name} is missing {symbols.missing:,} of its {len(symbols):,} values; "
+                "drop them or fill them in"
+            )
+        if symbols.labels != labels:
+            symbols.relabel(labels)
+    return sequences
+
+
+def alphabet_labels(alphabet: Any, name: str = "alphabet") -> Labels:
+    """The labels that an `alphabet` argument states: 0 to m - 1 for a number m, or those listed."""
+    if isinstance(alphabet, Iterable) and getattr(alphabet, "ndim", 1):
+        alphabet = alphabet.tolist() if isinstance(alphabet, np.ndarray) else alphabet
+        listed = _ordered(alphabet) if isinstance(alphabet, Set) else alphabet
+    else:
+        listed = range(whole(alphabet, name, 1))
+    labels = tuple(label for label, _ in zip(listed, range(MAX_ALPHABET + 1), strict=False))
+    if len(labels) > MAX_ALPHABET:
+        raise LimitError(f"{name} may have at most {MAX_ALPHABET:,} symbols; merge rare ones")
+    with suppress(TypeError):
+        if labels and len(set(labels)) == len(labels) and not any(map(_is_missing, labels)):
+            return labels
+    raise InputError(f"{name} must list distinct labels, not {reprlib.repr(labels)}")
+
+
+def decode(codes: NDArray[Any], labels: Labels) -> NDArray[Any]:
+    """The label of each symbol in `codes`."""
+    table = np.fromiter(labels, dtype=object, count=len(labels))
+    if {type(label) for label in labels} in ({int}, {float}, {bool}, {str}):
+        plain = np.array(labels)
+        table = plain if tuple(plain.tolist()) == labels else table
+    decoded: NDArray[Any] = table[codes]
+    return decoded
+
+
+def _read(values: Any, name: str) -> Symbols:
+    if isinstance(values, str):
+        narrow = values.isascii()
+        text = values.encode("ascii" if narrow else "utf-32-le", "surrogatepass")
+        return _from_numbers(np.frombuffer(text, "u1" if narrow else "<u4"), name, chr)
+    if isinstance(values, bytes | bytearray):
+        return _from_numbers(np.frombuffer(values, np.uint8), name)
+    if hasattr(values, "__array__") or isinstance(values, memoryview):
+        return _from_array(values, name)
+    if isinstance(values, Set | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a sequence of symbols, not {reprlib.repr(values)}")
+    items = values if isinstance(values, list | tuple) else list(values)
+    if items and type(items[0]) is int:
+        with suppress(TypeError, ValueError):
+            return _from_numbers(np.frombuffer(bytes(items), np.uint8), name)
+    return _from_objects(items, name)
+
+
+def _from_array(values: Any, name: str) -> Symbols:
+    array = np.asanyarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = (array if np.ma.isMaskedArray(array) else np.asarray(array))[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
+    if array.dtype.kind not in "biuf" or np.ma.is_masked(array):
+        return _from_objects(array.tolist(), name)
+    if array.dtype.kind == "f" and "int" in str(getattr(values, "dtype", "")).lower():
+        # A column of integers with nulls arrives as floats, which would merge large labels.
+        listed = values.to_list() if hasattr(values, "to_list") else values.tolist()
+        return _from_objects(listed, name)
+    return _from_numbers(array, name, bool if array.dtype.kind == "b" else None)
+
+
+def _from_numbers(array: NDArray[Any], name: str, meaning: Any = None) -> Symbols:
+    array = numbers(array, name)
+    try:
+        found, nans = distinct(array)
+    except LimitError:
+        raise _too_many(name) from None
+    meanings = found.tolist() if meaning is None else list(map(meaning, found.tolist()))
+    return Symbols(name, array, found, meanings, nans)
+
+
+def _from_objects(items: Sequence[Any], name: str) -> Symbols:
+    try:
+        seen = dict.fromkeys(items)
+    except TypeError as error:
+        raise InputError(f"{name} must be one sequence of labels: {error}") from None
+    meanings = [None, *(item for item in seen if not _is_missing(item))]
+    if len(meanings) > MAX_ALPHABET + 1:
+        raise _too_many(name)
+    index = dict.fromkeys(seen, 0) | {item: place for place, item in enumerate(meanings)}
+    values = np.fromiter(map(index.__getitem__, items), np.uint32, len(items))
+    meanings = [item.item() if isinstance(item, np.generic) else item for item in meanings]
+    return Symbols(name, values, np.arange(len(meanings), dtype=np.uint32), meanings, 0)
+
+
+def _too_many(name: str) -> LimitError:
+    return LimitError(f"{name} has more than {MAX_ALPHABET:,} distinct values; {_CUT_THEM}")
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA has no truth value.
+        return True
+
+
+def _ordered(labels: Iterable[Any]) -> Labels:
+    listed = list(labels)
+    try:
+        return tuple(sorted(listed))
+    except TypeError:
+        return tuple(sorted(listed, key=lambda label: (type(label).__name__, repr(label))))
+
+
+def _check_discrete(labels: Labels, steps: int, name: str) -> None:
+    if len(labels) > MAX_ALPHABET:
+        raise _too_many(name)
+    reals = [x for x in labels if isinstance(x, Real) and not isinstance(x, Integral)]
+    if any(map(math.isinf, reals)):
+        raise InputError(f"{name} holds an infinity; mark it missing with NaN, or {_CUT_THEM}")
+    most = min(_MOST_FRACTIONS, max(3, steps // _LEAST_REPEATS))
+    if len(labels) > most and any(real % 1 for real in reals):
+        raise InputError(
+            f"{name} has {len(labels):,} distinct real values in {steps:,} steps, so they are "
+            f"measurements, not symbols; {_CUT_THEM}"
+        )

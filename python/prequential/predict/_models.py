@@ -1,0 +1,167 @@
+"""The universal predictors."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._arrays import numbers, whole
+from .._core.predict import State
+from .._symbols import Labels, Symbols, alphabet_labels, decode, encode
+from ..errors import InputError
+
+Alphabet = int | Iterable[Any]
+
+
+class Predictor:
+    """Gives the law of the next symbol, then learns. The base of `CTW`, `KT` and the rest.
+
+    `alphabet` is a number m, for the symbols 0 to m - 1, or the labels themselves, such as
+    `"ACGT"` or `[-1, 1]`. Probabilities follow its order.
+    """
+
+    _state: State
+
+    def __init__(self, alphabet: Alphabet, **settings: Any) -> None:
+        self._labels = alphabet_labels(alphabet)
+        self._codes = {label: code for code, label in enumerate(self._labels)}
+        self._settings = settings
+
+    @property
+    def alphabet(self) -> Labels:
+        """The labels, in the order of the probabilities."""
+        return self._labels
+
+    @property
+    def log2_prob(self) -> float:
+        """The log probability of the symbols scored so far: minus their code length in bits."""
+        return self._state.log2_prob()
+
+    def predict(self) -> NDArray[np.float64]:
+        """The probability of each symbol of the alphabet coming next."""
+        return self._state.predict()
+
+    def update(self, symbols: Any) -> None:
+        """Learns one symbol, or a sequence. If any is outside the alphabet, none is learnt."""
+        try:
+            code = self._codes[symbols]
+        except (KeyError, TypeError, ValueError):
+            pass
+        else:
+            return self._state.update(code)
+        return self._state.learn(self._encode(symbols))
+
+    def predict_update(self, symbols: Any) -> NDArray[np.float64]:
+        """Learns a sequence, and returns the law that came before each symbol, one to a row."""
+        return self._state.laws(self._encode(symbols)).reshape(-1, len(self._labels))
+
+    def code_lengths(self, symbols: Any) -> NDArray[np.float64]:
+        """Learns a sequence, and returns the bits that each symbol cost: 0 for mere context."""
+        return self._state.code_lengths(self._encode(symbols))
+
+    def sample(self, steps: int, seed: int = 0) -> NDArray[Any]:
+        """Draws a continuation of the symbols so far, and leaves the model as it was."""
+        return decode(self._state.sample(whole(steps, "steps"), whole(seed, "seed")), self._labels)
+
+    def restart(self) -> None:
+        """Forgets the context and keeps what was learnt, as at a gap or a new sequence."""
+        self._state.restart()
+
+    def copy(self) -> Self:
+        """An independent model that has learnt the same."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__, _state=self._state.copy())
+        return twin
+
+    __copy__ = copy
+
+    def fresh(self, alphabet: Alphabet | None = None) -> Self:
+        """A model with the same settings that has learnt nothing, on this or another alphabet."""
+        return type(self)(self._labels if alphabet is None else alphabet, **self._settings)
+
+    def _encode(self, symbols: Any) -> Symbols:
+        if isinstance(symbols, np.ndarray) and symbols.ndim == 0:
+            symbols = symbols.reshape(1)
+        elif not isinstance(symbols, Iterable) or (type(symbols) is str and symbols in self._codes):
+            symbols = [symbols]
+        return encode(symbols, "symbols", self._labels)
+
+    def __repr__(self) -> str:
+        size = len(self._labels)
+        alphabet = size if self._labels == tuple(range(size)) else list(self._labels)
+        settings = {"alphabet": alphabet, **self._settings}
+        shown = (f"{key}={reprlib.repr(x)}" for key, x in settings.items() if x is not None)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+class Dirichlet(Predictor):
+    """Predicts each symbol in proportion to its count plus `alpha`: a number, or one a symbol."""
+
+    def __init__(self, alphabet: Alphabet = 2, alpha: ArrayLike = 0.5) -> None:
+        given = numbers(alpha, "alpha")
+        super().__init__(alphabet, alpha=given.tolist())
+        size = len(self._labels)
+        if given.shape not in ((), (size,)):
+            raise InputError(f"alpha must be one number, or one for each of the {size} symbols")
+        self._state = State.dirichlet(np.broadcast_to(given, size).tolist())
+
+
+class KT(Predictor):
+    """The Krichevsky-Trofimov estimator: each symbol's count plus 1/2."""
+
+    def __init__(self, alphabet: Alphabet = 2) -> None:
+        super().__init__(alphabet)
+        self._state = State.dirichlet([0.5] * len(self._labels))
+
+
+class Laplace(Predictor):
+    """Laplace's rule of succession: each symbol's count plus 1."""
+
+    def __init__(self, alphabet: Alphabet = 2) -> None:
+        super().__init__(alphabet)
+        self._state = State.dirichlet([1.0] * len(self._labels))
+
+
+class Markov(Predictor):
+    """A KT estimate in each context of `order` symbols. The first `order` are context only."""
+
+    def __init__(self, alphabet: Alphabet = 2, order: int = 1) -> None:
+        super().__init__(alphabet, order=whole(order, "order"))
+        self._state = State.markov(len(self._labels), order)
+
+
+class LZ78(Predictor):
+    """Lempel-Ziv incremental parsing: every leaf of the parse tree is equally likely."""
+
+    def __init__(self, alphabet: Alphabet = 2) -> None:
+        super().__init__(alphabet)
+        self._state = State.lz78(len(self._labels))
+
+
+class CTW(Predictor):
+    """Context-tree weighting: the Bayesian mixture of every context tree up to `depth`.
+
+    Each context is a leaf with prior probability `beta`, by default 1 - 2^(1 - m) for m symbols.
+    The first `depth` symbols are context only.
+
+    >>> model = CTW("ab", depth=3)
+    >>> model.update("ab" * 50)
+    >>> model.predict().round(2)
+    array([0.99, 0.01])
+    """
+
+    def __init__(self, alphabet: Alphabet = 2, depth: int = 10, beta: float | None = None) -> None:
+        super().__init__(alphabet, depth=whole(depth, "depth"), beta=checked_beta(beta))
+        self._state = State.ctw(len(self._labels), depth, beta)
+
+
+def checked_beta(beta: Any) -> float | None:
+    """The `beta` argument of a prior over trees."""
+    if beta is not None and not (isinstance(beta, Real) and 0 < float(beta) < 1):
+        raise InputError(f"beta must lie between 0 and 1, not {beta!r}")
+    return None if beta is None else float(beta)

@@ -1,0 +1,235 @@
+//! Large trees, holding only the contexts seen.
+//!
+//! A chain of contexts that never branched has one set of counts, so it is one node. Each symbol
+//! therefore adds at most two nodes, whatever the depth.
+
+use serde::{Deserialize, Serialize};
+
+use super::weights::Weights;
+use crate::error::{Result, ensure};
+use crate::predict::slots::{Row, Slots};
+use crate::predict::{TreePrior, grow};
+use crate::symbols::Symbol;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Node {
+    weights: Weights,
+    total: f64,
+    /// For each symbol: how often it came next, and the child that has it one step further back.
+    row: Row,
+    /// The length of the chain's longest context.
+    depth: u32,
+    /// Where that context ends in the archive.
+    end: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Sparse {
+    prior: TreePrior,
+    /// The root, if any, is first.
+    nodes: Vec<Node>,
+    slots: Slots,
+    /// The stretches of the past that some node spells.
+    archive: Vec<u16>,
+    /// Ends with the current context.
+    recent: Vec<u16>,
+    /// How many symbols of the current context the archive does not end with.
+    unarchived: usize,
+    #[serde(skip)]
+    path: Vec<usize>,
+}
+
+/// Where the current context leaves the tree.
+enum Exit {
+    /// It is in the tree.
+    Leaf,
+    /// The last node has no child for it.
+    Below,
+    /// It follows the last node's chain, which starts at depth `top`, only down to `depth`.
+    Within { top: usize, depth: usize },
+}
+
+impl Sparse {
+    pub fn new(prior: TreePrior) -> Self {
+        let (recent, unarchived) = (vec![0; prior.depth()], prior.depth());
+        let (nodes, archive, path) = Default::default();
+        Self { prior, nodes, slots: Slots::default(), archive, recent, unarchived, path }
+    }
+
+    pub fn prior(&self) -> TreePrior {
+        self.prior
+    }
+
+    pub fn push_context(&mut self, symbol: Symbol) {
+        let depth = self.prior.depth();
+        if self.recent.len() > 2 * depth + 64 {
+            self.recent.drain(..self.recent.len() - depth);
+        }
+        self.recent.push(symbol as u16);
+        self.unarchived = depth.min(self.unarchived + 1);
+    }
+
+    /// The symbol that extends the current context of length `depth`.
+    fn behind(&self, depth: usize) -> Symbol {
+        self.recent[self.recent.len() - 1 - depth].into()
+    }
+
+    fn archived_behind(&self, node: &Node, depth: usize) -> Symbol {
+        self.archive[node.end as usize - 1 - depth].into()
+    }
+
+    /// Visits the nodes whose whole chain the current context follows. Returns the last node met.
+    #[inline]
+    fn walk(&self, mut visit: impl FnMut(usize)) -> (usize, Exit) {
+        let (mut index, mut top) = (0, 0);
+        loop {
+            let node = &self.nodes[index];
+            let bottom = node.depth as usize;
+            let differs = |&depth: &usize| self.behind(depth) != self.archived_behind(node, depth);
+            if let Some(depth) = (top..bottom).find(differs) {
+                return (index, Exit::Within { top, depth });
+            }
+            visit(index);
+            if bottom == self.prior.depth() {
+                return (index, Exit::Leaf);
+            }
+            match self.slots.child(node.row, self.behind(bottom)) {
+                Some(child) => (index, top) = (child, bottom + 1),
+                None => return (index, Exit::Below),
+            }
+        }
+    }
+
+    /// The weights of the two parts of a chain from depth `top`, cut below `depth`.
+    fn cut(&self, node: &Node, top: usize, depth: usize) -> (Weights, Weights) {
+        if self.prior.is_full() {
+            return (Weights::LEAF, Weights::LEAF);
+        }
+        let stop = |levels| self.prior.log2_stop_within(levels);
+        let (above, below) = (depth + 1 - top, node.depth as usize - depth);
+        let pass = above as f64 * self.prior.log2_split();
+        if node.depth as usize == self.prior.depth() {
+            return (Weights::from_log2_odds(stop(above) - pass), Weights::LEAF);
+        }
+        let lower = node.weights.log2_odds() + pass + stop(below) - stop(above + below);
+        let lower_stops = lower.min(0.0) - libm::log2(1.0 + libm::exp2(-lower.abs()));
+        let upper = stop(above) - pass - stop(below) + lower_stops;
+        (Weights::from_log2_odds(upper), Weights::from_log2_odds(lower))
+    }
+
+    fn is_mixed(&self, depth: usize) -> bool {
+        !self.prior.is_full() || depth == self.prior.depth()
+    }
+
+    pub fn predict(&self, probs: &mut [f64]) {
+        let m = self.prior.alphabet() as f64;
+        probs.fill(0.0);
+        // The weight left for longer contexts, and what every symbol gets from the priors.
+        let (mut left, mut floor) = (1.0, 0.0);
+        let mut mix = |node: &Node, depth: usize, weights: Weights| {
+            if self.is_mixed(depth) {
+                let share = left * weights.stop / (node.total + m / 2.0);
+                for slot in self.slots.of(node.row) {
+                    probs[slot.symbol as usize] += share * slot.count;
+                }
+                floor += share / 2.0;
+                // Products of negligible weights would turn subnormal, and slow.
+                left = if left * weights.split < 1e-60 { 0.0 } else { left * weights.split };
+            }
+        };
+        if !self.nodes.is_empty() {
+            let (last, exit) = self.walk(|index| {
+                let node = &self.nodes[index];
+                mix(node, node.depth as usize, node.weights);
+            });
+            if let Exit::Within { top, depth } = exit {
+                mix(&self.nodes[last], depth, self.cut(&self.nodes[last], top, depth).0);
+            }
+        }
+        probs.iter_mut().for_each(|prob| *prob += floor + left / m);
+    }
+
+    /// Adds an empty leaf for the current context.
+    fn add_leaf(&mut self) -> usize {
+        self.archive.extend(&self.recent[self.recent.len() - self.unarchived..]);
+        self.unarchived = 0;
+        let (depth, end) = (self.prior.depth() as u32, self.archive.len() as u32);
+        self.nodes.push(Node { weights: Weights::LEAF, total: 0.0, row: Row::EMPTY, depth, end });
+        self.nodes.len() - 1
+    }
+
+    /// Moves the part of a chain below `depth`, with its children, into a new node.
+    fn branch(&mut self, index: usize, top: usize, depth: usize) {
+        let node = self.nodes[index];
+        let (weights, lower) = self.cut(&node, top, depth);
+        let mut row = self.slots.copy_counts(node.row);
+        let symbol = self.archived_behind(&node, depth);
+        self.slots.entry(&mut row, symbol).child = self.nodes.len() as u32;
+        self.nodes.push(Node { weights: lower, ..node });
+        self.nodes[index] = Node { weights, row, depth: depth as u32, ..node };
+    }
+
+    /// Lists the current context's nodes in `path`, adding those that it lacks.
+    fn find_path(&mut self, path: &mut Vec<usize>) {
+        path.clear();
+        if self.nodes.is_empty() {
+            return path.push(self.add_leaf());
+        }
+        let (last, exit) = self.walk(|index| path.push(index));
+        match exit {
+            Exit::Leaf => return,
+            Exit::Below => {}
+            Exit::Within { top, depth } => {
+                self.branch(last, top, depth);
+                path.push(last);
+            }
+        }
+        let (leaf, symbol) = (self.add_leaf(), self.behind(self.nodes[last].depth as usize));
+        self.slots.entry(&mut self.nodes[last].row, symbol).child = leaf as u32;
+        path.push(leaf);
+    }
+
+    /// Learns `symbol`, and returns the probability that it had.
+    pub fn learn(&mut self, symbol: Symbol) -> f64 {
+        assert!((symbol as usize) < self.prior.alphabet(), "the symbol is outside the alphabet");
+        let mut path = std::mem::take(&mut self.path);
+        self.find_path(&mut path);
+        let half = self.prior.alphabet() as f64 / 2.0;
+        let levels = if self.prior.is_full() { 1 } else { path.len() };
+        let mut chance = 0.0;
+        for (height, &index) in path.iter().rev().take(levels).enumerate() {
+            let node = &mut self.nodes[index];
+            let slot = self.slots.entry(&mut node.row, symbol);
+            let own = (slot.count + 0.5) / (node.total + half);
+            slot.count += 1.0;
+            node.total += 1.0;
+            chance = if height == 0 { own } else { node.weights.learn(own, chance) };
+        }
+        self.path = path;
+        self.push_context(symbol);
+        chance
+    }
+
+    pub fn reserve(&mut self, steps: usize) -> Result<()> {
+        let depth = self.prior.depth();
+        grow(&mut self.nodes, steps.saturating_mul(2))?;
+        grow(&mut self.archive, steps.saturating_add(depth))?;
+        self.slots.reserve(steps.saturating_mul(depth.min(64) + 4))
+    }
+
+    pub fn validate(&self) -> Result<()> {
+        let (m, depth) = (self.prior.checked()?.alphabet(), self.prior.depth());
+        let in_alphabet = self.archive.iter().chain(&self.recent).all(|&s| usize::from(s) < m);
+        let has_context = self.recent.len() >= depth && self.unarchived <= depth;
+        let is_archived = self.archive.len() + self.unarchived >= depth;
+        ensure!(in_alphabet && has_context && is_archived, Format, "wrong context");
+        for node in &self.nodes {
+            let is_deeper =
+                |child: usize| self.nodes.get(child).is_some_and(|c| c.depth > node.depth);
+            self.slots.validate(node.row, m, is_deeper)?;
+            let is_spelt = (depth..=self.archive.len()).contains(&(node.end as usize));
+            ensure!(is_spelt && node.depth as usize <= depth, Format, "wrong node");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! The posterior of one context: is it a leaf, or does it split?
+
+use serde::{Deserialize, Serialize};
+
+const SHIFT: f64 = 256.0;
+/// `2^-SHIFT`.
+const TINY: f64 = f64::from_bits((1023 - SHIFT as u64) << 52);
+
+/// Two probabilities that sum to 1, over an unbounded range of odds.
+///
+/// The smaller is really `TINY^scale` times what is stored. While `scale` is positive it is stored
+/// below `TINY`, where it vanishes from every sum, so predictions can ignore the scale; yet it is
+/// never clamped, and so recovers at the right step after a change of regime.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Weights {
+    pub stop: f64,
+    pub split: f64,
+    pub scale: f64,
+}
+
+impl Weights {
+    /// A context of the greatest depth, which cannot split.
+    pub const LEAF: Self = Self { stop: 1.0, split: 0.0, scale: 0.0 };
+
+    /// From `log2(stop / split)`.
+    pub fn from_log2_odds(log2_odds: f64) -> Self {
+        let scale = ((log2_odds.abs() / SHIFT).floor() - 1.0).max(0.0);
+        let ratio = libm::exp2(scale * SHIFT - log2_odds.abs());
+        let (small, large) = (ratio / (1.0 + ratio), 1.0 / (1.0 + ratio));
+        let (stop, split) = if log2_odds < 0.0 { (small, large) } else { (large, small) };
+        Self { stop, split, scale }
+    }
+
+    pub fn log2_odds(self) -> f64 {
+        let stored = libm::log2(self.stop / self.split);
+        stored + (self.scale * SHIFT).copysign(stored)
+    }
+
+    /// Learns from a symbol to which this context's counts gave `own`, and the longer contexts
+    /// `deeper`. Returns the probability that their mixture gave it.
+    #[inline(always)]
+    pub fn learn(&mut self, own: f64, deeper: f64) -> f64 {
+        let (stop, split) = (self.stop * own, self.split * deeper);
+        let mixed = stop + split;
+        let inverse = 1.0 / mixed;
+        (self.stop, self.split) = (stop * inverse, split * inverse);
+        // When it is near either bound, the product is the smaller weight.
+        let small = self.stop * self.split;
+        if (small < TINY * TINY) | ((small > TINY) & (self.scale > 0.0)) {
+            *self = self.rescaled();
+        }
+        mixed
+    }
+
+    #[cold]
+    fn rescaled(mut self) -> Self {
+        let small = if self.stop < self.split { &mut self.stop } else { &mut self.split };
+        let (factor, change) = if *small < TINY / 2.0 { (1.0 / TINY, 1.0) } else { (TINY, -1.0) };
+        *small *= factor;
+        self.scale += change;
+        self
+    }
+}

@@ -1,0 +1,102 @@
+//! The predictor behind Lempel–Ziv incremental parsing.
+
+use serde::{Deserialize, Serialize};
+
+use super::slots::{Row, Slots};
+use super::{Predictor, Product, grow};
+use crate::error::{Result, ensure};
+use crate::symbols::{Symbol, check_alphabet};
+
+/// Parses the past into phrases, each an earlier phrase plus one symbol, and holds every leaf of
+/// the parse tree equally likely. It is universal for every stationary ergodic source, but slowly.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lz78 {
+    alphabet: usize,
+    /// For each phrase, how many later phrases continued it with each symbol.
+    rows: Vec<Row>,
+    slots: Slots,
+    /// The phrase matched so far.
+    phrase: usize,
+    /// The phrases that it extends, each with the symbol that followed.
+    trail: Vec<(usize, Symbol)>,
+    /// The number of leaves below `phrase`.
+    leaves: f64,
+    prob: Product,
+}
+
+impl Lz78 {
+    /// Fails if the alphabet is past its limit.
+    pub fn new(alphabet: usize) -> Result<Self> {
+        check_alphabet(alphabet)?;
+        let (rows, slots, leaves) = (vec![Row::EMPTY], Slots::default(), alphabet as f64);
+        Ok(Self { alphabet, rows, slots, phrase: 0, trail: Vec::new(), leaves, prob: Product::ONE })
+    }
+
+    /// The log probability of the symbols so far.
+    pub fn log2_prob(&self) -> f64 {
+        self.prob.log2()
+    }
+
+    /// Each phrase turns one leaf into `alphabet` leaves.
+    fn leaves_after(&self, phrases: f64) -> f64 {
+        1.0 + phrases * (self.alphabet - 1) as f64
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        check_alphabet(self.alphabet)?;
+        let is_phrase = |phrase: usize| phrase < self.rows.len();
+        let is_step = |&(phrase, symbol)| is_phrase(phrase) && (symbol as usize) < self.alphabet;
+        ensure!(is_phrase(self.phrase) && self.trail.iter().all(is_step), Format, "wrong phrase");
+        self.rows.iter().try_for_each(|&row| self.slots.validate(row, self.alphabet, is_phrase))
+    }
+}
+
+impl Predictor for Lz78 {
+    fn alphabet(&self) -> usize {
+        self.alphabet
+    }
+
+    fn predict(&self, probs: &mut [f64]) {
+        probs.fill(1.0 / self.leaves);
+        for slot in self.slots.of(self.rows[self.phrase]) {
+            probs[slot.symbol as usize] = self.leaves_after(slot.count) / self.leaves;
+        }
+    }
+
+    fn update(&mut self, symbol: Symbol) {
+        self.observe_all(&[symbol], &mut [0.0]);
+    }
+
+    fn observe_all(&mut self, symbols: &[Symbol], chances: &mut [f64]) {
+        for (&symbol, chance) in symbols.iter().zip(chances) {
+            assert!((symbol as usize) < self.alphabet, "the symbol is outside the alphabet");
+            let slot = self.slots.entry(&mut self.rows[self.phrase], symbol);
+            let (child, phrases) = (slot.child as usize, slot.count);
+            if child == 0 {
+                slot.child = self.rows.len() as u32;
+            }
+            let leaves = self.leaves_after(phrases);
+            *chance = leaves / self.leaves;
+            self.prob.times(*chance);
+            self.trail.push((self.phrase, symbol));
+            (self.phrase, self.leaves) = (child, leaves);
+            if child == 0 {
+                self.rows.push(Row::EMPTY);
+                for &(phrase, symbol) in &self.trail {
+                    self.slots.entry(&mut self.rows[phrase], symbol).count += 1.0;
+                }
+                self.restart();
+            }
+        }
+    }
+
+    fn restart(&mut self) {
+        self.trail.clear();
+        (self.phrase, self.leaves) = (0, self.leaves_after(self.rows.len() as f64));
+    }
+
+    fn reserve(&mut self, steps: usize) -> Result<()> {
+        grow(&mut self.rows, steps)?;
+        self.slots.reserve(steps)
+    }
+}

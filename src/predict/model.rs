@@ -1,0 +1,53 @@
+//! Any of this crate's predictors, as one type.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ctw, Dirichlet, Lz78, Markov, Predictor, delegate};
+use crate::error::Result;
+use crate::saved::Saved;
+use crate::symbols::Symbol;
+
+/// A predictor chosen at run time. It is also the form in which predictors are [`Saved`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Model {
+    /// Laplace, KT or another Dirichlet prior.
+    Dirichlet(Dirichlet),
+    /// A fixed order.
+    Markov(Markov),
+    /// Incremental parsing.
+    Lz78(Lz78),
+    /// Context-tree weighting.
+    Ctw(Ctw),
+}
+
+macro_rules! variant {
+    (& $($mut:ident)?, $model:ident, $inner:ident => $call:expr) => {
+        match $model {
+            Model::Dirichlet($inner) => $call,
+            Model::Markov($inner) => $call,
+            Model::Lz78($inner) => $call,
+            Model::Ctw($inner) => $call,
+        }
+    };
+}
+
+impl Model {
+    /// The log probability of the symbols scored so far.
+    pub fn log2_prob(&self) -> f64 {
+        variant!(&, self, inner => inner.log2_prob())
+    }
+}
+
+impl Predictor for Model {
+    delegate!(variant);
+}
+
+impl Saved for Model {
+    const NAME: &'static str = "predictor";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<()> {
+        variant!(&, self, inner => inner.validate())
+    }
+}

@@ -1,0 +1,154 @@
+//! Long sequences, read a block at a time so that they are never copied whole.
+
+use super::{MISSING, OUTSIDE, Symbol};
+use crate::Runner;
+use crate::error::{Result, ensure, with_room};
+
+/// How many symbols [`for_each_block`] reads at a time.
+pub const BLOCK: usize = 4096;
+
+/// Symbols that can be copied out in blocks. Slices, vectors and arrays of any integer type are
+/// sequences, and [`Labelled`](super::Labelled) makes one from arbitrary labels.
+pub trait Sequence: Sync {
+    /// The number of steps.
+    fn len(&self) -> usize;
+
+    /// Fills `block` with the symbols from `start` on, unchecked: they may be [`MISSING`] or
+    /// outside the alphabet. The range must lie within the sequence.
+    fn read(&self, start: usize, block: &mut [Symbol]);
+
+    /// Whether there are no steps.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+impl<T: Copy + Sync + TryInto<Symbol>> Sequence for [T] {
+    fn len(&self) -> usize {
+        <[T]>::len(self)
+    }
+
+    fn read(&self, start: usize, block: &mut [Symbol]) {
+        for (symbol, &value) in block.iter_mut().zip(&self[start..]) {
+            *symbol = value.try_into().unwrap_or(OUTSIDE);
+        }
+    }
+}
+
+macro_rules! forward_sequence {
+    ($([$($generics:tt)+] $outer:ty => $inner:ty),+) => {$(
+        impl<$($generics)+> Sequence for $outer where $inner: Sequence, Self: Sync {
+            fn len(&self) -> usize {
+                <$inner as Sequence>::len(self)
+            }
+
+            fn read(&self, start: usize, block: &mut [Symbol]) {
+                <$inner as Sequence>::read(self, start, block);
+            }
+        }
+    )+};
+}
+forward_sequence!([T] Vec<T> => [T], [T, const N: usize] [T; N] => [T], [S: ?Sized] &S => S);
+
+/// What to do with [`MISSING`] steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gaps {
+    /// Fail, naming the step.
+    Refuse,
+    /// Pass them on as [`MISSING`].
+    Keep,
+}
+
+/// Like [`Sequence::read`], but fails at the first symbol that is not in the alphabet.
+pub fn read_checked(
+    sequence: &(impl Sequence + ?Sized),
+    start: usize,
+    block: &mut [Symbol],
+    alphabet: usize,
+    gaps: Gaps,
+) -> Result<()> {
+    sequence.read(start, block);
+    if (block.iter().fold(0, |most, &symbol| most.max(symbol)) as usize) < alphabet {
+        return Ok(());
+    }
+    for (step, &symbol) in (start..).zip(&*block) {
+        if symbol == MISSING {
+            ensure!(gaps == Gaps::Keep, "step {step} is missing; drop it or fill it in");
+        } else {
+            ensure!(
+                (symbol as usize) < alphabet,
+                "step {step} is outside the alphabet of {alphabet} symbols, numbered from 0"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Hands `visit` the checked symbols in order, [`BLOCK`] at a time, advancing `runner` by each.
+///
+/// ```
+/// use prequential::{Runner, symbols::{Gaps, for_each_block}};
+///
+/// let mut ones = 0;
+/// for_each_block(&[0u8, 1, 1], 2, Gaps::Refuse, &Runner::default(), |block| {
+///     ones += block.iter().sum::<u32>();
+///     Ok(())
+/// })?;
+/// assert_eq!(ones, 2);
+/// # Ok::<(), prequential::Error>(())
+/// ```
+pub fn for_each_block(
+    sequence: &(impl Sequence + ?Sized),
+    alphabet: usize,
+    gaps: Gaps,
+    runner: &Runner,
+    mut visit: impl FnMut(&[Symbol]) -> Result<()>,
+) -> Result<()> {
+    let len = sequence.len();
+    let mut buffer = vec![0; BLOCK.min(len)];
+    for start in (0..len).step_by(BLOCK) {
+        let block = &mut buffer[..BLOCK.min(len - start)];
+        read_checked(sequence, start, block, alphabet, gaps)?;
+        visit(block)?;
+        runner.advance(block.len())?;
+    }
+    Ok(())
+}
+
+/// A checked copy of the whole sequence, for work that needs random access.
+pub fn read_all(
+    sequence: &(impl Sequence + ?Sized),
+    alphabet: usize,
+    gaps: Gaps,
+    runner: &Runner,
+) -> Result<Vec<Symbol>> {
+    let mut symbols = with_room(sequence.len(), "a copy of the symbols")?;
+    for_each_block(sequence, alphabet, gaps, runner, |block| {
+        symbols.extend_from_slice(block);
+        Ok(())
+    })?;
+    Ok(symbols)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_join_up_and_errors_name_the_step() {
+        let runner = Runner::default();
+        let mut values: Vec<i64> = (0..10_000).map(|i| i % 7).collect();
+        let symbols = read_all(&values, 7, Gaps::Refuse, &runner).unwrap();
+        assert!(symbols.iter().zip(&values).all(|(&symbol, &value)| i64::from(symbol) == value));
+        values[9_000] = -1;
+        let error = read_all(&values, 7, Gaps::Keep, &runner).unwrap_err();
+        assert!(error.to_string().starts_with("step 9000 is outside"));
+    }
+
+    #[test]
+    fn gaps_are_kept_only_on_request() {
+        let runner = Runner::default();
+        assert_eq!(read_all(&[1, MISSING], 2, Gaps::Keep, &runner).unwrap(), [1, MISSING]);
+        assert!(read_all(&[1, MISSING], 2, Gaps::Refuse, &runner).is_err());
+    }
+}

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import prequential as preq
+from prequential._core.predict import State
+from prequential._symbols import encode, encode_all
+
+X = np.array([0, 0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0])
+WORDS = np.array(["down", "up"])[X]
+
+
+def laws(values):
+    symbols = encode(values, "x")
+    return State.ctw(len(symbols.labels), 2, None).laws(symbols).tolist()
+
+
+SPELLINGS = {
+    **{dtype: X.astype(dtype) for dtype in ["?", "i1", "u1", ">i2", "u8", "f2", "f4", ">f8", "O"]},
+    "signed": 2 * X - 1,
+    "far apart": X * 2**62 - 5,
+    "fractions": 0.2 + 0.5 * X,
+    "strided": np.repeat(X, 3)[::3],
+    "reversed": X[::-1].copy()[::-1],
+    "column": X[:, None],
+    "unmasked": np.ma.array(X),
+    "list": X.tolist(),
+    "huge list": [2**70 + int(x) for x in X],
+    "generator": (int(x) for x in X),
+    "text": "".join("ab"[x] for x in X),
+    "wide text": "".join("é🙂"[x] for x in X),
+    "bytes": bytes(X.tolist()),
+    "words": WORDS,
+    "tuples": [(0, int(x)) for x in X],
+    "polars": pl.Series(X),
+    "polars words": pl.Series(WORDS).cast(pl.Categorical),
+    "polars frame": pl.DataFrame({"x": X}),
+    "pandas words": pd.Series(WORDS, dtype="category"),
+    "pandas nullable": pd.Series(X, dtype="Int64"),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_symbols_are_labels(name):
+    assert laws(SPELLINGS[name]) == laws(X)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, None, 2],
+        [1.0, float("nan"), 2.0],
+        np.array([1, np.nan, 2]),
+        np.ma.array([1, 7, 2], mask=[0, 1, 0]),
+        pl.Series([1, None, 2]),
+        pl.Series([2**60, None, 2**60 + 1]),
+        pl.Series(["a", None, "b"]),
+        pd.Series([1, None, 2], dtype="Int64"),
+        pd.Series(["a", None, "b"], dtype="string"),
+    ],
+)
+def test_missing_values_are_counted_or_refused(values):
+    symbols = encode(values, "x", gaps=True)
+    assert (symbols.missing, len(symbols.labels)) == (1, 2)
+    with pytest.raises(preq.InputError, match="x is missing 1 of its 3"):
+        encode(values, "x")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (np.linspace(0, 1, 12), "quantise"),
+        (np.linspace(0, 1, 10**6), "quantise"),
+        ([0.0, np.inf], "infinity"),
+        (np.zeros((3, 3)), "one sequence"),
+        ([[0, 1], [1, 0]], "one sequence"),
+        ({0, 1}, "sequence"),
+        (3, "sequence"),
+    ],
+)
+def test_what_is_not_symbols_is_refused(values, message):
+    with pytest.raises(preq.InputError, match=message):
+        encode(values, "x")
+
+
+def test_an_ordinary_array_is_not_copied():
+    assert np.shares_memory(encode(X[::2], "x").values, X)
+
+
+def test_sequences_share_the_union_of_their_labels():
+    first, second = encode_all({"first": "bd", "second": ["a", "d"]})
+    assert first.labels == second.labels == ("a", "b", "d")
+    assert first.codes == [1, 2]
+
+
+def test_quantiles_keep_ties_together_and_gaps_missing():
+    returns = np.r_[-np.arange(1.0, 16), np.zeros(70), np.arange(1.0, 16)]
+    assert np.bincount(preq.quantise(returns)).tolist() == [15, 70, 15]
+    np.testing.assert_array_equal(preq.quantise([3, None, 1], 2), [1, np.nan, 0])
+
+
+def test_thresholds_treat_rises_and_falls_alike():
+    assert preq.quantise([-2, -1, 0, 1, 2], thresholds=[-1, 1]).tolist() == [0, 1, 1, 1, 2]
+    with pytest.raises(preq.InputError, match="ascending"):
+        preq.quantise([0], thresholds=[1, -1])
