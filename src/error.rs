@@ -49,3 +49,9 @@ pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
     );
     Ok(items)
 }
+
+/// `len` zeros, or [`Error::Limit`]. The pages stay untouched until a thread writes to them.
+pub(crate) fn zeroed<T: Clone + Default>(len: usize, what: &str) -> Result<Vec<T>> {
+    drop(std::hint::black_box(with_room::<T>(len, what)?));
+    Ok(vec![T::default(); len])
+}

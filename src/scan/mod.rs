@@ -1,1 +1,250 @@
 //! Who leads whom, over all pairs.
+//!
+//! A link says that what the source had already done when the target's return window opened helps
+//! to predict the target's move, beyond the target's own past.
+//!
+//! ```
+//! use prequential::Runner;
+//! use prequential::scan::{Scan, Settings, Times, simulate};
+//!
+//! let market = simulate(8, 2500, 0);
+//! let runner = Runner::default();
+//! let scan = Scan::new(&market.prices, &Times::Rows, Settings::default(), &runner)?;
+//! let table = scan.table(&runner)?;
+//! let strongest = &scan.links(&table, &runner)?[0];
+//! assert!(market.links.iter().any(|l| (l.source, l.target) == (strongest.source, strongest.target)));
+//! # Ok::<(), prequential::Error>(())
+//! ```
+
+mod clocks;
+mod cmh;
+mod holidays;
+mod kind;
+mod lanes;
+mod links;
+mod moves;
+mod pairs;
+mod panel;
+mod planes;
+mod prepare;
+mod ranks;
+mod schedule;
+mod series;
+mod settings;
+mod simulate;
+mod size;
+mod strata;
+mod table;
+mod tester;
+mod ticks;
+mod timeline;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use cmh::Shape;
+pub use kind::{Kind, detect_kind};
+pub use links::Link;
+pub use moves::Reading;
+pub use panel::{Clock, Columns, Times};
+pub use prepare::{SeriesInfo, Skipped};
+pub use series::MIN_STEPS;
+pub use settings::{Channel, MAX_GIVEN, MAX_LAGS, Settings};
+pub use simulate::{Market, Planted, simulate};
+pub use size::MIN_MARKET;
+pub use table::{MAX_PAIRS, Table};
+
+use crate::error::ensure;
+use crate::saved::Saved;
+use crate::{Result, Runner};
+use schedule::{Alignment, Schedule};
+use series::Series;
+use tester::Tester;
+
+/// The most rows that a scan reads.
+pub const MAX_ROWS: usize = 1_000_000_000;
+/// The most series that a scan reads.
+pub const MAX_SERIES: usize = 200_000;
+/// The pairs that a links-only scan holds at once.
+const PAIRS_AT_ONCE: usize = 1 << 24;
+
+/// Series prepared for testing. It holds two bytes per value, and no longer needs the input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scan {
+    settings: Settings,
+    kind: Kind,
+    /// The grid for ticks, in microseconds.
+    every: Option<i64>,
+    info: Vec<SeriesInfo>,
+    series: Vec<Series>,
+    schedules: Vec<Schedule>,
+    /// Set if it is plain that every pair shares a clock.
+    one_clock: bool,
+}
+
+/// The test of one pair at one lag.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LagTest {
+    /// The lag.
+    pub lag: usize,
+    /// The information at this lag, in bits per step.
+    pub bits: f64,
+    /// The p-value of this lag alone.
+    pub p: f64,
+    /// As in [`Link::effect`].
+    pub effect: f64,
+    /// The steps used.
+    pub n: u32,
+}
+
+impl Scan {
+    /// Reads and ranks every series.
+    ///
+    /// # Errors
+    /// If the settings or times are invalid, the kind of the numbers is unclear, or fewer than two
+    /// series can be tested. Any other bad series is skipped, as [`Scan::info`] tells.
+    pub fn new(values: &dyn Columns, times: &Times, settings: Settings, runner: &Runner) -> Result<Self> {
+        let (rows, series) = values.shape()?;
+        ensure!(series >= 2, "a scan needs at least 2 series, not {series}; give one per column");
+        ensure!(
+            rows > MIN_STEPS,
+            "too few rows: a scan needs more than {MIN_STEPS}, not {rows}; give one row per step"
+        );
+        ensure!(rows <= MAX_ROWS, Limit, "a scan reads at most {MAX_ROWS} rows, not {rows}");
+        ensure!(
+            series <= MAX_SERIES,
+            Limit,
+            "a scan reads at most {MAX_SERIES} series, not {series}; give one row per step"
+        );
+        settings.check(series)?;
+        times.check(rows, series)?;
+        if !settings.links_only {
+            Table::check_size(series, series)?;
+        }
+        let mut scan = prepare::prepare(values, times, settings, runner)?;
+        for &given in &scan.settings.given {
+            ensure!(
+                scan.info[given].skipped.is_none(),
+                "the given series in column {given} is constant or too short; leave it out of given"
+            );
+        }
+        scan.compare_clocks();
+        Ok(scan)
+    }
+
+    /// The settings.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The kind of most series.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// For ticks and intraday bars, the grid.
+    pub fn every(&self) -> Option<Duration> {
+        self.every.map(|every| Duration::from_micros(every as u64))
+    }
+
+    /// What was made of each series.
+    pub fn info(&self) -> &[SeriesInfo] {
+        &self.info
+    }
+
+    /// Tests every pair.
+    pub fn table(&self, runner: &Runner) -> Result<Table> {
+        self.finish([self.test(0..self.info.len(), runner)?], runner)
+    }
+
+    /// Tests every source against some `targets`. Parts of a scan may run on different machines,
+    /// and [`Scan::finish`] joins them.
+    pub fn test(&self, targets: Range<usize>, runner: &Runner) -> Result<Table> {
+        let series = self.info.len();
+        ensure!(targets.end <= series, "targets {targets:?} are not among the {series} series");
+        let Settings { lags, fdr, links_only, .. } = self.settings;
+        runner.begin(targets.len() * lags * self.alignments().len());
+        let test = |targets| self.test_pairs(targets, 1..=lags, self.alignments(), runner);
+        if !links_only {
+            return test(targets);
+        }
+        let (mut kept, at_once) = (Table::default(), PAIRS_AT_ONCE / series);
+        for first in targets.clone().step_by(at_once) {
+            let part = test(first..targets.end.min(first + at_once))?;
+            // No q-value is under its p-value.
+            kept.append(part.filter(|row| part.p[row] <= fdr))?;
+        }
+        Ok(kept)
+    }
+
+    /// Joins the parts of a scan, in the order of their targets, and controls false discoveries
+    /// over the whole.
+    pub fn finish(&self, parts: impl IntoIterator<Item = Table>, runner: &Runner) -> Result<Table> {
+        let mut table = Table::default();
+        parts.into_iter().try_for_each(|part| table.append(part))?;
+        table.check_covers(self.info.len())?;
+        table.adjust(runner)?;
+        Ok(if self.settings.links_only { table.significant(self.settings.fdr) } else { table })
+    }
+
+    /// The pairs of this scan's `table` with `q <= fdr`, smallest p first.
+    pub fn links(&self, table: &Table, runner: &Runner) -> Result<Vec<Link>> {
+        table.check_covers(self.info.len())?;
+        links::links(table, self.settings.fdr, runner, |tester, links| self.examine(tester, links, runner))
+    }
+
+    /// Tests the return windows that overlap in time, for the pairs on different clocks.
+    ///
+    /// The source's move is the first one that was not yet over when the target's window opened.
+    /// It shares news with the target, but nobody could have traded on it.
+    pub fn overlaps(&self, runner: &Runner) -> Result<Table> {
+        if self.one_clock {
+            return Ok(Table::default());
+        }
+        runner.begin(self.info.len());
+        let all = self.test_pairs(0..self.info.len(), 0..=0, &[Alignment::Apart], runner)?;
+        let mut tested = all.filter(|row| !all.p[row].is_nan());
+        tested.adjust(runner)?;
+        Ok(tested)
+    }
+
+    /// Tests one pair at each of `lags` alone. Lag 0 is the overlap, or the same step.
+    pub fn profile(&self, source: usize, target: usize, lags: Range<usize>) -> Result<Vec<LagTest>> {
+        let series = self.info.len();
+        ensure!(source.max(target) < series, "there are only {series} series");
+        ensure!(source != target, "the source and the target must differ");
+        ensure!(lags.end <= MAX_LAGS + 1, Limit, "lags must be at most {MAX_LAGS}");
+        let tester = &mut Tester::default();
+        let drivers = self.drivers(target, tester);
+        let test = |lag| {
+            let given = self.conditions([source, target], lag, &drivers);
+            self.test_one(tester, (source, target, lag), &given);
+            let verdicts = tester.verdict(0).0;
+            let n = verdicts.steps.0[0] as u32;
+            let if_tested = |value: f64| if n as usize >= MIN_STEPS { value } else { f64::NAN };
+            let (bits, p) = (verdicts.bits.0[0].min(1.0).into(), verdicts.bound(0).min(1.0));
+            LagTest { lag, bits: if_tested(bits), p: if_tested(p), effect: if_tested(tester.effect(0)), n }
+        };
+        Ok(lags.map(test).collect())
+    }
+}
+
+impl Saved for Scan {
+    const NAME: &'static str = "prepared scan";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<()> {
+        self.settings.check(self.info.len())?;
+        let fits = |series: &Series| {
+            self.schedules.get(series.schedule).is_some_and(|schedule| {
+                schedule.shared.opens.len() == series.ranks.len()
+                    && series.outcomes.len() == series.ranks.len()
+            })
+        };
+        ensure!(self.info.len() >= 2 && self.series.len() == self.info.len(), "too few series");
+        ensure!(self.series.iter().all(fits), "a series does not fit its schedule");
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! A scan's arguments.
+
+use numpy::PyReadonlyArray1;
+use numpy::ndarray::{Ix2, s};
+use pyo3::prelude::*;
+
+use crate::error::ensure;
+use crate::python::numbers::{NumbersView, with_view};
+use crate::scan::{Channel, Clock, Columns, Kind, Reading, Shape, Skipped, Times};
+use crate::simd::Backend;
+use crate::{Error, Result};
+
+/// Rows copied at a time from a row-major array; their cache lines stay loaded between columns.
+const TILE: usize = 128;
+
+impl Columns for NumbersView<'_> {
+    fn shape(&self) -> Result<(usize, usize)> {
+        let shape = self.shape();
+        ensure!(shape.len() == 2, "expected an array of shape (steps, series), not {shape:?}");
+        Ok((shape[0], shape[1]))
+    }
+
+    fn read(&self, first: usize, columns: &mut [Vec<f64>]) {
+        with_view!(self, array => {
+            let Ok(array) = array.view().into_dimensionality::<Ix2>() else { return };
+            let is_row_major = array.strides()[1].abs() < array.strides()[0].abs();
+            let tile = if is_row_major { TILE } else { array.nrows().max(1) };
+            for start in (0..array.nrows()).step_by(tile) {
+                let rows = start..array.nrows().min(start + tile);
+                let part = array.slice(s![rows.clone(), first..]);
+                for (column, source) in columns.iter_mut().zip(part.columns()) {
+                    let mut column = numpy::ndarray::aview_mut1(&mut column[rows.clone()]);
+                    column.zip_mut_with(&source, |value, &x| *value = x as f64);
+                }
+            }
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum TimesArgument<'py> {
+    Instants(PyReadonlyArray1<'py, i64>),
+    /// Days, each clock's closes (`None` for "together"), and each series' clock.
+    Dates(PyReadonlyArray1<'py, i32>, Vec<Option<PyReadonlyArray1<'py, i64>>>, Vec<Option<usize>>),
+}
+
+impl From<TimesArgument<'_>> for Times {
+    fn from(times: TimesArgument) -> Self {
+        let closes = |closes: PyReadonlyArray1<i64>| Clock::Closes(closes.as_array().to_vec());
+        match times {
+            TimesArgument::Instants(instants) => Self::Instants(instants.as_array().to_vec()),
+            TimesArgument::Dates(days, clocks, clock_of) => Self::Dates {
+                days: days.as_array().to_vec(),
+                clocks: clocks.into_iter().map(|clock| clock.map_or(Clock::Together, closes)).collect(),
+                clock_of,
+            },
+        }
+    }
+}
+
+/// An enum that Python spells as a string.
+pub trait Named: Copy {
+    const WHAT: &'static str;
+
+    fn all() -> Vec<Self>;
+
+    fn name(self) -> &'static str;
+
+    fn parse(name: &str) -> Result<Self> {
+        Self::all().into_iter().find(|value| value.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::all().into_iter().map(Self::name).collect();
+            Error::Input(format!("{} must be one of {}, not {name:?}", Self::WHAT, names.join(", ")))
+        })
+    }
+}
+
+macro_rules! named {
+    ($type:ident $what:literal: $($variant:ident $name:literal),+) => {
+        impl Named for $type {
+            const WHAT: &'static str = $what;
+
+            fn all() -> Vec<Self> {
+                vec![$(Self::$variant),+]
+            }
+
+            fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name),+
+                }
+            }
+        }
+    };
+}
+named!(Kind "kind": Prices "prices", Returns "returns", Relatives "relatives", Symbols "symbols");
+named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives");
+named!(Channel "channel": Direction "direction", Size "size");
+named!(Shape "shape": Trend "trend", General "general", Interaction "interaction");
+named!(Skipped "reason": Constant "constant", TooShort "too short");
+
+impl Named for Backend {
+    const WHAT: &'static str = "PREQUENTIAL_SIMD";
+
+    fn all() -> Vec<Self> {
+        Self::available().collect()
+    }
+
+    fn name(self) -> &'static str {
+        self.name()
+    }
+}

@@ -1,0 +1,93 @@
+//! A scan's results, as columns for polars.
+
+use std::mem::take;
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use super::inputs::Named;
+use crate::error::with_room;
+use crate::saved::Saved;
+use crate::scan::{self, LagTest, Link, SeriesInfo};
+
+/// A dictionary with one column per `name => value`, each value computed from `$row`.
+macro_rules! columns {
+    ($py:expr, $rows:expr, $row:ident; arrays: $($name:literal => $value:expr),*;
+     lists: $($list_name:literal => $list_value:expr),*) => {{
+        let columns = PyDict::new($py);
+        $(columns.set_item($name, $rows.iter().map(|$row| $value).collect::<Vec<_>>().into_pyarray($py))?;)*
+        $(columns.set_item($list_name, $rows.iter().map(|$row| $list_value).collect::<Vec<_>>())?;)*
+        columns
+    }};
+}
+
+/// Rows of pairs.
+#[pyclass(module = "prequential._core.scan")]
+pub struct Table(pub scan::Table);
+
+#[pymethods]
+impl Table {
+    #[new]
+    fn new(state: &[u8]) -> PyResult<Self> {
+        Ok(Self(scan::Table::from_bytes(state)?))
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((PyBytes::new(py, &self.0.to_bytes()?),))
+    }
+
+    #[getter]
+    fn tests(&self) -> usize {
+        self.0.tests()
+    }
+
+    fn significant(&self, fdr: f64) -> Self {
+        Self(self.0.significant(fdr))
+    }
+
+    /// Hands the columns over, and leaves the table empty. A complete table's pairs are implied.
+    fn take_columns<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (table, columns) = (take(&mut self.0), PyDict::new(py));
+        if !table.is_complete() {
+            for (side, name) in ["source", "target"].into_iter().enumerate() {
+                let mut series = with_room(table.len(), "the table of pairs")?;
+                let pairs = (0..table.len()).map(|row| <[usize; 2]>::from(table.pair(row)));
+                series.extend(pairs.map(|pair| pair[side] as u32));
+                columns.set_item(name, series.into_pyarray(py))?;
+            }
+        }
+        columns.set_item("lag", table.lag.into_pyarray(py))?;
+        columns.set_item("bits", table.bits.into_pyarray(py))?;
+        columns.set_item("p", table.p.into_pyarray(py))?;
+        columns.set_item("q", table.q.into_pyarray(py))?;
+        columns.set_item("n", table.n.into_pyarray(py))?;
+        Ok(columns)
+    }
+}
+
+pub fn links<'py>(py: Python<'py>, links: &[Link]) -> PyResult<Bound<'py, PyDict>> {
+    Ok(columns!(py, links, link;
+        arrays: "source" => link.source as u32, "target" => link.target as u32, "lag" => link.lag,
+            "bits" => link.bits, "p" => link.p, "q" => link.q, "n" => link.n, "effect" => link.effect;
+        lists: "shape" => link.shape.name(), "direct" => link.direct, "explained_by" => link.explained_by
+    ))
+}
+
+pub fn profile<'py>(py: Python<'py>, tests: &[LagTest]) -> PyResult<Bound<'py, PyDict>> {
+    Ok(columns!(py, tests, test;
+        arrays: "lag" => test.lag as i16, "bits" => test.bits, "p" => test.p, "n" => test.n,
+            "effect" => test.effect;
+        lists:
+    ))
+}
+
+pub fn info<'py>(py: Python<'py>, info: &[SeriesInfo], groups: Vec<usize>) -> PyResult<Bound<'py, PyDict>> {
+    let columns = columns!(py, info, series;
+        arrays: ;
+        lists: "reading" => series.reading.name(), "moves" => series.moves, "dropped" => series.dropped,
+            "skipped" => series.skipped.map(Named::name), "duplicate_of" => series.duplicate_of
+    );
+    columns.set_item("shares_clock_with", groups)?;
+    Ok(columns)
+}

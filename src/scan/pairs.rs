@@ -1,0 +1,203 @@
+//! Tests every source against a range of targets, lag by lag.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::Scan;
+use super::planes::BLOCK;
+use super::schedule::Alignment;
+use super::series::MIN_STEPS;
+use super::table::{Rows, Table};
+use super::tester::{Given, Tester};
+use super::timeline::Timeline;
+use crate::{Result, Runner};
+
+/// Targets tested together, so that a block's planes stay in the cache between them.
+const BATCH: usize = 8;
+/// Without planes, sources are read this many at a time.
+pub(super) const FEW: usize = 8;
+/// A given series is also read at its strongest lag if its p-value there is under this.
+const EVIDENT: f64 = 0.001;
+
+/// One lag and alignment of a scan.
+struct Pass<'a> {
+    scan: &'a Scan,
+    lag: usize,
+    alignment: Alignment,
+    timeline: Option<&'a Timeline>,
+}
+
+impl Scan {
+    pub(super) fn blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let series = self.series.len();
+        (0..series).step_by(BLOCK).map(move |start| start..series.min(start + BLOCK))
+    }
+
+    /// What a lag's p-value is multiplied by. Lag 1 gets half the significance level, and the rest
+    /// share the other half.
+    pub(super) fn lag_cost(&self, lag: usize) -> f64 {
+        match (lag, self.settings.lags) {
+            (0, _) | (_, 1) => 1.0,
+            (1, _) => 2.0,
+            (_, lags) => 2.0 * (lags - 1) as f64,
+        }
+    }
+
+    /// Tests, at each of `lags`, the pairs that have one of `alignments`.
+    pub(super) fn test_pairs(
+        &self,
+        targets: Range<usize>,
+        lags: RangeInclusive<usize>,
+        alignments: &[Alignment],
+        runner: &Runner,
+    ) -> Result<Table> {
+        let mut table = Table::new(self.series.len(), targets.clone())?;
+        let mut rows: Vec<Rows> = table.by_target().collect();
+        let drivers = runner.map_with(targets.clone(), Tester::default, |tester, target| {
+            Ok(self.drivers(target, tester))
+        })?;
+        let batch = BATCH.min(rows.len().div_ceil(runner.threads())).max(1);
+        for (index, &alignment) in alignments.iter().enumerate() {
+            let mut timeline = Timeline::new(self, targets.clone(), alignment);
+            for lag in lags.clone() {
+                timeline.iter_mut().try_for_each(|timeline| timeline.paint(self, lag, runner))?;
+                let pass = Pass { scan: self, lag, alignment, timeline: timeline.as_ref() };
+                let is_first = index == 0 && lag == *lags.start();
+                let is_last = index + 1 == alignments.len() && lag == *lags.end();
+                let batches = rows.chunks_mut(batch).zip(drivers.chunks(batch));
+                runner.map_with(batches, Vec::new, |testers, (batch, drivers)| {
+                    batch.iter_mut().filter(|_| is_first).for_each(Rows::open);
+                    pass.test(batch, drivers, testers, runner)?;
+                    batch.iter_mut().filter(|_| is_last).for_each(Rows::close);
+                    runner.advance(batch.len())
+                })?;
+            }
+        }
+        Ok(table)
+    }
+
+    /// The given series that evidently lead `target`, each with its strongest lag.
+    pub(super) fn drivers(&self, target: usize, tester: &mut Tester) -> Vec<Given> {
+        let others = self.settings.given.iter().filter(|&&given| given != target);
+        let strongest = others.filter_map(|&given| {
+            let bounds = (1..=self.settings.lags).map(|lag| {
+                self.test_one(tester, (given, target, lag), &[]);
+                (tester.verdict(0).0.bound(0), lag)
+            });
+            let (bound, lag) = bounds.min_by(|a, b| a.0.total_cmp(&b.0))?;
+            (bound < EVIDENT).then_some((given, lag))
+        });
+        strongest.collect()
+    }
+
+    /// What the test of a pair conditions on: each given series at the test's lag, where it moves
+    /// with the source, and at the lag where it drives the target.
+    pub(super) fn conditions(&self, pair: [usize; 2], lag: usize, drivers: &[Given]) -> Vec<Given> {
+        let same_lag = self.settings.given.iter().map(|&given| (given, lag));
+        let other_lags = drivers.iter().copied().filter(|driver| driver.1 != lag);
+        same_lag.chain(other_lags).filter(|(given, _)| !pair.contains(given)).collect()
+    }
+
+    /// Leaves the verdict on one pair in the tester's first place.
+    pub(super) fn test_one(
+        &self,
+        tester: &mut Tester,
+        (source, target, lag): (usize, usize, usize),
+        given: &[Given],
+    ) {
+        let aim = (target, self.alignment(source, target), lag);
+        tester.aim(self, aim, given, None);
+        tester.test_singly(self, aim, &[source]);
+    }
+}
+
+impl Pass<'_> {
+    fn test(
+        &self,
+        batch: &mut [Rows],
+        drivers: &[Vec<Given>],
+        testers: &mut Vec<Tester>,
+        runner: &Runner,
+    ) -> Result<()> {
+        let &Self { scan, lag, alignment, timeline } = self;
+        let given = &scan.settings.given;
+        testers.resize_with(testers.len().max(batch.len()), Tester::default);
+        let mut is_aimed = [false; BATCH];
+        let mut sources = Vec::with_capacity(BLOCK);
+        for (index, block) in scan.blocks().enumerate() {
+            for (member, rows) in batch.iter_mut().enumerate() {
+                let (target, tester) = (rows.target, &mut testers[member]);
+                scan.aligned(block.clone(), target, alignment, &mut sources);
+                if !given.is_empty() {
+                    sources.retain(|source| !given.contains(source));
+                }
+                let aim = (target, alignment, lag);
+                if !sources.is_empty() && !std::mem::replace(&mut is_aimed[member], true) {
+                    let conditions = scan.conditions([target; 2], lag, &drivers[member]);
+                    tester.aim(scan, aim, &conditions, timeline);
+                }
+                match timeline {
+                    Some(timeline) if !sources.is_empty() => {
+                        tester.test_planes(scan, &timeline.planes[index], block.len());
+                        self.record(rows, tester, sources.iter().map(|&s| (s, s - block.start)));
+                    }
+                    _ => {
+                        for few in sources.chunks(FEW) {
+                            tester.test_singly(scan, aim, few);
+                            self.record(rows, tester, few.iter().copied().zip(0..));
+                            runner.advance(0)?;
+                        }
+                    }
+                }
+            }
+            runner.advance(0)?;
+        }
+        // A given series is itself tested given the others.
+        for (rows, drivers) in batch.iter_mut().zip(drivers) {
+            let (target, tester) = (rows.target, &mut testers[0]);
+            for &source in given {
+                if source != target && scan.alignment(source, target) == alignment {
+                    let conditions = scan.conditions([source, target], lag, drivers);
+                    scan.test_one(tester, (source, target, lag), &conditions);
+                    self.record(rows, tester, std::iter::once((source, 0)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Folds in the verdict on each source, found at its place in the tester.
+    fn record(&self, rows: &mut Rows, tester: &Tester, sources: impl Iterator<Item = (usize, usize)>) {
+        let cost = self.scan.lag_cost(self.lag);
+        for (source, place) in sources {
+            let (row, (verdicts, lane)) = (rows.place(source), tester.verdict(place));
+            let (p, steps) = (verdicts.bound(lane) * cost, verdicts.steps.0[lane] as u32);
+            if (steps as usize) < MIN_STEPS {
+                rows.n[row] = rows.n[row].max(steps);
+                continue;
+            }
+            // Summing over lags, unlike taking the best, leaves the estimate unbiased.
+            rows.bits[row] += f64::from(verdicts.bits.0[lane]);
+            let is_stronger = p < rows.p[row];
+            rows.p[row] = std::hint::select_unpredictable(is_stronger, p, rows.p[row]);
+            rows.n[row] = std::hint::select_unpredictable(is_stronger, steps, rows.n[row]);
+            rows.lag[row] = std::hint::select_unpredictable(is_stronger, self.lag as i16, rows.lag[row]);
+        }
+    }
+}
+
+impl Rows<'_> {
+    fn open(&mut self) {
+        self.p.fill(f64::INFINITY);
+        // Writing first spares each fresh page a second fault.
+        self.bits.fill(0.0);
+        self.n.fill(0);
+        self.lag.fill(0);
+    }
+
+    fn close(&mut self) {
+        for (p, bits) in self.p.iter_mut().zip(self.bits.iter_mut()) {
+            // A sign carries one bit at most, however many lags repeat it.
+            (*p, *bits) = if p.is_finite() { (p.min(1.0), bits.min(1.0)) } else { (f64::NAN, f64::NAN) };
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! What a scan is asked to do.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+use crate::Result;
+use crate::error::ensure;
+use crate::simd::Backend;
+
+/// The most lags that a scan tests.
+pub const MAX_LAGS: usize = 100;
+/// The most series that a scan conditions on. Each one multiplies the strata.
+pub const MAX_GIVEN: usize = 4;
+
+/// What about the target is predicted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Channel {
+    /// Whether it rises or falls.
+    #[default]
+    Direction,
+    /// Whether it moves further than its own and the market's recent volatility suggest.
+    Size,
+}
+
+/// The options of a scan. The defaults suit daily prices.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    /// Lags 1 to `lags` are tested.
+    pub lags: usize,
+    /// The expected share of false links to tolerate.
+    pub fdr: f64,
+    /// What the numbers are, or `None` to decide for each series.
+    pub kind: Option<Kind>,
+    /// What about the target is predicted.
+    pub channel: Channel,
+    /// Series whose past every test conditions on, such as the market.
+    pub given: Vec<usize>,
+    /// The grid for ticks, or `None` to choose one.
+    pub every: Option<Duration>,
+    /// Keeps only the links' rows, for scans whose full table would not fit in memory.
+    pub links_only: bool,
+    /// The instruction set, which changes nothing but speed.
+    #[serde(skip)]
+    pub backend: Backend,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            lags: 3,
+            fdr: 0.05,
+            kind: None,
+            channel: Channel::default(),
+            given: Vec::new(),
+            every: None,
+            links_only: false,
+            backend: Backend::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn check(&self, series: usize) -> Result<()> {
+        let Self { lags, fdr, given, .. } = self;
+        ensure!(*lags >= 1, "lags must be at least 1; lag 1 means one step");
+        ensure!(*lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
+        ensure!(*fdr > 0.0 && *fdr <= 1.0, "fdr must be above 0 and at most 1, not {fdr}");
+        ensure!(
+            given.len() <= MAX_GIVEN,
+            Limit,
+            "given takes at most {MAX_GIVEN} series, not {}; pass their mean as one",
+            given.len()
+        );
+        for (place, index) in given.iter().enumerate() {
+            ensure!(*index < series, "given names series {index}, but there are only {series}");
+            ensure!(!given[..place].contains(index), "given names series {index} twice");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,114 @@
+//! Elementary functions and chi-square tails without branches or calls, so that loops over them
+//! vectorise. Each is tested against `libm` or `statrs`.
+
+use std::f64::consts::{FRAC_2_PI, LN_2, LOG2_E};
+
+/// [`ln_ratio_near_one`] holds while neither number is more than this times the other.
+pub const LN_RATIO_RANGE: f64 = 1.25;
+/// Tails stop falling at this statistic, near 1e-300.
+const LARGEST_STATISTIC: f64 = 1370.0;
+
+#[inline(always)]
+fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    // Two interleaved halves make the chain of dependent operations half as long.
+    let (square, mut halves) = (x * x, [0.0; 2]);
+    for power in (0..N).rev() {
+        let earlier = if power + 2 < N { halves[power % 2] * square } else { -0.0 };
+        halves[power % 2] = earlier + coefficients[power];
+    }
+    halves[0] + x * halves[1]
+}
+
+/// ln(a / b), to a relative 1e-12.
+#[inline(always)]
+pub fn ln_ratio_near_one(a: f64, b: f64) -> f64 {
+    let s = (a - b) / (a + b);
+    s * polynomial(s * s, [2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0])
+}
+
+/// ln x for a positive normal number, to a relative 1e-6.
+#[inline(always)]
+pub fn ln(x: f32) -> f32 {
+    let bits = x.to_bits() as i32;
+    let exponent = (bits - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let near_one = f32::from_bits((bits - (exponent << 23)) as u32);
+    let s = (near_one - 1.0) / (near_one + 1.0);
+    let square = s * s;
+    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
+    exponent as f32 * std::f32::consts::LN_2 + s * series
+}
+
+/// e^x for x from -700 to 0, to a relative 1e-8.
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    // Adding this rounds to a whole number, and leaves it in the low bits, biased as an exponent.
+    const ROUNDER: f64 = ((3u64 << 51) + 1023) as f64;
+    let rounded = x * LOG2_E + ROUNDER;
+    let rest = x - (rounded - ROUNDER) * LN_2;
+    let taylor = [1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
+    polynomial(rest, taylor) * f64::from_bits(rounded.to_bits() << 52)
+}
+
+/// P(|Z| > z) e^(z²/2) for a standard normal Z: a least-squares fit for z up to 38.
+#[inline(always)]
+fn scaled_normal_tail(z: f64) -> f64 {
+    let t = 4.0 / (4.0 + z);
+    t * polynomial(
+        t,
+        [
+            0.19946977011011346,
+            0.19952109130792295,
+            0.18624166524909427,
+            0.16850049641776718,
+            0.09372771798547243,
+            0.19727465718666648,
+            -0.19346018460841755,
+            0.3467019601529712,
+            -0.27705485016264203,
+            0.08774079056720892,
+            -0.008663106643390628,
+        ],
+    )
+}
+
+/// P(X > x) for X chi-square with 1 to 4 degrees of `freedom`, to a relative 1e-7 for the square
+/// root that `f32` gives. With none it is 1.
+#[inline(always)]
+pub fn chi_square_tail(x: f32, freedom: f32) -> f64 {
+    let root = f64::from(if x < LARGEST_STATISTIC as f32 { x } else { LARGEST_STATISTIC as f32 }.sqrt());
+    let half = 0.5 * root * root;
+    let odd = scaled_normal_tail(root) + if freedom == 3.0 { FRAC_2_PI.sqrt() * root } else { 0.0 };
+    let even = if freedom == 4.0 { 1.0 + half } else { 1.0 };
+    exp(-half) * if (freedom == 1.0) | (freedom == 3.0) { odd } else { even }
+}
+
+#[cfg(test)]
+mod tests {
+    use statrs::distribution::{ChiSquared, ContinuousCDF};
+
+    use super::*;
+
+    fn assert_close(found: f64, exact: f64, tolerance: f64) {
+        assert!((found - exact).abs() <= tolerance * exact.abs(), "{found} against {exact}");
+    }
+
+    #[test]
+    fn logarithms_match_libm() {
+        for step in 0..=1000 {
+            let ratio = 0.8 + 0.45 * f64::from(step) / 1000.0;
+            assert_close(ln_ratio_near_one(ratio, 1.0), libm::log(ratio), 1e-12);
+            let x = 1.03f32.powi(step - 500);
+            assert_close(ln(x).into(), libm::log(x.into()), 1e-6);
+        }
+    }
+
+    #[test]
+    fn tails_match_statrs() {
+        for freedom in [1.0, 2.0, 3.0, 4.0] {
+            for root in (0..37 * 16).map(|step| step as f32 / 16.0) {
+                let exact = ChiSquared::new(freedom.into()).unwrap().sf((root * root).into());
+                assert_close(chi_square_tail(root * root, freedom), exact, 1e-7);
+            }
+        }
+    }
+}
