@@ -70,7 +70,9 @@ impl Scan {
             for index in 0..self.schedules.len() {
                 let own = &self.schedules[index];
                 let contests = |other: &Schedule| {
-                    other.clock.is_some() && other.clock != own.clock && other.holidays.agree(&own.holidays)
+                    other.clock.is_some()
+                        && other.clock != own.clock
+                        && other.holidays.agree(&own.holidays)
                 };
                 if own.clock.is_some() && self.schedules.iter().any(contests) {
                     self.schedules[index].holidays.telling = false;
@@ -85,6 +87,8 @@ impl Scan {
         // Anything less plain is settled pair by pair, as each is tested.
         self.one_clock = on_own_clock.windows(2).all(|pair| pair[0] == pair[1])
             && (on_own_clock.iter().all(|(clock, _)| clock.is_some())
-                || tested.iter().all(|s| s.schedule == tested[0].schedule && !s.filled.hides_any()));
+                || tested
+                    .iter()
+                    .all(|s| s.schedule == tested[0].schedule && !s.filled.hides_any()));
     }
 }

@@ -190,7 +190,8 @@ fn squared_score((sum, variance): (Lanes, Lanes)) -> Lanes {
 fn tails(statistic: Lanes, freedom: Lanes, shape: Shape) -> [f64; LANES] {
     let mut tails = [0.0; LANES];
     for (lane, tail) in tails.iter_mut().enumerate() {
-        *tail = chi_square_tail(statistic.0[lane], freedom.0[lane]) * (1.0 / SHARES[shape as usize]);
+        *tail =
+            chi_square_tail(statistic.0[lane], freedom.0[lane]) * (1.0 / SHARES[shape as usize]);
     }
     tails
 }

@@ -105,7 +105,12 @@ impl Scan {
     /// # Errors
     /// If the settings or times are invalid, the kind of the numbers is unclear, or fewer than two
     /// series can be tested. Any other bad series is skipped, as [`Scan::info`] tells.
-    pub fn new(values: &dyn Columns, times: &Times, settings: Settings, runner: &Runner) -> Result<Self> {
+    pub fn new(
+        values: &dyn Columns,
+        times: &Times,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Self> {
         let (rows, series) = values.shape()?;
         ensure!(series >= 2, "a scan needs at least 2 series, not {series}; give one per column");
         ensure!(
@@ -192,7 +197,9 @@ impl Scan {
     /// The pairs of this scan's `table` with `q <= fdr`, smallest p first.
     pub fn links(&self, table: &Table, runner: &Runner) -> Result<Vec<Link>> {
         table.check_covers(self.info.len())?;
-        links::links(table, self.settings.fdr, runner, |tester, links| self.examine(tester, links, runner))
+        links::links(table, self.settings.fdr, runner, |tester, links| {
+            self.examine(tester, links, runner)
+        })
     }
 
     /// Tests the return windows that overlap in time, for the pairs on different clocks.
@@ -211,7 +218,12 @@ impl Scan {
     }
 
     /// Tests one pair at each of `lags` alone. Lag 0 is the overlap, or the same step.
-    pub fn profile(&self, source: usize, target: usize, lags: Range<usize>) -> Result<Vec<LagTest>> {
+    pub fn profile(
+        &self,
+        source: usize,
+        target: usize,
+        lags: Range<usize>,
+    ) -> Result<Vec<LagTest>> {
         let series = self.info.len();
         ensure!(source.max(target) < series, "there are only {series} series");
         ensure!(source != target, "the source and the target must differ");
@@ -225,7 +237,13 @@ impl Scan {
             let n = verdicts.steps.0[0] as u32;
             let if_tested = |value: f64| if n as usize >= MIN_STEPS { value } else { f64::NAN };
             let (bits, p) = (verdicts.bits.0[0].min(1.0).into(), verdicts.bound(0).min(1.0));
-            LagTest { lag, bits: if_tested(bits), p: if_tested(p), effect: if_tested(tester.effect(0)), n }
+            LagTest {
+                lag,
+                bits: if_tested(bits),
+                p: if_tested(p),
+                effect: if_tested(tester.effect(0)),
+                n,
+            }
         };
         Ok(lags.map(test).collect())
     }

@@ -90,6 +90,9 @@ fn ln_ratios(starts: &mut [f64], ends: &[f64]) {
             *start = if far(*start, end) { exact() } else { ln_ratio_near_one(end, *start) };
         }
     } else {
-        starts.iter_mut().zip(ends).for_each(|(start, &end)| *start = ln_ratio_near_one(end, *start));
+        starts
+            .iter_mut()
+            .zip(ends)
+            .for_each(|(start, &end)| *start = ln_ratio_near_one(end, *start));
     }
 }

@@ -166,7 +166,12 @@ impl Pass<'_> {
     }
 
     /// Folds in the verdict on each source, found at its place in the tester.
-    fn record(&self, rows: &mut Rows, tester: &Tester, sources: impl Iterator<Item = (usize, usize)>) {
+    fn record(
+        &self,
+        rows: &mut Rows,
+        tester: &Tester,
+        sources: impl Iterator<Item = (usize, usize)>,
+    ) {
         let cost = self.scan.lag_cost(self.lag);
         for (source, place) in sources {
             let (row, (verdicts, lane)) = (rows.place(source), tester.verdict(place));
@@ -180,7 +185,8 @@ impl Pass<'_> {
             let is_stronger = p < rows.p[row];
             rows.p[row] = std::hint::select_unpredictable(is_stronger, p, rows.p[row]);
             rows.n[row] = std::hint::select_unpredictable(is_stronger, steps, rows.n[row]);
-            rows.lag[row] = std::hint::select_unpredictable(is_stronger, self.lag as i16, rows.lag[row]);
+            rows.lag[row] =
+                std::hint::select_unpredictable(is_stronger, self.lag as i16, rows.lag[row]);
         }
     }
 }
@@ -197,7 +203,8 @@ impl Rows<'_> {
     fn close(&mut self) {
         for (p, bits) in self.p.iter_mut().zip(self.bits.iter_mut()) {
             // A sign carries one bit at most, however many lags repeat it.
-            (*p, *bits) = if p.is_finite() { (p.min(1.0), bits.min(1.0)) } else { (f64::NAN, f64::NAN) };
+            (*p, *bits) =
+                if p.is_finite() { (p.min(1.0), bits.min(1.0)) } else { (f64::NAN, f64::NAN) };
         }
     }
 }

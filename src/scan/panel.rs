@@ -80,7 +80,8 @@ impl Times {
                     days.iter().map(|&day| i64::from(day).saturating_mul(DAY)).collect();
                 check_instants(&midnights, rows, "dates")?;
                 ensure!(
-                    clock_of.len() == series && clock_of.iter().flatten().all(|&c| c < clocks.len()),
+                    clock_of.len() == series
+                        && clock_of.iter().flatten().all(|&c| c < clocks.len()),
                     "clock_of must give each of the {series} series a place in clocks, or None"
                 );
                 clocks.iter().try_for_each(|clock| match clock {

@@ -38,7 +38,11 @@ impl Planes {
 
     /// `ranks_of(source, ranks)` gives a source's rank at each of the `instants`.
     #[inline(always)]
-    pub fn new(sources: usize, instants: usize, mut ranks_of: impl FnMut(usize, &mut Vec<u8>)) -> Self {
+    pub fn new(
+        sources: usize,
+        instants: usize,
+        mut ranks_of: impl FnMut(usize, &mut Vec<u8>),
+    ) -> Self {
         let mut rows = vec![Row::default(); instants];
         let mut missing = vec![Plane::default(); instants];
         let mut ranks = Vec::new();

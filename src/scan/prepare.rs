@@ -99,12 +99,16 @@ pub(super) fn prepare(
     })?;
     ensure!(kind != Kind::Symbols, "these values are symbols; pass returns or prices");
     let doubtful = found.iter_mut().enumerate().filter(|(_, (_, column))| column.is_none());
-    runner.map_with(doubtful.collect::<Vec<_>>(), Scratch::default, |scratch, (index, (guess, slot))| {
-        let mut column = [vec![0.0; rows]];
-        values.read(index, &mut column);
-        *slot = Some(prepare(scratch, index, &mut column[0], guess.among(kind)));
-        Ok(())
-    })?;
+    runner.map_with(
+        doubtful.collect::<Vec<_>>(),
+        Scratch::default,
+        |scratch, (index, (guess, slot))| {
+            let mut column = [vec![0.0; rows]];
+            values.read(index, &mut column);
+            *slot = Some(prepare(scratch, index, &mut column[0], guess.among(kind)));
+            Ok(())
+        },
+    )?;
 
     let columns = found.into_iter().filter_map(|(_, column)| column);
     let mut prepared = preparer.assemble(kind, rows, columns, runner)?;
@@ -122,7 +126,12 @@ pub(super) fn prepare(
 }
 
 /// For ticks, the grid: as asked, or the upper median of the series' own choices.
-fn grid(values: &dyn Columns, times: &Times, settings: &Settings, runner: &Runner) -> Result<Option<i64>> {
+fn grid(
+    values: &dyn Columns,
+    times: &Times,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<Option<i64>> {
     let Times::Instants(instants) = times else {
         ensure!(settings.every.is_none(), "every needs times of day, and these rows have none");
         return Ok(None);
@@ -146,7 +155,13 @@ fn grid(values: &dyn Columns, times: &Times, settings: &Settings, runner: &Runne
 
 impl Preparer<'_> {
     #[inline(always)]
-    fn column(&self, scratch: &mut Scratch, index: usize, column: &mut [f64], kind: Kind) -> Column {
+    fn column(
+        &self,
+        scratch: &mut Scratch,
+        index: usize,
+        column: &mut [f64],
+        kind: Kind,
+    ) -> Column {
         let Scratch { values, moves, scales } = scratch;
         let (reading, dropped) = Reading::clean(kind, column);
         let observed = column.iter().filter(|value| !value.is_nan()).count();
@@ -163,7 +178,10 @@ impl Preparer<'_> {
                 let own = days.iter().zip(&*column).filter(|(_, value)| !value.is_nan());
                 series.filled = FilledHolidays::of(own.map(|(&day, _)| day), moves);
                 let word = |chunk: &[f64]| {
-                    chunk.iter().zip(0..).fold(0, |word, (x, bit)| word | u64::from(!x.is_nan()) << bit)
+                    chunk
+                        .iter()
+                        .zip(0..)
+                        .fold(0, |word, (x, bit)| word | u64::from(!x.is_nan()) << bit)
                 };
                 Steps::Dates(column.chunks(64).map(word).collect(), clock_of[index])
             }
@@ -232,7 +250,8 @@ impl Preparer<'_> {
             let fingerprint = BuildHasherDefault::<DefaultHasher>::new().hash_one((len, middle));
             let first = *fingerprints.entry(fingerprint).or_insert(index);
             let is_same = |other: &Series| {
-                other.ranks == series.ranks && (other.schedule == series.schedule || self.every.is_some())
+                other.ranks == series.ranks
+                    && (other.schedule == series.schedule || self.every.is_some())
             };
             info.duplicate_of = (len > 0 && all.get(first).is_some_and(is_same)).then_some(first);
             all.push(series);
@@ -240,17 +259,19 @@ impl Preparer<'_> {
         }
         let mut distinct: Vec<(Steps, usize)> = places.into_iter().collect();
         distinct.sort_unstable_by_key(|(_, place)| *place);
-        let schedules = runner.map(distinct.into_iter().zip(own_schedules), |((steps, _), own)| {
-            Ok(match (steps, self.times) {
-                (Steps::EveryRow, _) => Schedule::of_rows(rows),
-                (Steps::Dates(present, clock), Times::Dates { days, clocks, .. }) => {
-                    let has_value = |row: &u32| present[*row as usize / 64] >> (row % 64) & 1 == 1;
-                    let rows: Vec<u32> = (0..rows as u32).filter(has_value).collect();
-                    Schedule::of_dates(&rows, days, clock.map(|place| (place, &clocks[place])))
-                }
-                _ => own.unwrap_or_default(),
-            })
-        })?;
+        let schedules =
+            runner.map(distinct.into_iter().zip(own_schedules), |((steps, _), own)| {
+                Ok(match (steps, self.times) {
+                    (Steps::EveryRow, _) => Schedule::of_rows(rows),
+                    (Steps::Dates(present, clock), Times::Dates { days, clocks, .. }) => {
+                        let has_value =
+                            |row: &u32| present[*row as usize / 64] >> (row % 64) & 1 == 1;
+                        let rows: Vec<u32> = (0..rows as u32).filter(has_value).collect();
+                        Schedule::of_dates(&rows, days, clock.map(|place| (place, &clocks[place])))
+                    }
+                    _ => own.unwrap_or_default(),
+                })
+            })?;
         let (settings, every) = (self.settings.clone(), self.every);
         Ok(Scan { settings, kind, every, info: infos, series: all, schedules, one_clock: false })
     }

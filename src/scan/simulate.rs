@@ -41,13 +41,15 @@ const PLAN: [(usize, Shape); 5] = [
 pub fn simulate(series: usize, days: usize, seed: u64) -> Market {
     let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
     let heavy = StudentT::new(5.0).expect("five degrees of freedom are valid");
-    let mut noise = || -> Vec<f64> { rng.sample_iter(heavy).take(days).map(|t: f64| 0.77 * t).collect() };
+    let mut noise =
+        || -> Vec<f64> { rng.sample_iter(heavy).take(days).map(|t: f64| 0.77 * t).collect() };
     let factor = noise();
     let own: Vec<Vec<f64>> = (0..series).map(|_| noise()).collect();
     let mix = |own: &Vec<f64>| own.iter().zip(&factor).map(|(x, f)| 0.8 * x + 0.6 * f).collect();
     let mut shocks: Vec<Vec<f64>> = own.iter().map(mix).collect();
 
-    let plant = |(pair, (lag, shape))| Planted { source: 2 * pair, target: 2 * pair + 1, lag, shape };
+    let plant =
+        |(pair, (lag, shape))| Planted { source: 2 * pair, target: 2 * pair + 1, lag, shape };
     let links: Vec<Planted> = (0..series / 2).zip(PLAN).map(plant).collect();
     for &Planted { source, target, lag, shape } in &links {
         for day in lag..days {

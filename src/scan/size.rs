@@ -53,7 +53,9 @@ impl Market {
         let mut by_schedule: Vec<Vec<(i64, f64, u64)>> = schedules.iter().map(no_scores).collect();
         for series in series {
             runner.advance(0)?;
-            for (&rank, (_, sum, count)) in series.ranks.iter().zip(&mut by_schedule[series.schedule]) {
+            for (&rank, (_, sum, count)) in
+                series.ranks.iter().zip(&mut by_schedule[series.schedule])
+            {
                 if rank != MISSING {
                     *sum += normal_score(rank);
                     *count += 1;

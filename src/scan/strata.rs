@@ -67,7 +67,8 @@ impl Strata {
         }
         self.first_upper = strata / usize::from(own_parts) * usize::from(own_parts / 2);
         for (cell, &outcome) in self.cells.iter_mut().zip(outcomes) {
-            *cell = if *cell == LEFT_OUT { 2 * strata as u16 } else { 2 * *cell + u16::from(outcome) };
+            *cell =
+                if *cell == LEFT_OUT { 2 * strata as u16 } else { 2 * *cell + u16::from(outcome) };
         }
 
         // A counting sort, with the windows left out in one more cell at the end.
@@ -104,7 +105,9 @@ impl Strata {
             let half = usize::from(stratum >= self.first_upper);
             for (group, tallies) in into.groups.iter_mut().enumerate().take(BLOCK / LANES) {
                 let mut lanes = [[Lanes::ZERO; LEVELS]; 2];
-                for (lanes, counts) in lanes.as_flattened_mut().iter_mut().zip(into.counts.as_flattened()) {
+                for (lanes, counts) in
+                    lanes.as_flattened_mut().iter_mut().zip(into.counts.as_flattened())
+                {
                     *lanes = Lanes::of_counts(&counts.as_chunks().0[group]);
                 }
                 tallies[half].add_stratum(&lanes[0], &lanes[1]);

@@ -99,7 +99,8 @@ impl Table {
         if let Some(listed) = &self.listed {
             return (listed[row][0] as usize, listed[row][1] as usize);
         }
-        let (target, place) = (self.targets.start + row / (self.series - 1), row % (self.series - 1));
+        let (target, place) =
+            (self.targets.start + row / (self.series - 1), row % (self.series - 1));
         (place + usize::from(place >= target), target)
     }
 

@@ -51,7 +51,13 @@ impl Reader {
         source.ranks_at(&self.latest, lag, ranks);
     }
 
-    fn read_for(&mut self, scan: &Scan, target: usize, source: (usize, Alignment, usize), ranks: &mut Vec<u8>) {
+    fn read_for(
+        &mut self,
+        scan: &Scan,
+        target: usize,
+        source: (usize, Alignment, usize),
+        ranks: &mut Vec<u8>,
+    ) {
         let schedule = scan.series[target].schedule;
         let opens = &scan.schedules[schedule].timing(source.1).opens;
         self.read(scan, source, (opens, Some(schedule)), ranks);
@@ -81,7 +87,12 @@ impl Tester {
         }
         self.given.resize_with(given.len(), Vec::new);
         for (ranks, &(source, lag)) in self.given.iter_mut().zip(given) {
-            self.reader.read_for(scan, target, (source, scan.alignment(source, target), lag), ranks);
+            self.reader.read_for(
+                scan,
+                target,
+                (source, scan.alignment(source, target), lag),
+                ranks,
+            );
         }
         scan.settings.backend.run(
             #[inline(always)]

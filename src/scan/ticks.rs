@@ -136,7 +136,11 @@ impl Ticks {
                 moves.push(self.levels[i] - self.levels[start]);
                 move_scales.push(scales[step]);
                 news.times.push(self.times[i]);
-                news.previous.push(if earlier > first_change { earlier as u32 - 1 } else { NOWHERE });
+                news.previous.push(if earlier > first_change {
+                    earlier as u32 - 1
+                } else {
+                    NOWHERE
+                });
             }
             // The session's last move is news for one more cell.
             moves.push(f64::NAN);

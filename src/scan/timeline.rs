@@ -28,7 +28,8 @@ impl Timeline {
         let targets = &scan.series[targets];
         let steps: usize = targets.iter().map(|series| series.ranks.len()).sum();
         let row_bytes = sources.div_ceil(BLOCK) * Planes::ROW_BYTES;
-        let most = if sources < FEWEST_SOURCES { 0 } else { (steps / 3).min(MOST_BYTES / row_bytes) };
+        let most =
+            if sources < FEWEST_SOURCES { 0 } else { (steps / 3).min(MOST_BYTES / row_bytes) };
 
         let mut schedules: Vec<usize> = targets.iter().map(|series| series.schedule).collect();
         schedules.sort_unstable();

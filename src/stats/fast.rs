@@ -75,7 +75,8 @@ fn scaled_normal_tail(z: f64) -> f64 {
 /// root that `f32` gives. With none it is 1.
 #[inline(always)]
 pub fn chi_square_tail(x: f32, freedom: f32) -> f64 {
-    let root = f64::from(if x < LARGEST_STATISTIC as f32 { x } else { LARGEST_STATISTIC as f32 }.sqrt());
+    let root =
+        f64::from(if x < LARGEST_STATISTIC as f32 { x } else { LARGEST_STATISTIC as f32 }.sqrt());
     let half = 0.5 * root * root;
     let odd = scaled_normal_tail(root) + if freedom == 3.0 { FRAC_2_PI.sqrt() * root } else { 0.0 };
     let even = if freedom == 4.0 { 1.0 + half } else { 1.0 };

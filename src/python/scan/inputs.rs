@@ -51,7 +51,10 @@ impl From<TimesArgument<'_>> for Times {
             TimesArgument::Instants(instants) => Self::Instants(instants.as_array().to_vec()),
             TimesArgument::Dates(days, clocks, clock_of) => Self::Dates {
                 days: days.as_array().to_vec(),
-                clocks: clocks.into_iter().map(|clock| clock.map_or(Clock::Together, closes)).collect(),
+                clocks: clocks
+                    .into_iter()
+                    .map(|clock| clock.map_or(Clock::Together, closes))
+                    .collect(),
                 clock_of,
             },
         }
@@ -69,7 +72,11 @@ pub trait Named: Copy {
     fn parse(name: &str) -> Result<Self> {
         Self::all().into_iter().find(|value| value.name() == name).ok_or_else(|| {
             let names: Vec<_> = Self::all().into_iter().map(Self::name).collect();
-            Error::Input(format!("{} must be one of {}, not {name:?}", Self::WHAT, names.join(", ")))
+            Error::Input(format!(
+                "{} must be one of {}, not {name:?}",
+                Self::WHAT,
+                names.join(", ")
+            ))
         })
     }
 }

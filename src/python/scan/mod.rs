@@ -59,7 +59,8 @@ impl Scan {
         let channel = Named::parse(&channel)?;
         let settings = Settings { lags, fdr, kind, channel, given, every, links_only, backend };
         let (values, times) = (values.view(), times.map(Into::into).unwrap_or_default());
-        long_call(py, threads, |runner| scan::Scan::new(&values, &times, settings, runner)).map(Self)
+        long_call(py, threads, |runner| scan::Scan::new(&values, &times, settings, runner))
+            .map(Self)
     }
 
     #[getter]
@@ -80,12 +81,23 @@ impl Scan {
         long_call(py, threads, |runner| self.0.table(runner)).map(Table)
     }
 
-    fn test(&self, py: Python<'_>, first: usize, end: usize, threads: Option<usize>) -> PyResult<Table> {
+    fn test(
+        &self,
+        py: Python<'_>,
+        first: usize,
+        end: usize,
+        threads: Option<usize>,
+    ) -> PyResult<Table> {
         long_call(py, threads, |runner| self.0.test(first..end, runner)).map(Table)
     }
 
     /// Empties `parts`.
-    fn finish(&self, py: Python<'_>, parts: Vec<PyRefMut<Table>>, threads: Option<usize>) -> PyResult<Table> {
+    fn finish(
+        &self,
+        py: Python<'_>,
+        parts: Vec<PyRefMut<Table>>,
+        threads: Option<usize>,
+    ) -> PyResult<Table> {
         let parts: Vec<_> = parts.into_iter().map(|mut part| std::mem::take(&mut part.0)).collect();
         long_call(py, threads, |runner| self.0.finish(parts, runner)).map(Table)
     }
@@ -94,7 +106,12 @@ impl Scan {
         long_call(py, threads, |runner| self.0.overlaps(runner)).map(Table)
     }
 
-    fn links<'py>(&self, py: Python<'py>, table: &Table, threads: Option<usize>) -> PyResult<Bound<'py, PyDict>> {
+    fn links<'py>(
+        &self,
+        py: Python<'py>,
+        table: &Table,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyDict>> {
         outputs::links(py, &long_call(py, threads, |runner| self.0.links(&table.0, runner))?)
     }
 
@@ -133,7 +150,8 @@ fn simulate(
 ) -> PyResult<(Bound<'_, PyArray2<f64>>, Vec<PlantedLink>)> {
     let market = scan::simulate(series.into(), days.into(), seed);
     let prices = market.prices.concat().into_pyarray(py).reshape([series.into(), days.into()])?;
-    let links = market.links.iter().map(|link| (link.source, link.target, link.lag, link.shape.name()));
+    let links =
+        market.links.iter().map(|link| (link.source, link.target, link.lag, link.shape.name()));
     Ok((prices, links.collect()))
 }
 

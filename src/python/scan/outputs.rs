@@ -82,7 +82,11 @@ pub fn profile<'py>(py: Python<'py>, tests: &[LagTest]) -> PyResult<Bound<'py, P
     ))
 }
 
-pub fn info<'py>(py: Python<'py>, info: &[SeriesInfo], groups: Vec<usize>) -> PyResult<Bound<'py, PyDict>> {
+pub fn info<'py>(
+    py: Python<'py>,
+    info: &[SeriesInfo],
+    groups: Vec<usize>,
+) -> PyResult<Bound<'py, PyDict>> {
     let columns = columns!(py, info, series;
         arrays: ;
         lists: "reading" => series.reading.name(), "moves" => series.moves, "dropped" => series.dropped,

@@ -1,0 +1,60 @@
+//! How strange an example is under a backward kernel, and how strange is too strange.
+
+use crate::error::{Result, ensure};
+
+/// The chance, under a backward kernel, of an example stranger than a given one, and of one just
+/// as strange.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tail {
+    /// The chance of a stranger example.
+    pub greater: f64,
+    /// The chance of an equally strange example, the given one included.
+    pub equal: f64,
+}
+
+impl Tail {
+    /// The kernel leaves no choice, or everything ties.
+    pub const TIED: Self = Self { greater: 0.0, equal: 1.0 };
+
+    /// The tail in a bag of `size` examples. `equal` and `size` count the example itself.
+    pub fn of_counts(greater: usize, equal: usize, size: usize) -> Self {
+        Self { greater: greater as f64 / size as f64, equal: equal as f64 / size as f64 }
+    }
+
+    /// The p-value with ties broken by `theta`: uniform on (0, 1] for the exact, smoothed p-value,
+    /// or 1 for the deterministic, conservative one.
+    pub fn p_value(self, theta: f64) -> f64 {
+        (self.greater + theta * self.equal).min(1.0)
+    }
+}
+
+/// An error rate, strictly between 0 and 1.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Significance(f64);
+
+impl Significance {
+    /// Fails unless `rate` is strictly between 0 and 1.
+    pub fn new(rate: f64) -> Result<Self> {
+        ensure!(
+            rate > 0.0 && rate < 1.0,
+            "significance must be between 0 and 1, not {rate}; 0.05 means 95% confidence"
+        );
+        Ok(Self(rate))
+    }
+
+    /// The error rate.
+    pub fn rate(self) -> f64 {
+        self.0
+    }
+
+    /// The largest p-value that is rejected: the rate, plus enough that rounding cannot decide a
+    /// tie, as it would between `1.0 - 0.9` and `2.0 / 20.0`.
+    pub fn threshold(self) -> f64 {
+        self.0 + (2.0 * f64::EPSILON).min(self.0 * 1e-9)
+    }
+
+    /// Whether a candidate with this p-value is in the prediction region.
+    pub fn admits(self, p_value: f64) -> bool {
+        p_value > self.threshold()
+    }
+}
