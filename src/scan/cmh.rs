@@ -116,25 +116,16 @@ impl Tally {
     /// one; one that is unused or nearly so adds neither.
     #[inline(always)]
     fn general(&self) -> (Lanes, Lanes) {
-        let (mut excess, mut couplings) = (self.excess, [[Lanes::ZERO; LEVELS]; LEVELS]);
-        for (coupling, (a, b)) in self.couplings.into_iter().zip(PAIRS) {
-            couplings[a][b] = coupling;
-        }
+        let (mut excess, mut couplings) = (self.excess, self.couplings);
         let (mut statistic, mut freedom) = (Lanes::ZERO, Lanes::ZERO);
-        for level in 0..LEVELS - 1 {
-            let row = couplings[level];
-            let variance = Lanes::sum(&row);
-            let inverse = Lanes::all(1.0) / variance.at_least(TINY);
-            let own = excess[level];
-            statistic += (own * own * inverse).if_supported(variance, LEAST_LEVEL_VARIANCE);
+        for (term, variance) in [
+            eliminate::<0>(&mut excess, &mut couplings),
+            eliminate::<1>(&mut excess, &mut couplings),
+            eliminate::<2>(&mut excess, &mut couplings),
+            eliminate::<3>(&mut excess, &mut couplings),
+        ] {
+            statistic += term.if_supported(variance, LEAST_LEVEL_VARIANCE);
             freedom += Lanes::all(1.0).if_supported(variance, LEAST_LEVEL_VARIANCE);
-            for a in level + 1..LEVELS {
-                let share = row[a] * inverse;
-                excess[a] += own * share;
-                for b in a + 1..LEVELS {
-                    couplings[a][b] += share * row[b];
-                }
-            }
         }
         (statistic, freedom)
     }
@@ -174,6 +165,29 @@ impl Tally {
         let rates: Vec<f64> = used.map(|level| rate(level).into()).collect();
         rates.last().zip(rates.first()).map_or(f64::NAN, |(top, bottom)| top - bottom)
     }
+}
+
+/// Shares `LEVEL` out among the later levels. Returns its term of the quadratic form, and its
+/// variance.
+#[inline(always)]
+fn eliminate<const LEVEL: usize>(excess: &mut ByLevel, couplings: &mut [Lanes; 10]) -> (Lanes, Lanes) {
+    let (mut row, mut variance) = ([Lanes::ZERO; LEVELS], Lanes::ZERO);
+    for (&coupling, &(a, b)) in couplings.iter().zip(&PAIRS) {
+        if a == LEVEL {
+            row[b] = coupling;
+            variance += coupling;
+        }
+    }
+    let (own, inverse) = (excess[LEVEL], Lanes::all(1.0) / variance.at_least(TINY));
+    for later in LEVEL + 1..LEVELS {
+        excess[later] += own * inverse * row[later];
+    }
+    for (coupling, &(a, b)) in couplings.iter_mut().zip(&PAIRS) {
+        if a > LEVEL {
+            *coupling += row[a] * inverse * row[b];
+        }
+    }
+    (own * own * inverse, variance)
 }
 
 #[inline(always)]

@@ -4,6 +4,8 @@
 //! target was in some state gives that state's counts for every source. Carry-save adders do the
 //! sum in about five operations per row and level.
 
+use std::hint::black_box;
+
 use super::ranks::{MISSING, part};
 
 /// The sources in a block.
@@ -18,8 +20,9 @@ const RUN: usize = 248;
 
 /// One bit per source. Source `32 * b + j` is bit `b` of byte `j`, which is the order in which
 /// [`sum`] leaves the counts.
-type Plane = [[u8; 8]; 4];
-type Bits = [u64; 4];
+type Plane = [[u8; 8]; WORDS];
+const WORDS: usize = BLOCK / 64;
+type Bits = [u64; WORDS];
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -75,28 +78,27 @@ impl Planes {
         if instants.is_empty() {
             *counts = [[0; BLOCK]; LEVELS];
         }
-        let (mut rows, mut gaps) = ([&EMPTY; RUN], [&EMPTY.0[0]; RUN]);
+        let (mut rows, mut gaps) = ([&EMPTY.0; RUN], [std::array::from_ref(&EMPTY.0[0]); RUN]);
         for (index, run) in instants.chunks(RUN).enumerate() {
             let mut gap_count = 0;
             for (row, &instant) in rows.iter_mut().zip(run) {
-                *row = &self.rows[instant as usize];
+                *row = &self.rows[instant as usize].0;
                 if self.any_missing[instant as usize] {
-                    gaps[gap_count] = &self.missing[instant as usize];
+                    gaps[gap_count] = std::array::from_ref(&self.missing[instant as usize]);
                     gap_count += 1;
                 }
             }
             let (row_end, gap_end) = (run.len().next_multiple_of(8), gap_count.next_multiple_of(8));
-            rows[run.len()..row_end].fill(&EMPTY);
-            gaps[gap_count..gap_end].fill(&EMPTY.0[0]);
+            rows[run.len()..row_end].fill(&EMPTY.0);
+            gaps[gap_count..gap_end].fill(std::array::from_ref(&EMPTY.0[0]));
 
             let mut top = [run.len() as u8; BLOCK];
             if gap_count > 0 {
-                subtract(&mut top, &sum(&gaps[..gap_end], |plane| plane));
+                subtract(&mut top, &sum(&gaps[..gap_end])[0]);
             }
-            for (level, counts) in counts[..LEVELS - 1].iter_mut().enumerate() {
-                let found = sum(&rows[..row_end], |row| &row.0[level]);
-                subtract(&mut top, &found);
-                record(counts, &found, index == 0);
+            for (counts, found) in counts.iter_mut().zip(&sum(&rows[..row_end])) {
+                subtract(&mut top, found);
+                record(counts, found, index == 0);
             }
             record(&mut counts[LEVELS - 1], &top, index == 0);
         }
@@ -125,40 +127,43 @@ fn record(totals: &mut [u32; BLOCK], counts: &[u8; BLOCK], is_first: bool) {
 
 /// Adds `a` and `b` to the binary digit `digit`, and returns the carry.
 #[inline(always)]
-fn add(digit: &mut Bits, a: Bits, b: Bits) -> Bits {
-    let mut carry = [0; 4];
-    for i in 0..4 {
-        let odd = a[i] ^ b[i];
-        carry[i] = (a[i] & b[i]) | (odd & digit[i]);
-        digit[i] ^= odd;
-    }
+fn add(digit: &mut u64, a: u64, b: u64) -> u64 {
+    let carry = (a & b) | ((a ^ b) & *digit);
+    *digit ^= a ^ b;
     carry
 }
 
-/// Each source's number of set bits in the `plane` of the rows, which come in eights.
+/// Each source's number of set bits in each of `N` planes, over rows that come in eights.
 #[inline(always)]
-fn sum<T>(rows: &[&T], plane: impl Fn(&T) -> &Plane) -> [u8; BLOCK] {
-    let mut digits = [[0u64; 4]; 8];
+fn sum<const N: usize>(rows: &[&[Plane; N]]) -> [[u8; BLOCK]; N] {
+    let mut totals = [[[0u64; WORDS]; N]; 8];
     for eight in rows.as_chunks::<8>().0 {
-        let bits = |i: usize| plane(eight[i]).map(u64::from_le_bytes);
-        let mut fours = [[0; 4]; 2];
-        for (half, four) in fours.iter_mut().enumerate() {
-            let two = add(&mut digits[0], bits(4 * half), bits(4 * half + 1));
-            let other_two = add(&mut digits[0], bits(4 * half + 2), bits(4 * half + 3));
-            *four = add(&mut digits[1], two, other_two);
-        }
-        let mut carry = add(&mut digits[2], fours[0], fours[1]);
-        for digit in &mut digits[3..] {
-            carry = add(digit, carry, [0; 4]);
+        // Hiding the length keeps this a loop, which the compiler vectorises at any width.
+        for word in 0..black_box(N * WORDS).min(N * WORDS) {
+            let bits = |row: usize| u64::from_le_bytes(eight[row].as_flattened()[word]);
+            let [ones, twos, fours, higher @ ..] = totals.each_mut().map(|digit| &mut digit.as_flattened_mut()[word]);
+            let mut carries = [0; 2];
+            for (half, carry) in carries.iter_mut().enumerate() {
+                let two = add(ones, bits(4 * half), bits(4 * half + 1));
+                let other_two = add(ones, bits(4 * half + 2), bits(4 * half + 3));
+                *carry = add(twos, two, other_two);
+            }
+            let mut carry = add(fours, carries[0], carries[1]);
+            for digit in higher {
+                carry = add(digit, carry, 0);
+            }
         }
     }
-    // Transpose the 8 x 8 bits at each byte position, so that a byte holds one source's count.
-    swap_bits::<1>(&mut digits, 0x5555_5555_5555_5555);
-    swap_bits::<2>(&mut digits, 0x3333_3333_3333_3333);
-    swap_bits::<4>(&mut digits, 0x0f0f_0f0f_0f0f_0f0f);
-    let mut counts = [0; BLOCK];
-    for (bytes, word) in counts.as_chunks_mut().0.iter_mut().zip(digits.as_flattened()) {
-        *bytes = word.to_le_bytes();
+    let mut counts = [[0; BLOCK]; N];
+    for (plane, counts) in counts.iter_mut().enumerate() {
+        let mut digits: [Bits; 8] = totals.each_ref().map(|digit| digit[plane]);
+        // Transpose the 8 x 8 bits at each byte position, so that a byte holds one source's count.
+        swap_bits::<1>(&mut digits, 0x5555_5555_5555_5555);
+        swap_bits::<2>(&mut digits, 0x3333_3333_3333_3333);
+        swap_bits::<4>(&mut digits, 0x0f0f_0f0f_0f0f_0f0f);
+        for (bytes, word) in counts.as_chunks_mut().0.iter_mut().zip(digits.as_flattened()) {
+            *bytes = word.to_le_bytes();
+        }
     }
     counts
 }
@@ -168,7 +173,7 @@ fn swap_bits<const SHIFT: usize>(digits: &mut [Bits; 8], mask: u64) {
     for pair in 0..4 {
         let low = pair / SHIFT * 2 * SHIFT + pair % SHIFT;
         let (mut a, mut b) = (digits[low], digits[low + SHIFT]);
-        for i in 0..4 {
+        for i in 0..WORDS {
             let difference = ((a[i] >> SHIFT) ^ b[i]) & mask;
             b[i] ^= difference;
             a[i] ^= difference << SHIFT;

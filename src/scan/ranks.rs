@@ -36,17 +36,22 @@ pub(super) fn normal_score(rank: u8) -> f64 {
 pub(super) fn scales(moves: &[f64], scales: &mut Vec<f64>) {
     let counts = |size: f64| size > 0.0 && size < f64::INFINITY;
     let mut scale = moves.iter().map(|x| x.abs()).find(|&size| counts(size)).unwrap_or(1.0);
-    let mut seen = 0u32;
     scales.resize(moves.len(), 0.0);
-    for (earlier, size) in scales.iter_mut().zip(moves.iter().map(|x| x.abs())) {
+    let mut steps = scales.iter_mut().zip(moves.iter().map(|x| x.abs()));
+    // A plain mean, until it would give the newest move less weight than the decay does.
+    let mut seen = 0.0;
+    while seen + 1.0 < 1.0 / (1.0 - DECAY)
+        && let Some((earlier, size)) = steps.next()
+    {
         *earlier = scale;
-        if !counts(size) {
-            continue;
+        if counts(size) {
+            seen += 1.0;
+            scale += (size - scale) / seen;
         }
-        if f64::from(seen + 1) * (1.0 - DECAY) < 1.0 {
-            seen += 1;
-            scale += (size - scale) / f64::from(seen);
-        } else {
+    }
+    for (earlier, size) in steps {
+        *earlier = scale;
+        if counts(size) {
             scale = DECAY * scale + (1.0 - DECAY) * size;
         }
     }
@@ -58,15 +63,18 @@ pub(super) fn scales(moves: &[f64], scales: &mut Vec<f64>) {
 /// rank.
 #[inline(always)]
 pub(super) fn ranks(values: &[f64], scales: impl Iterator<Item = f64>) -> Vec<u8> {
-    let bins: Vec<u16> = values.iter().zip(scales).map(|(&x, scale)| bin(x, scale)).collect();
+    let mut bins = vec![0; values.len()];
+    for (found, (&value, scale)) in bins.iter_mut().zip(values.iter().zip(scales)) {
+        *found = bin(value, scale);
+    }
     let mut sizes = [0u32; NO_BIN + 1];
     bins.iter().for_each(|&bin| sizes[usize::from(bin) & NO_BIN] += 1);
     let ranked = bins.len() - sizes[NO_BIN] as usize;
-    let per_value = RANKS as f64 / ranked.max(1) as f64;
+    let per_half_value = ((RANKS as u64) << 47).div_ceil(ranked.max(1) as u64);
     let mut rank_of = [MISSING; NO_BIN + 1];
     let mut below = 0;
     for (rank, &size) in rank_of[..NO_BIN].iter_mut().zip(&sizes) {
-        *rank = whole_part(f64::from(2 * below + size) * (0.5 * per_value)) as u8;
+        *rank = ((u64::from(2 * below + size) * per_half_value) >> 48) as u8;
         below += size;
     }
     bins.iter().map(|&bin| rank_of[usize::from(bin) & NO_BIN]).collect()
@@ -77,14 +85,9 @@ fn bin(value: f64, scale: f64) -> u16 {
     let squashed = value.abs() / (scale + value.abs());
     let from_zero = if value == 0.0 { 0.0 } else { squashed * (SIDE - 1) as f64 + 1.0 };
     let bin = SIDE as f64 + from_zero.copysign(value);
-    whole_part(if bin.is_nan() { NO_BIN as f64 } else { bin } + 0.5)
-}
-
-/// The whole part of a small positive number. Unlike `as`, this vectorises.
-#[inline(always)]
-fn whole_part(x: f64) -> u16 {
+    // Adding this leaves the nearest whole number in the low bits. Unlike `as`, it vectorises.
     const ROUNDER: f64 = (3u64 << 51) as f64;
-    (x - 0.499_999_999 + ROUNDER).to_bits() as u16
+    (if bin.is_nan() { NO_BIN as f64 } else { bin } + ROUNDER).to_bits() as u16
 }
 
 #[cfg(test)]
