@@ -1,0 +1,173 @@
+"""Puts blocks of series on one time axis."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._text import printable
+from ..errors import InputError, LimitError
+from ._table import Block, quoted
+
+MOST_CELLS = 1_000_000_000
+
+_AXES = {
+    "date": ("daily bars", pl.Date()),
+    "utc": ("intraday times with a zone", pl.Datetime("us", "UTC")),
+    "naive": ("intraday times with no zone", pl.Datetime("us")),
+    "step": ("numbered steps", pl.Int64()),
+    "row": ("no time column", pl.Int64()),
+}
+
+Times = NDArray[np.int64]
+
+
+def file_name(block: Block) -> str:
+    return printable(PurePath(block.source).name)
+
+
+def check_alike(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """Refuses blocks that cannot share an axis honestly, and aligns monthly bars with the rest."""
+    by_axis = {block.axis: block for block in reversed(blocks)}
+    if len(by_axis) > 1:
+        a, b = list(by_axis.values())[:2]
+        remedy = "load them separately"
+        if {a.axis, b.axis} == {"utc", "naive"}:
+            remedy = 'pass zone="UTC", or the zone in which the times were written'
+        raise InputError(
+            f"{file_name(a)} has {_AXES[a.axis][0]} and {file_name(b)} has {_AXES[b.axis][0]}, "
+            f"so they cannot be aligned; {remedy}"
+        )
+    if "row" in by_axis:
+        a, b = (pick(blocks, key=lambda block: block.times.max()) for pick in (min, max))
+        if a.times.max() < b.times.max():
+            raise InputError(
+                f"{file_name(a)} has {a.times.max() + 1:,} rows and {file_name(b)} has "
+                f"{b.times.max() + 1:,}, and neither has a time column, so they cannot be aligned"
+            )
+    return _date_by_period_end(blocks, notes) if "date" in by_axis and len(blocks) > 1 else blocks
+
+
+def _opens_periods(block: Block) -> str | None:
+    """The period whose first day dates every bar, if there is one."""
+    days = block.times
+    if len(days) < 4 or (block.codes is None and abs(days[1] - days[0]) < 5):
+        return None
+    days = np.unique(days)[:-1].astype("datetime64[D]")  # The last bar may be unfinished.
+    if len(days) < 3:
+        return None
+    if (days == days.astype("datetime64[M]")).all():
+        return "month"
+    weekdays = (days.astype(np.int64) + 3) % 7
+    weekly = np.median(np.diff(days).astype(np.int64)) == 7
+    return "week" if weekly and (weekdays == 0).all() else None
+
+
+def _date_by_period_end(blocks: list[Block], notes: list[str]) -> list[Block]:
+    """A close dated by its period's first day would seem to lead everything dated later."""
+    periods = [_opens_periods(block) for block in blocks]
+    if len(set(periods)) == 1:
+        return blocks
+    moved = []
+    for block, period in zip(blocks, periods, strict=True):
+        times = block.times
+        if period == "week":
+            times = np.where((times + 3) % 7 == 0, times + 4, times)
+        elif period == "month":
+            days = times.astype("datetime64[D]")
+            months = days.astype("datetime64[M]")
+            length = np.diff(np.unique(months)).min()
+            ends = (months + length).astype("datetime64[D]") - np.timedelta64(1, "D")
+            times = np.where(days == months, ends.astype(np.int64), times)
+        if period:
+            notes.append(f"Bars dated by the start of their {period} were moved to its end.")
+        moved.append(block._replace(times=times))
+    return moved
+
+
+def align(blocks: list[Block], duplicates: str | None, notes: list[str]) -> pl.DataFrame:
+    """The frame of a `Panel`. Series of one name are joined."""
+    dtype = _AXES[blocks[0].axis][1]
+    first = blocks[0]
+    if len(blocks) == 1 and first.codes is None and _ascends(first.times):
+        return _frame(first.times, dtype, first.names, first.values)
+    names = list(dict.fromkeys(name for block in blocks for name in block.names))
+    places = {name: place for place, name in enumerate(names)}
+    axis, rows_of = _union([block.times for block in blocks])
+    if len(axis) * len(names) > MOST_CELLS:
+        raise LimitError(
+            f"{len(names):,} series at {len(axis):,} distinct times make more than "
+            f"{MOST_CELLS:,} cells; load fewer series, or sample ticks to bars first"
+        )
+    matrix = np.full((len(names), len(axis)), np.nan)
+    cells = matrix.reshape(-1)
+    written: set[str] = set()
+    for block, rows in zip(blocks, rows_of, strict=True):
+        starts = np.array([places[name] for name in block.names]) * len(axis)
+        fresh = written.isdisjoint(block.names)
+        written.update(block.names)
+        if block.codes is None:
+            targets, values = (starts[:, None] + rows).ravel(), block.values.ravel()
+        else:
+            targets, values = starts[block.codes] + rows, block.values[0]
+        if fresh and block.codes is None and _ascends(rows):
+            cells[targets] = values
+            continue
+        if (absent := np.isnan(values)).any():
+            targets, values = targets[~absent], values[~absent]
+        before = None if fresh else cells[targets]
+        cells[targets] = values
+        after = cells[targets]
+        if np.array_equal(after, values) and (before is None or np.isnan(before).all()):
+            continue
+        other = after if before is None else np.where(np.isnan(before), after, before)
+        clashes = ~np.isclose(other, values, rtol=1e-9, atol=0)
+        if not clashes.any():
+            continue
+        if duplicates == "error" or not (block.ticks or duplicates):
+            at = int(np.argmax(clashes))
+            series, row = divmod(int(targets[at]), len(axis))
+            time = pl.Series(axis[row : row + 1]).cast(dtype)[0]
+            raise InputError(
+                f"{file_name(block) + ': ' if block.source else ''}conflicting duplicate "
+                f"timestamps: {quoted(names[series])} is both {values[at]} and {other[at]} at "
+                f'{time}; correct it, pass duplicates="last", or name the column that tells the '
+                "rows apart with ticker="
+            )
+        # NumPy does not promise which of several writes to one cell stays.
+        last = pl.Series(targets).is_last_distinct().to_numpy()
+        cells[targets[last]] = values[last]
+        notes.append("Of values that share a timestamp, the last was kept.")
+    return _frame(axis, dtype, names, matrix)
+
+
+def _ascends(times: Times) -> bool:
+    return bool((times[1:] > times[:-1]).all())
+
+
+def _union(columns: list[Times]) -> tuple[Times, list[Times]]:
+    """The distinct times in order, and where each column's times fall among them."""
+    low, high = min(times.min() for times in columns), max(times.max() for times in columns)
+    if int(high) - int(low) < 1 << 22:
+        present = np.zeros(high - low + 1, dtype=np.bool_)
+        shifted = [times - low for times in columns]
+        for times in shifted:
+            present[times] = True
+        rows = np.cumsum(present) - 1
+        return np.flatnonzero(present) + low, [rows[times] for times in shifted]
+    axis = pl.Series(np.concatenate(columns)).unique().sort().to_numpy()
+    return axis, [np.searchsorted(axis, times) for times in columns]
+
+
+def _frame(
+    times: Times, dtype: pl.DataType, names: list[str], values: NDArray[np.float64]
+) -> pl.DataFrame:
+    gaps = np.isnan(values).any(axis=1)
+    series = [
+        pl.Series(name, row, nan_to_null=bool(gap))
+        for name, row, gap in zip(names, values, gaps, strict=True)
+    ]
+    return pl.DataFrame([pl.Series("time", times).cast(dtype), *series])

@@ -1,0 +1,124 @@
+"""Whether stamps are daily bars or intraday times, and which date or instant each one is."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ._stamps import DAY, HOUR, Stamps
+
+Times = NDArray[np.int64]
+
+_LOCAL_NOTE = "Daily bars keep their local dates."
+_EVE_NOTE = "Daily bars stamped on the evening before were moved to their trading dates."
+
+
+def settle_axis(
+    stamps: Stamps, codes: NDArray[Any] | None, zone: str | None
+) -> tuple[str, Times, list[str]]:
+    """The kind of axis, as in `Block`, each row's place on it, and notes on the choice."""
+    local, offsets = stamps.local, stamps.offsets
+    if stamps.counts:
+        return "step", local, []
+    days = local // DAY
+    if np.array_equal(days * DAY, local):
+        return "date", days, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
+    if offsets is not None and zone is not None:
+        instants = local - offsets
+        local = _series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+        local = local.to_physical().to_numpy()
+        offsets = local - instants
+    if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
+        return "date", daily, [_LOCAL_NOTE if np.array_equal(daily, local // DAY) else _EVE_NOTE]
+    if offsets is not None:
+        return "utc", local - offsets, []
+    if zone is not None:
+        return "utc", _in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
+    return "naive", local, ["The times name no zone, and were kept as written."]
+
+
+def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
+    """Whether most steps from row to row go back in time."""
+    steps = np.diff(times[:100_000])
+    if codes is not None and (within := np.diff(codes[:100_000]) == 0).mean() > 0.5:
+        steps = steps[within]
+    return bool((steps < 0).sum() > (steps > 0).sum())
+
+
+def _series(micros: Times, zone: str | None = None) -> pl.Series:
+    return pl.Series(micros).cast(pl.Datetime("us", zone))
+
+
+def _rows_by_series(codes: NDArray[Any] | None, length: int) -> list[NDArray[np.intp]]:
+    if codes is None:
+        return [np.arange(length)]
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def _daily_dates(
+    local: Times, offsets: Times | None, codes: NDArray[Any] | None, *, trust: bool
+) -> Times | None:
+    """The trading dates, if each series has one stamp a day, at a few fixed times of day."""
+    series = 1 if codes is None else int(codes.max()) + 1
+    if not 2 * series <= len(local) <= 2 * series * (np.ptp(local) // DAY + 2):
+        return None
+    days = np.empty_like(local)
+    for rows in _rows_by_series(codes, len(local)):
+        own = local[rows]
+        gaps = np.diff(np.unique(own))
+        # An early close or a last, unfinished bar may come sooner than a day after the one before.
+        if (gaps < 20 * HOUR).sum() > len(gaps) // 20 or len(np.unique(own // DAY)) < len(gaps):
+            return None
+        if len(np.unique(own % DAY // (HOUR // 4))) > max(3, len(own) // 5):
+            return None
+        zoned = offsets is not None and not trust
+        days[rows] = _trading_dates(own, offsets[rows] if zoned and offsets is not None else None)
+    return days
+
+
+def _trading_dates(local: Times, offsets: Times | None) -> Times:
+    """Undoes a conversion of local midnight to another zone, where the stamps show one."""
+    days, clock = np.divmod(local, DAY)
+    instants = local if offsets is None else local - offsets
+    utc_clock = instants % DAY
+    if (utc_clock == 0).any() and np.isin(utc_clock, (0, 23 * HOUR)).all():
+        return (instants + HOUR) // DAY
+    if offsets is None or (clock % (HOUR // 2)).any():
+        return days
+    # In UTC, midnight anywhere east of Greenwich falls between 11:00 and 24:00 the day before.
+    moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
+    weekends = [int(((dates + 3) % 7 >= 5).sum()) for dates in (days, moved)]
+    return moved if 2 * weekends[1] < weekends[0] else days
+
+
+def _in_zone(local: Times, codes: NDArray[Any] | None, zone: str) -> Times:
+    """Wall-clock times as instants. In the hour that repeats, row order tells which pass it is."""
+    wall = _series(local)
+    early, late = (
+        wall.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()
+        for which in ("earliest", "latest")
+    )
+    if early.null_count():
+        raise InputError(
+            f"the time {wall.filter(early.is_null())[0]} does not exist in {zone}, where the "
+            "clocks went forward; pass the zone that the file was written in"
+        )
+    instants, later = early.to_numpy().copy(), late.to_numpy()
+    twice = np.flatnonzero(instants != later)
+    if newest_first(local, codes):
+        twice = twice[::-1]
+    seen: dict[tuple[int, int], tuple[int, bool]] = {}
+    for row in twice:
+        night = (0 if codes is None else int(codes[row]), int(local[row] // DAY))
+        last, turned = seen.get(night, (int(local[row]) - 1, False))
+        # Hourly bars show the second pass only as the same whole hour again.
+        turned = turned or local[row] < last or (local[row] == last and last % HOUR == 0)
+        seen[night] = int(local[row]), turned
+        if turned:
+            instants[row] = later[row]
+    return instants

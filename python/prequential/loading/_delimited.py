@@ -1,0 +1,217 @@
+"""Tables in delimited text."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from ..errors import InputError
+from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
+from ._header import Outline, Row, outline, runs_across
+from ._numbers import sampled_mark
+from ._table import NotPrices, Options, Table, quoted
+from ._words import FIELDS, VALUES, role
+
+# A comma is also a decimal mark and a part of names, so the others are believed first.
+_SEPARATORS = "\t;|,"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"]
+_ENCODINGS += ["gb18030", "cp932", "cp949", "cp950"]
+_MOST_COLUMNS = 200_000
+
+
+class Delimited(NamedTuple):
+    """A table in text, and how to read the same columns from other text with its header."""
+
+    table: Table
+    heading: bytes
+    floats: frozenset[int]
+
+    def read(self, text: bytes, indices: Sequence[int], skip: int = 0) -> list[pl.Series]:
+        """Columns of `text`: as floats where the first rows and all the rest allow it."""
+        floats = self.floats.intersection(indices)
+        try:
+            return self._read(text, indices, skip, floats)
+        except pl.exceptions.PolarsError:
+            if not floats:
+                raise
+        return self._read(text, indices, skip, frozenset())
+
+    def _read(
+        self, text: bytes, indices: Sequence[int], skip: int, floats: frozenset[int]
+    ) -> list[pl.Series]:
+        # One column more than the header has, to notice rows that are too long.
+        width = len(self.table.kinds)
+        schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(width + 1)}
+        rows = pl.scan_csv(
+            text,
+            has_header=False,
+            separator=self.table.separator or ",",
+            skip_lines=skip,
+            schema=schema,
+            null_values={str(i): "null" for i in floats} or None,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+        *columns, beyond = rows.select(map(str, (*indices, width))).collect().get_columns()
+        if beyond.null_count() < len(beyond):
+            spilt = beyond.str.contains(r"^\s*[-0-9][0-9.]*\s*$")
+            if spilt.any():
+                raise InputError(
+                    f"row {self.table.first_row + spilt.arg_true()[0]} has more cells than the "
+                    f"{width} columns of the table; put quotes around numbers that hold "
+                    f"{quoted(self.table.separator)}, or pass header_rows="
+                )
+        return columns
+
+
+def as_utf8(data: bytes, encoding: str | None) -> bytes:
+    """Text in any encoding and with any line ends, as polars reads it."""
+    if encoding is not None or not data.isascii() or b"\0" in data[:64]:
+        from charset_normalizer import from_bytes
+
+        text = from_bytes(data, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
+        if text is None:
+            raise NotPrices("it is not text in a known encoding; if it is text, pass encoding=")
+        data = str(text).lstrip("\ufeff").encode()
+    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data
+
+
+def parse(text: bytes, options: Options) -> Delimited:
+    """Finds the table in `text`, which is UTF-8."""
+    lines = _first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
+    if not any(map(str.strip, lines)):
+        raise NotPrices("the file is empty")
+    separator = options.separator or _separator(lines)
+    if separator == " ":
+        # Names may hold single spaces where wider gaps divide the columns.
+        wide = all(re.search(r"\S  +\S", line) for line in lines[-5:] if line.strip())
+        text = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", text)
+        text = re.sub(rb"  +" if wide and _aligned(lines) else rb" +", b"\t", text)
+        return _parse_spaced(text, options)
+    if any(f'{separator} "' in line for line in lines):
+        text = re.sub(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
+    rows, ends = _split(lines, separator)
+    if max(map(len, rows)) > _MOST_COLUMNS:
+        raise NotPrices(f"it has more than {_MOST_COLUMNS:,} columns")
+    if (across := runs_across(rows)) is not None:
+        every_row = _split(text.decode().split("\n"), separator)[0]
+        return parse(transposed(every_row[across:]), options._replace(separator=","))
+    found = outline(rows, options)
+    skip = ends[found.start - 1] if found.start else 0
+
+    def fetch(indices: Sequence[int]) -> list[pl.Series]:
+        return parsed.read(text, indices, skip)
+
+    table = Table(
+        found.header,
+        found.kinds,
+        found.sample,
+        fetch,
+        title=found.title,
+        first_row=skip + 1,
+        separator=separator,
+    )
+    heading = "".join(line + "\n" for line in lines[:skip]).encode() if found.header else b""
+    parsed = Delimited(table, heading, _plain_floats(found, options))
+    return parsed
+
+
+def transposed(rows: list[Row]) -> bytes:
+    """A table with dates across the top and a row per series, as CSV with a column per series."""
+    dated = [place for place, cell in enumerate(rows[0]) if kind_of(cell) == DATE]
+    series = [row + [""] * (len(rows[0]) - len(row)) for row in rows[1:] if any(row[dated[0] :])]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for place in range(dated[0]):
+        writer.writerow([rows[0][place], *(row[place] for row in series)])
+    writer.writerows([rows[0][place], *(row[place] for row in series)] for place in dated)
+    return text.getvalue().encode()
+
+
+def _aligned(lines: list[str]) -> bool:
+    """Whether splitting at wide gaps alone leaves the last line in whole values."""
+    last = next(line for line in reversed(lines) if line.strip())
+    return all(kind_of(cell) != WORD or " " not in cell for cell in re.split("  +", last.strip()))
+
+
+def _parse_spaced(text: bytes, options: Options) -> Delimited:
+    parsed = parse(text, options._replace(separator="\t"))
+    if parsed.table.kinds[-1] == EMPTY:
+        raise InputError(
+            "its columns are divided by spaces, and the header has more names than the rows have "
+            "cells; save it with commas or tabs"
+        )
+    return parsed._replace(heading=b"")
+
+
+def _first_lines(text: bytes, skipped: int) -> list[str]:
+    """Enough lines to get past a long title, but few of a very wide table."""
+    lines, size = [], 0
+    for line in io.BytesIO(text):
+        lines.append(line.decode(errors="replace").removesuffix("\n"))
+        size += len(line)
+        if len(lines) - skipped >= (24 if size > 1 << 15 else 150):
+            break
+    return lines
+
+
+def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """Rows of stripped cells, and the number of lines up to the end of each."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    try:
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            ends.append(reader.line_num)
+    except csv.Error as error:
+        raise NotPrices(f"it is not a table: {error}") from None
+    return rows, ends
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that leaves a date or a number beside another cell on most lines."""
+    lines = [line[:400] for line in lines if line.strip()][-30:]
+
+    def score(separator: str) -> int:
+        rows = (_split([line], separator)[0][0] for line in lines if separator in line.strip(" "))
+        return sum(
+            len(row) > 1 and any(kind_of(cell) in (DATE, NUMBER) for cell in row) for row in rows
+        )
+
+    scores = {separator: score(separator) for separator in _SEPARATORS}
+    best = max(scores.values())
+    whole = sum(kind_of(line.strip()) != WORD for line in lines)
+    if 2 * best < len(lines) and 2 * whole < len(lines) and score(" ") > max(best, len(lines) / 2):
+        return " "
+    if 2 * whole > len(lines) and "," not in lines[0] and kind_of(lines[0].strip()) == WORD:
+        return ";"  # One column, whose commas are inside its numbers.
+    return next((mark for mark in _SEPARATORS if best and scores[mark] >= 0.7 * best), ",")
+
+
+def _plain_floats(found: Outline, options: Options) -> frozenset[int]:
+    """The columns worth parsing straight into floats. Codes and times must stay as written."""
+    if (options.decimal or sampled_mark(found.sample)) == ",":
+        return frozenset()
+
+    def is_plain(place: int) -> bool:
+        cells = found.sample[place][:8]
+        roles = {role(row[place]) for row in found.header} - {""}
+        if found.kinds[place] != NUMBER or not roles <= set(FIELDS):
+            return False
+        fractional = roles.intersection(VALUES) or any("." in cell for cell in cells)
+        return bool(fractional) and all(map(_FLOAT.fullmatch, cells))
+
+    overridden = options.ticker is not None or options.time is not None
+    return frozenset(() if overridden else filter(is_plain, range(len(found.kinds))))
+
+
+_FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|null")

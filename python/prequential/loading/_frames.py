@@ -1,0 +1,148 @@
+"""Tables whose columns are already typed: frames in memory, Parquet and Arrow."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
+from ._table import Table, quoted
+from ._words import FIELDS, role
+
+NESTED = "nested"
+
+
+def frame_table(data: Any) -> Table:
+    """The table in a polars, pandas or Arrow frame, or in a mapping of names to columns."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(data, Mapping) and data:
+        indexed = all(isinstance(column, pandas.Series) for column in data.values())
+        data = pandas.concat(data, axis=1) if indexed else data
+    if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
+        return _from_pandas(pandas.DataFrame(data))
+    if isinstance(data, Mapping):
+        columns = [_column(name, values) for name, values in data.items()]
+        if len({len(column) for column in columns}) > 1:
+            sizes = {len(column): name for name, column in zip(data, columns, strict=True)}
+            lengths = " and ".join(f"{quoted(sizes[n])} has {n:,}" for n in list(sizes)[:2])
+            raise InputError(f"the columns have unequal lengths: {lengths} rows")
+        return typed_table([[str(name) for name in data]], columns, in_memory=True)
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    elif isinstance(data, pl.Series):
+        data = data.to_frame()
+    elif not isinstance(data, pl.DataFrame):
+        if not hasattr(data, "__arrow_c_stream__"):
+            raise InputError(
+                f"cannot read a {type(data).__name__}; pass paths, a frame or a dict of columns"
+            )
+        data = pl.DataFrame(data)
+    return typed_table([data.columns], data.get_columns(), in_memory=True)
+
+
+def typed_table(header: list[list[str]], columns: list[pl.Series], *, in_memory: bool) -> Table:
+    kinds, sample = [], []
+    for place, column in enumerate(columns):
+        dtype, cells = column.dtype, []
+        if dtype.is_numeric():
+            kind = NUMBER
+        elif dtype.is_temporal():
+            kind = DATE if dtype in (pl.Date, pl.Datetime) else CLOCK
+        elif dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
+            columns[place] = column = column.cast(pl.String)
+            cells = [cell.strip() for cell in column.drop_nulls().head(50)]
+            kind = usual_kind(cells)
+            kind = WORD if kind == EMPTY and cells else kind
+        else:
+            kind = EMPTY if dtype == pl.Null else NESTED
+        kinds.append(kind)
+        sample.append(cells)
+
+    def fetch(indices: Sequence[int]) -> list[pl.Series]:
+        return [columns[index] for index in indices]
+
+    table = Table(header, kinds, sample, fetch, in_memory=in_memory)
+    table.typed = True
+    return table
+
+
+def _column(name: object, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values
+    try:
+        if hasattr(values, "to_numpy") and hasattr(values, "isna"):
+            return _pandas_column(values)
+        if np.ma.isMaskedArray(values):
+            values = values.astype(np.float64).filled(np.nan)
+        if isinstance(values, np.ndarray):
+            if values.ndim != 1:
+                raise ValueError(f"it has {values.ndim} dimensions")
+            if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] != "D":
+                values = values.astype("datetime64[us]")
+            elif values.dtype.kind in "fO":
+                values = values.astype(np.float64) if values.dtype.kind == "f" else list(values)
+            else:
+                values = values.astype(values.dtype.newbyteorder("="))
+        elif isinstance(values, str):
+            values = list(values)
+        elif not hasattr(values, "__len__"):
+            raise TypeError(f"it is a {type(values).__name__}")
+        return pl.Series(values, strict=False)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(f"column {quoted(name)} is not a sequence of values: {error}") from None
+
+
+def _pandas_column(values: Any) -> pl.Series:
+    """A pandas column or index, converted without pyarrow."""
+    import pandas as pd
+
+    dtype = values.dtype
+    if isinstance(dtype, pd.PeriodDtype):
+        periods = pd.PeriodIndex(values)
+        starts, ends = periods.start_time, periods.end_time.normalize()
+        return _pandas_column(starts.where(starts >= ends, ends))
+    if dtype.kind == "M":
+        stamps = pd.DatetimeIndex(values)
+        if stamps.tz is None:
+            return pl.Series(stamps.to_numpy("datetime64[us]"))
+        # Zones that polars cannot name, such as fixed offsets, survive as text.
+        zone = getattr(stamps.tz, "key", None) or getattr(stamps.tz, "zone", None)
+        if zone is None and str(stamps.tz) != "UTC":
+            return pl.Series([None if stamp is pd.NaT else str(stamp) for stamp in stamps])
+        utc = _pandas_column(stamps.tz_convert(None)).dt.replace_time_zone("UTC")
+        return utc.dt.convert_time_zone(zone or "UTC")
+    if dtype.kind in "iufm" and isinstance(dtype, np.dtype):
+        return _column(values.name, values.to_numpy())
+    if dtype.kind in "iuf":
+        return pl.Series(values.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind == "c":
+        raise InputError(f"column {quoted(values.name)} must hold real numbers, not {dtype}")
+    cells = [None if absent else cell for cell, absent in zip(values, values.isna(), strict=True)]
+    return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def _from_pandas(frame: Any) -> Table:
+    levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
+    header = [[str(name) for name in level.tolist()] for level in levels]
+    if len(header) > 1 and not any(role(name) in FIELDS for row in header for name in row):
+        header = [[" ".join(filter(None, cells)) for cells in zip(*header, strict=True)]]
+    if all(dtype == np.float64 for dtype in set(frame.dtypes)):
+        columns = [pl.Series(row) for row in np.ascontiguousarray(frame.to_numpy().T)]
+    else:
+        columns = [_pandas_column(column) for _, column in frame.items()]
+    for level in reversed(range(frame.index.nlevels)):
+        index = frame.index.get_level_values(level)
+        if index.name is None and index.dtype.kind in "iuf" and frame.index.nlevels == 1:
+            continue
+        columns.insert(0, _pandas_column(index))
+        name = "index" if index.name is None else str(index.name)
+        for row in header:
+            row.insert(0, name if row is header[0] else "")
+    table = typed_table(header, columns, in_memory=True)
+    table.index_columns = len(columns) - frame.shape[1]
+    return table

@@ -1,0 +1,387 @@
+"""Which columns of a table are the series, and what they are called."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+import polars as pl
+
+from ..errors import InputError
+from ._cells import DATE, EMPTY, NUMBER, WORD
+from ._shapes import by_shape
+from ._table import NotPrices, Options, Table, quoted, some
+from ._time_column import TimeColumns, counts_rows, find_time, first_cells, roles_of
+from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, split_field
+
+
+class Pick(NamedTuple):
+    """One series: a column, or the mean of a bid and an ask. With no name, the file names it."""
+
+    name: str | None
+    columns: tuple[int, ...]
+    field: str = ""
+
+
+class Plan(NamedTuple):
+    """How to read a table. In a `wide` plan, picks that turn out to hold no numbers are dropped."""
+
+    time: TimeColumns
+    picks: list[Pick]
+    ticker: int | None = None
+    only: tuple[int, str] | None = None
+    wide: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> list[int]:
+        keys = (self.ticker, self.only[0] if self.only else None)
+        values = (index for pick in self.picks for index in pick.columns)
+        return sorted({*self.time.indices, *values, *(key for key in keys if key is not None)})
+
+
+def make_plans(table: Table, options: Options) -> list[Plan]:
+    """One plan, or one for each table where several stand side by side with their own dates."""
+    width = len(table.kinds)
+    roles = [roles_of(table, index) for index in range(width)]
+    dated = [index for index, kind in enumerate(table.kinds) if kind == DATE]
+    if len(dated) > 1 and options.time is None and _side_by_side(table, dated, roles):
+        return [
+            _plan(table, roles, TimeColumns((start,)), range(start, end), options, start)
+            for start, end in zip(dated, [*dated[1:], width], strict=True)
+        ]
+    if options.time == "none":
+        time = TimeColumns()
+    else:
+        time = find_time(table, roles, _locate(table, options.time, "time"))
+    return [_plan(table, roles, time, range(width), options, None)]
+
+
+def _side_by_side(table: Table, dated: list[int], roles: list[set[str]]) -> bool:
+    ends = [*dated[1:], len(roles)]
+    valued = all(NUMBER in table.kinds[a:b] for a, b in zip(dated, ends, strict=True))
+    alike = len({letters(table.header[-1][index]) for index in dated}) == 1 if table.header else 0
+    return valued and (bool(alike) or len({b - a for a, b in zip(dated, ends, strict=True)}) == 1)
+
+
+def _matches(cell: str, wanted: str | int) -> bool:
+    return cell.strip("<> ").casefold() == str(wanted).strip("<> ").casefold()
+
+
+def _locate(table: Table, wanted: str | int | None, keyword: str) -> int | None:
+    """The column that an override names, or counts from 0."""
+    if wanted is None:
+        return None
+    width = len(table.kinds)
+    if isinstance(wanted, str):
+        for same in (str.__eq__, _matches):
+            for index in range(width):
+                if any(same(row[index], wanted) for row in table.header):
+                    return index
+    if str(wanted).isdecimal() and int(wanted) < width:
+        return int(wanted)
+    columns = some([table.label(index) for index in range(width)], 12)
+    raise NotPrices(f"{keyword}={quoted(wanted)} names no column; the columns are {columns}")
+
+
+def _plan(
+    table: Table,
+    roles: list[set[str]],
+    time: TimeColumns,
+    span: range,
+    options: Options,
+    corner: int | None,
+) -> Plan:
+    rest = [index for index in span if index not in time.indices]
+    ticker = _locate(table, options.ticker, "ticker")
+    if ticker is None and options.layout != "wide":
+        ticker = _find_ticker(table, roles, time, rest)
+    rest = [i for i in rest if i != ticker and not _is_bookkeeping(table, roles, time, i)]
+    numeric = [index for index in rest if table.kinds[index] in (NUMBER, EMPTY)]
+    notes = [f"Series are named by column {table.label(ticker)}."] if ticker is not None else []
+    if options.time is not None or sum(kind == DATE for kind in table.kinds[span.start :]) > 1:
+        notes += [f"Times are from column {table.label(i)}." for i in time.dates if corner is None]
+
+    fields, owners = _fields_and_owners(table, rest, numeric, corner)
+    picks = None
+    if options.column is not None:
+        chosen = [i for i in rest if _matches(fields[i], options.column)]
+        if isinstance(options.column, int) or not chosen:
+            chosen = [
+                index for index in [_locate(table, options.column, "column")] if index in span
+            ]
+        picks = [
+            Pick(owners.get(i) or (None if role(fields.get(i, "")) else fields.get(i)), (i,), field)
+            for i in chosen
+            if i is not None
+            for field in [fields.get(i, "")]
+        ]
+    elif options.layout != "wide":
+        picks = _pick_fields(table, fields, owners, numeric, long=ticker is not None)
+        if picks is None and time.dates and not table.in_memory and not any(owners.values()):
+            shaped = by_shape(table, time, numeric, options)
+            if shaped is not None:
+                picks = [Pick(None, shaped[0], "close" if shaped[2] else "price")]
+                return Plan(time, picks, ticker, notes=(*notes, shaped[1]))
+    if picks is None and ticker is not None:
+        unknown = [i for i in numeric if not roles[i] and table.kinds[i] == NUMBER]
+        if len(unknown or numeric) != 1:
+            raise (InputError if numeric and time.dates else NotPrices)(
+                f"no numeric column is plainly the price of each {table.label(ticker)}; pass "
+                f"column= with one of {some([table.label(i) for i in numeric or rest], 12)}"
+            )
+        picks = [Pick(None, ((unknown or numeric)[0],), fields[(unknown or numeric)[0]])]
+    if picks is None:
+        return _wide_plan(table, time, rest, fields, owners)
+    only = _field_rows(table, rest) if ticker is not None else None
+    if only is not None:
+        notes.append(f"Used the rows where {table.label(only[0])} is {quoted(only[1])}.")
+    notes += dict.fromkeys(_choice_note(table, pick, fields) for pick in picks)
+    return Plan(time, picks, ticker, only, notes=tuple(notes))
+
+
+def _choice_note(table: Table, pick: Pick, fields: dict[int, str]) -> str:
+    labels = [quoted(fields[i]) if fields.get(i) else table.label(i) for i in pick.columns]
+    if len(labels) == 2:
+        return f"Used the midpoint of columns {labels[0]} and {labels[1]}."
+    return f"Used column {labels[0]}."
+
+
+def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, index: int) -> bool:
+    """Whether a column is a saved index, or spells the time once more."""
+    if index < table.index_columns:
+        return True
+    if table.kinds[index] not in (NUMBER, EMPTY, WORD):
+        return True
+    if table.in_memory or not table.header:
+        return False
+    cells = [row[index] for row in table.header]
+    if index < 2 and not any(cells):
+        return counts_rows(table, index) or (index == 0 and any(table.header[0]))
+    if any(cell.startswith(("Unnamed:", "__index_level_")) for cell in cells):
+        return True
+    if roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
+        return not any("." in cell.rstrip("0")[:-1] for cell in first_cells(table, index)[:20])
+    return (
+        index < 2
+        and table.kinds[index] == NUMBER
+        and counts_rows(table, index)
+        and (first_cells(table, index)[0] in ("0", "1") or "step" in roles[index])
+    )
+
+
+def _find_ticker(
+    table: Table, roles: list[set[str]], time: TimeColumns, rest: list[int]
+) -> int | None:
+    """The column of a long table that says whose row it is."""
+    kinds = table.kinds
+    if not any(kinds[index] == NUMBER for index in rest):
+        return None
+    last = table.header[-1] if table.header else []
+
+    def holds_codes(index: int) -> bool:
+        cells = first_cells(table, index)
+        whole = all(cell.removesuffix(".0").isdecimal() for cell in cells)
+        return bool(cells) and (kinds[index] == WORD or (whole and len(kinds) < 100))
+
+    def named(wanted: str) -> list[int]:
+        found = [index for index in rest if last and role(last[index]) == wanted]
+        return sorted(filter(holds_codes, found), key=lambda index: meaning(last[index]))
+
+    priced = any(roles[index].intersection(VALUES) for index in rest)
+    if not time.indices and not priced:
+        return None
+    if certain := named("ticker"):
+        return certain[0]
+    if not time.indices:
+        return None
+    likely = named("name")
+    others = [i for i in rest if kinds[i] == WORD and not roles[i] - {"step", "value"}]
+    for index in likely + others:
+        *stamps, key = table.columns([*time.indices, index])
+        rows = pl.DataFrame({str(i): column for i, column in enumerate((key, *stamps))})
+        rows = rows.drop_nulls()
+        keys = rows["0"].n_unique()
+        if set(rows["0"].head(100).cast(pl.String).str.to_lowercase()) <= _FLAGS:
+            continue
+        if index in likely and priced and kinds[index] == WORD and 2 * keys <= len(rows):
+            return index
+        if index in likely and keys == len(rows) and rows["1"].n_unique() > 1:
+            continue  # Trade numbers.
+        # The key must explain why times repeat.
+        repeats = rows.drop("0").n_unique() < 0.9 * len(rows)
+        if repeats and (index in likely or rows.n_unique() > 0.98 * len(rows)):
+            return index
+    return None
+
+
+_FLAGS = {"buy", "sell", "b", "s", "bid", "ask", "true", "false", "y", "n"}
+
+
+def _field_rows(table: Table, rest: list[int]) -> tuple[int, str] | None:
+    """In a table with a row per field, the column of field names and the one to keep."""
+    for index in rest:
+        if table.kinds[index] == WORD and all(
+            role(cell) in FIELDS for cell in first_cells(table, index)
+        ):
+            names = table.columns([index])[0].drop_nulls().unique().to_list()
+            if prices := [name for name in names if role(name) in PRICES]:
+                return index, min(prices, key=_preference)
+    return None
+
+
+def _preference(field: str) -> tuple[int, int]:
+    found, rank = meaning(field)
+    return VALUES.index(found), rank
+
+
+def _fields_and_owners(
+    table: Table, rest: list[int], numeric: list[int], corner: int | None
+) -> tuple[dict[int, str], dict[int, str]]:
+    """Each column's own name, and the instrument that it belongs to where the header has both."""
+    header = [row for row in table.header if any(row[index] for index in numeric or rest)]
+    if not header:
+        return dict.fromkeys(rest, ""), {}
+    left = corner or 0
+    if len(header) == 1 and corner is None:
+        fields = {index: header[0][index] for index in rest}
+        return _split_names(fields, numeric) or (fields, {})
+
+    def corner_role(row: list[str]) -> set[str]:
+        return {role(cell) for cell in row[left : (numeric or rest)[0]]}
+
+    def hits(row: list[str]) -> int:
+        return sum(role(row[index]) in FIELDS for index in numeric)
+
+    field_row = max(reversed(header), key=hits)
+    has_fields = 2 * hits(field_row) >= len(numeric) or any(
+        role(field_row[index]) in ("adjusted", "close") for index in numeric
+    )
+    if not has_fields:
+        field_row = max(
+            header,
+            key=lambda row: (
+                len({row[index] for index in numeric} - {""}),
+                "ticker" in corner_role(row),
+                bool(corner_role(row).intersection(TIMES)),
+            ),
+        )
+        return {index: field_row[index] for index in rest}, {}
+
+    fields = _filled(field_row, left, rest) if "" in field_row[left + 1 :] else None
+    plain = {index: field_row[index] for index in rest}
+    repeated = len({plain[index] for index in numeric}) < len(numeric) or corner is not None
+    fields = fields if fields and repeated else plain
+    rows = [row for row in table.header if row is not field_row]
+    for row in sorted(rows, key=lambda row: "ticker" not in corner_role(row)):
+        owners = _filled(row, left, rest)
+        unique = len({(owners[i], fields[i]) for i in numeric}) == len(numeric)
+        wanted = repeated or table.in_memory or "ticker" in corner_role(row)
+        if wanted and unique and all(owners[index] for index in numeric):
+            return fields, owners
+    return plain, {}
+
+
+def _filled(row: list[str], left: int, wanted: list[int]) -> dict[int, str]:
+    """The cells of a header row, where one merged across columns counts for each."""
+    cells, current = {}, ""
+    for index in range(left, max(wanted, default=left) + 1):
+        is_caption = index == left and role(row[index])
+        current = current if is_caption or not row[index] else row[index]
+        cells[index] = current
+    return {index: cells[index] for index in wanted}
+
+
+def _split_names(
+    names: dict[int, str], numeric: list[int]
+) -> tuple[dict[int, str], dict[int, str]] | None:
+    """Fields and instruments from names that join the two, if an instrument has several fields."""
+    if any(role(names[index]) in ("adjusted", "close") for index in numeric):
+        return None
+    parts = {i: found for i in numeric if (found := split_field(names[i]))}
+    counts = Counter(owner for owner, _ in parts.values())
+    priced = {owner for owner, field in parts.values() if role(field) in (*PRICES, "bid")}
+    if not any(
+        counts[owner] > 1 or "('" in names[i] for i, (owner, _) in parts.items() if owner in priced
+    ):
+        return None
+    parts = {index: part for index, part in parts.items() if part[0] in priced}
+    fields = {i: parts[i][1] if i in parts else name for i, name in names.items()}
+    return fields, {i: parts[i][0] if i in parts else names[i] for i in numeric}
+
+
+def _pick_fields(
+    table: Table, fields: dict[int, str], owners: dict[int, str], numeric: list[int], *, long: bool
+) -> list[Pick] | None:
+    """The best field of each instrument, or None if the columns are series rather than fields."""
+    if owners:
+        groups: dict[str, list[int]] = {}
+        for index in numeric:
+            groups.setdefault(owners[index], []).append(index)
+        picks = []
+        for owner, columns in groups.items():
+            best = _best(table, fields, columns) or (tuple(columns) if len(columns) == 1 else ())
+            if best:
+                picks.append(Pick(owner, best, fields[best[0]]))
+        return picks or None
+    found = [role(fields[index]) for index in numeric]
+    best = _best(table, fields, numeric)
+    if not best:
+        return None
+    field = fields[best[0]]
+    twins = [i for i in numeric if meaning(fields[i]) == meaning(field)]
+    if len(twins) > 1 and len(best) == 1 and not long:  # "Price (gold)" and "Price (oil)".
+        if len(twins) == len(numeric):
+            return None
+        return [Pick(fields[index], (index,), field) for index in twins]
+    if table.in_memory:
+        is_bar = {"high", "low"} <= set(found) and role(field) in PRICES and len(numeric) < 30
+    else:
+        known = sum(name in FIELDS for name in found)
+        is_bar = role(field) in ("adjusted", "close") or 2 * known > len(numeric)
+        is_bar = is_bar or {"open", "high", "low"} <= set(found) or "volume" in found
+    return [Pick(None, best, field)] if is_bar or long else None
+
+
+def _best(table: Table, fields: dict[int, str], columns: list[int]) -> tuple[int, ...]:
+    """The column that best stands for one instrument, or its bid and ask."""
+    ranked = [index for index in columns if role(fields[index]) in VALUES]
+    ranked.sort(key=lambda index: _preference(fields[index]))
+    while len(ranked) > 1 and _is_blank(table, ranked[0]):
+        del ranked[0]
+    found = [role(fields[index]) for index in ranked]
+    if found[:1] == ["bid"] and "ask" in found:
+        return ranked[0], ranked[found.index("ask")]
+    return tuple(ranked[:1])
+
+
+def _is_blank(table: Table, index: int) -> bool:
+    if table.kinds[index] != EMPTY and not table.typed:
+        return False
+    column = table.columns([index])[0]
+    if column.dtype.is_numeric():
+        return not column.cast(pl.Float64).is_not_nan().any()
+    return not column.cast(pl.String).str.contains("[0-9]").any()
+
+
+def _wide_plan(
+    table: Table,
+    time: TimeColumns,
+    rest: list[int],
+    fields: dict[int, str],
+    owners: dict[int, str],
+) -> Plan:
+    names = {i: " ".join(filter(None, dict.fromkeys((owners.get(i), fields[i])))) for i in rest}
+    notes = []
+    if not table.in_memory:
+        aside = [i for i in rest if role(fields[i]) in ("volume", "other")]
+        # A short name in capitals is more likely a ticker.
+        aside = [i for i in aside if len(fields[i]) > 5 or not fields[i].isupper()]
+        if aside and time.indices:
+            rest = [index for index in rest if index not in aside]
+            notes.append(f"Left out {some([table.label(i) for i in aside])}: not prices.")
+            if not any(table.kinds[index] in (NUMBER, EMPTY) for index in rest):
+                labels = some([table.label(index) for index in aside])
+                raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
+    picks = [Pick(names[index] or None, (index,)) for index in rest]
+    return Plan(time, picks, wide=True, notes=tuple(notes))

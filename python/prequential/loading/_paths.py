@@ -1,0 +1,138 @@
+"""From the paths that a user names to the bytes of each file, unpacked."""
+
+from __future__ import annotations
+
+import glob
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple
+
+from .._text import printable
+from ..errors import InputError, LimitError
+
+MOST_BYTES = 16 << 30
+MOST_UNPACKED_BYTES = 1 << 30
+
+_TABLES = "csv|tsv|tab|txt|dat|prn|psv|parquet|pq|arrow|arrows|feather|ipc|xlsx|xlsm|xlsb|xls|ods"
+_SUFFIX = re.compile(rf"(?i)(\.({_TABLES}))?(\.(gz|bz2|xz|zip))?$")
+
+
+class Source(NamedTuple):
+    """A file. One that was `found` in a folder or by a pattern may be something else."""
+
+    path: str
+    found: bool
+
+    @property
+    def stem(self) -> str:
+        """The name of a series that the file does not name: a partition's value, or the file's."""
+        path = PurePath(self.path)
+        keys = (re.fullmatch(r"(?i)(?:ticker|symbol)=(.+)", part) for part in path.parent.parts)
+        named = [key[1] for key in keys if key]
+        stem = named[-1] if named else _SUFFIX.sub("", path.name, count=1) or path.name
+        return stem.encode(errors="replace").decode()
+
+
+def find_files(paths: Any) -> list[Source]:
+    """The files that a path, folder, pattern or list of them stands for, each once."""
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    try:
+        names = [os.path.expanduser(os.fsdecode(path)) for path in paths]
+    except TypeError:
+        raise InputError(
+            f"load takes a file, folder, glob or list of them, not a {type(paths).__name__}"
+        ) from None
+    if not names:
+        raise InputError("no files were named")
+    sources: dict[str, Source] = {}
+    for name in names:
+        if os.path.isdir(name):
+            found = [Source(path, True) for path in _walk(name)]
+        elif os.path.exists(name):
+            found = [Source(name, False)]
+        else:
+            matches = sorted(glob.glob(name, recursive=True)) if "\0" not in name else []
+            if not matches:
+                raise InputError(f"no file or folder matches {printable(name)}")
+            paths = [p for m in matches for p in (_walk(m) if os.path.isdir(m) else [m])]
+            tables = [path for path in paths if _is_table(path)]
+            found = [Source(path, True) for path in tables or paths]
+        if not found:
+            raise InputError(f"{printable(name)} holds no CSV, Parquet, Arrow or Excel file")
+        for source in found:
+            sources.setdefault(os.path.abspath(source.path), source)
+    return list(sources.values())
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$", "__"))
+
+
+def _is_table(path: str) -> bool:
+    name = os.path.basename(path)
+    suffix = _SUFFIX.search(name)
+    return bool(suffix and suffix[0]) and not _is_hidden(name)
+
+
+def _walk(folder: str) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        paths = (os.path.join(parent, name) for name in sorted(files))
+        yield from (path for path in paths if _is_table(path) and os.path.isfile(path))
+
+
+def contents(source: Source) -> Iterator[tuple[Source, bytes]]:
+    """The file's bytes, or those of each table in it if it is an archive."""
+    path = Path(source.path)
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise LimitError(f"it is larger than {MOST_BYTES >> 30} GiB; split it")
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else _limited(file)
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from None
+    if not data.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"PK\x03\x04")):
+        yield source, data
+        return
+
+    import bz2
+    import gzip
+    import lzma
+    import zipfile
+    import zlib
+
+    try:
+        if not data.startswith(b"PK"):
+            unpackers: dict[int, Any] = {0x1F: gzip.open, 0x42: bz2.open, 0xFD: lzma.open}
+            yield source, _limited(unpackers[data[0]](io.BytesIO(data)))
+            return
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
+            raise _too_large()
+        names = archive.namelist()
+        if any(name.startswith("xl/") or name == "content.xml" for name in names):
+            yield source, data
+            return
+        members = sorted(filter(_is_table, names))
+        for name in members:
+            found = source.found or len(members) > 1
+            yield Source(f"{source.path}/{name}", found), archive.read(name)
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as e:
+        raise InputError(f"it cannot be unpacked, and may be cut short: {e}") from None
+
+
+def _too_large() -> LimitError:
+    return LimitError(f"it unpacks to more than {MOST_UNPACKED_BYTES >> 30} GiB; unpack it first")
+
+
+def _limited(stream: IO[bytes]) -> bytes:
+    whole = io.BytesIO()
+    while piece := stream.read(1 << 24):
+        if whole.tell() + len(piece) > MOST_UNPACKED_BYTES:
+            raise _too_large()
+        whole.write(piece)
+    return whole.getvalue()

@@ -1,0 +1,237 @@
+"""A time column, whether typed, written out or counted, as wall-clock times and UTC offsets."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ._dates import MONTH_NOTE, NO_DAY, read_dates
+from ._table import distinct, quoted
+
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+NO_TIME = NO_DAY
+
+# Both patterns are read by `re` and by polars.
+_CLOCK = (
+    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,:](?P<part>[0-9]+))?)?"
+    r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?"
+)
+_ZONE = r"\s*(?P<zone>[A-Za-z_/]*\s?(?:[-+][0-9]{1,2}:?(?:[0-9]{2})?)?)(?:\[.*\])?"
+STAMP_PATTERN = rf"^(?P<date>.*?[^\s,T])[\s,T_:-]+?{_CLOCK}{_ZONE}$"
+# A spreadsheet keeps a time of day as that time on its day zero.
+CLOCK_PATTERN = rf"^(?:1899-12-3[01] )?{_CLOCK}{_ZONE}$"
+_PACKED_CLOCK = r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})([0-9]{2})?\.?([0-9]*)(Z?)$"
+_ISO_FORMATS = {
+    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%d %H:%M:%S%.f",
+    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
+    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z": "%Y-%m-%dT%H:%M:%S%.fZ",
+    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?\+00:00": "%Y-%m-%d %H:%M:%S%.f+00:00",
+}
+# Abbreviations with one meaning in markets. CST and IST have several.
+_ZONE_HOURS = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1}
+_ZONE_HOURS |= {"MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9}
+_ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "EDT": -4, "EST": -5, "CDT": -5, "PDT": -7, "PST": -8}
+
+
+class Stamps(NamedTuple):
+    """Times as written, in microseconds, with NO_TIME where a row has none.
+
+    `offsets` is how far each is ahead of UTC, where a zone is named. With `counts` set, `local`
+    holds step numbers instead.
+    """
+
+    local: NDArray[np.int64]
+    offsets: NDArray[np.int64] | None = None
+    notes: tuple[str, ...] = ()
+    counts: bool = False
+
+
+def number_format(value: float, *, serials: bool = True) -> str:
+    """How a number in a time column would be read: by its size and digits."""
+    digits = str(int(value)) if 0 <= value < 1e19 else ""
+    month = r"(1[789]|20)\d\d(0[1-9]|1[0-2])"
+    if value == int(value) and re.fullmatch(month + r"([0-3]\d(\d{4}|\d{6}|\d{9})?)?", digits):
+        return "month" if len(digits) == 6 else "packed"
+    if any(3e8 <= value / unit < 4.2e9 for unit in (1, 1e3, 1e6, 1e9)):
+        return "epoch"
+    return "serial" if serials and 7000 <= value < 80000 else "count"
+
+
+def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -> Stamps:
+    """Reads a whole time column. `serials` allows spreadsheets' day numbers."""
+    dtype = column.dtype
+    if dtype == pl.Date:
+        return Stamps(_scaled(_integers(column.to_physical()), DAY))
+    if isinstance(dtype, pl.Datetime):
+        local = _micros(column.dt.replace_time_zone(None))
+        return Stamps(local, None if dtype.time_zone is None else local - _micros(column))
+    if dtype.is_numeric():
+        return _from_numbers(column, order, serials)
+    column = column.cast(pl.String)
+    first = column.head(200).drop_nulls().str.strip_chars()
+    if len(first) and first.str.contains(r"^(-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?)?$")[0]:
+        text = column.str.strip_chars().str.replace(",", ".", literal=True)
+        if order and len(first[0]) in (6, 8):
+            return _from_text(text, order)
+        whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
+        exact = whole.null_count() == real.null_count()
+        return _from_numbers(whole if exact else real, order, serials)
+    for pattern, spelling in _ISO_FORMATS.items():
+        if len(first) and re.fullmatch(pattern, first[0]):
+            parsed = column.str.to_datetime(spelling, time_unit="us", strict=False)
+            if parsed.null_count() == column.null_count():
+                local = _micros(parsed)
+                return Stamps(local, None if spelling.endswith("f") else np.zeros_like(local))
+    return _from_text(column, order)
+
+
+def read_clock(column: pl.Series) -> Stamps:
+    """Reads a column of times of day, written with colons or as hhmmss, hhmm or hours."""
+    if column.dtype == pl.Time or column.dtype == pl.Duration:
+        nanos = column.dt.total_nanoseconds() if column.dtype == pl.Duration else column
+        return Stamps(_integers(nanos.to_physical() // 1000))
+    codes, texts = distinct(column)
+    texts = texts.str.strip_chars()
+    if texts.str.contains(":", literal=True).any():
+        clock, offsets = _clock(texts.str.extract_groups(CLOCK_PATTERN).struct.unnest())
+        return Stamps(clock[codes], None if offsets is None else offsets[codes])
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+    largest = np.nanmax(numbers, initial=0)
+    if largest < 1:  # A spreadsheet's fraction of a day.
+        seconds = np.round(numbers * 86400, 3)
+    else:
+        padded = (texts.str.len_chars() == 6).any()
+        steps = ((24, 1e4), (2400, 100), (240000, 1), (np.inf, 1e-3))
+        packed = numbers * (1 if padded else next(by for top, by in steps if largest <= top))
+        hours, minutes, rest = packed // 1e4, packed // 100 % 100, packed % 100
+        valid = (hours <= 24) & (minutes < 60) & (rest < 60)
+        seconds = np.where(valid, hours * 3600 + minutes * 60 + rest, np.nan)
+    return Stamps(_rounded(seconds * SECOND)[codes])
+
+
+def at_clock(days: Stamps, clock: Stamps) -> Stamps:
+    """Dates from one column at the times of day from another."""
+    known = (days.local != NO_TIME) & (clock.local != NO_TIME)
+    local = np.where(known, days.local // DAY * DAY + clock.local, NO_TIME)
+    return Stamps(local, days.offsets if clock.offsets is None else clock.offsets, days.notes)
+
+
+def from_parts(parts: list[pl.Series]) -> Stamps:
+    """Dates from columns of years, then perhaps months, then perhaps days."""
+    texts = [part.cast(pl.String).str.strip_chars().str.strip_suffix(".0") for part in parts]
+    joined = texts[0] + "-" + (texts[1] if len(texts) > 1 else "12")
+    return _from_text(joined + "-" + texts[2] if len(texts) > 2 else joined, None)
+
+
+def _integers(column: pl.Series) -> NDArray[np.int64]:
+    if column.null_count():
+        column = column.cast(pl.Int64).fill_null(NO_TIME)
+    return column.to_numpy().astype(np.int64, copy=False)
+
+
+def _micros(column: pl.Series) -> NDArray[np.int64]:
+    return _integers(column.dt.epoch("us"))
+
+
+def _scaled(counts: NDArray[np.int64], unit: int) -> NDArray[np.int64]:
+    return np.where(counts == NO_TIME, NO_TIME, counts * unit)
+
+
+def _rounded(values: NDArray[Any]) -> NDArray[np.int64]:
+    return np.where(np.abs(values) < 9e18, np.round(values), NO_TIME).astype(np.int64)
+
+
+def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps:
+    real = column.cast(pl.Float64).to_numpy()
+    finite = np.isfinite(real)
+    if not finite.any():
+        return Stamps(np.full(len(real), NO_TIME))
+    whole = column.cast(pl.Int64, strict=False)
+    match number_format(float(real[np.argmax(finite)]), serials=serials):
+        case "packed":
+            return _from_text(whole, order)
+        case "month":
+            return from_parts([whole // 100, whole % 100])._replace(notes=(MONTH_NOTE,))
+        case "epoch":
+            return _from_epoch(real, whole if column.dtype.is_integer() else None)
+        case "serial":
+            millis = _rounded(np.where(real < 80000, real - 25569, np.nan) * 86_400_000)
+            # A serial saved with few digits misses its whole second by a little.
+            near = (millis + 5) % 1000 <= 10
+            millis = np.where(near & (millis != NO_TIME), (millis + 5) // 1000 * 1000, millis)
+            return Stamps(_scaled(millis, 1000), None, ("Dates are spreadsheet day numbers.",))
+    if (real[finite] != np.round(real[finite])).any():
+        ranks = column.fill_nan(None).rank("dense") - 1
+        return Stamps(_integers(ranks), counts=True)
+    return Stamps(_integers(whole), counts=True)
+
+
+def _from_epoch(real: NDArray[np.float64], whole: pl.Series | None) -> Stamps:
+    """Each value's size gives its unit, because some files change unit part of the way down."""
+    local = np.full(len(real), NO_TIME)
+    sizes = np.abs(real)
+    for low, high, per_second in ((0, 1e10, 1), (1e10, 1e13, 10**3), (1e13, 1e16, 10**6)):
+        rows = (sizes >= low) & (sizes < high)
+        local[rows] = np.round(real[rows] * (SECOND // per_second))
+    if (nanos := (sizes >= 1e16) & (sizes < 9e18)).any():
+        local[nanos] = (real if whole is None else _integers(whole))[nanos] // 1000
+    return Stamps(local, np.zeros_like(local), ("Times count from 1970 in UTC.",))
+
+
+def _from_text(column: pl.Series, order: str | None) -> Stamps:
+    codes, texts = distinct(column)
+    if texts.str.contains(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})?$").all():
+        dates = texts.str.to_date("%Y-%m-%d", strict=False)
+        return Stamps(_scaled(_integers(dates.to_physical()), DAY)[codes])
+    texts = texts.str.normalize("NFKC").str.strip_chars()
+    texts = texts.str.replace(_PACKED_CLOCK, "${1} ${2}:${3}:${4}.${5}${6}")
+    texts = texts.str.replace(r":\.(Z?)$|\.(Z?)$", "${1}${2}")
+    parts = texts.str.extract_groups(STAMP_PATTERN).struct.unnest()
+    date_codes, dates = distinct(parts["date"].fill_null(texts))
+    days, notes = read_dates(dates.to_list(), order)
+    local, offsets = _scaled(days, DAY)[date_codes], None
+    if (timed := parts["date"].is_not_null().to_numpy()).any():
+        clock, offsets = _clock(parts)
+        clock = np.where(timed, clock, 0)
+        local = np.where((local == NO_TIME) | (clock == NO_TIME), NO_TIME, local + clock)
+    return Stamps(local[codes], None if offsets is None else offsets[codes], tuple(notes))
+
+
+def _clock(parts: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64] | None]:
+    """Microseconds since midnight and UTC offsets, from the groups of a clock pattern."""
+    hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
+    second = pl.col("second").cast(pl.Int64).fill_null(0)
+    part = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
+    afternoon = pl.col("half").str.contains("[Pp]").cast(pl.Int64)
+    hour = (hour % 12 + 12 * afternoon).fill_null(hour)
+    micros = ((hour * 60 + minute) * 60 + second) * SECOND + part
+    valid = (micros <= DAY) & (minute < 60) & (second <= 60)
+    clock = _integers(parts.select(pl.when(valid).then(micros)).to_series())
+    codes, zones = distinct(parts["zone"])
+    if not any(zones):
+        return clock, None
+    offsets = np.array([_offset(zone) for zone in zones], dtype=np.int64)[codes]
+    unzoned = (zones == "").to_numpy()[codes] & (clock > 0)
+    if unzoned.any():
+        raise InputError("some times name a zone and others do not; write them all one way")
+    return clock, offsets
+
+
+def _offset(zone: str) -> int:
+    found = re.fullmatch(r"([A-Z]*)\s?(?:([-+])(\d\d?):?(\d\d)?)?", zone.upper())
+    if not found or found[1] not in _ZONE_HOURS:
+        raise InputError(
+            f"the time zone {quoted(zone)} is unknown or has several meanings; write an offset "
+            'such as -06:00, or remove it and pass zone="America/Chicago" or the like'
+        )
+    if not found[2]:
+        return _ZONE_HOURS[found[1]] * HOUR
+    minutes = int(found[3]) * 60 + int(found[4] or 0)
+    return (-minutes if found[2] == "-" else minutes) * 60 * SECOND
