@@ -20,10 +20,12 @@ from ._core.symbols import MAX_ALPHABET, MISSING, distinct
 from .errors import InputError, LimitError
 
 Labels = tuple[Any, ...]
+Alphabet = int | Iterable[Any]
 
 # Fractions count as labels only when they are few and repeat; otherwise they are measurements.
 _MOST_FRACTIONS = 32
 _LEAST_REPEATS = 4
+_MOST_COPIED = 1 << 20
 _CUT_THEM = "cut real values into levels first, with prequential.quantise"
 
 
@@ -47,6 +49,11 @@ class Symbols:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def detach(self) -> None:
+        """Copies a short array, so that a result that keeps it is safe from later changes."""
+        if self.values.nbytes <= _MOST_COPIED:
+            self.values = self.values.copy()
 
     def relabel(self, labels: Labels) -> None:
         """Numbers the symbols by their places in `labels`, which must hold them all."""
@@ -103,6 +110,22 @@ def alphabet_labels(alphabet: Any, name: str = "alphabet") -> Labels:
         if labels and len(set(labels)) == len(labels) and not any(map(_is_missing, labels)):
             return labels
     raise InputError(f"{name} must list distinct labels, not {reprlib.repr(labels)}")
+
+
+def stated_labels(alphabet: Alphabet | None) -> Labels | None:
+    """Like `alphabet_labels`, where `None` leaves the labels to the data."""
+    return None if alphabet is None else alphabet_labels(alphabet)
+
+
+def encode_steps(values: Any, name: str, labels: Labels, *, gaps: bool = False) -> Symbols:
+    """Like `encode`, and also takes a lone label as one step."""
+    if isinstance(values, np.ndarray) and values.ndim == 0:
+        values = values.reshape(1)
+    elif not isinstance(values, Iterable) or (
+        isinstance(values, str | bytes | tuple) and values in labels
+    ):
+        values = [values]
+    return encode(values, name, labels, gaps=gaps)
 
 
 def decode(codes: NDArray[Any], labels: Labels) -> NDArray[Any]:

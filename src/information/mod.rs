@@ -1,1 +1,11 @@
-//! Entropy rate and directed information.
+//! Entropy rate and directed information, in bits per step.
+
+mod curve;
+mod directed;
+mod entropy;
+mod terms;
+
+pub use curve::{Curve, Running};
+pub use directed::{DirectedInformation, MIN_STEPS};
+pub use entropy::{EntropyRate, entropy_rate, running_entropy_rate};
+pub use terms::{Estimator, Flow, Predicted, Terms};

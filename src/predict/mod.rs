@@ -11,21 +11,27 @@
 //! # Ok::<(), prequential::Error>(())
 //! ```
 
+mod action;
+mod backward;
 mod batch;
 mod ctw;
 mod dirichlet;
 mod lz78;
 mod markov;
+mod minimax;
 mod model;
 mod prior;
 mod product;
 mod slots;
 
+pub use action::best_action;
+pub use backward::{Backward, backward_estimate};
 pub use batch::{code_lengths, laws, learn, sample};
 pub use ctw::Ctw;
 pub use dirichlet::Dirichlet;
 pub use lz78::Lz78;
 pub use markov::Markov;
+pub use minimax::{Minimax, minimax_redundancy, nml_log2_prob, nml_regret};
 pub use model::Model;
 pub use prior::{MAX_DEPTH, TreePrior};
 pub(crate) use product::Product;
@@ -134,7 +140,7 @@ impl<P: Predictor + ?Sized> Predictor for &mut P {
 }
 
 /// Makes room for `more` items in a table that is indexed by `u32`.
-fn grow<T>(table: &mut Vec<T>, more: usize) -> Result<()> {
+pub(crate) fn grow<T>(table: &mut Vec<T>, more: usize) -> Result<()> {
     crate::error::ensure!(
         more < u32::MAX as usize - table.len()
             && (table.try_reserve(more).is_ok() || table.try_reserve_exact(more).is_ok()),

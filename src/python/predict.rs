@@ -79,7 +79,7 @@ impl<'py> FromPyObject<'_, 'py> for AnyPredictor {
     }
 }
 
-type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
+pub type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 
 /// What a Python predictor has learnt.
 #[pyclass(frozen, module = "prequential._core.predict")]
@@ -181,6 +181,45 @@ impl State {
     }
 }
 
+#[pyfunction]
+fn best_action(law: Vec<f64>, loss: Vec<f64>) -> PyResult<usize> {
+    Ok(predict::best_action(&law, &loss)?)
+}
+
+#[pyfunction]
+fn backward_estimate(py: Python<'_>, symbols: Symbols<'_>) -> PyResult<(Vec<f64>, usize)> {
+    let (alphabet, symbols) = (symbols.alphabet, symbols.view());
+    let estimate = long_call(py, None, |run| predict::backward_estimate(&symbols, alphabet, run))?;
+    Ok((estimate.law, estimate.recurrences))
+}
+
+#[pyfunction]
+fn nml_regret(alphabet: usize, horizon: u64) -> PyResult<f64> {
+    Ok(predict::nml_regret(alphabet, horizon)?)
+}
+
+#[pyfunction]
+fn nml_log2_prob(py: Python<'_>, symbols: Symbols<'_>) -> PyResult<f64> {
+    let (alphabet, symbols) = (symbols.alphabet, symbols.view());
+    long_call(py, None, |runner| predict::nml_log2_prob(&symbols, alphabet, runner))
+}
+
+/// The upper and lower bounds, the prior and the mixture.
+#[pyfunction]
+fn minimax_redundancy(
+    py: Python<'_>,
+    laws: Vec<f64>,
+    outcomes: usize,
+) -> PyResult<(f64, f64, Vec<f64>, Vec<f64>)> {
+    let best = long_call(py, None, |runner| predict::minimax_redundancy(&laws, outcomes, runner))?;
+    Ok((best.bits, best.lower_bits, best.prior, best.mixture))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(backward_estimate, module)?)?;
+    module.add_function(wrap_pyfunction!(best_action, module)?)?;
+    module.add_function(wrap_pyfunction!(minimax_redundancy, module)?)?;
+    module.add_function(wrap_pyfunction!(nml_log2_prob, module)?)?;
+    module.add_function(wrap_pyfunction!(nml_regret, module)?)?;
     module.add_class::<State>()
 }

@@ -1,7 +1,98 @@
 //! `prequential._core.tree`.
 
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::call::long_call;
+use super::predict::Array;
+use super::symbols::Symbols;
+use crate::Result;
+use crate::information::{Running, running_entropy_rate};
+use crate::predict::{Predictor, TreePrior, sample};
+use crate::saved::Saved;
+use crate::symbols::Symbol;
+use crate::tree::{ContextTree, Counts, TreeSource};
+
+#[pyclass(frozen, module = "prequential._core.tree")]
+struct Tree(ContextTree);
+
+impl Tree {
+    fn after(&self, past: Option<Symbols<'_>>) -> Result<TreeSource<'_>> {
+        past.map_or_else(|| self.0.after(self.0.ending()), |past| self.0.after(&past.view()))
+    }
+}
+
+#[pymethods]
+impl Tree {
+    #[new]
+    fn new(saved: &[u8]) -> PyResult<Self> {
+        Ok(Self(ContextTree::from_bytes(saved)?))
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.0.to_bytes()?,))
+    }
+
+    /// The steps counted, and the logs of the prior, the posterior and the evidence.
+    fn summary(&self) -> (u64, f64, f64, f64) {
+        (self.0.steps(), self.0.log2_prior(), self.0.log2_posterior(), self.0.log2_evidence())
+    }
+
+    fn contexts(&self) -> Vec<Vec<Symbol>> {
+        self.0.contexts()
+    }
+
+    fn counts<'py>(&self, py: Python<'py>) -> Array<'py, u64> {
+        Ok(self.0.counts()?.into_pyarray(py))
+    }
+
+    fn laws<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+        Ok(self.0.laws()?.into_pyarray(py))
+    }
+
+    fn predict<'py>(&self, py: Python<'py>, past: Option<Symbols<'py>>) -> Array<'py, f64> {
+        let mut probs = vec![0.0; self.0.alphabet()];
+        self.after(past)?.predict(&mut probs);
+        Ok(PyArray1::from_vec(py, probs))
+    }
+
+    fn score(&self, py: Python<'_>, symbols: Symbols<'_>) -> PyResult<f64> {
+        let symbols = symbols.view();
+        let cost = long_call(py, None, |runner| {
+            running_entropy_rate(&mut self.0.source(), &symbols, Running::Thinned, runner)
+        })?;
+        Ok(0.0 - cost.total() / cost.steps() as f64)
+    }
+
+    fn simulate<'py>(
+        &self,
+        py: Python<'py>,
+        steps: usize,
+        seed: u64,
+        past: Option<Symbols<'py>>,
+    ) -> Array<'py, Symbol> {
+        let mut source = self.after(past)?;
+        Ok(long_call(py, None, |runner| sample(&mut source, steps, seed, runner))?.into_pyarray(py))
+    }
+}
+
+#[pyfunction]
+fn best_trees(
+    py: Python<'_>,
+    sequences: Vec<Symbols<'_>>,
+    depth: usize,
+    beta: Option<f64>,
+    top: usize,
+) -> PyResult<Vec<Tree>> {
+    let prior = TreePrior::new(sequences.first().map_or(0, |first| first.alphabet), depth, beta)?;
+    let sequences: Vec<_> = sequences.iter().map(Symbols::view).collect();
+    let trees = long_call(py, None, |runner| {
+        Counts::new(&sequences, prior, runner)?.best_trees(top, runner)
+    })?;
+    Ok(trees.into_iter().map(Tree).collect())
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(best_trees, module)?)?;
+    module.add_class::<Tree>()
 }

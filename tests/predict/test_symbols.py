@@ -1,9 +1,8 @@
 import numpy as np
 import pandas as pd
 import polars as pl
-import pytest
-
 import prequential as preq
+import pytest
 from prequential._core.predict import State
 from prequential._symbols import encode, encode_all
 

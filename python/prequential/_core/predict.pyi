@@ -6,7 +6,14 @@ from numpy.typing import NDArray
 
 from .._symbols import Symbols
 
-__all__ = ["State"]
+__all__ = [
+    "State",
+    "backward_estimate",
+    "best_action",
+    "minimax_redundancy",
+    "nml_log2_prob",
+    "nml_regret",
+]
 
 @final
 class State:
@@ -29,3 +36,11 @@ class State:
     def laws(self, symbols: Symbols) -> NDArray[np.float64]: ...
     def code_lengths(self, symbols: Symbols) -> NDArray[np.float64]: ...
     def sample(self, steps: int, seed: int) -> NDArray[np.uint32]: ...
+
+def backward_estimate(symbols: Symbols) -> tuple[list[float], int]: ...
+def best_action(law: Sequence[float], loss: Sequence[float]) -> int: ...
+def minimax_redundancy(
+    laws: Sequence[float], outcomes: int
+) -> tuple[float, float, list[float], list[float]]: ...
+def nml_log2_prob(symbols: Symbols) -> float: ...
+def nml_regret(alphabet: int, horizon: int) -> float: ...

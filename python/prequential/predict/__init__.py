@@ -2,5 +2,20 @@
 
 from ._models import CTW, KT, LZ78, Dirichlet, Laplace, Markov, Predictor
 from ._quantise import quantise
+from ._theory import backward_estimate, best_action, minimax_redundancy, nml_log2_prob, nml_regret
 
-__all__ = ["CTW", "KT", "LZ78", "Dirichlet", "Laplace", "Markov", "Predictor", "quantise"]
+__all__ = [
+    "CTW",
+    "KT",
+    "LZ78",
+    "Dirichlet",
+    "Laplace",
+    "Markov",
+    "Predictor",
+    "backward_estimate",
+    "best_action",
+    "minimax_redundancy",
+    "nml_log2_prob",
+    "nml_regret",
+    "quantise",
+]

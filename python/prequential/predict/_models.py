@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Iterable
 from numbers import Real
 from typing import Any, Self
 
@@ -12,10 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import numbers, whole
 from .._core.predict import State
-from .._symbols import Labels, Symbols, alphabet_labels, decode, encode
+from .._symbols import Alphabet, Labels, Symbols, alphabet_labels, decode, encode_steps
 from ..errors import InputError
-
-Alphabet = int | Iterable[Any]
+from ._theory import best_action
 
 
 class Predictor:
@@ -64,6 +62,10 @@ class Predictor:
         """Learns a sequence, and returns the bits that each symbol cost: 0 for mere context."""
         return self._state.code_lengths(self._encode(symbols))
 
+    def best_action(self, loss: ArrayLike) -> int:
+        """The column of `loss[symbol, action]` with the least expected loss at the next step."""
+        return best_action(self.predict(), loss)
+
     def sample(self, steps: int, seed: int = 0) -> NDArray[Any]:
         """Draws a continuation of the symbols so far, and leaves the model as it was."""
         return decode(self._state.sample(whole(steps, "steps"), whole(seed, "seed")), self._labels)
@@ -85,11 +87,7 @@ class Predictor:
         return type(self)(self._labels if alphabet is None else alphabet, **self._settings)
 
     def _encode(self, symbols: Any) -> Symbols:
-        if isinstance(symbols, np.ndarray) and symbols.ndim == 0:
-            symbols = symbols.reshape(1)
-        elif not isinstance(symbols, Iterable) or (type(symbols) is str and symbols in self._codes):
-            symbols = [symbols]
-        return encode(symbols, "symbols", self._labels)
+        return encode_steps(symbols, "symbols", self._labels)
 
     def __repr__(self) -> str:
         size = len(self._labels)
@@ -158,6 +156,16 @@ class CTW(Predictor):
     def __init__(self, alphabet: Alphabet = 2, depth: int = 10, beta: float | None = None) -> None:
         super().__init__(alphabet, depth=whole(depth, "depth"), beta=checked_beta(beta))
         self._state = State.ctw(len(self._labels), depth, beta)
+
+
+def checked_predictor(predictor: Any, **replaced: Any) -> Predictor:
+    """The `predictor` argument of an estimator, which takes the place of the other settings."""
+    if not isinstance(predictor, Predictor):
+        raise InputError(f"predictor must be a model such as Markov(order=2), not {predictor!r}")
+    for name, value in replaced.items():
+        if value is not None:
+            raise InputError(f"pass {name} or predictor, not both: a predictor has its own")
+    return predictor
 
 
 def checked_beta(beta: Any) -> float | None:

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Context-tree model selection."""
+
+from ._model import ContextTree, context_tree
+
+__all__ = ["ContextTree", "context_tree"]

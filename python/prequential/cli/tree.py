@@ -1,0 +1,88 @@
+"""`prequential tree`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .._files import atomic_output, check_output
+from .._text import printable
+from ..errors import InputError
+from ..trees import ContextTree, context_tree
+from ..trees._drawing import chance, size, spell
+from ..trees._reading import Unit, read_symbols
+
+_PICTURES = (".png", ".svg", ".pdf")
+_MOST_DIFFERENCES = 4
+
+
+def tree(
+    file: Path,
+    /,
+    *,
+    depth: int = 10,
+    beta: float | None = None,
+    top: int = 3,
+    unit: Unit = "auto",
+    column: str | None = None,
+    plot: Path | None = None,
+    force: Annotated[bool, Parameter(negative=())] = False,
+) -> None:
+    """Find the most probable context tree of a sequence of symbols.
+
+    Parameters
+    ----------
+    file
+        Characters, words, FASTA or a table, optionally gzipped.
+    depth
+        The longest context to consider.
+    beta
+        The prior probability that a context is a leaf; by default 1 - 2^(1 - m) for m symbols.
+    top
+        How many of the best trees to rank.
+    unit
+        What one symbol is. White space is never one.
+    column
+        The column to read, if the file is a table.
+    plot
+        Also draw the tree, to this .png, .svg or .pdf file.
+    force
+        Overwrite the drawing if it exists.
+    """
+    if plot is not None and check_output(plot, overwrite=force).suffix.lower() not in _PICTURES:
+        raise InputError(f"--plot must name a file ending in {', '.join(_PICTURES)}, not {plot}")
+    sequences, reading = read_symbols(file, unit, column)
+    best = context_tree(sequences, depth, beta, top=top, many=True)
+    length = sum(map(len, sequences))
+    print(printable(f"Read {length:,} symbols of {len(best.alphabet):,} kinds as {reading}."))
+    print(best.summary())
+    if len(best.top) > 1:
+        print("\nNext best:")
+    for rank, other in enumerate(best.top[1:], 2):
+        figures = f"posterior {chance(other.log2_posterior)}, {size(other)}"
+        print(f"{rank:>3}. {figures}: {_changes(best, other)}")
+    if plot is not None:
+        _save_drawing(best, plot, force)
+
+
+def _changes(best: ContextTree, other: ContextTree) -> str:
+    """Where `other` departs from `best`, as contexts with the most recent symbol first."""
+    changes = []
+    for verb, shorter, longer in (("splits", best, other), ("merges", other, best)):
+        inner = {leaf[:length] for leaf in longer.leaves for length in range(len(leaf))}
+        contexts = (" ".join(map(spell, leaf)) for leaf in shorter.leaves if leaf in inner)
+        changes += [f"{verb} {f'[{context}]' if context else 'the root'}" for context in contexts]
+    more = ", ..." if len(changes) > _MOST_DIFFERENCES else ""
+    return ", ".join(changes[:_MOST_DIFFERENCES]) + more
+
+
+def _save_drawing(best: ContextTree, path: Path, force: bool) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    best.plot()
+    with atomic_output(path, overwrite=force) as scratch:
+        plt.savefig(scratch, dpi=150)
+    plt.close()

@@ -1,0 +1,154 @@
+"""A context tree as text and as a picture."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._symbols import Labels
+from .._text import printable
+from ..errors import LimitError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ._model import ContextTree
+
+_SYMBOLS_LISTED = 8
+_MOST_LEAVES_DRAWN = 300
+_ROW_INCHES = 0.24
+
+
+def spell(label: Any) -> str:
+    """A label as safe, visible text."""
+    text = printable(str(label))
+    return text if text and text == text.strip() else repr(text)
+
+
+def chance(log2_prob: float) -> str:
+    """A probability, also where it is too small for a float."""
+    return f"{2**log2_prob:.4g}" if log2_prob > -1000 else f"2^{log2_prob:,.0f}"
+
+
+def size(tree: ContextTree) -> str:
+    """How many leaves the tree has, and how long they are."""
+    if tree.leaves == [()]:
+        return "only a root"
+    return f"{len(tree.leaves):,} leaves, the longest {max(map(len, tree.leaves))} back"
+
+
+def outline(tree: ContextTree, most_lines: int | None) -> str:
+    """The tree's figures, then a line for each context."""
+    rows = list(islice(_branches(tree), None if most_lines is None else most_lines + 1))
+    width = max(len(branch) for branch, _ in rows) + 2
+    is_narrow = len(tree.alphabet) <= _SYMBOLS_LISTED
+    names = [f"P({spell(label)})".rjust(6) for label in tree.alphabet]
+    lines = [
+        f"Context tree with {size(tree)} ({tree.n:,} symbols, depth up to {tree.depth})",
+        f"posterior {chance(tree.log2_posterior)}, prior {chance(tree.log2_prior)}, "
+        f"log2 evidence {tree.log2_evidence:,.2f}",
+        "Each level looks one step further back.",
+        f"{'':<{width}}{'count':>11}  {' '.join(names) if is_narrow else 'likeliest next'}",
+    ]
+    for branch, leaf in rows[:most_lines]:
+        if leaf is None:
+            lines.append(branch)
+            continue
+        law = tree.laws[leaf]
+        if is_narrow:
+            shown = " ".join(f"{p:>{len(name)}.3f}" for p, name in zip(law, names, strict=True))
+        else:
+            likeliest = np.argsort(-law, kind="stable")[:3]
+            shown = ", ".join(f"{spell(tree.alphabet[s])}: {law[s]:.3f}" for s in likeliest)
+        lines.append(f"{branch:<{width}}{tree.counts[leaf].sum():>11,}  {shown}")
+    if most_lines is not None and len(rows) > most_lines:
+        lines.append("... (summary() has the rest)")
+    return "\n".join(lines)
+
+
+def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
+    """Each context, parent first, as its indented symbol, with the context if it is a leaf."""
+    yield "root", () if tree.leaves == [()] else None
+    previous: Labels = ()
+    for leaf in tree.leaves:
+        shared = next(
+            (d for d, (a, b) in enumerate(zip(leaf, previous, strict=False)) if a != b), 0
+        )
+        is_last = [symbol == tree.alphabet[-1] for symbol in leaf]
+        for level in range(shared, len(leaf)):
+            stem = "".join("   " if last else "|  " for last in is_last[:level])
+            branch = f"{stem}{'`- ' if is_last[level] else '|- '}{spell(leaf[level])}"
+            yield branch, leaf if level == len(leaf) - 1 else None
+        previous = leaf
+
+
+def draw(tree: ContextTree, ax: Axes | None) -> Axes:
+    """The root on the left, the leaves in rows, and each leaf's law as a stacked bar."""
+    import matplotlib.pyplot as plt
+
+    leaves = tree.leaves
+    if len(leaves) > _MOST_LEAVES_DRAWN:
+        raise LimitError(
+            f"a drawing has room for {_MOST_LEAVES_DRAWN} leaves, not {len(leaves):,}; "
+            "lower the depth, or read the tree as text"
+        )
+    if ax is None:
+        _, ax = plt.subplots(figsize=(8, 1.8 + _ROW_INCHES * len(leaves)), layout="constrained")
+    height = max(map(len, leaves))
+    bars_from, bars_width = height + 0.4, max(height, 1) * 0.7
+    _draw_branches(ax, leaves, bars_from)
+    _draw_laws(ax, tree, bars_from, bars_width)
+    ax.set_xticks(range(1, height + 1, height // 15 + 1))
+    ax.set(xlabel="steps back" if height else "", yticks=[], ylim=(len(leaves) - 0.4, -0.6))
+    ax.set_xlim(-0.08 * (bars_from + bars_width), (bars_from + bars_width) * 1.14)
+    ax.set_title(f"Context tree with {size(tree)}; posterior {chance(tree.log2_posterior)}")
+    ax.spines[:].set_visible(False)
+    return ax
+
+
+def _draw_branches(ax: Axes, leaves: list[Labels], bars_from: float) -> None:
+    rows: dict[Labels, list[int]] = {}
+    for row, leaf in enumerate(leaves):
+        ax.plot([len(leaf), bars_from], [row, row], ":", color="0.8", linewidth=0.8)
+        for length in range(len(leaf) + 1):
+            rows.setdefault(leaf[:length], []).append(row)
+    middle = {context: (own[0] + own[-1]) / 2 for context, own in rows.items()}
+    box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "0.45"}
+    for context, row in middle.items():
+        x = len(context)
+        if context:
+            ax.plot([x - 1, x - 1, x], [middle[context[:-1]], row, row], color="0.45", linewidth=1)
+        label = spell(context[-1]) if context else "root"
+        ax.text(x, row, label, ha="center", va="center", size=8, bbox=box, parse_math=False)
+
+
+def _draw_laws(ax: Axes, tree: ContextTree, start: float, width: float) -> None:
+    from matplotlib import colormaps
+
+    m = len(tree.alphabet)
+    colours = colormaps["tab10"] if m <= 10 else colormaps["viridis"].resampled(m)
+    for row, (leaf, law) in enumerate(tree.laws.items()):
+        spans = np.column_stack([start + width * (law.cumsum() - law), width * law])
+        ax.broken_barh(spans.tolist(), (row - 0.38, 0.76), facecolors=colours(np.arange(m)))
+        count = f" n = {tree.counts[leaf].sum():,}"
+        ax.text(start + width, row, count, va="center", size=8, color="0.3")
+    _draw_legend(ax, tree.alphabet, colours)
+
+
+def _draw_legend(ax: Axes, alphabet: Labels, colours: Any) -> None:
+    from matplotlib.patches import Patch
+
+    listed = range(0, len(alphabet), (len(alphabet) - 1) // 10 + 1)
+    legend = ax.legend(
+        [Patch(color=colours(symbol)) for symbol in listed],
+        [spell(alphabet[symbol]) for symbol in listed],
+        title="next symbol",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

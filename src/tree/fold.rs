@@ -1,0 +1,174 @@
+//! One pass up the contexts, for the sum over trees and the best of them.
+
+use super::counts::{Layout, Span};
+use super::tally::{Kt, Narrow, Tally, Wide};
+use crate::Runner;
+use crate::error::Result;
+use crate::predict::{TreePrior, grow};
+use crate::symbols::Symbol;
+
+/// A context in a tree that is listed parent first.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Choice {
+    /// The oldest symbol of the context.
+    pub symbol: Symbol,
+    pub depth: u16,
+    pub splits: bool,
+    /// The bits lost by choosing the other way here, and as well as possible below.
+    pub regret: f64,
+}
+
+/// The best choice in a context where all trees fit alike, and the log prior of the best subtree.
+/// Such contexts are unseen, or continue in only one way.
+#[derive(Clone, Copy)]
+pub(super) struct Bare {
+    pub choice: Choice,
+    log2_best: f64,
+}
+
+/// The better of stopping and splitting. Rounding must not break a tie, which goes to the leaf.
+#[inline(always)]
+fn choose(symbol: Symbol, depth: usize, stop: f64, split: f64) -> (Choice, f64) {
+    let splits = split - stop > 1e-12 - 1e-14 * stop;
+    let choice = Choice { symbol, depth: depth as u16, splits, regret: (stop - split).abs() };
+    (choice, if splits { split } else { stop })
+}
+
+/// One [`Bare`] for each depth.
+pub(super) fn bare_contexts(prior: TreePrior) -> Vec<Bare> {
+    let (choice, log2_best) = choose(0, prior.depth(), 0.0, f64::NEG_INFINITY);
+    let mut bare = vec![Bare { choice, log2_best }; prior.depth() + 1];
+    for depth in (0..prior.depth()).rev() {
+        let split = prior.log2_split() + prior.alphabet() as f64 * bare[depth + 1].log2_best;
+        let (choice, log2_best) = choose(0, depth, prior.log2_stop(), split);
+        bare[depth] = Bare { choice, log2_best };
+    }
+    bare
+}
+
+pub(super) struct Folded {
+    /// The log probability of the counts, averaged over subtrees.
+    pub log2_weighted: f64,
+    /// The context's choice, then its children's best subtrees even if it is better as a leaf.
+    /// Bare contexts are left out.
+    pub choices: Vec<Choice>,
+}
+
+/// Folds the context of length `depth` that `span` holds.
+pub(super) fn fold(
+    layout: &impl Layout,
+    prior: TreePrior,
+    span: Span,
+    depth: usize,
+    runner: &Runner,
+) -> Result<Folded> {
+    match prior.alphabet() {
+        ..=2 => Fold::new(layout, Narrow::<2>, prior, depth, runner).run(span),
+        3..=4 => Fold::new(layout, Narrow::<4>, prior, depth, runner).run(span),
+        m => Fold::new(layout, Wide::new(m), prior, depth, runner).run(span),
+    }
+}
+
+/// What a context hands to its parent.
+struct Subtree<C> {
+    counts: C,
+    log2_weighted: f64,
+    /// The best subtree's log prior and likelihood, less the log prior of the best bare one.
+    log2_best: f64,
+    /// How many distinct whole contexts it holds.
+    contexts: usize,
+}
+
+struct Fold<'a, 'r, L, T> {
+    layout: &'a L,
+    tally: T,
+    kt: Kt,
+    alphabet: f64,
+    log2_stop: f64,
+    log2_split: f64,
+    bare: Vec<Bare>,
+    top: usize,
+    choices: Vec<Choice>,
+    runner: &'a Runner<'r>,
+}
+
+/// Contexts that span at least this much look at the runner.
+const WATCHED_SPAN: usize = 1 << 11;
+
+impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
+    fn new(layout: &'a L, tally: T, prior: TreePrior, top: usize, runner: &'a Runner<'r>) -> Self {
+        Self {
+            layout,
+            tally,
+            kt: Kt::new(prior.alphabet()),
+            alphabet: prior.alphabet() as f64,
+            log2_stop: prior.log2_stop(),
+            log2_split: prior.log2_split(),
+            bare: bare_contexts(prior),
+            top,
+            choices: Vec::new(),
+            runner,
+        }
+    }
+
+    fn run(mut self, span: Span) -> Result<Folded> {
+        let log2_weighted = self.visit(0, span, self.top)?.log2_weighted;
+        Ok(Folded { log2_weighted, choices: self.choices })
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, symbol: Symbol, span: Span, depth: usize) -> Result<Subtree<T::Open>> {
+        if !self.layout.is_one_context(&span) {
+            return self.descend(symbol, span, depth);
+        }
+        let mut counts = self.tally.open();
+        let mut total = 0;
+        self.layout.tally(span, |symbol, count| {
+            self.tally.add(&mut counts, symbol, count);
+            total += count;
+        });
+        let own = self.tally.close(&counts, &self.kt);
+        Ok(Subtree { counts, log2_weighted: own, log2_best: own, contexts: usize::from(total > 0) })
+    }
+
+    fn descend(&mut self, symbol: Symbol, span: Span, depth: usize) -> Result<Subtree<T::Open>> {
+        if span.len() >= WATCHED_SPAN {
+            self.runner.advance(0)?;
+        }
+        let place = self.choices.len();
+        if place == self.choices.capacity() {
+            grow(&mut self.choices, 1)?;
+        }
+        self.choices.push(self.bare[depth].choice);
+        let (mut counts, mut contexts) = (self.tally.open(), 0);
+        let mut weighted = self.log2_split;
+        let mut best = self.log2_split + self.alphabet * self.bare[depth + 1].log2_best;
+        for (symbol, span) in self.layout.children(span, depth) {
+            let child = self.visit(symbol, span, depth + 1)?;
+            self.tally.absorb(&mut counts, child.counts);
+            weighted += child.log2_weighted;
+            best += child.log2_best;
+            contexts += child.contexts;
+        }
+        let own = self.tally.close(&counts, &self.kt);
+        if contexts <= 1 {
+            self.choices.truncate(place);
+            return Ok(Subtree { counts, log2_weighted: own, log2_best: own, contexts });
+        }
+        let stop = self.log2_stop + own;
+        let (choice, best) = choose(symbol, depth, stop, best);
+        self.choices[place] = choice;
+        if !choice.splits && depth > self.top {
+            self.choices.truncate(place + 1);
+        }
+        let (log2_weighted, log2_best) =
+            (log2_sum(stop, weighted), best - self.bare[depth].log2_best);
+        Ok(Subtree { counts, log2_weighted, log2_best, contexts })
+    }
+}
+
+#[inline(always)]
+fn log2_sum(a: f64, b: f64) -> f64 {
+    let gap = (a - b).abs();
+    a.max(b) + if gap < 54.0 { libm::log2(1.0 + libm::exp2(-gap)) } else { 0.0 }
+}

@@ -1,0 +1,165 @@
+//! The contexts that occurred, sorted, for when the possible ones are many.
+
+use std::cmp::Ordering;
+
+use super::counts::{Layout, Span};
+use crate::Runner;
+use crate::error::Result;
+use crate::predict::{TreePrior, grow};
+use crate::symbols::Symbol;
+
+/// The most entries that are sorted without a look at the runner.
+const PIECE: usize = 1 << 17;
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    /// As much of the context as fits, with the most recent symbol in the highest bits.
+    key: u64,
+    /// Where the context ends in the archive.
+    end: u32,
+    next: u16,
+    /// A context and symbol that occur more often than this can hold take several entries.
+    count: u16,
+}
+
+#[derive(Debug)]
+pub(super) struct Sorted {
+    entries: Vec<Entry>,
+    contexts: Contexts,
+    key: u64,
+    /// The number of entries at which repeats are next merged.
+    compact_at: usize,
+}
+
+/// Spells the contexts of entries.
+#[derive(Debug)]
+struct Contexts {
+    depth: usize,
+    bits: usize,
+    /// The number of symbols in a key.
+    keyed: usize,
+    /// Every symbol, if keys are shorter than contexts.
+    archive: Vec<u16>,
+}
+
+impl Contexts {
+    #[inline(always)]
+    fn symbol(&self, entry: &Entry, depth: usize) -> Symbol {
+        if depth < self.keyed {
+            (entry.key << (depth * self.bits) >> (64 - self.bits)) as Symbol
+        } else {
+            self.archive[entry.end as usize - 1 - depth].into()
+        }
+    }
+
+    #[inline(always)]
+    fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
+        if a.key != b.key || self.keyed == self.depth {
+            return a.key.cmp(&b.key);
+        }
+        let rest = |entry: &Entry| {
+            &self.archive[entry.end as usize - self.depth..][..self.depth - self.keyed]
+        };
+        let (a, b) = (rest(a), rest(b));
+        if a == b { Ordering::Equal } else { a.iter().rev().cmp(b.iter().rev()) }
+    }
+}
+
+impl Sorted {
+    pub fn new(prior: TreePrior) -> Self {
+        let (depth, bits) = (prior.depth(), (prior.alphabet().max(2) - 1).ilog2() as usize + 1);
+        let contexts = Contexts { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
+        Self { entries: Vec::new(), contexts, key: 0, compact_at: PIECE }
+    }
+
+    /// Counts a stretch whose first `skip` symbols are context only.
+    pub fn add(&mut self, stretch: &[Symbol], skip: usize, runner: &Runner) -> Result<()> {
+        if self.entries.len() >= self.compact_at {
+            let before = self.entries.len();
+            self.compact(runner)?;
+            // Where contexts seldom repeat, merging often would only sort them again and again.
+            let growth = if self.entries.len() > before / 8 * 7 { 8 } else { 2 };
+            self.compact_at = PIECE.max(self.entries.len() * growth);
+        }
+        let Contexts { depth, bits, keyed, ref mut archive } = self.contexts;
+        let start = archive.len();
+        if keyed < depth {
+            grow(archive, stretch.len())?;
+            archive.extend(stretch.iter().map(|&symbol| symbol as u16));
+        }
+        grow(&mut self.entries, stretch.len())?;
+        let mask = !u64::MAX.unbounded_shr((keyed * bits) as u32);
+        for (step, &symbol) in stretch.iter().enumerate() {
+            if step >= skip {
+                let end = (start + step) as u32;
+                self.entries.push(Entry { key: self.key, end, next: symbol as u16, count: 1 });
+            }
+            self.key = (self.key >> bits | u64::from(symbol) << (64 - bits)) & mask;
+        }
+        Ok(())
+    }
+
+    /// Sorts the entries, and merges repeats.
+    pub fn compact(&mut self, runner: &Runner) -> Result<()> {
+        let contexts = &self.contexts;
+        let order = |a: &Entry, b: &Entry| contexts.compare(a, b).then(a.next.cmp(&b.next));
+        if contexts.keyed == contexts.depth {
+            // One comparison of numbers lets the sort run without branches.
+            let number = |entry: &Entry| u128::from(entry.key) << 64 | u128::from(entry.next);
+            sort(&mut self.entries, &|a, b| number(a).cmp(&number(b)), runner)?;
+        } else {
+            sort(&mut self.entries, &order, runner)?;
+        }
+        self.entries.dedup_by(|entry, kept| match kept.count.checked_add(entry.count) {
+            Some(count) if order(entry, kept).is_eq() => {
+                kept.count = count;
+                true
+            }
+            _ => false,
+        });
+        Ok(())
+    }
+}
+
+/// Sorts in pieces, so that the runner can stop it.
+fn sort(
+    entries: &mut [Entry],
+    order: &impl Fn(&Entry, &Entry) -> Ordering,
+    runner: &Runner,
+) -> Result<()> {
+    runner.advance(0)?;
+    if entries.len() <= 2 * PIECE {
+        entries.sort_unstable_by(order);
+        return Ok(());
+    }
+    let (lower, _, upper) = entries.select_nth_unstable_by(entries.len() / 2, order);
+    sort(lower, order, runner)?;
+    sort(upper, order, runner)
+}
+
+impl Layout for Sorted {
+    fn root(&self) -> Span {
+        0..self.entries.len()
+    }
+
+    #[inline(always)]
+    fn tally(&self, span: Span, mut add: impl FnMut(Symbol, u64)) {
+        self.entries[span].iter().for_each(|entry| add(entry.next.into(), entry.count.into()));
+    }
+
+    #[inline(always)]
+    fn next_child(&self, rest: &mut Span, depth: usize, _: usize) -> (Symbol, Span) {
+        let (start, entries) = (rest.start, &self.entries[rest.clone()]);
+        let symbol = self.contexts.symbol(&entries[0], depth);
+        let is_in_child = |entry: &Entry| self.contexts.symbol(entry, depth) == symbol;
+        let is_last = is_in_child(&entries[entries.len() - 1]);
+        rest.start += if is_last { entries.len() } else { entries.partition_point(is_in_child) };
+        (symbol, start..rest.start)
+    }
+
+    #[inline(always)]
+    fn is_one_context(&self, span: &Span) -> bool {
+        span.len() <= 1
+            || self.contexts.compare(&self.entries[span.start], &self.entries[span.end - 1]).is_eq()
+    }
+}

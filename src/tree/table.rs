@@ -1,0 +1,79 @@
+//! A count for every possible context, for when there are few of them.
+
+use super::counts::{Layout, Span};
+use crate::Runner;
+use crate::error::{Result, with_room};
+use crate::predict::TreePrior;
+use crate::symbols::Symbol;
+
+/// Up to this many cells a symbol, a table is faster than sorting, and about as small.
+const CELLS_PER_SYMBOL: usize = 8;
+
+/// Cells are numbered in base `m`: the context, most recent symbol first, then what followed.
+#[derive(Debug)]
+pub(super) struct Table {
+    alphabet: usize,
+    cells: Vec<u32>,
+    /// The number of cells that a context of each length spans.
+    widths: Vec<usize>,
+    context: u64,
+}
+
+impl Table {
+    /// An empty table, if it suits `len` symbols.
+    pub fn new(prior: TreePrior, len: usize) -> Result<Option<Self>> {
+        let (alphabet, depth) = (prior.alphabet(), prior.depth() as u32);
+        let most = len.saturating_mul(CELLS_PER_SYMBOL).clamp(256, u32::MAX as usize);
+        let size = alphabet.checked_pow(depth + 1).filter(|&size| size <= most);
+        let Some(size) = size.filter(|_| u32::try_from(len).is_ok()) else { return Ok(None) };
+        let mut cells = with_room(size, "the table of counts")?;
+        cells.resize(size, 0);
+        let widths = (1..=depth + 1).rev().map(|digits| alphabet.pow(digits)).collect();
+        Ok(Some(Self { alphabet, cells, widths, context: 0 }))
+    }
+
+    /// Counts a stretch whose first `skip` symbols are context only.
+    pub fn add(&mut self, stretch: &[Symbol], skip: usize, _: &Runner) -> Result<()> {
+        let m = self.alphabet as u64;
+        let newest = self.cells.len() as u64 / (m * m);
+        // Multiplying by this and keeping the high word divides any 32-bit number by `m`.
+        let reciprocal = u128::from((u64::MAX / m).wrapping_add(1));
+        let advance = |context: u64, symbol: Symbol| {
+            ((u128::from(context) * reciprocal) >> 64) as u64 + u64::from(symbol) * newest
+        };
+        let mut context = stretch[..skip].iter().copied().fold(self.context, advance);
+        for &symbol in &stretch[skip..] {
+            self.cells[(context * m + u64::from(symbol)) as usize] += 1;
+            context = advance(context, symbol);
+        }
+        self.context = context;
+        Ok(())
+    }
+}
+
+impl Layout for Table {
+    fn root(&self) -> Span {
+        0..self.cells.len()
+    }
+
+    #[inline(always)]
+    fn tally(&self, span: Span, mut add: impl FnMut(Symbol, u64)) {
+        let mut cells = &self.cells[span];
+        while let Some((row, rest)) = cells.split_at_checked(self.alphabet) {
+            row.iter().zip(0..).for_each(|(&count, symbol)| add(symbol, count.into()));
+            cells = rest;
+        }
+    }
+
+    #[inline(always)]
+    fn next_child(&self, rest: &mut Span, depth: usize, index: usize) -> (Symbol, Span) {
+        let start = rest.start;
+        rest.start += self.widths[depth + 1];
+        (index as Symbol, start..rest.start)
+    }
+
+    #[inline(always)]
+    fn is_one_context(&self, span: &Span) -> bool {
+        span.len() <= self.alphabet
+    }
+}

@@ -1,0 +1,39 @@
+import numpy as np
+import prequential as preq
+import pytest
+
+RNG = np.random.default_rng(0)
+STICKY = np.cumsum(RNG.random(100_000) < 0.1) % 2
+
+
+def test_finds_the_rate_of_a_markov_chain():
+    truth = -0.1 * np.log2(0.1) - 0.9 * np.log2(0.9)
+    assert preq.entropy_rate(STICKY).bits == pytest.approx(truth, abs=0.01)
+    assert preq.entropy_rate(STICKY, predictor=preq.KT()).bits == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("depth", [0, 3, 20, 70])
+def test_counting_and_predicting_agree_across_gaps(depth):
+    symbols = np.where(np.random.default_rng(1).random(20_000) < 0.01, np.nan, STICKY[:20_000])
+    symbols[[4095, 8192, -1]] = np.nan
+    whole = np.convolve(np.isnan(symbols), np.ones(depth + 1), "valid") == 0
+    counted = preq.entropy_rate(symbols, depth)
+    predicted = preq.entropy_rate(symbols, depth, running=True)
+    assert counted.n == predicted.n == len(predicted.running) == whole.sum()
+    assert counted.bits == pytest.approx(predicted.bits, rel=1e-11)
+    assert counted.running.row(-1) == (predicted.n, predicted.bits)
+
+
+def test_running_values_are_the_estimates_of_prefixes():
+    running = preq.entropy_rate(STICKY[:500], 4, running=True).running
+    assert running["bits"][295] == pytest.approx(preq.entropy_rate(STICKY[:300], 4).bits)
+
+
+def test_a_constant_has_no_entropy():
+    assert preq.entropy_rate("a" * 50).bits == 0
+
+
+@pytest.mark.parametrize("arguments", [([],), ([None, None],), ([0, 1, 0], 3)])
+def test_too_few_symbols_are_refused(arguments):
+    with pytest.raises(preq.InputError, match="too few symbols"):
+        preq.entropy_rate(*arguments)
