@@ -211,6 +211,8 @@ def _falls_on(days: Days, when: Any) -> NDArray[np.bool_]:
     if isinstance(when, int):
         return np.asarray((days.view(np.int64) + 3) % 7 == when)
     if hasattr(when, "holidays"):
+        from pandas import Timestamp
+
         first, last = np.clip([days.min(), days.max()], _day("1800-01-01"), _day("2200-01-01"))
-        when = when.holidays(str(first), str(last))
+        when = when.holidays(Timestamp(first), Timestamp(last))
     return np.isin(days, np.array([_day(stamp) for stamp in when], dtype="datetime64[D]"))
