@@ -51,7 +51,8 @@ impl Reader {
         source.ranks_at(&self.latest, lag, ranks);
     }
 
-    fn read_for(
+    /// Reads a source when each of the target's windows opens.
+    pub fn read_for(
         &mut self,
         scan: &Scan,
         target: usize,

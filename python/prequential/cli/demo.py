@@ -1,0 +1,49 @@
+"""`prequential demo`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import polars as pl
+
+from .._arrays import whole
+from .._core.scan import simulate
+from ..leads import _words, scan
+from ..leads._input import Input
+from ._scanning import Force, check_outputs, write_report
+
+SERIES, DAYS = 40, 2500
+NOTE = "This market is simulated: its prices and its links were made up for the demo."
+
+
+def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> None:
+    """Scan a simulated market, and compare the links found with those planted.
+
+    Args:
+        seed: Which simulated market to draw.
+        report: Write an HTML report here.
+    """
+    check_outputs(None, report, force)
+    prices, planted = simulate(SERIES, DAYS, whole(seed, "seed"))
+    names = [f"SIM{index:02}" for index in range(SERIES)]
+    result = scan(Input(names, prices.T, notes=(NOTE,)))
+
+    plan = pl.DataFrame(
+        [(names[a], names[b], f"lag {lag}, {shape}") for a, b, lag, shape in planted],
+        schema=["source", "target", "planted"],
+        orient="row",
+    )
+    found = result.links.select(
+        "source", "target", pl.format("lag {}, {}", "lag", "shape").alias("found"), "p", "effect"
+    )
+    both = plan.join(found, ["source", "target"], "full", coalesce=True, maintain_order="left_right")
+    hits = len(both.drop_nulls(["planted", "found"]))
+    shown = both.with_columns(pl.col("planted").fill_null("none"), pl.col("found").fill_null("missed"))
+
+    print(f"A SIMULATED market: {SERIES} series over {DAYS:,} days, with a common factor, shared")
+    print(f"volatility, heavy tails and {len(plan)} planted links.\n")
+    print(_words.text_table(_words.cells(result, shown)))
+    false = _words.count(len(found) - hits, "false link")
+    print(f"\nFound {hits} of the {len(plan)} planted links and {false} in {result.tests:,} pairs.")
+    print("Now try your own files: prequential scan FILES --report report.html")
+    write_report(result, None, report, force)

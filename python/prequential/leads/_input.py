@@ -1,0 +1,108 @@
+"""Whatever a scan is given, as names, numbers and times."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._arrays import numbers
+from .._clocks import closing_times
+from ..errors import InputError
+from ..loading import as_panel
+
+if TYPE_CHECKING:
+    from .._core.scan import _Times
+
+Closes: TypeAlias = Mapping[Any, str] | Sequence[str] | str | None
+
+MICROSECONDS_PER_DAY = 86_400_000_000
+# The rows of an undated table all take this date's closing times.
+ORDINARY_DAY = np.array(["2025-01-15"], dtype="datetime64[D]")
+
+
+class Input(NamedTuple):
+    names: list[str]
+    values: NDArray[Any]
+    """One row per step and one column per series."""
+    time: pl.Series | None = None
+    """Dates or instants, or `None` for rows in order."""
+    stated_kind: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        if isinstance(data, cls):
+            return data
+        if _is_array(data):
+            values = numbers(data, "the series, one per column and all of one length,")
+            if values.ndim != 2:
+                raise InputError(f"expected an array of shape (steps, series), not {values.shape}")
+            return cls([str(column) for column in range(values.shape[1])], values)
+        panel = as_panel(data)
+        time = panel.frame["time"]
+        return cls(
+            list(panel.names),
+            panel.frame.drop("time").to_numpy(order="fortran"),
+            time if time.dtype.is_temporal() else None,
+            panel.stated_kind,
+            tuple(panel.notes),
+        )
+
+    def rows(self, start: int, stop: int) -> Self:
+        time = None if self.time is None else self.time[start:stop]
+        return self._replace(values=self.values[start:stop], time=time)
+
+    def index(self, name: object, role: str) -> int:
+        """The column of the series that the argument `role` names."""
+        return find(self.names, name, role)
+
+    def times(self, closes: Closes) -> tuple[_Times | None, list[str | None]]:
+        """The times as the core takes them, and a description of each series' clock."""
+        count = len(self.names)
+        is_same = isinstance(closes, str) and closes.strip().lower() == "same"
+        if self.time is not None and self.time.dtype != pl.Date:
+            if closes is not None and not is_same:
+                raise InputError("closes is for daily prices; these rows have their own times")
+            return self.time.dt.epoch("us").to_numpy(), ["timestamps"] * count
+        if self.time is None and (closes is None or is_same):
+            return None, ["row order"] * count
+
+        if self.time is None:
+            days = np.arange(len(self.values), dtype=np.int32)
+        else:
+            days = self.time.to_physical().to_numpy()
+        if is_same:
+            return (days, [None], [0] * count), ["same"] * count
+        if isinstance(closes, Mapping):
+            closes = {str(name): close for name, close in closes.items()}
+        dates = ORDINARY_DAY if self.time is None else days.astype("datetime64[D]")
+        clocks = closing_times(self.names, dates, closes)
+        instants = list(clocks.instants)
+        if self.time is None:
+            shift = (days - ORDINARY_DAY.astype(np.int64)) * MICROSECONDS_PER_DAY
+            instants = [close + shift for close in instants]
+        return (days, instants, clocks.of_series), list(clocks.labels)
+
+
+def find(names: Sequence[str], name: object, role: str) -> int:
+    if str(name) not in names:
+        raise InputError(f"{role} names {str(name)!r}, which is not among {some(names)}")
+    return names.index(str(name))
+
+
+def some(names: Sequence[str], most: int = 6) -> str:
+    """A list for a sentence, cut short if it is long."""
+    if len(names) > most + 1:
+        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+    return ", ".join(names)
+
+
+def _is_array(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return not (data and all(isinstance(item, str | os.PathLike) for item in data))
+    return isinstance(data, np.ndarray)

@@ -1,0 +1,200 @@
+"""Pictures of a scan."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import FancyArrowPatch
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from .._plotting import axes, literal
+from ._words import count, lag_text
+
+if TYPE_CHECKING:
+    from ._result import ScanResult
+    from ._rolling import RollingResult
+
+FOLLOWS, REVERSES, OTHER, MUTED = "#1f6fb4", "#d1492e", "#7b52ab", "#b4bac2"
+MOST_NODES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
+EVIDENCE = r"evidence, $-\log_{10} p$"
+STRONG = 10
+
+
+def network(result: ScanResult, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, 7.5))
+    ax.set(xlim=(-1.45, 1.45), ylim=(-1.45, 1.4), aspect="equal")
+    ax.set_axis_off()
+    shown = _strongest_links(result.links)
+    if not shown:
+        ax.text(0, 0, "No links", ha="center", va="center", fontsize=16, color="grey")
+        return ax
+
+    lead: dict[str, float] = {}
+    for link in shown:
+        lead[link["source"]] = lead.get(link["source"], 0) + 1
+        lead[link["target"]] = lead.get(link["target"], 0) - 1
+    places = {}
+    # Leaders stand on the left and followers on the right, so that most arrows run one way.
+    for rank, name in enumerate(sorted(lead, key=lambda name: -lead[name])):
+        turn = (rank + 1) // 2 * (-1) ** rank / len(lead)
+        angle = math.pi + 2 * math.pi * turn
+        x, y = places[name] = math.cos(angle), math.sin(angle)
+        tilt = math.degrees(math.atan2(y, x) if x > 0 else math.atan2(-y, -x))
+        ax.text(
+            1.06 * x,
+            1.06 * y,
+            literal(name, 18),
+            ha="left" if x > 0 else "right",
+            va="center",
+            rotation=tilt if len(lead) > 12 else 0,
+            rotation_mode="anchor",
+            fontsize=9,
+        )
+    ax.scatter(*zip(*places.values(), strict=True), s=36, color="#333a44", zorder=3)
+
+    for link in reversed(shown):
+        arrow = FancyArrowPatch(
+            places[link["source"]],
+            places[link["target"]],
+            arrowstyle="-|>",
+            connectionstyle="arc3,rad=0.12",
+            mutation_scale=12,
+            shrinkA=5,
+            shrinkB=5,
+            color=_colour(link),
+            linewidth=0.5 + 1.8 * min(-math.log10(max(link["p"], 1e-300)) / (2 * STRONG), 1),
+            alpha=0.8,
+        )
+        ax.add_patch(arrow)
+    used = {_colour(link) for link in shown}
+    keys = {FOLLOWS: "follows", REVERSES: "reverses", OTHER: "other shape", MUTED: "not direct"}
+    handles = [Line2D([], [], color=c, label=label) for c, label in keys.items() if c in used]
+    ax.legend(handles=handles, loc="lower center", ncols=4, frameon=False)
+    total = len(result.links)
+    part = count(total, "link") if len(shown) == total else f"{len(shown)} of {total:,} links"
+    ax.set_title(f"Who leads whom: {part}")
+    return ax
+
+
+def _strongest_links(links: pl.DataFrame) -> list[dict[str, Any]]:
+    """As many links as stay readable, direct ones first."""
+    nodes: set[str] = set()
+    shown = []
+    ranked = links.sort("direct", descending=True, maintain_order=True).head(MOST_EDGES)
+    for link in ranked.iter_rows(named=True):
+        nodes |= {link["source"], link["target"]}
+        if len(nodes) > MOST_NODES:
+            break
+        shown.append(link)
+    return shown
+
+
+def _colour(link: dict[str, Any]) -> str:
+    if not link["direct"]:
+        return MUTED
+    if link["shape"] != "trend" or link["effect"] is None:
+        return OTHER
+    return FOLLOWS if link["effect"] > 0 else REVERSES
+
+
+def matrix(result: ScanResult, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, 7))
+    series = len(result.names)
+    # With many series a cell shows the strongest of a square of pairs, so that no link vanishes.
+    side = -(-series // MOST_CELLS)
+    size = -(-series // side)
+    ends = [pl.col(end).cast(pl.Enum(result.names)).to_physical() for end in ("source", "target")]
+    least = result.table.group_by(end.cast(pl.Int64) // side for end in ends).agg(pl.min("p"))
+    evidence = np.full((size, size), np.nan)
+    evidence[least["source"].to_numpy(), least["target"].to_numpy()] = _evidence(least["p"])
+    reach = size * side - 0.5
+    _heat(ax, ax.imshow(evidence, extent=(-0.5, reach, reach, -0.5), interpolation="nearest"))
+    if series <= MOST_LABELS:
+        labels = [literal(name, 18) for name in result.names]
+        font = 9 if series <= 25 else 6.5
+        ax.set_xticks(range(series), labels, rotation=90, fontsize=font)
+        ax.set_yticks(range(series), labels, fontsize=font)
+        marked = result.links.select(ends)
+        ax.scatter(marked["target"], marked["source"], s=min(400 / series, 16), color=REVERSES)
+    unit = "" if series <= MOST_LABELS else ", by column number"
+    dots = "; dots mark links" if series <= MOST_LABELS and len(result.links) else ""
+    ax.set(xlabel=f"target{unit}", ylabel=f"source{unit}", title=f"Every pair{dots}")
+    return ax
+
+
+def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, 3.8))
+    for pair, colour, shift in _directions(source, target):
+        profile = result.profile(*pair, lags)
+        heights = np.nan_to_num(_evidence(profile["p"]))
+        ax.bar(profile["lag"] + 0.2 * shift, heights, 0.4, color=colour, label=_arrow(*pair))
+    ax.axhline(-math.log10(0.05), color="grey", linestyle=":", label="p = 0.05, one test alone")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    unit = "steps" if result.every is None else f"price changes, on a grid of {lag_text(result, 1)}"
+    ax.set(xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6))
+    ax.legend(frameon=False)
+    return ax
+
+
+def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, 4.2))
+    styles = {"E1": ":", "E2": "-.", "E3": "--", "E4": "-"}
+    handles = []
+    for pair, colour, _ in _directions(source, target):
+        curves = result.running(*pair)
+        # The first steps are all learning, and would dwarf the rest.
+        curves = curves[len(curves) // 10 :: max(len(curves) // 1000, 1)]
+        for name, style in styles.items():
+            ax.plot(curves["step"], curves[name], style, color=colour, linewidth=1.2)
+        handles.append(Line2D([], [], color=colour, label=_arrow(*pair)))
+    handles += [Line2D([], [], color="grey", linestyle=s, label=e) for e, s in styles.items()]
+    ax.axhline(0, color="grey", linewidth=0.5)
+    ax.set(xlabel="steps seen", ylabel="bits per step", title="Running lagged information")
+    ax.legend(handles=handles, frameon=False, ncols=3)
+    return ax
+
+
+def over_time(rolling: RollingResult, top: int, ax: Axes | None) -> Axes:
+    table, links = rolling.table, rolling.links
+    pair = ["source", "target"]
+    ranked = (table if links.is_empty() else links).sort("p", nulls_last=True, maintain_order=True)
+    pairs = ranked.select(pair).unique(maintain_order=True).head(top).with_row_index("row")
+    ax = axes(ax, (9, 1.8 + 0.28 * len(pairs)))
+    ends = rolling.ends.to_numpy()
+    evidence = np.full((len(pairs), len(ends)), np.nan)
+    cells = table.join(pairs, on=pair)
+    columns = rolling.ends.search_sorted(cells["end"]).to_numpy()
+    evidence[cells["row"].to_numpy(), columns] = _evidence(cells["p"])
+    if len(pairs):
+        _heat(ax, ax.pcolormesh(ends, np.arange(len(pairs)), evidence, shading="nearest"))
+    marked = links.join(pairs, on=pair)
+    ax.scatter(marked["end"].to_numpy(), marked["row"], s=8, color=REVERSES)
+    ax.set_yticks(range(len(pairs)), [_arrow(*row[1:]) for row in pairs.iter_rows()], fontsize=9)
+    ax.invert_yaxis()
+    title = "No links in any window" if links.is_empty() else "Who leads when; dots mark links"
+    ax.set(xlabel=f"end of the window of {rolling.window:,} rows", title=title)
+    return ax
+
+
+def _heat(ax: Axes, image: Any) -> None:
+    image.set(cmap="Blues", clim=(0, STRONG))
+    image.set_cmap(image.get_cmap().with_extremes(bad="#e4e4e4"))
+    ax.figure.colorbar(image, ax=ax, label=EVIDENCE, extend="max", shrink=0.8)
+
+
+def _evidence(p: pl.Series) -> NDArray[np.float64]:
+    return (-p.clip(1e-300).log10()).to_numpy()
+
+
+def _directions(source: str, target: str) -> list[tuple[tuple[str, str], str, int]]:
+    return [((source, target), FOLLOWS, -1), ((target, source), REVERSES, 1)]
+
+
+def _arrow(source: str, target: str) -> str:
+    return f"{literal(source, 24)} → {literal(target, 24)}"

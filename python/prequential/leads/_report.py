@@ -1,0 +1,147 @@
+"""The HTML report: one page, with no scripts and nothing to fetch."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from .._core import __version__
+from .._text import printable
+from . import _words
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ._result import ScanResult
+    from ._rolling import RollingResult
+
+SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 20, 1000
+NO_LINKS = (
+    "That is often the right answer: liquid markets absorb news within the day. A weak lead may "
+    "still need more data to show."
+)
+INDIRECT = (
+    "A link is direct if it survives conditioning on each of the target's three strongest other "
+    "sources. The rest may only reflect a common driver or a chain."
+)
+GLOSSARY = {
+    "lag": "How long before the target's window the source moved.",
+    "bits": "The information that the source's past carries, per step.",
+    "p, q": "The p-value, and the same adjusted for testing every pair.",
+    "n": "The steps used.",
+    "effect": "The chance of a rise after the source's top fifth, less that after its bottom fifth.",
+    "shape": "trend: follows or reverses; general: another pattern; interaction: depends on the "
+    "target's own move.",
+}
+
+
+def page(result: ScanResult, rolling: RollingResult | None = None) -> str:
+    template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
+    return template.substitute(body="\n".join(_sections(result, rolling)), version=__version__)
+
+
+def fragment(result: ScanResult) -> str:
+    """The summary, for a notebook."""
+    links = _table(result, result.links.head(10)) if len(result.links) else ""
+    notes = f"<details><summary>Assumed</summary>{_list(result.notes)}</details>"
+    # The classes stop a notebook from reading names such as $x$ as mathematics.
+    headline = _tag("p", _words.headline(result))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{links}{notes}</div>'
+
+
+def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str]:
+    links, overlaps = result.links, result.overlaps
+    yield f'<p class="headline">{_text(_words.headline(result))}</p>'
+    if len(links):
+        best = links.sort("direct", descending=True, maintain_order=True).head(SENTENCES)
+        yield _list(_words.describe(result, link) for link in best.iter_rows(named=True))
+        if not links["direct"].all():
+            yield _tag("p", INDIRECT)
+    elif result.tests:
+        yield _tag("p", NO_LINKS)
+    if len(overlaps):
+        source, target = overlaps.row(0)[:2]
+        found = f"{_words.count(len(overlaps), 'overlap')}, the strongest from {source} to {target}."
+        yield _tag("p", f"{found} {_words.OVERLAP}")
+
+    if result.tests:
+        yield _tag("h2", "Pictures")
+        if len(links):
+            yield _figure(result.plot, "Arrows run from leader to follower; thicker is surer.")
+        yield _figure(result.plot_matrix, "A dark row leads many series; a dark column follows many.")
+    if len(links):
+        pair = links.row(0)[:2]
+        yield _figure(partial(result.plot_lags, *pair), "The strongest link, lag by lag.")
+        yield _figure(
+            partial(result.plot_pair, *pair),
+            "The same pair by four context-tree estimators. They see the size of moves as well as "
+            "their direction, and pay for learning, so they are not a test.",
+        )
+    if rolling is not None:
+        yield _figure(rolling.plot, "Each window is scanned alone, using nothing after its end.")
+
+    if len(links):
+        yield _tag("h2", "Links") + _long_table(result, links)
+        terms = "".join(_tag("dt", term) + _tag("dd", text) for term, text in GLOSSARY.items())
+        yield f"<dl>{terms}</dl>"
+    if len(overlaps):
+        yield _tag("h2", "Overlaps") + _long_table(result, overlaps.drop("lag"))
+    yield _tag("h2", "Data and assumptions") + _list(result.notes)
+    series = result.series.drop("shares_clock_with", "dropped")
+    yield _long_table(result, series.with_columns(pl.col("clock").fill_null("unknown")))
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{_text(text)}</{name}>"
+
+
+def _list(items: Iterable[str]) -> str:
+    return f"<ul>{''.join(_tag('li', item) for item in items)}</ul>"
+
+
+def _table(result: ScanResult, frame: pl.DataFrame) -> str:
+    header, *rows = _words.cells(result, frame)
+    styles = [' class="number"' if _words.is_number(column) else "" for column in header]
+
+    def line(tag: str, cells: list[str]) -> str:
+        styled = zip(styles, cells, strict=True)
+        return f"<tr>{''.join(f'<{tag}{style}>{_text(cell)}</{tag}>' for style, cell in styled)}</tr>"
+
+    body = "\n".join(line("td", row) for row in rows)
+    return f'<div class="table"><table>{line("th", header)}\n{body}</table></div>'
+
+
+def _long_table(result: ScanResult, frame: pl.DataFrame) -> str:
+    """The first rows, and more behind a fold."""
+    more = frame[OPEN_ROWS:MOST_ROWS]
+    if more.is_empty():
+        return _table(result, frame)
+    cut = f" of {len(frame) - OPEN_ROWS:,}" if len(frame) > MOST_ROWS else ""
+    fold = f"<details>{_tag('summary', f'{len(more):,} more{cut}')}{_table(result, more)}</details>"
+    return _table(result, frame.head(OPEN_ROWS)) + fold
+
+
+def _figure(draw: Callable[..., Axes], caption: str) -> str:
+    from .._plotting import detached
+
+    picture = io.BytesIO()
+    with detached() as figure, warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        draw()
+        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
+    return f'<figure><img alt="{_text(caption)}" src="{source}">{_tag("figcaption", caption)}</figure>'

@@ -1,0 +1,106 @@
+"""Who leads over time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from .._arrays import whole
+from ..errors import InputError, LimitError
+from . import _words
+from ._input import Input
+from ._result import ScanResult
+from ._scan import scan
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_WINDOWS = 100_000
+MAX_ROWS = 200_000_000
+
+
+class RollingResult:
+    """One scan for each window.
+
+    Attributes:
+        ends: The time, or the row number, of each window's last row.
+        scans: Each window's `ScanResult`.
+        window: The rows in a window.
+    """
+
+    def __init__(self, ends: pl.Series, scans: list[ScanResult], window: int) -> None:
+        self.ends = ends
+        self.scans = scans
+        self.window = window
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """Every window's table, with its `end`."""
+        return self._stack("table")
+
+    @cached_property
+    def links(self) -> pl.DataFrame:
+        """Every window's links, with its `end`. False discoveries are controlled per window."""
+        return self._stack("links")
+
+    def plot(self, top: int = 15, ax: Axes | None = None) -> Axes:
+        """Draws the evidence over time for the `top` pairs."""
+        from ._plots import over_time
+
+        return over_time(self, whole(top, "top", 1), ax)
+
+    def summary(self, top: int = 20) -> str:
+        """The pairs that lead in the most windows, and when they first and last do."""
+        spells = self.links.group_by("source", "target", maintain_order=True).agg(
+            windows=pl.len(), first=pl.col("end").min(), last=pl.col("end").max(), p=pl.min("p")
+        )
+        windows = f"{_words.count(len(self), 'window')} of {self.window:,} rows"
+        if spells.is_empty():
+            return f"No links in any of {windows}."
+        best = spells.sort("windows", "p", descending=[True, False], maintain_order=True).head(top)
+        table = _words.text_table(_words.cells(self.scans[0], best))
+        return f"{_words.count(len(spells), 'pair')} linked in some of {windows}.\n\n{table}"
+
+    def __len__(self) -> int:
+        return len(self.scans)
+
+    def __iter__(self) -> Iterator[ScanResult]:
+        return iter(self.scans)
+
+    def __getitem__(self, index: int) -> ScanResult:
+        return self.scans[index]
+
+    def __repr__(self) -> str:
+        return self.summary(10)
+
+    def _stack(self, name: str) -> pl.DataFrame:
+        return pl.concat(
+            getattr(result, name).select(pl.lit(end, self.ends.dtype).alias("end"), pl.all())
+            for end, result in zip(self.ends, self.scans, strict=True)
+        )
+
+
+def rolling_scan(data: Any, window: int, step: int | None = None, **options: Any) -> RollingResult:
+    """Scans each window of `window` rows alone, so that none uses anything after its end.
+
+    Windows start `step` rows apart, by default a quarter of a window, and a last one ends on the
+    last row. `data` and `options` are those of `scan`.
+    """
+    source = Input.of(data)
+    window, rows = whole(window, "window", 1), len(source.values)
+    step = max(window // 4, 1) if step is None else whole(step, "step", 1)
+    if window > rows:
+        raise InputError(f"window is {window:,} rows, but the data have only {rows:,}")
+    windows = -(-(rows - window) // step) + 1
+    series = len(source.names)
+    kept = series * window // 20 + (0 if options.get("links_only") else series**2)
+    if windows > MAX_WINDOWS or windows * kept > MAX_ROWS:
+        raise LimitError(f"{windows:,} windows of {series:,} series are too many; raise step")
+    stops = [*range(window, rows, step), rows]
+    scans = [scan(source.rows(stop - window, stop), **options) for stop in stops]
+    last_rows = pl.Series(stops) - 1
+    ends = last_rows if source.time is None else source.time.gather(last_rows)
+    return RollingResult(ends.alias("end"), scans, window)

@@ -1,0 +1,34 @@
+"""Writes links to a file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import polars as pl
+
+from .._files import StrPath, atomic_output, check_output
+from ..errors import InputError
+
+FORMATS = (".csv", ".parquet", ".json")
+
+
+def check_format(path: StrPath, *, overwrite: bool) -> str:
+    """The file's format, if it can be written."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in FORMATS:
+        raise InputError(f"cannot write {path}: its name must end in {', '.join(FORMATS)}")
+    check_output(path, overwrite=overwrite)
+    return suffix
+
+
+def save_frame(frame: pl.DataFrame, path: StrPath, *, overwrite: bool) -> None:
+    suffix = check_format(path, overwrite=overwrite)
+    with atomic_output(path, overwrite=overwrite) as scratch:
+        if suffix == ".parquet":
+            frame.write_parquet(scratch)
+        elif suffix == ".json":
+            frame.write_json(scratch)
+        else:
+            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
+            inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+            frame.with_columns(inert).write_csv(scratch)

@@ -1,0 +1,202 @@
+"""A scan's findings and assumptions in plain words, for the terminal and the report."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from .._text import printable
+from ._input import some
+
+if TYPE_CHECKING:
+    from ._result import ScanResult
+
+WIDTH = 100
+FEW_STEPS = 200
+READINGS = {
+    "prices": "prices (log returns taken)",
+    "levels": "levels that cross zero (differences taken)",
+    "returns": "returns",
+    "relatives": "price relatives (logarithms taken)",
+    "symbols": "symbols",
+}
+OVERLAP = (
+    "An overlap is not a lead: the two return windows share hours, and so share news, but the "
+    "source's move was not over when the target's window opened."
+)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 or noun.endswith("s") else "s")
+
+
+def duration(length: timedelta) -> str:
+    seconds = length.total_seconds()
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1)):
+        if seconds % size == 0:
+            return f"{seconds / size:g} {unit}"
+    return f"{seconds * 1000:g} ms"
+
+
+def headline(result: ScanResult) -> str:
+    links = result.links
+    among = f"among {count(len(result.names), 'series')} ({count(result.tests, 'pair')} tested)"
+    noun = "link" if result.options.channel == "direction" else "volatility link"
+    if result.tests == 0:
+        return f"No pair of the {count(len(result.names), 'series')} could be tested."
+    if links.is_empty():
+        return f"No {noun}s {among}: no series leads another by more than chance explains."
+    direct = links["direct"].sum()
+    share = "" if direct == len(links) else f" {direct:,} of them look direct."
+    return f"{count(len(links), noun)} {among}.{share}"
+
+
+def describe(result: ScanResult, link: dict[str, Any]) -> str:
+    """One link as a sentence."""
+    source, target, effect = link["source"], link["target"], link["effect"]
+    delay = count(link["lag"], "step") if result.every is None else lag_text(result, link["lag"])
+    start = f"{source} leads {target} by {delay}"
+    if effect is None:
+        return f"{start}."
+    if link["shape"] == "general":
+        return f"{start}, though not in a straight line: the size of its move matters."
+    if link["shape"] == "interaction":
+        return f"{start}, in a way that depends on {target}'s own last move."
+    move, top, bottom = (
+        ("rises", "largest rises", "largest falls")
+        if result.options.channel == "direction"
+        else ("moves further than expected", "largest moves", "smallest")
+    )
+    often = f"{abs(effect) * 100:.0f} points {'more' if effect > 0 else 'less'} often"
+    return f"{start}: {target} {move} {often} after {source}'s {top} than after its {bottom}."
+
+
+def lag_text(result: ScanResult, lag: int) -> str:
+    return str(lag) if result.every is None else duration(lag * result.every)
+
+
+def assumptions(result: ScanResult) -> Iterator[str]:
+    options, series = result.options, result.series
+    span = " to ".join(_time(end) for end in result.span) if result.span else "taken in row order"
+    yield f"{count(result.rows, 'row')}, {span}."
+
+    tested = series.filter(pl.col("skipped").is_null())
+    readings = _names_by(tested, "reading")
+    for place, (reading, names) in enumerate(readings):
+        who = some(names) if place else "Most series" if len(readings) > 1 else "The values"
+        yield f"{who} {'was' if place and len(names) == 1 else 'were'} read as {READINGS[reading]}."
+    for reason, names in _names_by(series, "skipped"):
+        yield f"Not tested, because {reason}: {some(names)}."
+    if dropped := series.filter(pl.col("dropped") > 0)["name"].to_list():
+        values = count(int(series["dropped"].sum()), "value")
+        yield f"Taken as missing, being infinite or not a positive price: {values} in {some(dropped)}."
+    if copies := series.drop_nulls("duplicate_of").select("name", "duplicate_of").rows():
+        yield f"Duplicates: {some([f'{name} repeats {first}' for name, first in copies])}."
+    if short := tested.filter(pl.col("moves") < FEW_STEPS)["name"].to_list():
+        yield f"With under {FEW_STEPS} moves, only a very strong lead can show: {some(short)}."
+
+    yield from _clocks(result, tested)
+    lags = "Lag 1 was" if options.lags == 1 else f"Lags 1 to {options.lags} were"
+    what = "the size of the target's move" if options.channel == "size" else "the target's direction"
+    what = "the target's next symbol" if result.kind == "symbols" else what
+    given = f" and that of {some(options.given)}" if options.given else ""
+    yield f"{lags} tested, for {what} given its own past{given}."
+    if options.estimator == "granger":
+        yield "bits and p are Granger's measure and its test with robust errors."
+    elif options.estimator:
+        yield f"bits is the lagged {options.estimator} estimate at depth {options.lags}."
+    yield f"Up to {options.fdr * 100:g}% of the links are expected to be false."
+
+
+def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
+    if result.every is not None:
+        why = ", the finest on which under a quarter of returns are zero"
+        yield (
+            f"Prices were sampled on a grid of {duration(result.every)}"
+            f"{'' if result.options.every else why}; lags count price changes, and none crosses "
+            "a break in trading."
+        )
+    groups = tested["shares_clock_with"].n_unique()
+    for clock, names in _names_by(tested, "clock")[:12]:
+        if clock not in ("timestamps", "row order", "same"):
+            yield f"Closing time of {some(names)}: {clock}."
+        elif groups > 1:
+            yield "The bars differ in length, so each was taken to end as late as its stamp allows."
+        elif clock != "timestamps":
+            yield "All series were taken to share a clock."
+    unknown = tested.filter(pl.col("clock").is_null())["name"].to_list()
+    if unknown and groups == 1:
+        yield "The series keep the same holidays, so they were taken to share a clock."
+    elif unknown:
+        yield (
+            f"The closing time of {some(unknown)} is unknown. Where holidays differ, such a source "
+            "was taken to close as late as its date allows and such a target as early, which can "
+            "hide a lead. Give closes (--closes) to sharpen the answer."
+        )
+
+
+def _names_by(series: pl.DataFrame, column: str) -> list[tuple[str, list[str]]]:
+    """The names that have each value of `column`, commonest first."""
+    groups = series.drop_nulls(column).group_by(column, maintain_order=True).agg("name")
+    return sorted(groups.iter_rows(), key=lambda group: -len(group[1]))
+
+
+def _time(time: object) -> str:
+    return time.isoformat(" ", "seconds") if isinstance(time, datetime) else str(time)
+
+
+def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
+    """A frame of pairs as rows of text, under a header."""
+    formats = {"bits": ".4f", "p": ".1e", "q": ".1e", "n": ",", "effect": "+.2f"}
+
+    def cell(column: str, value: Any) -> str:
+        if value is None:
+            return ""
+        if column == "direct":
+            return "yes" if value else "no"
+        if column in ("p", "q") and value >= 0.001:
+            return f"{value:.3f}"
+        return lag_text(result, value) if column == "lag" else format(value, formats.get(column, ""))
+
+    shown = [column for column in frame.columns if frame[column].null_count() < len(frame)]
+    rows = frame.select(shown).iter_rows(named=True)
+    return [shown, *([cell(*item) for item in row.items()] for row in rows)]
+
+
+def is_number(column: str) -> bool:
+    return column in ("lag", "bits", "p", "q", "n", "effect", "moves", "dropped")
+
+
+def text_table(rows: list[list[str]]) -> str:
+    columns = [[printable(cell) for cell in column] for column in zip(*rows, strict=True)]
+    for column in columns:
+        width, pad = max(map(len, column)), str.rjust if is_number(column[0]) else str.ljust
+        column[:] = [pad(cell, width) for cell in column]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def paragraph(text: str, bullet: str = "") -> str:
+    indent = " " * len(bullet)
+    return textwrap.fill(printable(text), WIDTH, initial_indent=bullet, subsequent_indent=indent)
+
+
+def bullets(title: str, items: list[str]) -> str:
+    return "\n".join([title, *(paragraph(item, "- ") for item in items)])
+
+
+def summary(result: ScanResult, top: int, *, with_overlaps: bool = False) -> str:
+    def table(frame: pl.DataFrame, most: int) -> str:
+        rest = f"\n... and {len(frame) - most:,} more" if len(frame) > most else ""
+        return text_table(cells(result, frame.head(most))) + rest
+
+    parts = [paragraph(headline(result))]
+    if top and not result.links.is_empty():
+        parts.append(table(result.links, top))
+    if top and with_overlaps and not result.overlaps.is_empty():
+        parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}"))
+        parts.append(table(result.overlaps.drop("lag"), top))
+    return "\n\n".join([*parts, bullets("Assumed:", result.notes)])
