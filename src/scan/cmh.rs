@@ -170,7 +170,10 @@ impl Tally {
 /// Shares `LEVEL` out among the later levels. Returns its term of the quadratic form, and its
 /// variance.
 #[inline(always)]
-fn eliminate<const LEVEL: usize>(excess: &mut ByLevel, couplings: &mut [Lanes; 10]) -> (Lanes, Lanes) {
+fn eliminate<const LEVEL: usize>(
+    excess: &mut ByLevel,
+    couplings: &mut [Lanes; 10],
+) -> (Lanes, Lanes) {
     let (mut row, mut variance) = ([Lanes::ZERO; LEVELS], Lanes::ZERO);
     for (&coupling, &(a, b)) in couplings.iter().zip(&PAIRS) {
         if a == LEVEL {

@@ -45,6 +45,7 @@ impl Scan {
 }
 
 fn terciles(ranks: &[u8]) -> Vec<Symbol> {
-    let symbol = |&rank: &u8| if rank == MISSING { symbols::MISSING } else { part(rank, ALPHABET).into() };
+    let symbol =
+        |&rank: &u8| if rank == MISSING { symbols::MISSING } else { part(rank, ALPHABET).into() };
     ranks.iter().map(symbol).collect()
 }

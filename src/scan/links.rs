@@ -84,8 +84,8 @@ impl Scan {
     ) -> Result<Vec<f64>> {
         let target = links[0].target;
         let drivers = self.drivers(target, tester);
-        let rivals: Vec<Given> =
-            links.iter().take(RIVALS).map(|link| (link.source, link.lag as usize)).collect();
+        let leads = links.iter().filter(|link| link.lag > 0).take(RIVALS);
+        let rivals: Vec<Given> = leads.map(|link| (link.source, link.lag as usize)).collect();
         let mut weakest: Vec<f64> = links.iter().map(|link| link.p).collect();
 
         // Links that agree in these share their strata.

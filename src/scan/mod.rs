@@ -18,6 +18,7 @@
 
 mod clocks;
 mod cmh;
+mod estimates;
 mod holidays;
 mod kind;
 mod lanes;
@@ -169,17 +170,23 @@ impl Scan {
     pub fn test(&self, targets: Range<usize>, runner: &Runner) -> Result<Table> {
         let series = self.info.len();
         ensure!(targets.end <= series, "targets {targets:?} are not among the {series} series");
-        let Settings { lags, fdr, links_only, .. } = self.settings;
+        let Settings { lags, links_only, .. } = self.settings;
         runner.begin(targets.len() * lags * self.alignments().len());
         let test = |targets| self.test_pairs(targets, 1..=lags, self.alignments(), runner);
-        if !links_only {
-            return test(targets);
-        }
-        let (mut kept, at_once) = (Table::default(), PAIRS_AT_ONCE / series);
+        if links_only { self.candidates(targets, test) } else { test(targets) }
+    }
+
+    /// Tests some targets at a time, and keeps the rows that could be links.
+    fn candidates(
+        &self,
+        targets: Range<usize>,
+        test: impl Fn(Range<usize>) -> Result<Table>,
+    ) -> Result<Table> {
+        let (mut kept, at_once) = (Table::default(), PAIRS_AT_ONCE / self.info.len());
         for first in targets.clone().step_by(at_once) {
             let part = test(first..targets.end.min(first + at_once))?;
             // No q-value is under its p-value.
-            kept.append(part.filter(|row| part.p[row] <= fdr))?;
+            kept.append(part.filter(|row| part.p[row] <= self.settings.fdr))?;
         }
         Ok(kept)
     }
@@ -202,32 +209,32 @@ impl Scan {
         })
     }
 
-    /// Tests the return windows that overlap in time, for the pairs on different clocks.
+    /// The pairs on different clocks whose overlapping return windows depend on each other, with
+    /// `q <= fdr` among all such pairs.
     ///
     /// The source's move is the first one that was not yet over when the target's window opened.
     /// It shares news with the target, but nobody could have traded on it.
-    pub fn overlaps(&self, runner: &Runner) -> Result<Table> {
+    pub fn overlaps(&self, runner: &Runner) -> Result<Vec<Link>> {
         if self.one_clock {
-            return Ok(Table::default());
+            return Ok(Vec::new());
         }
         runner.begin(self.info.len());
-        let all = self.test_pairs(0..self.info.len(), 0..=0, &[Alignment::Apart], runner)?;
-        let mut tested = all.filter(|row| !all.p[row].is_nan());
-        tested.adjust(runner)?;
-        Ok(tested)
+        let test = |targets| self.test_pairs(targets, 0..=0, &[Alignment::Apart], runner);
+        let mut table = self.candidates(0..self.info.len(), test)?;
+        table.adjust(runner)?;
+        self.links(&table, runner)
     }
 
-    /// Tests one pair at each of `lags` alone. Lag 0 is the overlap, or the same step.
-    pub fn profile(
-        &self,
-        source: usize,
-        target: usize,
-        lags: Range<usize>,
-    ) -> Result<Vec<LagTest>> {
-        let series = self.info.len();
-        ensure!(source.max(target) < series, "there are only {series} series");
+    fn check_pair(&self, source: usize, target: usize) -> Result<()> {
+        ensure!(source.max(target) < self.info.len(), "there are only {} series", self.info.len());
         ensure!(source != target, "the source and the target must differ");
-        ensure!(lags.end <= MAX_LAGS + 1, Limit, "lags must be at most {MAX_LAGS}");
+        Ok(())
+    }
+
+    /// Tests one pair at each lag from 1 to `lags` alone.
+    pub fn profile(&self, source: usize, target: usize, lags: usize) -> Result<Vec<LagTest>> {
+        self.check_pair(source, target)?;
+        ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
         let tester = &mut Tester::default();
         let drivers = self.drivers(target, tester);
         let test = |lag| {
@@ -245,7 +252,7 @@ impl Scan {
                 n,
             }
         };
-        Ok(lags.map(test).collect())
+        Ok((1..=lags).map(test).collect())
     }
 }
 

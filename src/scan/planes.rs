@@ -141,7 +141,8 @@ fn sum<const N: usize>(rows: &[&[Plane; N]]) -> [[u8; BLOCK]; N] {
         // Hiding the length keeps this a loop, which the compiler vectorises at any width.
         for word in 0..black_box(N * WORDS).min(N * WORDS) {
             let bits = |row: usize| u64::from_le_bytes(eight[row].as_flattened()[word]);
-            let [ones, twos, fours, higher @ ..] = totals.each_mut().map(|digit| &mut digit.as_flattened_mut()[word]);
+            let [ones, twos, fours, higher @ ..] =
+                totals.each_mut().map(|digit| &mut digit.as_flattened_mut()[word]);
             let mut carries = [0; 2];
             for (half, carry) in carries.iter_mut().enumerate() {
                 let two = add(ones, bits(4 * half), bits(4 * half + 1));

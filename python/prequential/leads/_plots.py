@@ -149,7 +149,7 @@ def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Ax
     for pair, colour, _ in _directions(source, target):
         curves = result.running(*pair)
         # The first steps are all learning, and would dwarf the rest.
-        curves = curves[len(curves) // 10 :: max(len(curves) // 1000, 1)]
+        curves = curves[len(curves) // 10 :]
         for name, style in styles.items():
             ax.plot(curves["step"], curves[name], style, color=colour, linewidth=1.2)
         handles.append(Line2D([], [], color=colour, label=_arrow(*pair)))

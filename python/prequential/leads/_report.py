@@ -76,18 +76,19 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
     if result.tests:
         yield _tag("h2", "Pictures")
         if len(links):
-            yield _figure(result.plot, "Arrows run from leader to follower; thicker is surer.")
-        yield _figure(result.plot_matrix, "A dark row leads many series; a dark column follows many.")
+            yield _figure(result.plot, 7, "Arrows run from leader to follower; thicker is surer.")
+        yield _figure(result.plot_matrix, 7, "A dark row leads many series; a dark column follows many.")
     if len(links):
         pair = links.row(0)[:2]
-        yield _figure(partial(result.plot_lags, *pair), "The strongest link, lag by lag.")
+        yield _figure(partial(result.plot_lags, *pair), 3.5, "The strongest link, lag by lag.")
         yield _figure(
             partial(result.plot_pair, *pair),
+            4,
             "The same pair by four context-tree estimators. They see the size of moves as well as "
             "their direction, and pay for learning, so they are not a test.",
         )
     if rolling is not None:
-        yield _figure(rolling.plot, "Each window is scanned alone, using nothing after its end.")
+        yield _figure(rolling.plot, 5, "Each window is scanned alone, using nothing after its end.")
 
     if len(links):
         yield _tag("h2", "Links") + _long_table(result, links)
@@ -134,14 +135,15 @@ def _long_table(result: ScanResult, frame: pl.DataFrame) -> str:
     return _table(result, frame.head(OPEN_ROWS)) + fold
 
 
-def _figure(draw: Callable[..., Axes], caption: str) -> str:
-    from .._plotting import detached
+def _figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
 
-    picture = io.BytesIO()
-    with detached() as figure, warnings.catch_warnings():
-        # The browser draws the text, with its own fonts.
+    figure, picture = Figure((8.5, height), layout="constrained"), io.BytesIO()
+    # The browser draws the text with its own fonts, which cover every script.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        draw()
+        draw(ax=figure.add_subplot())
         figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
     return f'<figure><img alt="{_text(caption)}" src="{source}">{_tag("figcaption", caption)}</figure>'

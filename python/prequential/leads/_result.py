@@ -6,7 +6,6 @@ from datetime import timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from .._arrays import whole
@@ -128,7 +127,8 @@ class ScanResult:
         """The lagged E1 to E4 estimates of one direction, in bits per step, as the data come in."""
         pair = self._pair(source, target)
         curves = {name: self._core.running(*pair, name) for name in ESTIMATORS}
-        return pl.DataFrame({"step": np.arange(1, len(curves["E1"]) + 1), **curves})
+        bits = {name: pl.Series(curve[1], dtype=pl.Float64) for name, curve in curves.items()}
+        return pl.DataFrame({"step": pl.Series(curves["E1"][0], dtype=pl.Int64), **bits})
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the network of links."""

@@ -66,6 +66,7 @@ def scan(
     lags, threads = whole(lags, "lags", 1), thread_count(threads)
     if not isinstance(fdr, Real):
         raise InputError(f"fdr must be a number such as 0.05, not {fdr!r}")
+    grid = _duration(every)
     source = Input.of(data)
     named = [given] if isinstance(given, str | int) else [] if given is None else given
     columns = list(dict.fromkeys(source.index(name, "given") for name in named))
@@ -76,7 +77,7 @@ def scan(
         "kind": source.stated_kind if kind == "auto" else str(kind),
         "channel": str(channel),
         "given": columns,
-        "every": _duration(every),
+        "every": grid,
         "links_only": bool(links_only),
         "backend": os.environ.get("PREQUENTIAL_SIMD"),
     }
@@ -86,7 +87,7 @@ def scan(
     else:
         table = run_on(executor, core, len(source.names), threads)
     given_names = [source.names[column] for column in columns]
-    options = Options(lags, float(fdr), kind, channel, given_names, every is not None, threads)
+    options = Options(lags, float(fdr), kind, channel, given_names, None, grid, threads)
     return ScanResult(core, table, source, clocks, options)
 
 

@@ -102,8 +102,12 @@ impl Scan {
         long_call(py, threads, |runner| self.0.finish(parts, runner)).map(Table)
     }
 
-    fn overlaps(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<Table> {
-        long_call(py, threads, |runner| self.0.overlaps(runner)).map(Table)
+    fn overlaps<'py>(
+        &self,
+        py: Python<'py>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        outputs::links(py, &long_call(py, threads, |runner| self.0.overlaps(runner))?)
     }
 
     fn links<'py>(
@@ -120,10 +124,22 @@ impl Scan {
         py: Python<'py>,
         source: usize,
         target: usize,
-        first: usize,
-        end: usize,
+        lags: usize,
     ) -> PyResult<Bound<'py, PyDict>> {
-        outputs::profile(py, &py.detach(|| self.0.profile(source, target, first..end))?)
+        outputs::profile(py, &py.detach(|| self.0.profile(source, target, lags))?)
+    }
+
+    fn running(
+        &self,
+        py: Python<'_>,
+        source: usize,
+        target: usize,
+        estimator: &str,
+    ) -> PyResult<(Vec<u64>, Vec<f64>)> {
+        let estimator = estimator.parse()?;
+        let points =
+            long_call(py, None, |runner| self.0.running(source, target, estimator, runner))?;
+        Ok(points.into_iter().unzip())
     }
 }
 
