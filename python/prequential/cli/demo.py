@@ -36,9 +36,13 @@ def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> 
     found = result.links.select(
         "source", "target", pl.format("lag {}, {}", "lag", "shape").alias("found"), "p", "effect"
     )
-    both = plan.join(found, ["source", "target"], "full", coalesce=True, maintain_order="left_right")
+    both = plan.join(
+        found, ["source", "target"], "full", coalesce=True, maintain_order="left_right"
+    )
     hits = len(both.drop_nulls(["planted", "found"]))
-    shown = both.with_columns(pl.col("planted").fill_null("none"), pl.col("found").fill_null("missed"))
+    shown = both.with_columns(
+        pl.col("planted").fill_null("none"), pl.col("found").fill_null("missed")
+    )
 
     print(f"A SIMULATED market: {SERIES} series over {DAYS:,} days, with a common factor, shared")
     print(f"volatility, heavy tails and {len(plan)} planted links.\n")

@@ -137,7 +137,9 @@ def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axe
     ax.axhline(-math.log10(0.05), color="grey", linestyle=":", label="p = 0.05, one test alone")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     unit = "steps" if result.every is None else f"price changes, on a grid of {lag_text(result, 1)}"
-    ax.set(xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6))
+    ax.set(
+        xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6)
+    )
     ax.legend(frameon=False)
     return ax
 

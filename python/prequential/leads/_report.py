@@ -70,22 +70,25 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         yield _tag("p", NO_LINKS)
     if len(overlaps):
         source, target = overlaps.row(0)[:2]
-        found = f"{_words.count(len(overlaps), 'overlap')}, the strongest from {source} to {target}."
+        found = (
+            f"{_words.count(len(overlaps), 'overlap')}, the strongest from {source} to {target}."
+        )
         yield _tag("p", f"{found} {_words.OVERLAP}")
 
     if result.tests:
         yield _tag("h2", "Pictures")
         if len(links):
             yield _figure(result.plot, 7, "Arrows run from leader to follower; thicker is surer.")
-        yield _figure(result.plot_matrix, 7, "A dark row leads many series; a dark column follows many.")
+        yield _figure(
+            result.plot_matrix, 7, "A dark row leads many series; a dark column follows many."
+        )
     if len(links):
         pair = links.row(0)[:2]
         yield _figure(partial(result.plot_lags, *pair), 3.5, "The strongest link, lag by lag.")
         yield _figure(
             partial(result.plot_pair, *pair),
             4,
-            "The same pair by four context-tree estimators. They see the size of moves as well as "
-            "their direction, and pay for learning, so they are not a test.",
+            f"The same pair, as the data come in. {_words.ESTIMATES}",
         )
     if rolling is not None:
         yield _figure(rolling.plot, 5, "Each window is scanned alone, using nothing after its end.")
@@ -115,11 +118,13 @@ def _list(items: Iterable[str]) -> str:
 
 def _table(result: ScanResult, frame: pl.DataFrame) -> str:
     header, *rows = _words.cells(result, frame)
-    styles = [' class="number"' if _words.is_number(column) else "" for column in header]
+    styles = [' class="number"' if column in _words.NUMBERS else "" for column in header]
 
     def line(tag: str, cells: list[str]) -> str:
         styled = zip(styles, cells, strict=True)
-        return f"<tr>{''.join(f'<{tag}{style}>{_text(cell)}</{tag}>' for style, cell in styled)}</tr>"
+        return (
+            f"<tr>{''.join(f'<{tag}{style}>{_text(cell)}</{tag}>' for style, cell in styled)}</tr>"
+        )
 
     body = "\n".join(line("td", row) for row in rows)
     return f'<div class="table"><table>{line("th", header)}\n{body}</table></div>'
@@ -146,4 +151,6 @@ def _figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
         draw(ax=figure.add_subplot())
         figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    return f'<figure><img alt="{_text(caption)}" src="{source}">{_tag("figcaption", caption)}</figure>'
+    return (
+        f'<figure><img alt="{_text(caption)}" src="{source}">{_tag("figcaption", caption)}</figure>'
+    )

@@ -117,7 +117,9 @@ class ScanResult:
         """What was assumed, in plain sentences."""
         return [*self._file_notes, *_words.assumptions(self)]
 
-    def profile(self, source: str | int, target: str | int, lags: int | None = None) -> pl.DataFrame:
+    def profile(
+        self, source: str | int, target: str | int, lags: int | None = None
+    ) -> pl.DataFrame:
         """One pair's test at each lag alone, with no adjustment: lag, bits, p, n, effect."""
         lags = self.options.lags if lags is None else whole(lags, "lags", 1)
         columns = self._core.profile(*self._pair(source, target), lags)

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 FEW_STEPS = 200
+NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f"}
+NUMBERS |= dict.fromkeys(("n", "moves", "windows"), ",")
+NUMBERS |= dict.fromkeys(("bits", "E1", "E2", "E3", "E4"), ".4f")
 READINGS = {
     "prices": "prices (log returns taken)",
     "levels": "levels that cross zero (differences taken)",
@@ -24,6 +27,10 @@ READINGS = {
     "relatives": "price relatives (logarithms taken)",
     "symbols": "symbols",
 }
+ESTIMATES = (
+    "The context-tree estimators E1 to E4 see the size of moves as well as their direction, and "
+    "pay for learning, so they are not a test."
+)
 OVERLAP = (
     "An overlap is not a lead: the two return windows share hours, and so share news, but the "
     "source's move was not over when the target's window opened."
@@ -101,7 +108,9 @@ def assumptions(result: ScanResult) -> Iterator[str]:
 
     yield from _clocks(result, tested)
     lags = "Lag 1 was" if options.lags == 1 else f"Lags 1 to {options.lags} were"
-    what = "the size of the target's move" if options.channel == "size" else "the target's direction"
+    what = (
+        "the size of the target's move" if options.channel == "size" else "the target's direction"
+    )
     what = "the target's next symbol" if result.kind == "symbols" else what
     given = f" and that of {some(options.given)}" if options.given else ""
     yield f"{lags} tested, for {what} given its own past{given}."
@@ -151,7 +160,6 @@ def _time(time: object) -> str:
 
 def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
     """A frame of pairs as rows of text, under a header."""
-    formats = {"bits": ".4f", "p": ".1e", "q": ".1e", "n": ",", "effect": "+.2f"}
 
     def cell(column: str, value: Any) -> str:
         if value is None:
@@ -160,21 +168,19 @@ def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
             return "yes" if value else "no"
         if column in ("p", "q") and value >= 0.001:
             return f"{value:.3f}"
-        return lag_text(result, value) if column == "lag" else format(value, formats.get(column, ""))
+        return (
+            lag_text(result, value) if column == "lag" else format(value, NUMBERS.get(column, ""))
+        )
 
     shown = [column for column in frame.columns if frame[column].null_count() < len(frame)]
     rows = frame.select(shown).iter_rows(named=True)
     return [shown, *([cell(*item) for item in row.items()] for row in rows)]
 
 
-def is_number(column: str) -> bool:
-    return column in ("lag", "bits", "p", "q", "n", "effect", "moves", "dropped")
-
-
 def text_table(rows: list[list[str]]) -> str:
     columns = [[printable(cell) for cell in column] for column in zip(*rows, strict=True)]
     for column in columns:
-        width, pad = max(map(len, column)), str.rjust if is_number(column[0]) else str.ljust
+        width, pad = max(map(len, column)), str.rjust if column[0] in NUMBERS else str.ljust
         column[:] = [pad(cell, width) for cell in column]
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
