@@ -257,3 +257,60 @@ impl Verdicts {
         shapes.into_iter().find(fired).unwrap_or_default()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::prelude::*;
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+    use statrs::distribution::{ChiSquared, ContinuousCDF};
+
+    use super::*;
+
+    type Stratum = [[f64; LEVELS]; 2];
+
+    /// The excess and its covariance, as textbooks give them.
+    fn moments(strata: &[Stratum]) -> (Col<f64>, Mat<f64>) {
+        let (mut excess, mut covariance) = (Col::zeros(LEVELS), Mat::zeros(LEVELS, LEVELS));
+        for [downs, ups] in strata {
+            let (down, up) = (downs.iter().sum::<f64>(), ups.iter().sum::<f64>());
+            let (n, size) = (down + up, |level: usize| downs[level] + ups[level]);
+            excess += Col::from_fn(LEVELS, |a| ups[a] - size(a) * up / n);
+            covariance += Mat::from_fn(LEVELS, LEVELS, |a, b| {
+                size(a) * (if a == b { n } else { 0.0 } - size(b)) * up * down / (n * n * (n - 1.0))
+            });
+        }
+        (excess, covariance)
+    }
+
+    #[test]
+    fn tails_match_the_textbook_statistics() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        for _ in 0..50 {
+            let mut counts = || std::array::from_fn(|_| rng.random_range(5..40).into());
+            let strata: Vec<Stratum> = (0..6).map(|_| [counts(), counts()]).collect();
+            let mut tallies = [Tally::default(); 2];
+            for (index, stratum) in strata.iter().enumerate() {
+                let [downs, ups] =
+                    stratum.map(|counts| counts.map(|count| Lanes::all(count as f32)));
+                tallies[index / 3].add_stratum(&downs, &ups);
+            }
+
+            let scores = Col::from_fn(LEVELS, |level| f64::from(SCORES[level]));
+            let trend = |strata| scores.transpose() * moments(strata).0;
+            let (excess, covariance) = moments(&strata);
+            let variance = scores.transpose() * &covariance * &scores;
+            let (excess, covariance) = (excess.get(..4), covariance.get(..4, ..4));
+            let expected = [
+                (trend(&strata).powi(2) / variance, 1.0),
+                (excess.transpose() * covariance.partial_piv_lu().solve(excess), 4.0),
+                ((trend(&strata[3..]) - trend(&strata[..3])).powi(2) / variance, 1.0),
+            ];
+            let found = verdicts(&tallies, false).tails;
+            for (shape, (statistic, freedom)) in expected.into_iter().enumerate() {
+                let tail = ChiSquared::new(freedom).unwrap().sf(statistic) / SHARES[shape];
+                assert!((found[shape][0] / tail - 1.0).abs() < 1e-4);
+            }
+        }
+    }
+}
