@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use hashbrown::HashMap;
-use rand::Rng;
+use rand::{Rng, RngExt};
 
 use crate::Runner;
 use crate::error::{Result, ensure, with_room, zeroed};
@@ -13,18 +13,12 @@ use crate::symbols::{Gaps, Sequence, Symbol, read_all};
 const LONGEST_SIDE_BY_SIDE: usize = 1 << 18;
 const MOVES_PER_POLL: usize = 1 << 20;
 
-/// One use of a transition: the symbol it writes and the state it leads to.
-#[derive(Clone, Copy, Debug, Default)]
-struct Exit {
-    symbol: Symbol,
-    to: u32,
-}
-
-/// The places in the list of exits that a state may still choose from.
+/// Where a state's exits are listed. The first `alike` are the same, so they need no shuffling.
 #[derive(Clone, Copy, Debug, Default)]
 struct Span {
     start: u32,
     len: u32,
+    alike: u32,
 }
 
 /// Draws sequences uniformly from all those with the same first `order` symbols and the same
@@ -51,21 +45,18 @@ pub struct Shuffler {
     source: Vec<Symbol>,
     sink: usize,
     spans: Vec<Span>,
-    exits: Vec<Exit>,
-    scratch: Scratch,
-}
-
-/// What a draw uses up. Side-by-side walks interleave their entries.
-#[derive(Clone, Debug)]
-struct Scratch {
-    spans: Vec<Span>,
-    exits: Vec<Exit>,
-    last_exit: Vec<u32>,
+    /// The state that each transition leads to. At order 0 there is one state, so its symbol.
+    exits: Vec<u32>,
+    last_symbols: Vec<Symbol>,
+    /// A copy of `exits` for each of the walks that run side by side.
+    shuffled: Vec<u32>,
+    cursors: Vec<[u32; Self::BATCH]>,
+    last_exits: Vec<u32>,
     in_tree: Vec<bool>,
 }
 
 impl Shuffler {
-    /// [`draw`](Self::draw) is several times faster for a multiple of this many surrogates, which
+    /// [`draw`](Self::draw) is faster for a multiple of this many surrogates, which
     /// it walks side by side.
     pub const BATCH: usize = 4;
 
@@ -89,20 +80,29 @@ impl Shuffler {
             span.start = start;
             start += std::mem::take(&mut span.len);
         }
-        let mut exits: Vec<Exit> = zeroed(rest.len(), "the transitions")?;
+        let mut exits: Vec<u32> = zeroed(rest.len(), "the transitions")?;
+        let mut last_symbols = zeroed(states, "the states")?;
         for (step, &symbol) in path.windows(2).zip(rest) {
             let span = &mut spans[step[0] as usize];
-            exits[(span.start + span.len) as usize] = Exit { symbol, to: step[1] };
+            exits[(span.start + span.len) as usize] = if order == 0 { symbol } else { step[1] };
             span.len += 1;
+            last_symbols[step[1] as usize] = symbol;
+        }
+        for span in &mut spans {
+            span.alike = commonest_first(&mut exits[span.start as usize..][..span.len as usize]);
         }
         let lanes = if steps <= LONGEST_SIDE_BY_SIDE { Self::BATCH } else { 1 };
-        let scratch = Scratch {
-            spans: zeroed(lanes * states, "the states")?,
-            exits: zeroed(lanes * exits.len(), "the transitions")?,
-            last_exit: zeroed(states, "the states")?,
+        Ok(Self {
+            source: source.to_vec(),
+            sink: path[rest.len()] as usize,
+            shuffled: zeroed(lanes * exits.len(), "the transitions")?,
+            cursors: zeroed(states, "the states")?,
+            last_exits: zeroed(states, "the states")?,
             in_tree: zeroed(states, "the states")?,
-        };
-        Ok(Self { source: source.to_vec(), sink: path[rest.len()] as usize, spans, exits, scratch })
+            spans,
+            exits,
+            last_symbols,
+        })
     }
 
     /// The length of each surrogate.
@@ -144,75 +144,93 @@ impl Shuffler {
         runner: &Runner,
     ) -> Result<()> {
         let (steps, order) = (self.steps(), self.source.len());
-        let spans = self.scratch.spans.as_chunks_mut::<LANES>().0;
-        let exits = self.scratch.exits.as_chunks_mut::<LANES>().0;
-        spans.iter_mut().zip(&self.spans).for_each(|(lanes, &span)| *lanes = [span; LANES]);
-        exits.iter_mut().zip(&self.exits).for_each(|(lanes, &exit)| *lanes = [exit; LANES]);
-        for lane in 0..LANES {
-            surrogates[lane * steps..][..order].copy_from_slice(&self.source);
-            self.reserve_last_exits::<LANES>(lane, rng, runner)?;
+        for (lane, surrogate) in surrogates.chunks_mut(steps).enumerate() {
+            surrogate[..order].copy_from_slice(&self.source);
+            self.choose_last_exits(rng, runner)?;
+            self.shuffle_exits(lane, rng, runner)?;
         }
-        let spans = self.scratch.spans.as_chunks_mut::<LANES>().0;
-        let exits = self.scratch.exits.as_chunks_mut::<LANES>().0;
+        if order == 0 {
+            surrogates.copy_from_slice(&self.shuffled[..LANES * steps]);
+            return Ok(());
+        }
+        let (cursors, shuffled) = (&mut self.cursors[..], &self.shuffled[..]);
+        let last_symbols = &self.last_symbols[..cursors.len()];
+        let mut rows = surrogates.chunks_mut(steps);
+        let rows: [_; LANES] = from_fn(|_| &mut rows.next().unwrap_or_default()[..steps]);
         let mut states = [0; LANES];
         for first in (order..steps).step_by(MOVES_PER_POLL) {
-            if first > order {
-                runner.advance(0)?;
-            }
             for step in first..steps.min(first + MOVES_PER_POLL) {
-                let mut word = 0;
-                let bits: [u32; LANES] = from_fn(|lane| {
-                    word = if lane % 2 == 0 { rng.next_u64() } else { word >> 32 };
-                    word as u32
-                });
+                let places: [u32; LANES] = from_fn(|lane| cursors[states[lane]][lane]);
                 for lane in 0..LANES {
-                    let span = &mut spans[states[lane] as usize][lane];
-                    let Span { start, len } = *span;
-                    // With no choice left, `start` is the reserved exit and the state is done.
-                    *span = Span { start: start + 1, len: len.wrapping_sub(1) };
-                    let chosen = (start + below(len, bits[lane], rng)) as usize;
-                    let exit = exits[chosen][lane];
-                    exits[chosen][lane] = exits[start as usize][lane];
-                    surrogates[lane * steps + step] = exit.symbol;
-                    states[lane] = exit.to;
+                    cursors[states[lane]][lane] = places[lane] + 1;
+                    states[lane] = shuffled[places[lane] as usize] as usize;
                 }
+                (0..LANES).for_each(|lane| rows[lane][step] = last_symbols[states[lane]]);
+            }
+            if steps > MOVES_PER_POLL {
+                runner.advance(0)?;
             }
         }
         Ok(())
     }
 
-    /// Draws a uniform spanning tree towards the sink, and sets its edges aside in one lane.
-    fn reserve_last_exits<const LANES: usize>(
-        &mut self,
-        lane: usize,
-        rng: &mut impl Rng,
-        runner: &Runner,
-    ) -> Result<()> {
-        let Scratch { spans, exits, last_exit, in_tree } = &mut self.scratch;
-        in_tree.fill(false);
-        in_tree[self.sink] = true;
+    /// Draws a uniform spanning tree towards the sink.
+    fn choose_last_exits(&mut self, rng: &mut impl Rng, runner: &Runner) -> Result<()> {
+        self.in_tree.fill(false);
+        self.in_tree[self.sink] = true;
         let mut moves = 0usize;
         for origin in (0..self.spans.len()).rev() {
             let mut state = origin;
-            while !in_tree[state] {
-                let Span { start, len } = self.spans[state];
-                last_exit[state] = start + below(len, rng.next_u32(), rng);
-                state = self.exits[last_exit[state] as usize].to as usize;
+            while !self.in_tree[state] {
+                let Span { start, len, .. } = self.spans[state];
+                self.last_exits[state] = start + rng.random_range(0..len);
+                state = self.exits[self.last_exits[state] as usize] as usize;
                 moves += 1;
                 if moves.is_multiple_of(MOVES_PER_POLL) {
                     runner.advance(0)?;
                 }
             }
             state = origin;
-            while !std::mem::replace(&mut in_tree[state], true) {
-                let (span, last) = (&mut spans[state * LANES + lane], last_exit[state] as usize);
-                span.len -= 1;
-                exits.swap(last * LANES + lane, (span.start + span.len) as usize * LANES + lane);
-                state = self.exits[last].to as usize;
+            while !std::mem::replace(&mut self.in_tree[state], true) {
+                state = self.exits[self.last_exits[state] as usize] as usize;
             }
         }
         Ok(())
     }
+
+    /// Lists each state's exits in random order for one walk, with the tree's edge last.
+    fn shuffle_exits(&mut self, lane: usize, rng: &mut impl Rng, runner: &Runner) -> Result<()> {
+        let offset = lane * self.exits.len();
+        let shuffled = &mut self.shuffled[offset..][..self.exits.len()];
+        shuffled.copy_from_slice(&self.exits);
+        for (state, &Span { start, len, alike }) in self.spans.iter().enumerate() {
+            self.cursors[state][lane] = offset as u32 + start;
+            let mut exits = &mut shuffled[start as usize..][..len as usize];
+            let settled = alike.saturating_sub(1) as usize;
+            if state != self.sink {
+                let last = exits.len() - 1;
+                exits.swap(settled.max((self.last_exits[state] - start) as usize), last);
+                exits = &mut exits[..last];
+            }
+            for first in (settled.max(1)..exits.len()).step_by(MOVES_PER_POLL) {
+                let end = exits.len().min(first + MOVES_PER_POLL);
+                shuffle_in(&mut exits[..end], first, rng);
+                if end < exits.len() {
+                    runner.advance(0)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Moves every copy of the commonest value to the front, and counts them.
+fn commonest_first(values: &mut [u32]) -> u32 {
+    values.sort_unstable();
+    let longest = values.chunk_by(u32::eq).max_by_key(|run| run.len()).unwrap_or_default();
+    let (count, start) = (longest.len(), values.partition_point(|value| *value < longest[0]));
+    values.rotate_left(start);
+    count as u32
 }
 
 /// Numbers the words of `order` symbols as they first appear: each step's number, and how many.
@@ -231,16 +249,54 @@ fn number_states(symbols: &[Symbol], order: usize, runner: &Runner) -> Result<(V
     Ok((path, numbers.len()))
 }
 
-/// An exactly uniform number below `bound`, or 0 if `bound` is 0 (Lemire, 2019).
+/// Fisher-Yates on a list whose first `done` items are in random order already.
+#[inline(never)]
+fn shuffle_in(items: &mut [u32], mut done: usize, rng: &mut impl Rng) {
+    // One random word serves as many swaps as leave it at least 8 bits to spare.
+    done = swap_in_groups::<4>(items, done, 1 << 14, rng);
+    done = swap_in_groups::<2>(items, done, 1 << 28, rng);
+    swap_in_groups::<1>(items, done, usize::MAX, rng);
+}
+
+/// Continues a shuffle up to `limit` items, exactly uniformly (Brackett-Rozinsky and Lemire, 2024).
 #[inline(always)]
-fn below(bound: u32, bits: u32, rng: &mut impl Rng) -> u32 {
-    let mut product = u64::from(bits) * u64::from(bound);
-    if (product as u32) < bound {
-        while (product as u32) < bound.wrapping_neg() % bound {
-            product = u64::from(rng.next_u32()) * u64::from(bound);
+fn swap_in_groups<const GROUP: usize>(
+    items: &mut [u32],
+    mut done: usize,
+    limit: usize,
+    rng: &mut impl Rng,
+) -> usize {
+    let end = items.len().min(limit);
+    let most_outcomes = (end as u64).pow(GROUP as u32);
+    // Drawing a block of places before using any keeps both loops short.
+    let mut places = [0u32; 64];
+    while done + GROUP <= end {
+        let groups = (end - done).min(places.len()) / GROUP;
+        let places = &mut places[..groups * GROUP];
+        for (least, group) in (done as u64 + 1..).step_by(GROUP).zip(places.as_chunks_mut().0) {
+            let group: &mut [u32; GROUP] = group;
+            loop {
+                let mut word = rng.next_u64();
+                for (bound, place) in (least..).zip(&mut *group) {
+                    let product = u128::from(word) * u128::from(bound);
+                    (*place, word) = ((product >> 64) as u32, product as u64);
+                }
+                if word >= most_outcomes || is_unbiased(word, least, GROUP as u64) {
+                    break;
+                }
+            }
         }
+        (done..).zip(&*places).for_each(|(item, &place)| items.swap(item, place as usize));
+        done += places.len();
     }
-    (product >> 32) as u32
+    done
+}
+
+#[cold]
+#[inline(never)]
+fn is_unbiased(leftover: u64, least_bound: u64, bounds: u64) -> bool {
+    let outcomes: u64 = (least_bound..least_bound + bounds).product();
+    leftover >= outcomes.wrapping_neg() % outcomes
 }
 
 #[cfg(test)]
@@ -272,7 +328,8 @@ mod tests {
 
     #[test]
     fn draws_are_uniform_over_the_enumerated_class() {
-        let cases: [(&[Symbol], u32, usize, usize); 4] = [
+        let cases: [(&[Symbol], u32, usize, usize); 5] = [
+            (&[0, 1, 2, 0, 1, 2, 1, 0], 3, 0, 560),
             (&[0, 1, 2, 0, 1], 3, 0, 30),
             (&[0, 1, 2, 0, 2, 1, 1, 0, 1], 3, 1, 30),
             (&[0, 0, 1, 1, 0, 1, 0, 0, 0, 1, 1, 1, 0], 2, 2, 0),
