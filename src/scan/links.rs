@@ -1,7 +1,7 @@
 //! The links of a scan, and which of them are direct.
 
 use super::cmh::Shape;
-use super::pairs::FEW;
+use super::pairs::{FEW, conditions};
 use super::schedule::Alignment;
 use super::series::MIN_STEPS;
 use super::tester::{Given, Tester};
@@ -100,7 +100,7 @@ impl Scan {
                 alike.iter().map(|&(_, place): &(_, usize)| (place, links[place].source)).collect();
             let (source, lag) = (alike[0].1, links[alike[0].0].lag as usize);
             let aim = (target, self.alignment(source, target), lag);
-            let conditions = self.conditions([source, target], lag, &drivers);
+            let conditions = conditions(&drivers, Some(source), lag);
             let mut test = |members: &[(usize, usize)], given: &[Given], visit: Visit| {
                 tester.aim(self, aim, given, None);
                 members.chunks(FEW).try_for_each(|few| {

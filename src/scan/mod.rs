@@ -197,7 +197,7 @@ impl Scan {
         let mut table = Table::default();
         parts.into_iter().try_for_each(|part| table.append(part))?;
         table.check_covers(self.info.len())?;
-        table.adjust(runner)?;
+        table.adjust(&self.settings.given, runner)?;
         Ok(if self.settings.links_only { table.significant(self.settings.fdr) } else { table })
     }
 
@@ -221,7 +221,7 @@ impl Scan {
         runner.begin(self.info.len());
         let test = |targets| self.test_pairs(targets, 0..=0, &[Alignment::Apart], runner);
         let mut table = self.candidates(0..self.info.len(), test)?;
-        table.adjust(runner)?;
+        table.adjust(&self.settings.given, runner)?;
         self.links(&table, runner)
     }
 
@@ -238,7 +238,7 @@ impl Scan {
         let tester = &mut Tester::default();
         let drivers = self.drivers(target, tester);
         let test = |lag| {
-            let given = self.conditions([source, target], lag, &drivers);
+            let given = pairs::conditions(&drivers, Some(source), lag);
             self.test_one(tester, (source, target, lag), &given);
             let verdicts = tester.verdict(0).0;
             let n = verdicts.steps.0[0] as u32;

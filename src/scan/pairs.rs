@@ -15,8 +15,31 @@ use crate::{Result, Runner};
 const BATCH: usize = 8;
 /// Without planes, sources are read this many at a time.
 pub(super) const FEW: usize = 8;
-/// A given series is also read at its strongest lag if its p-value there is under this.
+/// The p-values under which a given series evidently, or possibly, drives a target at a lag.
 const EVIDENT: f64 = 0.001;
+const POSSIBLE: f64 = 0.1;
+
+/// A given series, and its p-value for one target at each lag from 1.
+pub(super) struct Driver {
+    series: usize,
+    p: Vec<f64>,
+}
+
+/// What the test of `source` at `lag` conditions on: each other given series at that lag, where it
+/// moves with the source, and at the lag where it drives the target. Every reading coarsens the
+/// rest, so the first is left out when only the second matters.
+pub(super) fn conditions(drivers: &[Driver], source: Option<usize>, lag: usize) -> Vec<Given> {
+    let mut conditions = Vec::new();
+    for Driver { series, p } in drivers.iter().filter(|driver| Some(driver.series) != source) {
+        let strongest = (1..).zip(p).min_by(|a, b| a.1.total_cmp(b.1));
+        let elsewhere = strongest.filter(|&(best, &p)| best != lag && p < EVIDENT);
+        if elsewhere.is_none() || p.get(lag.wrapping_sub(1)).is_none_or(|&p| p < POSSIBLE) {
+            conditions.push((*series, lag));
+        }
+        conditions.extend(elsewhere.map(|(best, _)| (*series, best)));
+    }
+    conditions
+}
 
 /// One lag and alignment of a scan.
 struct Pass<'a> {
@@ -75,26 +98,17 @@ impl Scan {
         Ok(table)
     }
 
-    /// The given series that evidently lead `target`, each with its strongest lag.
-    pub(super) fn drivers(&self, target: usize, tester: &mut Tester) -> Vec<Given> {
+    /// For each given series, its own p-value for `target` at each lag.
+    pub(super) fn drivers(&self, target: usize, tester: &mut Tester) -> Vec<Driver> {
         let others = self.settings.given.iter().filter(|&&given| given != target);
-        let strongest = others.filter_map(|&given| {
+        let drivers = others.map(|&series| {
             let bounds = (1..=self.settings.lags).map(|lag| {
-                self.test_one(tester, (given, target, lag), &[]);
-                (tester.verdict(0).0.bound(0), lag)
+                self.test_one(tester, (series, target, lag), &[]);
+                tester.verdict(0).0.bound(0)
             });
-            let (bound, lag) = bounds.min_by(|a, b| a.0.total_cmp(&b.0))?;
-            (bound < EVIDENT).then_some((given, lag))
+            Driver { series, p: bounds.collect() }
         });
-        strongest.collect()
-    }
-
-    /// What the test of a pair conditions on: each given series at the test's lag, where it moves
-    /// with the source, and at the lag where it drives the target.
-    pub(super) fn conditions(&self, pair: [usize; 2], lag: usize, drivers: &[Given]) -> Vec<Given> {
-        let same_lag = self.settings.given.iter().map(|&given| (given, lag));
-        let other_lags = drivers.iter().copied().filter(|driver| driver.1 != lag);
-        same_lag.chain(other_lags).filter(|(given, _)| !pair.contains(given)).collect()
+        drivers.collect()
     }
 
     /// Leaves the verdict on one pair in the tester's first place.
@@ -114,7 +128,7 @@ impl Pass<'_> {
     fn test(
         &self,
         batch: &mut [Rows],
-        drivers: &[Vec<Given>],
+        drivers: &[Vec<Driver>],
         testers: &mut Vec<Tester>,
         runner: &Runner,
     ) -> Result<()> {
@@ -132,7 +146,7 @@ impl Pass<'_> {
                 }
                 let aim = (target, alignment, lag);
                 if !sources.is_empty() && !std::mem::replace(&mut is_aimed[member], true) {
-                    let conditions = scan.conditions([target; 2], lag, &drivers[member]);
+                    let conditions = conditions(&drivers[member], None, lag);
                     tester.aim(scan, aim, &conditions, timeline);
                 }
                 match timeline {
@@ -156,7 +170,7 @@ impl Pass<'_> {
             let (target, tester) = (rows.target, &mut testers[0]);
             for &source in given {
                 if source != target && scan.alignment(source, target) == alignment {
-                    let conditions = scan.conditions([source, target], lag, drivers);
+                    let conditions = conditions(drivers, Some(source), lag);
                     scan.test_one(tester, (source, target, lag), &conditions);
                     self.record(rows, tester, std::iter::once((source, 0)));
                 }

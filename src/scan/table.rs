@@ -172,8 +172,22 @@ impl Table {
     }
 
     /// Fills `q` by Benjamini–Hochberg. Dropped pairs count as tests with larger p-values.
-    pub(super) fn adjust(&mut self, runner: &Runner) -> Result<()> {
+    ///
+    /// Links from the `given` series are expected, and must not lower the bar for the others, whose
+    /// q-values are found as if those links had failed.
+    pub(super) fn adjust(&mut self, given: &[usize], runner: &Runner) -> Result<()> {
         self.q = benjamini_hochberg_among(&self.p, self.unlisted, runner)?;
+        if given.is_empty() {
+            return Ok(());
+        }
+        let is_expected = |&row: &usize| given.contains(&self.pair(row).0) && !self.p[row].is_nan();
+        let expected =
+            (0..self.len()).filter(is_expected).map(|row| (row, self.p[row], self.q[row]));
+        let expected: Vec<_> = expected.collect();
+        expected.iter().for_each(|&(row, ..)| self.p[row] = f64::NAN);
+        self.q = Vec::new();
+        self.q = benjamini_hochberg_among(&self.p, self.unlisted + expected.len(), runner)?;
+        expected.into_iter().for_each(|(row, p, q)| (self.p[row], self.q[row]) = (p, q));
         Ok(())
     }
 }

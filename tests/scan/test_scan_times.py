@@ -59,7 +59,7 @@ def test_a_delay_of_ten_seconds_is_found(rates):
     link = row(result.links, "a", "b")
     assert link["p"] < 1e-6
     assert link["lag"] * result.every <= timedelta(seconds=30)
-    assert result.links.filter(source="b").is_empty()
+    assert row(result.table, "b", "a")["p"] > 0.001
 
 
 def bars(returns, per_day):
