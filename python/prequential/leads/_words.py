@@ -74,12 +74,12 @@ def describe(result: ScanResult, link: dict[str, Any]) -> str:
     if link["shape"] == "interaction":
         return f"{start}, in a way that depends on {target}'s own last move."
     move, top, bottom = (
-        ("rises", "largest rises", "largest falls")
+        ("rise", "largest rises", "largest falls")
         if result.options.channel == "direction"
-        else ("moves further than expected", "largest moves", "smallest")
+        else ("move further than expected", "largest moves", "smallest")
     )
-    often = f"{abs(effect) * 100:.0f} points {'more' if effect > 0 else 'less'} often"
-    return f"{start}: {target} {move} {often} after {source}'s {top} than after its {bottom}."
+    odds = f"{abs(effect) * 100:.0f} percentage points {'more' if effect > 0 else 'less'} likely"
+    return f"{start}: {target} is {odds} to {move} after {source}'s {top} than after its {bottom}."
 
 
 def lag_text(result: ScanResult, lag: int) -> str:
