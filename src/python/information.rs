@@ -6,10 +6,12 @@ use pyo3::prelude::*;
 use super::call::long_call;
 use super::predict::{AnyPredictor, Array, Shared};
 use super::symbols::Symbols;
+use crate::Runner;
 use crate::error::{Result, with_room};
 use crate::information::{self, DirectedInformation, Flow, Running};
 use crate::predict::TreePrior;
 use crate::saved::Saved;
+use crate::symbols::Symbol;
 
 /// Forward, reverse, mutual, lagged and instantaneous.
 fn parts(flow: Flow) -> [f64; 5] {
@@ -67,6 +69,10 @@ impl Stream {
     fn update(&self, py: Python<'_>, source: Symbols<'_>, target: Symbols<'_>) -> PyResult<()> {
         let (source, target) = (source.view(), target.view());
         self.0.long(py, |stream, runner| stream.update(&source, &target, runner))
+    }
+
+    fn step(&self, py: Python<'_>, source: Symbol, target: Symbol) -> PyResult<()> {
+        self.0.brief(py, |stream| stream.update(&[source], &[target], &Runner::default()))
     }
 
     fn steps(&self, py: Python<'_>) -> PyResult<u64> {

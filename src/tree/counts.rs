@@ -22,6 +22,11 @@ pub(super) trait Layout {
     /// Calls `add(symbol, count)` for what followed, perhaps more than once for a symbol.
     fn tally(&self, span: Span, add: impl FnMut(Symbol, u64));
 
+    /// The counts of a span that is one whole context, if they lie in order of symbol.
+    fn row(&self, _span: &Span) -> Option<&[u32]> {
+        None
+    }
+
     /// Splits the first child, which may be empty, off what is left of a context of length `depth`.
     fn next_child(&self, rest: &mut Span, depth: usize, index: usize) -> (Symbol, Span);
 
@@ -68,7 +73,7 @@ impl Counts {
         let len = sequences.iter().map(Sequence::len).sum();
         let store = match Table::new(prior, len)? {
             Some(table) => Store::Table(table),
-            None => Store::Sorted(Sorted::new(prior)),
+            None => Store::Sorted(Sorted::new(prior, len)),
         };
         runner.begin(len);
         Self::fill(store, sequences, prior, runner)
@@ -168,7 +173,7 @@ mod tests {
     }
 
     fn sorted(symbols: &[Symbol], prior: TreePrior) -> Counts {
-        Counts::fill(Store::Sorted(Sorted::new(prior)), &[symbols], prior, &Runner::default())
+        Counts::fill(Store::Sorted(Sorted::new(prior, 0)), &[symbols], prior, &Runner::default())
             .unwrap()
     }
 

@@ -72,7 +72,7 @@ pub(super) fn fold(
 /// What a context hands to its parent.
 struct Subtree<C> {
     counts: C,
-    log2_weighted: f64,
+    weighted: Scaled,
     /// The best subtree's log prior and likelihood, less the log prior of the best bare one.
     log2_best: f64,
     /// How many distinct whole contexts it holds.
@@ -112,7 +112,7 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
     }
 
     fn run(mut self, span: Span) -> Result<Folded> {
-        let log2_weighted = self.visit(0, span, self.top)?.log2_weighted;
+        let log2_weighted = self.visit(0, span, self.top)?.weighted.log2();
         Ok(Folded { log2_weighted, choices: self.choices })
     }
 
@@ -121,14 +121,17 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         if !self.layout.is_one_context(&span) {
             return self.descend(symbol, span, depth);
         }
-        let mut counts = self.tally.open();
-        let mut total = 0;
-        self.layout.tally(span, |symbol, count| {
-            self.tally.add(&mut counts, symbol, count);
-            total += count;
-        });
+        let counts = match self.layout.row(&span) {
+            Some(row) => self.tally.open_with(row),
+            None => {
+                let mut counts = self.tally.open();
+                self.layout.tally(span, |symbol, count| self.tally.add(&mut counts, symbol, count));
+                counts
+            }
+        };
+        let contexts = usize::from(!self.tally.is_empty(&counts));
         let own = self.tally.close(&counts, &self.kt);
-        Ok(Subtree { counts, log2_weighted: own, log2_best: own, contexts: usize::from(total > 0) })
+        Ok(Subtree { counts, weighted: Scaled::exp2(own), log2_best: own, contexts })
     }
 
     fn descend(&mut self, symbol: Symbol, span: Span, depth: usize) -> Result<Subtree<T::Open>> {
@@ -141,19 +144,19 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         }
         self.choices.push(self.bare[depth].choice);
         let (mut counts, mut contexts) = (self.tally.open(), 0);
-        let mut weighted = self.log2_split;
+        let mut weighted = Scaled::exp2(self.log2_split);
         let mut best = self.log2_split + self.alphabet * self.bare[depth + 1].log2_best;
         for (symbol, span) in self.layout.children(span, depth) {
             let child = self.visit(symbol, span, depth + 1)?;
             self.tally.absorb(&mut counts, child.counts);
-            weighted += child.log2_weighted;
+            weighted = weighted.times(child.weighted);
             best += child.log2_best;
             contexts += child.contexts;
         }
         let own = self.tally.close(&counts, &self.kt);
         if contexts <= 1 {
             self.choices.truncate(place);
-            return Ok(Subtree { counts, log2_weighted: own, log2_best: own, contexts });
+            return Ok(Subtree { counts, weighted: Scaled::exp2(own), log2_best: own, contexts });
         }
         let stop = self.log2_stop + own;
         let (choice, best) = choose(symbol, depth, stop, best);
@@ -161,14 +164,40 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         if !choice.splits && depth > self.top {
             self.choices.truncate(place + 1);
         }
-        let (log2_weighted, log2_best) =
-            (log2_sum(stop, weighted), best - self.bare[depth].log2_best);
-        Ok(Subtree { counts, log2_weighted, log2_best, contexts })
+        let log2_best = best - self.bare[depth].log2_best;
+        Ok(Subtree { counts, weighted: weighted.plus_exp2(stop), log2_best, contexts })
     }
 }
 
-#[inline(always)]
-fn log2_sum(a: f64, b: f64) -> f64 {
-    let gap = (a - b).abs();
-    a.max(b) + if gap < 54.0 { libm::log2(1.0 + libm::exp2(-gap)) } else { 0.0 }
+/// The number `factor * 2^exponent`, with a factor of at least 1. Sums in this form need no logarithm.
+#[derive(Clone, Copy)]
+struct Scaled {
+    factor: f64,
+    exponent: f64,
+}
+
+impl Scaled {
+    #[inline(always)]
+    fn exp2(exponent: f64) -> Self {
+        Self { factor: 1.0, exponent }
+    }
+
+    fn log2(self) -> f64 {
+        self.exponent + libm::log2(self.factor)
+    }
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        let product =
+            Self { factor: self.factor * other.factor, exponent: self.exponent + other.exponent };
+        if product.factor > 1e9 { Self::exp2(product.log2()) } else { product }
+    }
+
+    #[inline(always)]
+    fn plus_exp2(self, exponent: f64) -> Self {
+        let gap = (self.exponent - exponent).abs();
+        let ratio = if gap < 90.0 { libm::exp2(-gap) } else { 0.0 };
+        let (mine, theirs) = if self.exponent < exponent { (ratio, 1.0) } else { (1.0, ratio) };
+        Self { factor: self.factor * mine + theirs, exponent: self.exponent.max(exponent) }
+    }
 }

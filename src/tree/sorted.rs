@@ -9,7 +9,10 @@ use crate::predict::{TreePrior, grow};
 use crate::symbols::Symbol;
 
 /// The most entries that are sorted without a look at the runner.
-const PIECE: usize = 1 << 17;
+const PIECE: usize = 1 << 20;
+
+/// Longer data are merged as they are read, from this many entries on.
+const FIRST_MERGE: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -20,6 +23,14 @@ struct Entry {
     next: u16,
     /// A context and symbol that occur more often than this can hold take several entries.
     count: u16,
+}
+
+impl Entry {
+    /// The context and the next symbol, where both fit.
+    #[inline(always)]
+    fn word(&self) -> u64 {
+        self.key | u64::from(self.next)
+    }
 }
 
 #[derive(Debug)]
@@ -66,10 +77,12 @@ impl Contexts {
 }
 
 impl Sorted {
-    pub fn new(prior: TreePrior) -> Self {
+    /// Empty, and ready for `len` symbols.
+    pub fn new(prior: TreePrior, len: usize) -> Self {
         let (depth, bits) = (prior.depth(), (prior.alphabet().max(2) - 1).ilog2() as usize + 1);
         let contexts = Contexts { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
-        Self { entries: Vec::new(), contexts, key: 0, compact_at: PIECE }
+        let compact_at = if len <= PIECE { PIECE } else { FIRST_MERGE };
+        Self { entries: Vec::new(), contexts, key: 0, compact_at }
     }
 
     /// Counts a stretch whose first `skip` symbols are context only.
@@ -79,7 +92,7 @@ impl Sorted {
             self.compact(runner)?;
             // Where contexts seldom repeat, merging often would only sort them again and again.
             let growth = if self.entries.len() > before / 8 * 7 { 8 } else { 2 };
-            self.compact_at = PIECE.max(self.entries.len() * growth);
+            self.compact_at = FIRST_MERGE.max(self.entries.len() * growth);
         }
         let Contexts { depth, bits, keyed, ref mut archive } = self.contexts;
         let start = archive.len();
@@ -103,12 +116,16 @@ impl Sorted {
     pub fn compact(&mut self, runner: &Runner) -> Result<()> {
         let contexts = &self.contexts;
         let order = |a: &Entry, b: &Entry| contexts.compare(a, b).then(a.next.cmp(&b.next));
-        if contexts.keyed == contexts.depth {
-            // One comparison of numbers lets the sort run without branches.
-            let number = |entry: &Entry| u128::from(entry.key) << 64 | u128::from(entry.next);
-            sort(&mut self.entries, &|a, b| number(a).cmp(&number(b)), runner)?;
+        if (contexts.depth + 1) * contexts.bits <= 64 {
+            // One comparison of words lets the sort run without branches.
+            sort(
+                &mut self.entries,
+                #[inline(always)]
+                |a, b| a.word().cmp(&b.word()),
+                runner,
+            )?;
         } else {
-            sort(&mut self.entries, &order, runner)?;
+            sort(&mut self.entries, order, runner)?;
         }
         self.entries.dedup_by(|entry, kept| match kept.count.checked_add(entry.count) {
             Some(count) if order(entry, kept).is_eq() => {
@@ -124,11 +141,11 @@ impl Sorted {
 /// Sorts in pieces, so that the runner can stop it.
 fn sort(
     entries: &mut [Entry],
-    order: &impl Fn(&Entry, &Entry) -> Ordering,
+    order: impl Fn(&Entry, &Entry) -> Ordering + Copy,
     runner: &Runner,
 ) -> Result<()> {
     runner.advance(0)?;
-    if entries.len() <= 2 * PIECE {
+    if entries.len() <= PIECE {
         entries.sort_unstable_by(order);
         return Ok(());
     }

@@ -56,13 +56,21 @@ impl Layout for Table {
         0..self.cells.len()
     }
 
-    #[inline(always)]
     fn tally(&self, span: Span, mut add: impl FnMut(Symbol, u64)) {
-        let mut cells = &self.cells[span];
-        while let Some((row, rest)) = cells.split_at_checked(self.alphabet) {
-            row.iter().zip(0..).for_each(|(&count, symbol)| add(symbol, count.into()));
-            cells = rest;
+        // Summing many rows side by side lets the loop vectorise, however short a row is.
+        let mut sums = vec![0; span.len().min(64usize.next_multiple_of(self.alphabet))];
+        for rows in self.cells[span].chunks(sums.len().max(1)) {
+            sums.iter_mut().zip(rows).for_each(|(sum, count)| *sum += count);
         }
+        let symbols = (0..self.alphabet as Symbol).cycle();
+        sums.into_iter()
+            .zip(symbols)
+            .for_each(|(count, symbol): (u32, _)| add(symbol, count.into()));
+    }
+
+    #[inline(always)]
+    fn row(&self, span: &Span) -> Option<&[u32]> {
+        Some(&self.cells[span.clone()])
     }
 
     #[inline(always)]

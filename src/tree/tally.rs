@@ -57,6 +57,17 @@ pub(super) trait Tally {
 
     fn open(&mut self) -> Self::Open;
     fn add(&mut self, counts: &mut Self::Open, symbol: Symbol, count: u64);
+    /// Opens a context with these counts, one for each symbol.
+    #[inline(always)]
+    fn open_with(&mut self, row: &[u32]) -> Self::Open {
+        let mut counts = self.open();
+        row.iter()
+            .zip(0..)
+            .for_each(|(&count, symbol)| self.add(&mut counts, symbol, count.into()));
+        counts
+    }
+    /// Whether the innermost context has no counts.
+    fn is_empty(&self, counts: &Self::Open) -> bool;
     /// Adds a closed child's counts to its parent's.
     fn absorb(&mut self, counts: &mut Self::Open, child: Self::Open);
     /// The log KT probability of the counts.
@@ -79,6 +90,16 @@ impl<const M: usize> Tally for Narrow<M> {
         for (place, sum) in counts.iter_mut().enumerate() {
             *sum += if place == symbol as usize { count } else { 0 };
         }
+    }
+
+    #[inline(always)]
+    fn open_with(&mut self, row: &[u32]) -> [u64; M] {
+        std::array::from_fn(|symbol| row.get(symbol).map_or(0, |&count| count.into()))
+    }
+
+    #[inline(always)]
+    fn is_empty(&self, counts: &[u64; M]) -> bool {
+        counts.iter().sum::<u64>() == 0
     }
 
     #[inline(always)]
@@ -143,6 +164,11 @@ impl Tally for Wide {
             self.stack.push((symbol, count));
             self.trim(*start);
         }
+    }
+
+    #[inline(always)]
+    fn is_empty(&self, start: &usize) -> bool {
+        self.stack.len() == *start
     }
 
     #[inline(always)]

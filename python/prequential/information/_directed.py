@@ -7,8 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import polars as pl
-
 from .._arrays import whole
 from .._core.information import Stream
 from .._symbols import Alphabet, Symbols, alphabet_labels, encode, encode_steps, stated_labels
@@ -18,6 +16,7 @@ from ..predict._models import Predictor, checked_predictor
 from ._running import plot_running, running_table
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
 
 _DEPTH = 3
@@ -217,13 +216,20 @@ class FlowStream(_Estimate):
     ) -> None:
         labels = alphabet_labels(alphabet)
         self._labels = labels, stated_labels(target_alphabet) or labels
+        self._codes = [{label: code for code, label in enumerate(x)} for x in self._labels]
         sizes = len(labels), len(self._labels[1])
         super().__init__(_checked_names(names), sizes, depth, estimator, predictor, running)
 
     def update(self, source: Any, target: Any) -> None:
         """Learns one more step of both series, or equally many steps of each."""
+        try:
+            codes = self._codes[0][source], self._codes[1][target]
+        except (KeyError, TypeError, ValueError):
+            pass
+        else:
+            return self._stream.step(*codes)
         _check_aligned(source, target)
-        self._stream.update(
+        return self._stream.update(
             encode_steps(source, "source", self._labels[0], gaps=True),
             encode_steps(target, "target", self._labels[1], gaps=True),
         )

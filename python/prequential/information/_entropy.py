@@ -6,8 +6,6 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from .._arrays import whole
 from .._core import information as _core
 from .._symbols import Alphabet, Symbols, encode, stated_labels
@@ -16,6 +14,7 @@ from ..predict._models import CTW, Predictor, checked_beta, checked_predictor
 from ._running import plot_running, running_table
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
 
 _DEPTH = 10

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
 
 _MOST_DRAWN = 4096
@@ -17,6 +17,8 @@ _MOST_DRAWN = 4096
 
 def running_table(cells: NDArray[np.float64], names: Sequence[str]) -> pl.DataFrame:
     """The core's rows of steps scored and estimates, under these names."""
+    import polars as pl
+
     steps, *columns = cells.reshape(-1, len(names) + 1).T
     return pl.DataFrame({"n": steps.astype(np.int64), **dict(zip(names, columns, strict=True))})
 
@@ -29,7 +31,7 @@ def plot_running(
         import matplotlib.pyplot as plt
 
         _, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-    drawn = pl.concat([table.gather_every(len(table) // _MOST_DRAWN + 1), table.tail(1)])
+    drawn = table.gather_every(len(table) // _MOST_DRAWN + 1).vstack(table.tail(1))
     handles = [ax.plot(drawn["n"], drawn[column])[0] for column in lines]
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ax.set(xlabel="steps scored", ylabel="bits per step", title=title)

@@ -1,8 +1,10 @@
 //! Small trees, with every context laid out in one array.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
-use super::weights::Weights;
+use super::weights::{Weights, reweigh};
 use crate::error::{Error, Result, ensure};
 use crate::predict::{Product, TreePrior};
 use crate::symbols::Symbol;
@@ -11,10 +13,9 @@ use crate::symbols::Symbol;
 const MAX_CELLS: usize = 3 << 18;
 const MAX_LEVELS: usize = 18;
 
-// A node is these four cells, then one count per symbol. Counts and totals include the prior.
+// A node is its three `Weights`, a total, and one count per symbol. Counts include the prior.
 const STOP: usize = 0;
 const SPLIT: usize = 1;
-const SCALE: usize = 2;
 const TOTAL: usize = 3;
 const COUNTS: usize = 4;
 
@@ -65,76 +66,52 @@ impl Dense {
         Some(Self { prior, cells: node.repeat(nodes), path })
     }
 
-    /// The depths whose contexts are mixed with longer ones.
-    #[inline(always)]
-    fn inner_levels(&self) -> usize {
-        if self.prior.is_full() { 0 } else { self.prior.depth() }
-    }
-
-    #[inline(always)]
     pub fn push_context(&mut self, symbol: Symbol) {
-        // The new context of depth d + 1 is the old one of depth d behind this symbol.
-        let m = self.prior.alphabet() as u32;
-        let old = self.path;
-        for level in 1..MAX_LEVELS {
-            self.path[level] = old[level - 1].wrapping_mul(m).wrapping_add(1 + symbol);
+        let m = self.prior.alphabet();
+        for level in (0..self.prior.depth()).rev() {
+            self.path[level + 1] = behind(self.path[level], m, symbol);
         }
-    }
-
-    #[inline(always)]
-    fn node(&self, m: usize, level: usize) -> &[f64] {
-        &self.cells[self.path[level] as usize * (COUNTS + m)..][..COUNTS + m]
-    }
-
-    #[inline(always)]
-    fn node_mut(&mut self, m: usize, level: usize) -> &mut [f64] {
-        &mut self.cells[self.path[level] as usize * (COUNTS + m)..][..COUNTS + m]
-    }
-
-    #[inline(always)]
-    fn law(&self, m: usize, probs: &mut [f64]) {
-        let probs = &mut probs[..m];
-        let leaf = self.node(m, self.prior.depth());
-        let share = 1.0 / leaf[TOTAL];
-        for symbol in 0..m {
-            probs[symbol] = share * leaf[COUNTS + symbol];
-        }
-        for level in (0..self.inner_levels()).rev() {
-            let node = self.node(m, level);
-            let (share, split) = (node[STOP] / node[TOTAL], node[SPLIT]);
-            for symbol in 0..m {
-                probs[symbol] = share * node[COUNTS + symbol] + split * probs[symbol];
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn learn(&mut self, m: usize, symbol: Symbol) -> f64 {
-        assert!((symbol as usize) < m, "the symbol is outside the alphabet");
-        let count = |node: &mut [f64]| {
-            let own = node[COUNTS + symbol as usize] / node[TOTAL];
-            node[COUNTS + symbol as usize] += 1.0;
-            node[TOTAL] += 1.0;
-            own
-        };
-        let mut chance = count(self.node_mut(m, self.prior.depth()));
-        for level in (0..self.inner_levels()).rev() {
-            let node = self.node_mut(m, level);
-            let mut weights = Weights { stop: node[STOP], split: node[SPLIT], scale: node[SCALE] };
-            chance = weights.learn(count(node), chance);
-            (node[STOP], node[SPLIT], node[SCALE]) = (weights.stop, weights.split, weights.scale);
-        }
-        self.push_context(symbol);
-        chance
     }
 
     pub fn predict(&self, probs: &mut [f64]) {
-        unrolled!(self.prior.alphabet(), m => self.law(m, probs));
+        unrolled!(self.prior.alphabet(), m => {
+            let (probs, depth) = (&mut probs[..m], self.prior.depth());
+            let node = |level: usize| &self.cells[cells_of(self.path[level], m)];
+            mix(node(depth), true, probs);
+            if !self.prior.is_full() {
+                (0..depth).rev().for_each(|level| mix(node(level), false, probs));
+            }
+        });
+    }
+
+    /// Learns `symbol`, and returns the probability that it had. `probs` gets the whole law,
+    /// unless it is empty.
+    #[inline(always)]
+    fn learn(&mut self, m: usize, symbol: Symbol, probs: &mut [f64]) -> f64 {
+        assert!((symbol as usize) < m, "the symbol is outside the alphabet");
+        let (cells, path) = (&mut self.cells[..], &mut self.path[..=self.prior.depth()]);
+        let leaf = &mut cells[cells_of(path[path.len() - 1], m)];
+        mix(leaf, true, probs);
+        let mut chance = count(leaf, symbol);
+        if self.prior.is_full() {
+            self.push_context(symbol);
+            return chance;
+        }
+        for level in (1..path.len()).rev() {
+            let index = path[level - 1];
+            path[level] = behind(index, m, symbol);
+            let node = &mut cells[cells_of(index, m)];
+            mix(node, false, probs);
+            let own = count(node, symbol);
+            let [stop, split, scale, ..] = node else { unreachable!() };
+            chance = reweigh(stop, split, scale, own, chance);
+        }
+        chance
     }
 
     pub fn observe_all(&mut self, symbols: &[Symbol], chances: &mut [f64], product: &mut Product) {
         unrolled!(self.prior.alphabet(), m => for (&symbol, chance) in symbols.iter().zip(chances) {
-            *chance = self.learn(m, symbol);
+            *chance = self.learn(m, symbol, &mut []);
             product.times(*chance);
         });
     }
@@ -142,8 +119,13 @@ impl Dense {
     pub fn step_all(&mut self, symbols: &[Symbol], laws: &mut [f64], product: &mut Product) {
         unrolled!(self.prior.alphabet(), m => {
             for (&symbol, probs) in symbols.iter().zip(laws.chunks_exact_mut(m)) {
-                self.law(m, probs);
-                product.times(self.learn(m, symbol));
+                // A local law stays in registers.
+                if let Some(local) = [0.0; 9].get_mut(..m) {
+                    product.times(self.learn(m, symbol, local));
+                    probs.copy_from_slice(local);
+                } else {
+                    product.times(self.learn(m, symbol, probs));
+                }
             }
         });
     }
@@ -151,6 +133,36 @@ impl Dense {
     pub fn prior(&self) -> TreePrior {
         self.prior
     }
+}
+
+/// The node for `symbol` followed, further back, by the context of the node `index`.
+#[inline(always)]
+fn behind(index: u32, m: usize, symbol: Symbol) -> u32 {
+    index * m as u32 + 1 + symbol
+}
+
+#[inline(always)]
+fn cells_of(index: u32, m: usize) -> Range<usize> {
+    let start = index as usize * (COUNTS + m);
+    start..start + COUNTS + m
+}
+
+/// Turns the law of the longer contexts into this node's.
+#[inline(always)]
+fn mix(node: &[f64], is_leaf: bool, probs: &mut [f64]) {
+    let share = if is_leaf { 1.0 } else { node[STOP] } * (1.0 / node[TOTAL]);
+    for (prob, count) in probs.iter_mut().zip(&node[COUNTS..]) {
+        *prob = if is_leaf { share * count } else { share * count + node[SPLIT] * *prob };
+    }
+}
+
+/// Counts `symbol`, and returns the probability that the node's counts had given it.
+#[inline(always)]
+fn count(node: &mut [f64], symbol: Symbol) -> f64 {
+    let own = node[COUNTS + symbol as usize] * (1.0 / node[TOTAL]);
+    node[COUNTS + symbol as usize] += 1.0;
+    node[TOTAL] += 1.0;
+    own
 }
 
 /// Only the nodes that were visited.

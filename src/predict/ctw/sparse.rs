@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::weights::Weights;
+use super::weights::{Weights, reweigh};
 use crate::error::{Result, ensure};
 use crate::predict::slots::{Row, Slots};
 use crate::predict::{TreePrior, grow};
@@ -203,7 +203,8 @@ impl Sparse {
             let own = (slot.count + 0.5) / (node.total + half);
             slot.count += 1.0;
             node.total += 1.0;
-            chance = if height == 0 { own } else { node.weights.learn(own, chance) };
+            let Weights { stop, split, scale } = &mut node.weights;
+            chance = if height == 0 { own } else { reweigh(stop, split, scale, own, chance) };
         }
         self.path = path;
         self.push_context(symbol);

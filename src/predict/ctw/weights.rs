@@ -9,7 +9,7 @@ const TINY: f64 = f64::from_bits((1023 - SHIFT as u64) << 52);
 /// Two probabilities that sum to 1, over an unbounded range of odds.
 ///
 /// The smaller is really `TINY^scale` times what is stored. While `scale` is positive it is stored
-/// below `TINY`, where it vanishes from every sum, so predictions can ignore the scale; yet it is
+/// near or below `TINY`, where it vanishes from every sum, so predictions can ignore the scale; yet it is
 /// never clamped, and so recovers at the right step after a change of regime.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Weights {
@@ -35,29 +35,36 @@ impl Weights {
         let stored = libm::log2(self.stop / self.split);
         stored + (self.scale * SHIFT).copysign(stored)
     }
+}
 
-    /// Learns from a symbol to which this context's counts gave `own`, and the longer contexts
-    /// `deeper`. Returns the probability that their mixture gave it.
-    #[inline(always)]
-    pub fn learn(&mut self, own: f64, deeper: f64) -> f64 {
-        let (stop, split) = (self.stop * own, self.split * deeper);
-        let mixed = stop + split;
-        let inverse = 1.0 / mixed;
-        (self.stop, self.split) = (stop * inverse, split * inverse);
-        // When it is near either bound, the product is the smaller weight.
-        let small = self.stop * self.split;
-        if (small < TINY * TINY) | ((small > TINY) & (self.scale > 0.0)) {
-            *self = self.rescaled();
-        }
-        mixed
+/// Updates the parts of a [`Weights`] after a symbol to which the context's counts gave `own`, and
+/// the longer contexts `deeper`. Returns the probability that their mixture gave it.
+#[inline(always)]
+pub(super) fn reweigh(
+    stop: &mut f64,
+    split: &mut f64,
+    scale: &mut f64,
+    own: f64,
+    deeper: f64,
+) -> f64 {
+    // Rescaling a step late is harmless, and spares the test a wait for the division below.
+    // Near either bound the product is the smaller weight. Positive floats order as their bits do,
+    // which makes one comparison of the test that it lies between the bounds.
+    let above = (*stop * *split).to_bits().wrapping_sub((TINY * TINY).to_bits());
+    let width = if scale.to_bits() == 0 { 1.0 } else { TINY }.to_bits() - (TINY * TINY).to_bits();
+    if above > width {
+        rescale(if stop < split { stop } else { split }, scale);
     }
+    let (stopped, passed) = (*stop * own, *split * deeper);
+    let mixed = stopped + passed;
+    let inverse = 1.0 / mixed;
+    (*stop, *split) = (stopped * inverse, passed * inverse);
+    mixed
+}
 
-    #[cold]
-    fn rescaled(mut self) -> Self {
-        let small = if self.stop < self.split { &mut self.stop } else { &mut self.split };
-        let (factor, change) = if *small < TINY / 2.0 { (1.0 / TINY, 1.0) } else { (TINY, -1.0) };
-        *small *= factor;
-        self.scale += change;
-        self
-    }
+#[inline(always)]
+fn rescale(small: &mut f64, scale: &mut f64) {
+    let (factor, change) = if *small < TINY / 2.0 { (1.0 / TINY, 1.0) } else { (TINY, -1.0) };
+    *small *= factor;
+    *scale += change;
 }

@@ -1,0 +1,65 @@
+"""Directed information and entropy rate, beside the `directed-information` package."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import time
+import warnings
+
+import numpy as np
+import prequential as preq
+from timing import best_of, compare, report
+
+CPU = time.process_time
+
+
+def added_memory(setup: str, call: str) -> float:
+    """The bytes that `call` adds to the peak memory of a new process, on Linux."""
+    script = f"""
+import numpy as np, prequential as preq
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+{setup}
+open("/proc/self/clear_refs", "w").write("5")
+before = peak()
+{call}
+print(peak() - before)
+"""
+    return float(subprocess.check_output([sys.executable, "-c", script]))
+
+
+def against_the_peer(x: np.ndarray, y: np.ndarray, depth: int) -> None:
+    from directed_information import compute_DI_MI
+
+    theirs, sums = best_of(lambda: compute_DI_MI(x, y, 3, depth, "E4", 0), 2, CPU)
+    ours, flow = best_of(lambda: preq.directed_information(x, y, depth), 50, CPU)
+    np.testing.assert_allclose([flow.forward * flow.n], [sums[0][-1]], rtol=1e-9)
+    compare(f"E4, 3 symbols, depth {depth}, {len(x):,} steps", ours, "directed-information", theirs)
+
+
+def main() -> None:
+    warnings.simplefilter("ignore", preq.DataWarning)
+    x, y = np.random.default_rng(0).integers(0, 3, (2, 1_000_000), dtype=np.uint8)
+    for depth in (1, 3):
+        against_the_peer(x[:2500], y[:2500], depth)
+    jobs = {
+        f"{name}, 3 symbols, depth 3": lambda name=name: preq.directed_information(x, y, 3, name)
+        for name in ("E1", "E2", "E3", "E4")
+    }
+    jobs["entropy_rate, 3 symbols, depth 10"] = lambda: preq.entropy_rate(x)
+    jobs["the same with running values"] = lambda: preq.entropy_rate(x, running=True)
+    for job, call in jobs.items():
+        report(f"{job}, 1,000,000 steps", "Python", best_of(call, 3, CPU)[0])
+    stream = preq.FlowStream(3)
+    pairs = list(zip(x[:2000].tolist(), y[:2000].tolist(), strict=True))
+    seconds, _ = best_of(lambda: [stream.update(*pair) for pair in pairs], 3, CPU)
+    report("FlowStream.update, 2,000 single steps", "Python", seconds)
+    if sys.platform == "linux":
+        setup = "x = np.random.default_rng(0).integers(0, 4, (2, 10**8), dtype=np.uint8)"
+        for call, size in (("directed_information(*x)", 2e8), ("entropy_rate(x[0], 8)", 1e8)):
+            added = added_memory(setup, f"preq.{call}")
+            print(f"{call}, 100 million steps: {added / 1e6:.1f} MB more, {added / size:.1%}")
+
+
+if __name__ == "__main__":
+    main()
