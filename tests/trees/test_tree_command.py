@@ -38,6 +38,8 @@ def test_every_layout_gives_the_same_tree(run, name):
 def test_a_table_needs_its_column_named(run):
     table = "day;state\n" + "\n".join(f"{day};{symbol}" for day, symbol in enumerate(CYCLE))
     assert run("table.csv", table, "--column", "state") == run("plain.txt", CYCLE)
+    titled = "Report\n\n" + table.replace("state", "STATE").replace("\n9;", "\n;\n9;")
+    assert run("table.csv", titled, "--column", "state") == run("plain.txt", CYCLE)
     with pytest.raises(SystemExit, match="day, state with --column"):
         run("table.csv", table)
 
@@ -46,6 +48,7 @@ def test_a_table_needs_its_column_named(run):
     ("text", "message"),
     [
         ("", "empty"),
+        ("up down " * 50 + "Up", "slip"),
         ("0101", "lower the depth"),
         (CYCLE.encode("utf-16"), "UTF-8"),
         ("\n".join(str(i / 7) for i in range(99)), "real values"),

@@ -6,7 +6,9 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import zlib
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +21,8 @@ MAX_CHARACTERS = 1 << 28
 _MISSING = frozenset({"", "NA", "N/A", "#N/A", "NaN", "nan", "null", "NULL"})
 # Unbroken runs of text longer than this, on average, are not words.
 _LONGEST_WORDS = 24
+_TITLE_LINES = 20
+_TYPO_RARITY = 20
 _WORD = re.compile(r"[^\s,;]+")
 
 
@@ -48,8 +52,8 @@ def read_symbols(path: Path, unit: Unit, column: str | None) -> tuple[list[Any],
     if unit == "characters":
         return ["".join(text.split())], "one symbol a character"
     words = _WORD.findall(text)
-    if len(words) == len(text.split("\n")) and _has_header(words):
-        return [_labels(words[1:])], f"one symbol a line, under the heading {words[0]!r}"
+    if words and not re.search(r"\S[ \t,;]+\S", text):
+        return _lines(words)
     return [_labels(words)], "one symbol a word"
 
 
@@ -68,42 +72,58 @@ def _text(path: Path) -> str:
         )
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _column(path: Path, text: str, column: str | None) -> tuple[list[Any], str]:
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
+    delimiter = max(",;\t", key=text[: 1 << 16].count)
     try:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in reader if row]
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}") from None
-    header = rows[0]
-    if any(any(row[len(header) :]) for row in rows):
-        raise InputError(f"{path} has rows longer than its first; put the column names first")
-    if column is None and len(header) == 1:
-        cells = [row[0] for row in rows]
-        if not _has_header(cells):
-            return [_labels(cells)], "one symbol a line"
-        column = header[0]
-    if column is None or header.count(column) != 1:
-        raise InputError(
-            f"{path} is a table; pick one of the columns {', '.join(header[:20])} with --column, "
-            "or read every cell in turn with --unit words"
-        )
-    place = header.index(column)
-    cells = [row[place] if place < len(row) else "" for row in rows[1:]]
-    return [_labels(cells)], f"the column {column!r}"
+    if column is None and all(len(row) == 1 for row in rows):
+        return _lines([row[0] for row in rows])
+    wanted = None if column is None else column.casefold()
+    for line, row in enumerate(rows[:_TITLE_LINES]):
+        names = [name.casefold() for name in row]
+        if wanted is not None and names.count(wanted) == 1:
+            body, place = (
+                [row for row in rows[line + 1 :] if any(row) or len(names) == 1],
+                names.index(wanted),
+            )
+            if any(any(row[len(names) :]) for row in body):
+                raise InputError(f"{path} has rows with more cells than there are column names")
+            cells = [row[place] if place < len(row) else "" for row in body]
+            return [_labels(cells)], f"the column {column!r}"
+    names = max(rows[:_TITLE_LINES], key=lambda row: sum(map(bool, row)))
+    raise InputError(
+        f"{path} is a table; pick one of the columns {', '.join(names[:20])} with --column, "
+        "or read every cell in turn with --unit words"
+    )
 
 
-def _has_header(cells: list[str]) -> bool:
-    """A heading is a word that never recurs."""
-    return isinstance(_label(cells[0]), str) and len(cells[0]) > 1 and cells.count(cells[0]) == 1
+def _lines(cells: list[str]) -> tuple[list[Any], str]:
+    """One symbol a line, under a heading if the first is a word that never recurs."""
+    first = cells[0]
+    if isinstance(_label(first), str) and len(first) > 1 and cells.count(first) == 1:
+        return [_labels(cells[1:])], f"one symbol a line, under the heading {first!r}"
+    return [_labels(cells)], "one symbol a line"
 
 
 def _labels(cells: list[str]) -> list[Any]:
-    labels = {cell: _label(cell) for cell in set(cells)}
-    return [labels[cell] for cell in cells]
+    counts = Counter(cells)
+    labels = {cell: _label(unicodedata.normalize("NFKC", cell)) for cell in counts}
+    usual: dict[str, str] = {}
+    for cell, count in counts.most_common():
+        if isinstance(labels[cell], str) and len(cell) > 1:
+            twin = usual.setdefault(labels[cell].casefold().rstrip("."), cell)
+            if labels[twin] != labels[cell] and count * _TYPO_RARITY <= counts[twin]:
+                raise InputError(
+                    f"the rare {cell!r} looks like a slip for {twin!r}; spell them alike"
+                )
+    start = next((row for row, cell in enumerate(cells) if labels[cell] is not None), len(cells))
+    return [labels[cell] for cell in cells[start:]]
 
 
 def _label(cell: str) -> Any:
