@@ -52,7 +52,7 @@ impl Calibration {
     /// fewer than `1 / significance - 1` scores.
     pub fn bound(&self, significance: Significance) -> f64 {
         let held = self.sorted.len();
-        match (significance.threshold() * (held + 1) as f64) as usize {
+        match significance.least_stranger((held + 1) as f64, 1.0) {
             0 => f64::INFINITY,
             rejected => held.checked_sub(rejected).map_or(f64::NEG_INFINITY, |k| self.sorted[k]),
         }

@@ -1,6 +1,47 @@
-//! Conformal prediction and test martingales.
+//! Conformal prediction under any [compression model](crate::ocm), and tests of the model itself.
+//!
+//! A [`Predictor`] is the Transductive Confidence Machine: if the data follow its model, its errors
+//! are independent and come at exactly the chosen rate. [`NearestNeighbours`], [`Universal`],
+//! [`Ridge`] and [`Scores`] are the exchangeability model, each with a strangeness measure that it
+//! keeps up to date. A [`SimpleJumper`] bets against the p-values, and grows when the model fails.
+//!
+//! ```
+//! use prequential::Runner;
+//! use prequential::conformal::{NearestNeighbours, Predictor, Request, Significance, Stream};
+//!
+//! let labels: Vec<u32> = (0..200).map(|step| step % 2).collect();
+//! let objects: Vec<[f64; 1]> =
+//!     (0..200).map(|step| [f64::from(step % 2) + f64::from(step).sin() / 4.0]).collect();
+//! let mut predictor = Predictor::new(NearestNeighbours::default(), 0);
+//! let stream = Stream::new(&objects, &labels);
+//! let run = predictor.run(&stream, Request::labels(2), &Runner::default())?;
+//! assert!(run.errors(Significance::new(0.05)?).filter(|&error| error).count() < 20);
+//! # Ok::<(), prequential::Error>(())
+//! ```
 
 mod calibration;
+mod deficiency;
+mod distance;
+mod martingale;
+mod model;
+mod nearest;
+mod predictor;
+mod ranks;
+mod ridge;
+mod scores;
+mod stream;
+mod universal;
 
-pub use crate::ocm::{Significance, Tail};
+pub use crate::ocm::{Interval, Significance, Tail};
 pub use calibration::Calibration;
+pub use deficiency::{Deficiency, deficiency};
+pub use martingale::SimpleJumper;
+pub use model::Model;
+#[cfg(feature = "python")]
+pub(crate) use model::forward_model;
+pub use nearest::NearestNeighbours;
+pub use predictor::{Predictor, Ticket};
+pub use ridge::Ridge;
+pub use scores::Scores;
+pub use stream::{Objects, Request, Rows, Run, Stream};
+pub use universal::Universal;

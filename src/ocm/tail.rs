@@ -21,6 +21,28 @@ impl Tail {
         Self { greater: greater as f64 / size as f64, equal: equal as f64 / size as f64 }
     }
 
+    /// The tail of a continuous strangeness, which never ties.
+    pub fn continuous(greater: f64) -> Self {
+        Self { greater, equal: 0.0 }
+    }
+
+    /// The tail of the strangeness `observed` among pairs of a weight and a strangeness. The
+    /// weights are in proportion to the backward kernel. Values within a relative 1e-10 are tied,
+    /// since rounding hides exact ties.
+    pub fn of_law(law: impl IntoIterator<Item = (f64, f64)>, observed: f64) -> Self {
+        let slack = if observed.is_finite() { 1e-10 * observed.abs() } else { 0.0 };
+        let (mut greater, mut equal, mut total) = (0.0, 0.0, 0.0);
+        for (weight, strangeness) in law {
+            total += weight;
+            if strangeness > observed + slack {
+                greater += weight;
+            } else if strangeness >= observed - slack {
+                equal += weight;
+            }
+        }
+        Self { greater: greater / total, equal: equal / total }
+    }
+
     /// The p-value with ties broken by `theta`: uniform on (0, 1] for the exact, smoothed p-value,
     /// or 1 for the deterministic, conservative one.
     pub fn p_value(self, theta: f64) -> f64 {
@@ -56,5 +78,10 @@ impl Significance {
     /// Whether a candidate with this p-value is in the prediction region.
     pub fn admits(self, p_value: f64) -> bool {
         p_value > self.threshold()
+    }
+
+    /// The fewest stranger examples that get an untied candidate admitted, in a bag of `size`.
+    pub(crate) fn least_stranger(self, size: f64, theta: f64) -> usize {
+        ((self.threshold() * size - theta).floor() + 1.0) as usize
     }
 }

@@ -1,0 +1,279 @@
+//! The nearest-neighbour ratio.
+//!
+//! A candidate changes the scores of only those examples that it is nearer to than their present
+//! neighbours. Distances are known at first within bounds, and made exact when the bounds leave a
+//! comparison open, so results do not depend on how the bounds were found.
+
+mod screen;
+
+use serde::{Deserialize, Serialize};
+
+use screen::{Near, Screen};
+
+use super::Tail;
+use super::distance::squared_distance;
+use super::ranks::Ranks;
+use crate::Runner;
+use crate::error::Result;
+use crate::ocm::{Bag, CompressionModel, Kernel, Summary, check_symbol, reserve};
+use crate::simd::Backend;
+use crate::symbols::Symbol;
+
+/// An example's squared distances to the nearest with its label, and the nearest with another.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Gaps {
+    same: f64,
+    other: f64,
+}
+
+impl Gaps {
+    fn score(self) -> f64 {
+        let ratio = self.same / self.other;
+        if ratio.is_nan() { f64::INFINITY } else { ratio }
+    }
+
+    /// A candidate at least this far away changes nothing.
+    fn reach(self) -> f64 {
+        self.same.max(self.other)
+    }
+
+    fn meeting(self, same_label: bool, distance: f64) -> Self {
+        if same_label {
+            Self { same: self.same.min(distance), ..self }
+        } else {
+            Self { other: self.other.min(distance), ..self }
+        }
+    }
+}
+
+/// An example within reach of the candidate.
+#[derive(Clone, Copy, Debug)]
+struct Affected {
+    near: Near,
+    label: Symbol,
+    score: f64,
+    /// Its least score if it shares the candidate's label, and its greatest if it does not.
+    extremes: [f64; 2],
+}
+
+/// What lies around one object.
+#[derive(Clone, Debug, Default)]
+struct Surroundings {
+    object: Option<Vec<f64>>,
+    /// The exact distance to the nearest example with each label.
+    nearest: Vec<f64>,
+    affected: Vec<Affected>,
+}
+
+impl Surroundings {
+    fn gaps(&self, label: Symbol) -> Gaps {
+        let alone = Gaps { same: f64::INFINITY, other: f64::INFINITY };
+        let labelled = self.nearest.iter().zip(0..);
+        labelled.fold(alone, |gaps, (&distance, other)| gaps.meeting(other == label, distance))
+    }
+}
+
+/// Exchangeability, where strangeness is the Euclidean distance to the nearest example with the
+/// same label over that to the nearest with another. With no such example a distance is infinite,
+/// and so are 0 / 0 and ∞ / ∞.
+///
+/// A step costs one pass over the examples for all labels together.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct NearestNeighbours {
+    bag: Bag<Symbol>,
+    gaps: Vec<Gaps>,
+    labels: usize,
+    label_conditional: bool,
+    /// All the scores, or those of each label.
+    ranks: Vec<Ranks>,
+    #[serde(skip)]
+    screen: Screen,
+    #[serde(skip)]
+    around: Surroundings,
+    #[serde(skip)]
+    backend: Backend,
+}
+
+impl NearestNeighbours {
+    /// Ranks a candidate only among those with its label, so the error rate holds for each label.
+    pub fn label_conditional() -> Self {
+        Self { label_conditional: true, ..Self::default() }
+    }
+
+    fn category(&self, label: Symbol) -> usize {
+        if self.label_conditional { label as usize } else { 0 }
+    }
+
+    fn settle(&self, near: &mut Near, object: &[f64]) -> f64 {
+        if near.least != near.most {
+            let member = self.bag.object(near.row as usize);
+            let exact = self.backend.run(
+                #[inline(always)]
+                || squared_distance(object, member),
+            );
+            *near = Near::exact(near.row, exact);
+        }
+        near.least
+    }
+
+    fn survey(&mut self, object: &[f64]) -> Result<()> {
+        if self.around.object.as_deref() == Some(object) {
+            return Ok(());
+        }
+        self.bag.check(object)?;
+        let Surroundings { mut nearest, mut affected, .. } = std::mem::take(&mut self.around);
+        nearest.clear();
+        nearest.resize(self.labels, f64::INFINITY);
+        affected.clear();
+        let (screened, screened_rows) = self.screen.find(object);
+        let labels = self.bag.labels();
+        let mut note = |near: Near| {
+            let (gaps, label) = (self.gaps[near.row as usize], labels[near.row as usize]);
+            if near.least < gaps.reach() {
+                let extremes = [true, false].map(|same| gaps.meeting(same, near.least).score());
+                affected.push(Affected { near, label, score: gaps.score(), extremes });
+            }
+        };
+        self.backend.run(
+            #[inline(always)]
+            || {
+                for (row, &label) in labels.iter().enumerate().skip(screened_rows) {
+                    let distance = squared_distance(object, self.bag.object(row));
+                    nearest[label as usize] = nearest[label as usize].min(distance);
+                    if distance < self.gaps[row].reach() {
+                        note(Near::exact(row as u32, distance));
+                    }
+                }
+            },
+        );
+        for near in screened {
+            let nearest = &mut nearest[labels[near.row as usize] as usize];
+            *nearest = nearest.min(near.most);
+        }
+        for mut near in screened.iter().copied() {
+            let nearest = &mut nearest[labels[near.row as usize] as usize];
+            if near.least < *nearest {
+                *nearest = nearest.min(self.settle(&mut near, object));
+            }
+            note(near);
+        }
+        self.around = Surroundings { object: Some(object.to_vec()), nearest, affected };
+        Ok(())
+    }
+}
+
+impl CompressionModel for NearestNeighbours {
+    type Label = Symbol;
+
+    fn update(&mut self, object: &[f64], label: Symbol) -> Result<()> {
+        check_symbol(label)?;
+        self.survey(object)?;
+        reserve(&mut self.gaps, 1)?;
+        self.bag.push(object, label)?;
+        self.labels = self.labels.max(label as usize + 1);
+        let category = self.category(label);
+        self.ranks.resize_with(self.ranks.len().max(category + 1), Ranks::default);
+        for place in 0..self.around.affected.len() {
+            let Affected { mut near, label: other, score, .. } = self.around.affected[place];
+            let (row, same) = (near.row as usize, other == label);
+            if near.least < if same { self.gaps[row].same } else { self.gaps[row].other } {
+                self.gaps[row] = self.gaps[row].meeting(same, self.settle(&mut near, object));
+                let category = self.category(other);
+                self.ranks[category].remove(score);
+                self.ranks[category].add(self.gaps[row].score(), 1);
+            }
+        }
+        let own = self.around.gaps(label);
+        self.gaps.push(own);
+        self.ranks[category].add(own.score(), 1);
+        self.around.object = None;
+        Ok(())
+    }
+
+    fn tail(&mut self, object: &[f64], label: Symbol) -> Result<Tail> {
+        check_symbol(label)?;
+        self.survey(object)?;
+        let Some(ranks) = self.ranks.get(self.category(label)) else { return Ok(Tail::TIED) };
+        let own = self.around.gaps(label).score();
+        let (mut greater, mut equal) = ranks.rank(own);
+        let mut affected = std::mem::take(&mut self.around.affected);
+        for member in &mut affected {
+            // Most scores cannot move as far as the candidate's.
+            if (own < member.extremes[0]) | (own > member.extremes[1]) {
+                continue;
+            }
+            let same = member.label == label;
+            if self.label_conditional && !same {
+                continue;
+            }
+            let gaps = self.gaps[member.near.row as usize];
+            let standing = |distance| gaps.meeting(same, distance).score().total_cmp(&own);
+            let mut new = standing(member.near.least);
+            if new != standing(member.near.most) {
+                new = standing(self.settle(&mut member.near, object));
+            }
+            greater = greater + usize::from(new.is_gt()) - usize::from(member.score > own);
+            equal = equal + usize::from(new.is_eq()) - usize::from(member.score == own);
+        }
+        let size = ranks.len() + 1;
+        self.around.affected = affected;
+        Ok(Tail::of_counts(greater, equal + 1, size))
+    }
+
+    fn summary(&self) -> Summary {
+        self.bag.summary()
+    }
+
+    fn kernel(&self, _: &Runner) -> Result<Kernel> {
+        Ok(self.bag.kernel(self.label_conditional))
+    }
+
+    fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
+        self.screen.prepare(objects, &self.bag, &self.gaps, self.labels, runner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::conformal::{Predictor, Request, Rows, Stream};
+
+    #[test]
+    fn screening_threads_and_instruction_sets_change_no_bit() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        let (steps, width) = (1500, 19);
+        let labels: Vec<Symbol> = (0..steps).map(|_| rng.random_range(0..4)).collect();
+        let mut draw = |value: fn(f64, usize) -> f64| -> Vec<f64> {
+            (0..steps * width).map(|at| value(rng.random(), at / width)).collect()
+        };
+        let hard_for_single_precision = [
+            draw(|u, _| u),
+            draw(|u, _| (u * 1.1).floor()),
+            draw(|u, row| u + 1e9 * (row % 2) as f64),
+            draw(|u, row| u * if row % 300 == 299 { 1e140 } else { 1e-30 }),
+            draw(|u, _| u * 1e-160),
+        ];
+        for values in hard_for_single_precision {
+            let mut plain = Predictor::new(NearestNeighbours::default(), 0);
+            let mut expected = Vec::new();
+            for (object, &label) in values.chunks(width).zip(&labels) {
+                expected.extend(plain.p_values(object, 5).unwrap());
+                plain.observe(object, label).unwrap();
+            }
+            for (backend, threads) in Backend::available().zip([1, 3, 2]) {
+                let model = NearestNeighbours { backend, ..Default::default() };
+                let rows = Rows::new(&values, width).unwrap();
+                let runner = Runner::with_threads(threads).unwrap();
+                let run = Predictor::new(model, 0).run(
+                    &Stream::new(&rows, &labels),
+                    Request::labels(5),
+                    &runner,
+                );
+                assert!(run.unwrap().label_p_values == expected);
+            }
+        }
+    }
+}

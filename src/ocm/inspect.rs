@@ -1,0 +1,62 @@
+//! Summaries and backward kernels in a form that people can read.
+
+use crate::symbols::Symbol;
+
+/// The parts of a summary, each with its name.
+pub type Summary = Vec<(&'static str, Statistic)>;
+
+/// One part of a [`Summary`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Statistic {
+    /// A whole number.
+    Count(u64),
+    /// A real number.
+    Real(f64),
+    /// A list of real numbers.
+    Reals(Vec<f64>),
+    /// A run of symbols.
+    Word(Vec<Symbol>),
+    /// How often each run of symbols, or each example, occurs.
+    Counts(Vec<(Vec<f64>, u64)>),
+    /// For each cluster, its variables and how often each of their configurations occurs.
+    Tables(Vec<(Vec<usize>, Vec<(Vec<Symbol>, u64)>)>),
+}
+
+/// The law of the last example, given a summary. It is empty before the first example.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kernel {
+    /// Examples, each an object followed by its label, and their probabilities. For a Markov model
+    /// the object is the context.
+    pub atoms: Vec<(Vec<f64>, f64)>,
+    /// The law of the label when it is none of the atoms.
+    pub spread: Option<Beta>,
+}
+
+/// A beta distribution stretched over an interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Beta {
+    /// The interval's lower end.
+    pub lower: f64,
+    /// The interval's upper end.
+    pub upper: f64,
+    /// The two shape parameters.
+    pub shape: [f64; 2],
+}
+
+impl Kernel {
+    /// The law in proportion to the weights, without the examples that have none.
+    pub fn of_weights(weights: impl IntoIterator<Item = (Vec<f64>, f64)>) -> Self {
+        let mut atoms: Vec<_> = weights.into_iter().filter(|(_, weight)| *weight > 0.0).collect();
+        let total: f64 = atoms.iter().map(|(_, weight)| weight).sum();
+        atoms.iter_mut().for_each(|(_, weight)| *weight /= total);
+        Self { atoms, spread: None }
+    }
+
+    pub(super) fn certain(label: f64) -> Self {
+        Self::of_weights([(vec![label], 1.0)])
+    }
+
+    pub(super) fn beta(lower: f64, upper: f64, shape: [f64; 2]) -> Self {
+        Self { atoms: Vec::new(), spread: Some(Beta { lower, upper, shape }) }
+    }
+}
