@@ -192,7 +192,7 @@ def _calendar_rules(code: str) -> tuple[str, Any]:
     return name, calendars.get_calendar(name)  # One that the user has registered.
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: type[object]) -> Iterator[type]:
     for child in kind.__subclasses__():
         yield child
         yield from _descendants(child)

@@ -29,9 +29,9 @@ def file_name(block: Block) -> str:
     return printable(PurePath(block.source).name)
 
 
-def check_alike(blocks: list[Block], notes: list[str]) -> list[Block]:
-    """Refuses blocks that cannot share an axis honestly, and aligns monthly bars with the rest."""
-    by_axis = {block.axis: block for block in reversed(blocks)}
+def check_alike(blocks: list[Block], bar_times: str | None, notes: list[str]) -> list[Block]:
+    """Refuses blocks that cannot share an axis honestly, and moves bars that would fake a lead."""
+    by_axis = {block.axis: block for block in blocks}
     if len(by_axis) > 1:
         a, b = list(by_axis.values())[:2]
         remedy = "load them separately"
@@ -48,7 +48,41 @@ def check_alike(blocks: list[Block], notes: list[str]) -> list[Block]:
                 f"{file_name(a)} has {a.times.max() + 1:,} rows and {file_name(b)} has "
                 f"{b.times.max() + 1:,}, and neither has a time column, so they cannot be aligned"
             )
-    return _date_by_period_end(blocks, notes) if "date" in by_axis and len(blocks) > 1 else blocks
+    if "date" in by_axis and len(blocks) > 1:
+        return _date_by_period_end(blocks, notes)
+    if by_axis.keys() & {"utc", "naive"} and bar_times != "end":
+        return _time_by_bar_end(blocks, bar_times, notes)
+    return blocks
+
+
+def _bar_length(block: Block) -> int:
+    """The usual step of an intraday block in microseconds, or 0 if it has none."""
+    steps, counts = np.unique(np.diff(np.unique(block.times[:20_000])), return_counts=True)
+    if not len(steps) or counts.max() < (0.9 if block.ticks else 0.3) * counts.sum():
+        return 0
+    return int(steps[counts.argmax()])
+
+
+def _time_by_bar_end(blocks: list[Block], bar_times: str | None, notes: list[str]) -> list[Block]:
+    """A long bar stamped with its start holds a later price than a short bar or a tick does."""
+    if all(block.ticks for block in blocks):
+        return blocks
+    lengths = [_bar_length(block) for block in blocks]
+    if bar_times == "start":
+        notes.append("Bars were moved from their start to their end.")
+        moves = zip(blocks, lengths, strict=True)
+        return [b if b.ticks else b._replace(times=b.times + length) for b, length in moves]
+    # Where there are few rows, or bars of a few seconds, the step says too little.
+    telling = [(n, b) for n, b in zip(lengths, blocks, strict=True) if len(b.times) >= 8]
+    if telling:
+        (least, short), (most, long) = (f(telling, key=lambda pair: pair[0]) for f in (min, max))
+        if least < most and most >= 60_000_000 and not long.ticks:
+            raise InputError(
+                f"{file_name(long)} has longer bars than {file_name(short)}, and would seem to "
+                'lead it if each bar is stamped with its start; pass bar_times="start" or '
+                'bar_times="end" to say which'
+            )
+    return blocks
 
 
 def _opens_periods(block: Block) -> str | None:
@@ -165,7 +199,7 @@ def _union(columns: list[Times]) -> tuple[Times, list[Times]]:
 def _frame(
     times: Times, dtype: pl.DataType, names: list[str], values: NDArray[np.float64]
 ) -> pl.DataFrame:
-    gaps = np.isnan(values).any(axis=1)
+    gaps = np.asarray(np.isnan(values).any(axis=1))
     series = [
         pl.Series(name, row, nan_to_null=bool(gap))
         for name, row, gap in zip(names, values, gaps, strict=True)

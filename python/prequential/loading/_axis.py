@@ -29,8 +29,8 @@ def settle_axis(
         return "date", days, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
     if offsets is not None and zone is not None:
         instants = local - offsets
-        local = _series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
-        local = local.to_physical().to_numpy()
+        wall = _series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+        local = wall.to_physical().to_numpy()
         offsets = local - instants
     if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
         return "date", daily, [_LOCAL_NOTE if np.array_equal(daily, local // DAY) else _EVE_NOTE]
@@ -44,7 +44,7 @@ def settle_axis(
 def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
     """Whether most steps from row to row go back in time."""
     steps = np.diff(times[:100_000])
-    if codes is not None and (within := np.diff(codes[:100_000]) == 0).mean() > 0.5:
+    if codes is not None and 2 * (within := np.diff(codes[:100_000]) == 0).sum() > len(steps):
         steps = steps[within]
     return bool((steps < 0).sum() > (steps > 0).sum())
 

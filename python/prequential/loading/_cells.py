@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from ._dates import is_date
 from ._numbers import NUMBER_PATTERN
-from ._stamps import CLOCK_PATTERN, STAMP_PATTERN
+from ._stamps import CLOCK_PATTERN, RESPELLINGS, STAMP_PATTERN
 
 EMPTY, NUMBER, DATE, CLOCK, WORD = "empty", "number", "date", "clock", "word"
 
@@ -29,6 +29,8 @@ def kind_of(cell: str) -> str:
         return WORD
     if re.match(CLOCK_PATTERN, cell):
         return CLOCK
+    for pattern, spelling in RESPELLINGS:
+        cell = re.sub(pattern, spelling.replace("${", r"\g<").replace("}", ">"), cell)
     stamp = re.match(STAMP_PATTERN, cell)
     day = stamp["date"] if stamp else cell
     is_number = re.match(NUMBER_PATTERN, cell)

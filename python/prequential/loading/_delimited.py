@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import json
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,8 +20,6 @@ from ._words import FIELDS, VALUES, role
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251"]
-_ENCODINGS += ["gb18030", "cp932", "cp949", "cp950"]
 _MOST_COLUMNS = 200_000
 
 
@@ -73,15 +72,16 @@ class Delimited(NamedTuple):
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in any encoding and with any line ends, as polars reads it."""
-    if encoding is not None or not data.isascii() or b"\0" in data[:64]:
-        from charset_normalizer import from_bytes
+    if encoding is not None or not data.isascii() or b"\0" in data[:4]:
+        from bs4 import UnicodeDammit
 
-        text = from_bytes(data, cp_isolation=[encoding] if encoding else _ENCODINGS).best()
-        if text is None:
-            raise NotPrices("it is not text in a known encoding; if it is text, pass encoding=")
-        data = str(text).lstrip("\ufeff").encode()
+        # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
+        encodings = [encoding] if encoding else [json.detect_encoding(data), "cp1252", "latin-1"]
+        data = str(UnicodeDammit(data, encodings).unicode_markup).lstrip("\ufeff").encode()
+    if data.count(b"\0", 0, 1024) > 2:
+        raise NotPrices("it is not text, Parquet, Arrow or a workbook")
     if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = re.sub(rb"\r+\n", b"\n", data).replace(b"\r", b"\n")
     return data
 
 
@@ -190,7 +190,11 @@ def _separator(lines: list[str]) -> str:
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores.values())
     whole = sum(kind_of(line.strip()) != WORD for line in lines)
-    if 2 * best < len(lines) and 2 * whole < len(lines) and score(" ") > max(best, len(lines) / 2):
+    if (
+        2 * best < len(lines)
+        and 2 * whole < len(lines)
+        and score(" ") > max(best, len(lines) / 2, 1)
+    ):
         return " "
     if 2 * whole > len(lines) and "," not in lines[0] and kind_of(lines[0].strip()) == WORD:
         return ";"  # One column, whose commas are inside its numbers.

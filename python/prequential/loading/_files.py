@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import io
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import polars as pl
@@ -181,11 +181,12 @@ class Reader:
         tables = batch.tables() if batch.files else None
         for place, (source, text) in enumerate(batch.files):
             with self._reading(source):
-                if tables:
-                    self._read(tables[place], source, source.stem, self.options, [batch.plan])
-                else:
-                    table = _delimited.parse(text, self.options).table
-                    self._read(table, source, source.stem, self.options)
+                with suppress(NotPrices):  # Its column may be empty, and another be right.
+                    if tables:
+                        self._read(tables[place], source, source.stem, self.options, [batch.plan])
+                        continue
+                table = _delimited.parse(text, self.options).table
+                self._read(table, source, source.stem, self.options)
         batch.files, batch.size = [], 0
 
     def _read(

@@ -78,10 +78,12 @@ def _column(name: object, values: Any) -> pl.Series:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             return _pandas_column(values)
         if np.ma.isMaskedArray(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         if isinstance(values, np.ndarray):
             if values.ndim != 1:
                 raise ValueError(f"it has {values.ndim} dimensions")
+            if values.dtype.kind in "cV":
+                raise TypeError(f"it must hold real numbers, not {values.dtype}")
             if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] != "D":
                 values = values.astype("datetime64[us]")
             elif values.dtype.kind in "fO":

@@ -116,10 +116,14 @@ def _first_data_row(rows: list[Row]) -> int:
         before = [row for row in fitting if row < place]
         names = shapes[place].count(WORD)
         is_header = place not in fitting and names >= 2 and NUMBER not in shapes[place]
-        thin = all(sum(map(bool, rows[row])) < names for row in before)
+        thin = all(sum(map(bool, rows[r])) < names or NUMBER not in shapes[r] for r in before)
         if is_header and thin and len(fitting) > 2 * len(before):
             start = fitting[len(before)]
             break
+    if dated and start > 1 and shapes[start - 1].count(NUMBER) == shapes[start].count(NUMBER):
+        # A first row whose date is damaged is still data, so that it is reported.
+        has_digits = any(map(str.isdigit, "".join(rows[start - 1][anchor : anchor + 1])))
+        start -= has_digits and NUMBER in shapes[start] and shapes[start - 2].count(WORD) > 1
     return start + (not dated and _are_numeric_names(rows[start:]))
 
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
 from typing import NamedTuple
 
 import polars as pl
 
 from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD
+from ._labels import fields_and_owners
 from ._shapes import by_shape
 from ._table import NotPrices, Options, Table, quoted, some
 from ._time_column import TimeColumns, counts_rows, find_time, first_cells, roles_of
-from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, split_field
+from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role
 
 
 class Pick(NamedTuple):
@@ -102,20 +103,10 @@ def _plan(
     if options.time is not None or sum(kind == DATE for kind in table.kinds[span.start :]) > 1:
         notes += [f"Times are from column {table.label(i)}." for i in time.dates if corner is None]
 
-    fields, owners = _fields_and_owners(table, rest, numeric, corner)
+    fields, owners = fields_and_owners(table, rest, numeric, corner)
     picks = None
     if options.column is not None:
-        chosen = [i for i in rest if _matches(fields[i], options.column)]
-        if isinstance(options.column, int) or not chosen:
-            chosen = [
-                index for index in [_locate(table, options.column, "column")] if index in span
-            ]
-        picks = [
-            Pick(owners.get(i) or (None if role(fields.get(i, "")) else fields.get(i)), (i,), field)
-            for i in chosen
-            if i is not None
-            for field in [fields.get(i, "")]
-        ]
+        picks = _chosen_picks(table, options.column, fields, owners)
     elif options.layout != "wide":
         picks = _pick_fields(table, fields, owners, numeric, long=ticker is not None)
         if picks is None and time.dates and not table.in_memory and not any(owners.values()):
@@ -140,6 +131,20 @@ def _plan(
     return Plan(time, picks, ticker, only, notes=tuple(notes))
 
 
+def _chosen_picks(
+    table: Table, wanted: str | int, fields: dict[int, str], owners: dict[int, str]
+) -> list[Pick]:
+    """The columns that the caller names: one, or one field of every instrument."""
+    chosen = [index for index, field in fields.items() if _matches(field, wanted)]
+    if isinstance(wanted, int) or not chosen:
+        located = _locate(table, wanted, "column")
+        chosen = [index for index in fields if index == located]
+    return [
+        Pick(owners.get(i) or (None if role(fields[i]) else fields[i] or None), (i,), fields[i])
+        for i in chosen
+    ]
+
+
 def _choice_note(table: Table, pick: Pick, fields: dict[int, str]) -> str:
     labels = [quoted(fields[i]) if fields.get(i) else table.label(i) for i in pick.columns]
     if len(labels) == 2:
@@ -156,18 +161,16 @@ def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, inde
     if table.in_memory or not table.header:
         return False
     cells = [row[index] for row in table.header]
+    if table.kinds[index] == EMPTY and not any(cells):
+        return True
     if index < 2 and not any(cells):
         return counts_rows(table, index) or (index == 0 and any(table.header[0]))
     if any(cell.startswith(("Unnamed:", "__index_level_")) for cell in cells):
         return True
     if roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
         return not any("." in cell.rstrip("0")[:-1] for cell in first_cells(table, index)[:20])
-    return (
-        index < 2
-        and table.kinds[index] == NUMBER
-        and counts_rows(table, index)
-        and (first_cells(table, index)[0] in ("0", "1") or "step" in roles[index])
-    )
+    numbering = bool(roles[index] & {"step", "name"} or (index == 0 and time.indices))
+    return index < 2 and numbering and counts_rows(table, index)
 
 
 def _find_ticker(
@@ -177,16 +180,18 @@ def _find_ticker(
     kinds = table.kinds
     if not any(kinds[index] == NUMBER for index in rest):
         return None
-    last = table.header[-1] if table.header else []
 
     def holds_codes(index: int) -> bool:
         cells = first_cells(table, index)
-        whole = all(cell.removesuffix(".0").isdecimal() for cell in cells)
+        whole = 10 * sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in cells) > 8 * len(
+            cells
+        )
         return bool(cells) and (kinds[index] == WORD or (whole and len(kinds) < 100))
 
     def named(wanted: str) -> list[int]:
-        found = [index for index in rest if last and role(last[index]) == wanted]
-        return sorted(filter(holds_codes, found), key=lambda index: meaning(last[index]))
+        found = [index for index in rest if wanted in roles[index] and holds_codes(index)]
+        ranks = {i: max(meaning(row[i]) for row in table.header) for i in found}
+        return sorted(found, key=ranks.__getitem__)
 
     priced = any(roles[index].intersection(VALUES) for index in rest)
     if not time.indices and not priced:
@@ -235,81 +240,6 @@ def _preference(field: str) -> tuple[int, int]:
     return VALUES.index(found), rank
 
 
-def _fields_and_owners(
-    table: Table, rest: list[int], numeric: list[int], corner: int | None
-) -> tuple[dict[int, str], dict[int, str]]:
-    """Each column's own name, and the instrument that it belongs to where the header has both."""
-    header = [row for row in table.header if any(row[index] for index in numeric or rest)]
-    if not header:
-        return dict.fromkeys(rest, ""), {}
-    left = corner or 0
-    if len(header) == 1 and corner is None:
-        fields = {index: header[0][index] for index in rest}
-        return _split_names(fields, numeric) or (fields, {})
-
-    def corner_role(row: list[str]) -> set[str]:
-        return {role(cell) for cell in row[left : (numeric or rest)[0]]}
-
-    def hits(row: list[str]) -> int:
-        return sum(role(row[index]) in FIELDS for index in numeric)
-
-    field_row = max(reversed(header), key=hits)
-    has_fields = 2 * hits(field_row) >= len(numeric) or any(
-        role(field_row[index]) in ("adjusted", "close") for index in numeric
-    )
-    if not has_fields:
-        field_row = max(
-            header,
-            key=lambda row: (
-                len({row[index] for index in numeric} - {""}),
-                "ticker" in corner_role(row),
-                bool(corner_role(row).intersection(TIMES)),
-            ),
-        )
-        return {index: field_row[index] for index in rest}, {}
-
-    fields = _filled(field_row, left, rest) if "" in field_row[left + 1 :] else None
-    plain = {index: field_row[index] for index in rest}
-    repeated = len({plain[index] for index in numeric}) < len(numeric) or corner is not None
-    fields = fields if fields and repeated else plain
-    rows = [row for row in table.header if row is not field_row]
-    for row in sorted(rows, key=lambda row: "ticker" not in corner_role(row)):
-        owners = _filled(row, left, rest)
-        unique = len({(owners[i], fields[i]) for i in numeric}) == len(numeric)
-        wanted = repeated or table.in_memory or "ticker" in corner_role(row)
-        if wanted and unique and all(owners[index] for index in numeric):
-            return fields, owners
-    return plain, {}
-
-
-def _filled(row: list[str], left: int, wanted: list[int]) -> dict[int, str]:
-    """The cells of a header row, where one merged across columns counts for each."""
-    cells, current = {}, ""
-    for index in range(left, max(wanted, default=left) + 1):
-        is_caption = index == left and role(row[index])
-        current = current if is_caption or not row[index] else row[index]
-        cells[index] = current
-    return {index: cells[index] for index in wanted}
-
-
-def _split_names(
-    names: dict[int, str], numeric: list[int]
-) -> tuple[dict[int, str], dict[int, str]] | None:
-    """Fields and instruments from names that join the two, if an instrument has several fields."""
-    if any(role(names[index]) in ("adjusted", "close") for index in numeric):
-        return None
-    parts = {i: found for i in numeric if (found := split_field(names[i]))}
-    counts = Counter(owner for owner, _ in parts.values())
-    priced = {owner for owner, field in parts.values() if role(field) in (*PRICES, "bid")}
-    if not any(
-        counts[owner] > 1 or "('" in names[i] for i, (owner, _) in parts.items() if owner in priced
-    ):
-        return None
-    parts = {index: part for index, part in parts.items() if part[0] in priced}
-    fields = {i: parts[i][1] if i in parts else name for i, name in names.items()}
-    return fields, {i: parts[i][0] if i in parts else names[i] for i in numeric}
-
-
 def _pick_fields(
     table: Table, fields: dict[int, str], owners: dict[int, str], numeric: list[int], *, long: bool
 ) -> list[Pick] | None:
@@ -338,7 +268,8 @@ def _pick_fields(
         is_bar = {"high", "low"} <= set(found) and role(field) in PRICES and len(numeric) < 30
     else:
         known = sum(name in FIELDS for name in found)
-        is_bar = role(field) in ("adjusted", "close") or 2 * known > len(numeric)
+        # In capitals, a short word may be a ticker, and needs a majority of fields beside it.
+        is_bar = role(field) in ("adjusted", "close") or 2 * known >= len(numeric) + field.isupper()
         is_bar = is_bar or {"open", "high", "low"} <= set(found) or "volume" in found
     return [Pick(None, best, field)] if is_bar or long else None
 

@@ -29,6 +29,7 @@ _CHOICES = {
     "kind": ("prices", "returns", "relatives", "symbols"),
     "units": ("percent", "plain"),
     "date_order": ORDERS,
+    "bar_times": ("start", "end"),
     "duplicates": ("last", "error"),
     "decimal": (".", ","),
 }
@@ -45,6 +46,7 @@ def load(
     units: str | None = None,
     date_order: str | None = None,
     zone: str | None = None,
+    bar_times: str | None = None,
     duplicates: str | None = None,
     decimal: str | None = None,
     separator: str | None = None,
@@ -69,6 +71,8 @@ def load(
         units: "percent" divides the values by 100, and "plain" never does.
         date_order: "dmy", "mdy" or "ymd".
         zone: The zone of times that name none, and of daily bars stamped in UTC.
+        bar_times: Whether an intraday bar is stamped with its "start", and must be moved to its
+            end, or with its "end". It is needed only to mix bars of different lengths.
         duplicates: For two values at one time, "last" or "error". By default ticks keep the
             last, and bars are an error.
         decimal: The decimal mark, "." or ",".
@@ -91,6 +95,7 @@ def load(
         units=units,
         date_order=date_order,
         zone=zone,
+        bar_times=bar_times,
         duplicates=duplicates,
         decimal=decimal,
         separator="\t" if separator in ("tab", r"\t") else separator,
@@ -105,11 +110,10 @@ def load(
         reader.add(source)
     blocks = reader.finish()
     strays = [path for path, _ in reader.strays]
-    if any(block.axis != "row" for block in blocks):
-        # Beside dated files, an undated table is a list of tickers, weights or earlier results.
-        undated = {b.source for b in blocks if b.axis == "row"} & reader.optional
-        blocks = [block for block in blocks if block.source not in undated]
-        strays += sorted(undated)
+    if not all(map(_is_listing, blocks)):
+        listings = {block.source for block in blocks if _is_listing(block)} & reader.optional
+        blocks = [block for block in blocks if block.source not in listings]
+        strays += sorted(listings)
     if not blocks:
         causes = [str(error) for _, error in reader.strays]
         raise InputError(f"no file holds prices: {some(causes)}" if causes else "found no table")
@@ -124,8 +128,16 @@ def as_panel(data: Any) -> Panel:
     if isinstance(data, str | os.PathLike | list | tuple | set):
         return load(data)
     table, options = frame_table(data), Options()
+    if not table.kinds:
+        raise InputError("no numeric column was found: there are no columns")
     plans = make_plans(table, options)
     return _panel([read_block(table, plan, options, "", "series") for plan in plans], options, [])
+
+
+def _is_listing(block: Block) -> bool:
+    """Whether a table, if it lies beside dated prices, is of tickers, weights or results."""
+    one_row_each = block.codes is not None and len(block.codes) == len(block.names)
+    return block.axis in ("row", "step") or (one_row_each and len(set(block.times)) > 1)
 
 
 def _check(options: Options) -> None:
@@ -155,7 +167,7 @@ def _check(options: Options) -> None:
 def _panel(blocks: list[Block], options: Options, closing_notes: list[str]) -> Panel:
     notes = _merged_notes(blocks)
     kind = options.kind or _stated_kind(blocks)
-    blocks = settle_names(check_alike(blocks, notes), notes)
+    blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)
     frame = align(blocks, options.duplicates, notes)
     return Panel(frame, dict.fromkeys(notes + closing_notes), kind)
 

@@ -83,15 +83,23 @@ def read_numbers(columns: list[pl.Series], table: Table, decimal: str | None) ->
     cells = cells.str.normalize("NFKC")
     parts = cells.str.extract_groups(NUMBER_PATTERN).struct.unnest()
     parts = parts.with_columns(pl.col("digits").str.replace_all("[ '\u2019]", ""))
-    decimal = decimal or _choose_mark(parts["digits"], hint, table.separator)
-    numbers = parts.select(_number(decimal)).to_series()
+    if decimal is None:
+        commas = _decimal_commas(parts["digits"], len(texts), hint, table.separator)
+    else:
+        commas = np.full(len(texts), decimal == ",")
+    if commas.all() or not commas.any():
+        number = _number("," if commas[0] else ".")
+    else:
+        has_comma = pl.Series(np.repeat(commas, values.shape[1]))
+        number = pl.when(has_comma).then(_number(",")).otherwise(_number("."))
+    numbers = parts.select(number).to_series()
     values[texts] = numbers.to_numpy().reshape(len(texts), -1)
     unread = np.zeros(values.shape, dtype=np.bool_)
     failed = (numbers.is_null() & ~cells.str.contains(_NO_VALUE)).fill_null(False)
     unread[texts] = failed.to_numpy().reshape(len(texts), -1)
     signs = (parts["scale"] == "%").fill_null(False)
     percent[texts] = signs.to_numpy().reshape(len(texts), -1).any(axis=1)
-    notes = ["Numbers were read with a decimal comma."] if decimal == "," else []
+    notes = ["Numbers were read with a decimal comma."] if commas.any() else []
     return Numbers(values, unread, percent, notes)
 
 
@@ -111,11 +119,21 @@ def _number(decimal: str) -> pl.Expr:
     return pl.when(digits.str.contains(_written_with(decimal))).then(signed)
 
 
-def _choose_mark(digits: pl.Series, hint: str | None, separator: str | None) -> str:
-    point, comma = (digits.str.contains(_written_with(mark)) for mark in ".,")
-    only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
-    if only_point or only_comma:
-        return "." if only_point >= only_comma else ","
+def _decimal_commas(
+    digits: pl.Series, columns: int, hint: str | None, separator: str | None
+) -> NDArray[np.bool_]:
+    """Which of the columns stacked in `digits` have a decimal comma, each by its own evidence."""
+    point, comma = (
+        digits.str.contains(_written_with(mark)).fill_null(False).to_numpy().reshape(columns, -1)
+        for mark in ".,"
+    )
+    votes: NDArray[np.int64] = (comma & ~point).sum(axis=1) - (point & ~comma).sum(axis=1)
+    usual = votes.sum() > 0 if votes.any() else _likely_mark(digits, hint, separator) == ","
+    return np.where(votes == 0, usual, votes > 0)
+
+
+def _likely_mark(digits: pl.Series, hint: str | None, separator: str | None) -> str:
+    """The decimal mark of numbers that can all be read either way."""
     if hint:
         return hint
     with_comma = digits.filter(digits.str.contains(",", literal=True))

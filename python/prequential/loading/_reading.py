@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,8 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
         stamps = stamps._replace(local=stamps.local[rows], offsets=offsets)
         axis, times, more = settle_axis(stamps, codes, options.zone)
         notes += [*stamps.notes, *more]
+        if codes is not None:
+            codes, names = _merge_spellings(codes, names, times, notes)
         if newest_first(times, codes):
             times, values = times[::-1], values[:, ::-1]
             codes = None if codes is None else codes[::-1]
@@ -89,10 +92,12 @@ def _numeric_picks(
     """Drops the columns of a wide table that hold no numbers, or codes a frame's labels."""
     values, unread = numbers.values, numbers.unread
     counts = values.shape[1] - np.isnan(values).sum(axis=1)
-    numeric = counts > (0 if unread is None else unread.sum(axis=1) // 2)
+    # A column with cells that cannot be read is kept, so that they are reported.
+    numeric = counts + (0 if unread is None else unread.sum(axis=1)) > 0
     kinds = [table.kinds[pick.columns[0]] for pick in plan.picks]
     wordy = np.array([kind == WORD for kind in kinds])
-    numeric &= ~wordy | (20 * counts > values.shape[1])
+    damaged = 0 if unread is None else unread.sum(axis=1)
+    numeric &= ~wordy | (counts > np.maximum(damaged, values.shape[1] // 20))
     kind = None
     if table.in_memory:
         labels = wordy & ~numeric
@@ -132,7 +137,7 @@ def _data_rows(
         return None
     stamp_cells = table.columns(plan.time.indices)[0].cast(pl.String).fill_null("")
     value_cells = table.columns(indices[:1])[0].cast(pl.String).fill_null("")
-    valued = ~np.isnan(numbers.values).all(axis=0)
+    valued = ~_empty_rows(numbers)
     own_names = {row[indices[0]] for row in table.header}
     last = len(keep) - 1 - int(np.argmax(keep[::-1])) if keep.any() else len(keep)
     written = (stamp_cells.str.strip_chars() + value_cells.str.strip_chars() != "").to_numpy()
@@ -156,9 +161,13 @@ def _data_rows(
     return keep
 
 
+def _empty_rows(numbers: Numbers) -> Mask:
+    return np.asarray(np.isnan(numbers.values).all(axis=0))
+
+
 def _undated_rows(table: Table, indices: list[int], numbers: Numbers) -> Mask | None:
     """Drops lines with no number, except rows of missing-value markers, which keep their step."""
-    empty = np.isnan(numbers.values).all(axis=0)
+    empty = _empty_rows(numbers)
     if not empty.any():
         return None
     cells = table.columns(indices[:1])[0].cast(pl.String).fill_null("").str.strip_chars()
@@ -189,12 +198,12 @@ def _tickers(
     """The code of each kept row, the names that the codes stand for, and the rows kept."""
     column = table.columns([ticker])[0]
     if column.dtype.is_float():
-        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        column = column.fill_nan(None)
     if plan.only:
         wanted = (table.columns([plan.only[0]])[0] == plan.only[1]).fill_null(False).to_numpy()
         keep = wanted if keep is None else keep & wanted
     codes, texts = distinct(column if keep is None else column.filter(keep))
-    spelt = [_tidy(text.strip()) for text in texts]
+    spelt = [_tidy(re.sub(r"^(\d+)[.,]0$", r"\1", text.strip())) for text in texts]
     if "" in spelt:
         rows = np.arange(len(column)) if keep is None else np.flatnonzero(keep)
         nameless = rows[np.array([not name for name in spelt])[codes]]
@@ -211,6 +220,23 @@ def _tickers(
     if len(places) < len(spelt):
         codes = np.array([places[name] for name in spelt])[codes]
     return codes, list(places), keep
+
+
+def _merge_spellings(
+    codes: NDArray[Any], names: list[str], times: NDArray[np.int64], notes: list[str]
+) -> tuple[NDArray[Any], list[str]]:
+    """Joins "aapl" to "AAPL", unless both are priced at one time and so are different series."""
+    spellings = defaultdict(list)
+    for code, name in enumerate(names):
+        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(code)
+    merged = np.arange(len(names))
+    for group in (group for group in spellings.values() if len(group) > 1):
+        own = [np.unique(times[codes == code]) for code in group]
+        if len(np.unique(np.concatenate(own))) == sum(map(len, own)):
+            merged[group] = usual = group[int(np.argmax([len(each) for each in own]))]
+            notes.append(f"Other spellings of {quoted(names[usual])} were joined to it.")
+    kept, renumbered = np.unique(merged, return_inverse=True)
+    return (codes if len(kept) == len(names) else renumbered[codes]), [names[c] for c in kept]
 
 
 def _midpoints(picks: list[Pick], values: NDArray[np.float64]) -> NDArray[np.float64]:

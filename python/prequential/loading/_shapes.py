@@ -47,7 +47,7 @@ def by_shape(
 
 def _close_of(bars: Values) -> int | None:
     """Which of four columns is the close, if they are open, high, low and close in any order."""
-    bars = bars[:, (bars > 0).all(axis=0)]
+    bars = bars[:, ((bars > 0) & (bars < np.inf)).all(axis=0)]
     if bars.shape[1] < 3:
         return None
     low, *middle, high = np.argsort(bars.sum(axis=1), kind="stable")

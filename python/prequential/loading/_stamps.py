@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._dates import MONTH_NOTE, NO_DAY, read_dates
+from ._dates import MONTH_NOTE, NO_DAY, is_date, read_dates
 from ._table import distinct, quoted
 
 SECOND = 1_000_000
@@ -20,14 +20,24 @@ NO_TIME = NO_DAY
 
 # Both patterns are read by `re` and by polars.
 _CLOCK = (
-    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,:](?P<part>[0-9]+))?)?"
+    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,:](?P<part>[0-9]*))?)?"
     r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?"
 )
 _ZONE = r"\s*(?P<zone>[A-Za-z_/]*\s?(?:[-+][0-9]{1,2}:?(?:[0-9]{2})?)?)(?:\[.*\])?"
 STAMP_PATTERN = rf"^(?P<date>.*?[^\s,T])[\s,T_:-]+?{_CLOCK}{_ZONE}$"
 # A spreadsheet keeps a time of day as that time on its day zero.
 CLOCK_PATTERN = rf"^(?:1899-12-3[01] )?{_CLOCK}{_ZONE}$"
-_PACKED_CLOCK = r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})([0-9]{2})?\.?([0-9]*)(Z?)$"
+# Rewrites times with no colons, and times that come before the year, to fit STAMP_PATTERN.
+RESPELLINGS = (
+    (r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})(Z?)$", "${1} ${2}:${3}${4}"),
+    (
+        r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})([0-9]{2})[ .]?([0-9]*)(Z?)$",
+        "${1} ${2}:${3}:${4}.${5}${6}",
+    ),
+    (r"^(.+) ([0-9]+:[0-9:]+(?: [A-Z]{3,4}| [-+][0-9]{4})?) ([0-9]{4})$", "${1} ${3} ${2}"),
+)
+# A spreadsheet may group the digits of 20240102 like those of any other number.
+GROUPED_PATTERN = r"^[0-9]{1,3}(?:[,.\s][0-9]{3}){2,}$|^[0-9]{3}[,\s][0-9]{3}$"
 _ISO_FORMATS = {
     r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%d %H:%M:%S%.f",
     r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
@@ -76,11 +86,16 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
         return _from_numbers(column, order, serials)
     column = column.cast(pl.String)
     first = column.head(200).drop_nulls().str.strip_chars()
-    if len(first) and first.str.contains(r"^(-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?)?$")[0]:
+    first = first.filter(first != "")
+    if len(first) and re.match(GROUPED_PATTERN, first[0]):
+        ungrouped = column.str.replace_all(r"[,.\s]([0-9]{3})", "${1}")
+        return read_stamps(ungrouped, order, serials=serials)
+    if len(first) and first.str.contains(r"^-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?$")[0]:
         text = column.str.strip_chars().str.replace(",", ".", literal=True)
-        if order and len(first[0]) in (6, 8):
-            return _from_text(text, order)
         whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
+        is_short = len(first[0]) in (6, 8) and first[0].isdecimal()
+        if is_short and (order or first[0][0] == "0") and (s := _from_short_dates(whole, order)):
+            return s
         exact = whole.null_count() == real.null_count()
         return _from_numbers(whole if exact else real, order, serials)
     for pattern, spelling in _ISO_FORMATS.items():
@@ -113,6 +128,8 @@ def read_clock(column: pl.Series) -> Stamps:
         hours, minutes, rest = packed // 1e4, packed // 100 % 100, packed % 100
         valid = (hours <= 24) & (minutes < 60) & (rest < 60)
         seconds = np.where(valid, hours * 3600 + minutes * 60 + rest, np.nan)
+        if (~valid & ~np.isnan(numbers)).mean() > 0.1 and 2400 < largest < 86_400_000:
+            seconds = numbers if largest < 86_400 else numbers / 1000  # Counted from midnight.
     return Stamps(_rounded(seconds * SECOND)[codes])
 
 
@@ -157,6 +174,9 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
     match number_format(float(real[np.argmax(finite)]), serials=serials):
         case "packed":
             return _from_text(whole, order)
+        case "month" | "count" if serials and _may_be_short_dates(real[finite]):
+            if (packed := _from_short_dates(whole, order)) is not None:
+                return packed
         case "month":
             return from_parts([whole // 100, whole % 100])._replace(notes=(MONTH_NOTE,))
         case "epoch":
@@ -171,6 +191,18 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
         ranks = column.fill_nan(None).rank("dense") - 1
         return Stamps(_integers(ranks), counts=True)
     return Stamps(_integers(whole), counts=True)
+
+
+def _may_be_short_dates(numbers: NDArray[np.float64]) -> bool:
+    """Whether numbers have the size of ddmmyy or ddmmyyyy, and are not all months as yyyymm."""
+    months = (numbers > 170000) & (numbers < 210000) & (numbers % 100 <= 12)
+    return bool(numbers.min() > 100 and numbers.max() > 10100 and months.mean() < 0.6)
+
+
+def _from_short_dates(whole: pl.Series, order: str | None) -> Stamps | None:
+    """Dates written as six or eight digits, perhaps less a leading zero, if they all are."""
+    texts = whole.cast(pl.String).str.zfill(8 if (whole > 999_999).any() else 6)
+    return _from_text(texts, order) if all(map(is_date, texts.drop_nulls().unique())) else None
 
 
 def _from_epoch(real: NDArray[np.float64], whole: pl.Series | None) -> Stamps:
@@ -191,8 +223,8 @@ def _from_text(column: pl.Series, order: str | None) -> Stamps:
         dates = texts.str.to_date("%Y-%m-%d", strict=False)
         return Stamps(_scaled(_integers(dates.to_physical()), DAY)[codes])
     texts = texts.str.normalize("NFKC").str.strip_chars()
-    texts = texts.str.replace(_PACKED_CLOCK, "${1} ${2}:${3}:${4}.${5}${6}")
-    texts = texts.str.replace(r":\.(Z?)$|\.(Z?)$", "${1}${2}")
+    for pattern, spelling in RESPELLINGS:
+        texts = texts.str.replace(pattern, spelling)
     parts = texts.str.extract_groups(STAMP_PATTERN).struct.unnest()
     date_codes, dates = distinct(parts["date"].fill_null(texts))
     days, notes = read_dates(dates.to_list(), order)

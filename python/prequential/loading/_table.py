@@ -24,6 +24,7 @@ class Options(NamedTuple):
     units: str | None = None
     date_order: str | None = None
     zone: str | None = None
+    bar_times: str | None = None
     duplicates: str | None = None
     decimal: str | None = None
     separator: str | None = None

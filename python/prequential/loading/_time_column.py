@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ._cells import CLOCK, DATE, NUMBER, WORD
 from ._stamps import (
+    GROUPED_PATTERN,
     NO_TIME,
     Stamps,
     at_clock,
@@ -63,7 +64,10 @@ def first_cells(table: Table, index: int) -> list[str]:
 
 
 def first_numbers(table: Table, index: int) -> list[float]:
-    cells = (cell.replace(",", ".") for cell in first_cells(table, index))
+    cells = (
+        re.sub(r"\D", "", cell) if re.match(GROUPED_PATTERN, cell) else cell.replace(",", ".")
+        for cell in first_cells(table, index)
+    )
     return [
         float(cell) for cell in cells if re.fullmatch(r"-?\d{1,19}(\.\d+)?([eE]\+\d\d?)?", cell)
     ]
@@ -79,11 +83,16 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
     """The table's time columns, given the main one if the caller has `chosen` it."""
     kinds = table.kinds
     named = [i for i, found in enumerate(roles) if found.intersection(TIMES)]
-    if len(kinds) > 30:  # Among many tickers, one may be spelt like a word for time.
+    if len(kinds) > 30 or DATE in kinds:  # A ticker may be spelt like a word for time.
         named = [i for i in named if kinds[i] != NUMBER or not _has_fractions(table, i)]
     if chosen is None:
         dated = [i for i, kind in enumerate(kinds) if kind == DATE]
-        counted = [i for i in named if kinds[i] == NUMBER and _format(table, i) != "count"]
+        counted = [
+            i
+            for i in named
+            if kinds[i] == NUMBER
+            if _format(table, i) != "count" or ("date" in roles[i] and _largest(table, i) > 10100)
+        ]
         candidates = [i for i in dated if i in named] + counted
         candidates = candidates or [i for i in dated if "other" not in roles[i]] or dated
         candidates = candidates or _unnamed_stamps(table, roles)
@@ -101,7 +110,7 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
             i
             for i in named
             if i != chosen and kinds[i] == NUMBER and "time" in roles[i]
-            if max(first_numbers(table, i), default=0) < 2.4e8
+            if _largest(table, i) < 2.4e8
         ]
         whole_days = _format(table, chosen) != "epoch" and not _has_clock(table, chosen)
         return TimeColumns((chosen,), clocks[0] if clocks and whole_days else None)
@@ -110,18 +119,24 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
     if "year" in parts and all(1600 < year < 2400 for year in first_numbers(table, parts["year"])):
         known = _PARTS[: 3 if parts.keys() >= set(_PARTS) else 1 + ("month" in parts)]
         return TimeColumns(tuple(parts[p] for p in known), clocks[0] if clocks else None, True)
-    # Words under "Date" are dates that cannot be read, which must not pass as an undated table.
-    unread = [i for i in named if kinds[i] == WORD and "date" in roles[i]]
-    if unread := [i for i in unread if re.search(r"\d", "".join(first_cells(table, i)))]:
-        return TimeColumns((unread[0],))
+    # Dates in an unknown spelling must be an error, and not pass as an undated table.
+    for index in (i for i in (*named, 0) if kinds[i] == WORD):
+        pattern = r"\d" if index in named else r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)"
+        cells = first_cells(table, index)
+        if 2 * sum(bool(re.search(pattern, cell)) for cell in cells) > len(cells):
+            return TimeColumns((index,))
     if clocks:
         return TimeColumns((), clocks[0])
     steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and _is_sorted(table, i)]
     return TimeColumns(tuple(steps[:1]))
 
 
+def _largest(table: Table, index: int) -> float:
+    return max(first_numbers(table, index), default=0)
+
+
 def _has_fractions(table: Table, index: int) -> bool:
-    return any(number % 1 and number < 7000 for number in first_numbers(table, index))
+    return any(number % 1 and 1 < number < 7000 for number in first_numbers(table, index))
 
 
 def _is_sorted(table: Table, index: int) -> bool:
@@ -153,14 +168,15 @@ def _merit(table: Table, index: int) -> tuple[int, bool, bool]:
 def _unnamed_stamps(table: Table, roles: list[set[str]]) -> list[int]:
     """Numeric columns with no telling name whose values can only be times."""
     found = []
-    for index in range(min(len(roles), 2 if table.header else 8)):
+    for index in range(len(roles) if len(roles) <= 12 else 2):
         if table.kinds[index] != NUMBER or roles[index] - {"step", "month", "day"}:
             continue
         numbers = first_numbers(table, index)[:24]
         formats = {number_format(number) for number in numbers}
         steps = [b - a for a, b in pairwise(numbers)]
         one_way = sum(s < 0 for s in steps) <= 1 or sum(s > 0 for s in steps) <= 1
-        if len(numbers) > 1 and one_way and formats in ({"packed"}, {"month"}, {"epoch"}):
+        enough = len(numbers) >= (3 if index == 0 else 8)
+        if enough and one_way and formats in ({"packed"}, {"month"}, {"epoch"}):
             found.append(index)
     # Trade numbers can be as large as seconds since 1970, but not as milliseconds.
     sizes = {index: first_numbers(table, index)[0] for index in found}

@@ -50,7 +50,8 @@ _VOCABULARY = {
     "other": """vol size qty quantity amount count trades tradecount transactions vwap spread
         openint openinterest dividend dividends dividendamount stocksplits splits splitratio
         splitcoefficient capitalgains change chg pctchange changepercent var variation prevclose
-        previousclose preclose adjopen adjhigh adjlow marketcap shrout bidsize asksize bidvolume
+        previousclose preclose adjopen adjhigh adjlow marketcap shrout sharesoutstanding
+        bidsize asksize bidvolume
         askvolume bidqty askqty lastsize quoteqty tradeid side type direction condition conditions
         cond flag flags status currency per interval ignore isbuyermaker remarks notes comment
         closetime expiry expiration expirydate maturity updated lastupdated weekday 涨跌幅""",
@@ -69,8 +70,8 @@ _VOCABULARY = {
     "ticker": """ticker symbol permno tic sym ric tickersymbol tckrsymb tscode instrument security
         securityid secid instrumentid symbols tickers isin cusip sedol gvkey wkn pair símbolo
         symbole тикер 代码 股票代码 证券代码 銘柄コード コード 종목코드""",
-    "name": """code stock asset name series seriesid variable id uniqueid company coin fund
-        contract product market item titel aktie nom nombre 名称 銘柄""",
+    "name": """code stock asset name seriesid id uniqueid company coin fund contract
+        titel aktie nom nombre 名称 銘柄""",
 }
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
