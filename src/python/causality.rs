@@ -1,7 +1,149 @@
 //! `prequential._core.causality`.
 
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::call::long_call;
+use super::numbers::{Numbers, NumbersView, with_view};
+use super::symbols::{Symbols, SymbolsView};
+use crate::Runner;
+use crate::causality::{self, Draws, EventSettings, LeadTarget, Method, with_gaps_before};
+use crate::error::{Result, with_room};
+use crate::symbols::{Gaps, Symbol, read_all};
+
+/// A dictionary of the named fields of a result.
+macro_rules! fields {
+    ($py:expr, $($name:ident: $value:expr),+ $(,)?) => {{
+        let fields = PyDict::new($py);
+        $(fields.set_item(stringify!($name), $value)?;)+
+        Ok(fields)
+    }};
+}
+
+fn reals(values: &NumbersView) -> Result<Vec<f64>> {
+    let mut reals = with_room(values.shape().iter().product(), "a copy of the values")?;
+    with_view!(values, values => values.iter().for_each(|&value| reals.push(value as f64)));
+    Ok(reals)
+}
+
+fn views<'a>(series: &'a [Symbols]) -> Vec<(SymbolsView<'a>, usize)> {
+    series.iter().map(|symbols| (symbols.view(), symbols.alphabet)).collect()
+}
+
+fn read(views: &[(SymbolsView, usize)], runner: &Runner) -> Result<Vec<Vec<Symbol>>> {
+    views.iter().map(|(view, alphabet)| read_all(view, *alphabet, Gaps::Keep, runner)).collect()
+}
+
+/// `series` holds the source, the target and any given series; histories restart at `starts`.
+#[pyfunction]
+fn lead_test<'py>(
+    py: Python<'py>,
+    series: Vec<Symbols<'py>>,
+    starts: Vec<usize>,
+    depth: usize,
+    seed: u64,
+    draws: (usize, bool),
+    threads: Option<usize>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let views = views(&series);
+    let draws = if draws.1 { Draws::Exactly(draws.0) } else { Draws::AtMost(draws.0) };
+    let lead = long_call(py, threads, |runner| {
+        let spaced = read(&views, runner)?.into_iter().map(|s| with_gaps_before(&s, &starts));
+        let spaced = spaced.collect::<Result<Vec<_>>>()?;
+        let series: Vec<&[Symbol]> = spaced.iter().map(Vec::as_slice).collect();
+        let [source, target, given @ ..] = &series[..] else {
+            return Err(crate::Error::Input("a test needs a source and a target".into()));
+        };
+        LeadTarget::new(target, depth, runner)?.test(source, given, seed, draws, runner)
+    })?;
+    let method = match lead.method {
+        Method::ChiSquare => "chi-square",
+        Method::Bound => "bound",
+        Method::MarkovSurrogates => "Markov surrogates",
+        Method::StratifiedSurrogates => "stratified surrogates",
+    };
+    fields!(py,
+        p_value: lead.p,
+        bits: lead.bits,
+        null_mean: lead.null_bits,
+        lag: lead.lag,
+        n: lead.n,
+        sparse: lead.is_sparse,
+        method: method,
+        scores: lead.scores.into_pyarray(py),
+        draws: lead.draws,
+        surrogates: lead.surrogates.into_pyarray(py),
+    )
+}
+
+#[pyfunction]
+fn granger<'py>(
+    py: Python<'py>,
+    source: Numbers<'py>,
+    target: Numbers<'py>,
+    lags: usize,
+    errors: &str,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (source, target, errors) = (source.view(), target.view(), errors.parse()?);
+    let found = long_call(py, None, |runner| {
+        causality::granger(&reals(&source)?, &reals(&target)?, lags, errors, runner)
+    })?;
+    fields!(py,
+        bits: found.bits,
+        null_mean: found.null_bits,
+        f: found.f,
+        p_value: found.p,
+        robust_f: found.robust_f,
+        robust_p_value: found.robust_p,
+        df: found.freedom,
+        lag: found.lag,
+        n: found.n,
+    )
+}
+
+#[pyfunction]
+fn event_information<'py>(
+    py: Python<'py>,
+    source: Numbers<'py>,
+    target: Numbers<'py>,
+    width: Option<f64>,
+    start: Option<f64>,
+    end: Option<f64>,
+    threads: Option<usize>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let (source, target) = (source.view(), target.view());
+    let flow = long_call(py, threads, |runner| {
+        let (source, target) = (reals(&source)?, reals(&target)?);
+        causality::event_information(&source, &target, EventSettings { width, start, end }, runner)
+    })?;
+    fields!(py,
+        forward: flow.forward,
+        reverse: flow.reverse,
+        width: flow.width,
+        duration: flow.duration,
+        events: (flow.events[0], flow.events[1]),
+    )
+}
+
+#[pyfunction]
+fn lagged_matrix<'py>(
+    py: Python<'py>,
+    series: Vec<Symbols<'py>>,
+    estimator: &str,
+    depth: usize,
+    threads: Option<usize>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (views, estimator) = (views(&series), estimator.parse()?);
+    let bits = long_call(py, threads, |runner| {
+        causality::lagged_matrix(&read(&views, runner)?, estimator, depth, runner)
+    })?;
+    Ok(bits.into_pyarray(py))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(lead_test, module)?)?;
+    module.add_function(wrap_pyfunction!(granger, module)?)?;
+    module.add_function(wrap_pyfunction!(event_information, module)?)?;
+    module.add_function(wrap_pyfunction!(lagged_matrix, module)?)
 }

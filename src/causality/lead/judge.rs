@@ -1,0 +1,154 @@
+//! From the readings of a pair to one p-value.
+
+use super::surrogates::{BATCH, Surrogates};
+use super::table::Tallies;
+use super::{Draws, LeadTarget, Method, Reading, own_past};
+use crate::Runner;
+use crate::causality::codes::Codes;
+use crate::error::{Result, with_room};
+use crate::symbols::MISSING;
+
+/// Chi-square tails are used from this many steps, with at most this share of thin cells.
+const DENSE: (usize, f64) = (1000, 0.1);
+/// Scores closer than this differ by rounding alone.
+const TIE: f64 = 1e-6;
+/// The `-ln p` past which a source counts as moving with the target in the same step.
+const TIED_SURPRISE: f64 = 7.0;
+/// Batches handed to a thread at a time.
+const CHUNK: usize = 8;
+
+pub(super) struct Pair<'a> {
+    pub target: &'a LeadTarget,
+    pub source: &'a Codes,
+    pub readings: &'a [Reading<'a>],
+    pub steps: &'a [u32],
+}
+
+pub(super) struct Verdict {
+    pub p: f64,
+    pub method: Method,
+    pub draws: usize,
+    pub surrogates: Vec<f64>,
+}
+
+impl Verdict {
+    fn new(p: f64, method: Method) -> Self {
+        Self { p, method, draws: 0, surrogates: Vec::new() }
+    }
+
+    fn or_smaller(self, other: Self) -> Self {
+        let draws = self.draws + other.draws;
+        Self { draws, ..if other.p < self.p { other } else { self } }
+    }
+}
+
+fn best_score(readings: &[&Reading]) -> f64 {
+    readings.iter().map(|reading| reading.own_score()).fold(f64::NEG_INFINITY, f64::max)
+}
+
+impl<'a> Pair<'a> {
+    /// Dense readings each get their share of the error rate, and the sparse ones pool theirs.
+    pub fn judge(&self, seed: u64, draws: Draws, runner: &Runner) -> Result<Verdict> {
+        let live: Vec<_> = self.readings.iter().filter(|reading| reading.weight > 0.0).collect();
+        let (most, enough_hits, worth_drawing) = match draws {
+            Draws::Exactly(draws) => return self.rank(&live, seed, draws, runner),
+            Draws::AtMost(most) => (most, 50, f64::INFINITY),
+            Draws::Screening(most) => (most, 5, 0.02),
+        };
+        let is_dense = |r: &&Reading| self.steps.len() >= DENSE.0 && r.law.thin_share <= DENSE.1;
+        let (dense, sparse): (Vec<_>, Vec<_>) = live.into_iter().partition(is_dense);
+        let tails = dense.iter().map(|r| r.law.tail(r.statistic) / r.weight);
+        let known = Verdict::new(tails.fold(f64::INFINITY, f64::min), Method::ChiSquare);
+        let bounds = sparse.iter().map(|r| r.law.cautious_tail(r.statistic) / r.weight);
+        let bound = Verdict::new(bounds.fold(f64::INFINITY, f64::min), Method::Bound);
+
+        let (score, share) = (best_score(&sparse), sparse.iter().map(|r| r.weight).sum::<f64>());
+        let (guess, finest) = (libm::exp(-score), 1.0 / (share * (most + 1) as f64));
+        if guess >= worth_drawing.min(10.0 * known.p) || known.p.min(bound.p) <= finest {
+            return Ok(known.or_smaller(bound));
+        }
+        // Stopping at a fixed number of hits keeps the p-value exact (Besag and Clifford, 1991).
+        let (mut surrogates, method) = self.surrogates(&sparse, runner)?;
+        let (mut hits, mut draws) = (0, 0);
+        while hits < enough_hits && draws < most {
+            for drawn in surrogates.scores(seed, draws / BATCH, runner)? {
+                if hits < enough_hits && draws < most {
+                    hits += usize::from(drawn >= score - TIE);
+                    draws += 1;
+                }
+            }
+        }
+        let real = usize::from(hits < enough_hits);
+        let p = (hits + real) as f64 / (draws + real) as f64 / share;
+        Ok(known.or_smaller(Verdict { draws, ..Verdict::new(p, method) }))
+    }
+
+    /// The rank of the real score among a fixed number of surrogates.
+    fn rank(&self, live: &[&Reading], seed: u64, draws: usize, runner: &Runner) -> Result<Verdict> {
+        let (template, method) = self.surrogates(live, runner)?;
+        let (score, batches) = (best_score(live), draws.div_ceil(BATCH));
+        let mut scores = with_room(batches, "the surrogates' scores")?;
+        scores.resize(batches, [0.0; BATCH]);
+        runner.begin(batches);
+        let chunks = scores.chunks_mut(CHUNK).enumerate();
+        runner.map_with(
+            chunks,
+            || template.clone(),
+            |surrogates, (chunk, scores)| {
+                for (batch, scores) in (chunk * CHUNK..).zip(&mut *scores) {
+                    *scores = surrogates.scores(seed, batch, runner)?;
+                }
+                runner.advance(scores.len())
+            },
+        )?;
+        let mut surrogates = scores.into_flattened();
+        surrogates.truncate(draws);
+        surrogates.iter_mut().filter(|s| (**s - score).abs() <= TIE).for_each(|s| *s = score);
+        let hits = surrogates.iter().filter(|&&drawn| drawn >= score).count();
+        Ok(Verdict { p: (1 + hits) as f64 / (1 + draws) as f64, method, draws, surrogates })
+    }
+
+    /// Markov surrogates are exact for an unrelated source, but would cut a source's ties to the
+    /// strata. Where there may be such ties, it is dealt within strata instead.
+    fn surrogates(
+        &self,
+        readings: &'a [&'a Reading<'a>],
+        runner: &Runner,
+    ) -> Result<(Surrogates<'a>, Method)> {
+        let logs = &self.target.logs;
+        if readings.is_empty() || self.target.has_given || self.moves_with_target() {
+            return Ok((Surrogates::within_strata(readings, logs), Method::StratifiedSurrogates));
+        }
+        let surrogates =
+            Surrogates::markov(readings, logs, (&self.source_states(runner)?, self.steps), runner)?;
+        Ok((surrogates, Method::MarkovSurrogates))
+    }
+
+    fn moves_with_target(&self) -> bool {
+        let table = self.readings[0].table.keeping(|step| self.source.at(step) != MISSING);
+        let (statistic, law) =
+            table.observe(self.source, &self.target.logs, &mut Tallies::default());
+        law.freedom > 0.0 && law.surprise(statistic) > TIED_SURPRISE
+    }
+
+    /// The source's context at each step, as far back as the test or its own memory reaches.
+    fn source_states(&self, runner: &Runner) -> Result<Codes> {
+        let (depth, tested) = (self.target.depth, &self.readings[self.readings.len() - 1].words);
+        let mut states = tested.clone();
+        // A source with a gap after every history has no symbol to fit a tree to.
+        if self.steps.iter().all(|&step| self.source.at(step) == MISSING) {
+            return Ok(states);
+        }
+        for lag in depth + 1..=own_past::best_tree(self.source, depth, runner)?.height() {
+            states = states.refined(self.source, lag)?;
+        }
+        // Just after a gap, the shorter context stands in.
+        for (state, &word) in states.ids.iter_mut().zip(&tested.ids) {
+            if *state == MISSING && word != MISSING {
+                *state = states.count as u32 + word;
+            }
+        }
+        states.count += tested.count;
+        Ok(states)
+    }
+}

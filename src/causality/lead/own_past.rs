@@ -1,0 +1,35 @@
+//! What a series' own past says: the leaf of its best context tree at each step.
+
+use crate::Runner;
+use crate::causality::codes::Codes;
+use crate::error::Result;
+use crate::predict::TreePrior;
+use crate::symbols::MISSING;
+use crate::tree::{ContextTree, Counts};
+
+/// Own memory is sought this far back even for a shallower test, since what is missed of it can
+/// pass for a lead.
+const OWN_DEPTH: usize = 8;
+
+/// The best tree, from as deep a search as leaves most steps a whole context.
+pub(super) fn best_tree(series: &Codes, depth: usize, runner: &Runner) -> Result<ContextTree> {
+    let stretches = series.ids.split(|&id| id == MISSING);
+    let scored = |depth| stretches.clone().map(|s| s.len().saturating_sub(depth)).sum::<usize>();
+    let enough = scored(depth) * 3;
+    let depth = (depth..=OWN_DEPTH).rev().find(|&d| scored(d) * 4 >= enough).unwrap_or(depth);
+    let prior = TreePrior::new(series.count, depth, None)?;
+    // The stage that counting begins must not replace the caller's.
+    let quiet = Runner::default().watched(|_, _| runner.advance(0).is_ok());
+    Ok(Counts::new(&[&series.ids], prior, &quiet)?.best_trees(1, &quiet)?.swap_remove(0))
+}
+
+/// The leaf that each step's past starts with, or [`MISSING`] where a gap hides it.
+pub(super) fn leaves(series: &Codes, tree: &ContextTree) -> Result<Codes> {
+    let (contexts, steps) = (tree.contexts(), series.ids.len());
+    let leaf = |step: usize| {
+        let past = series.ids[..step].iter().rev();
+        let place = contexts.partition_point(|c| c.iter().le(past.clone())).checked_sub(1)?;
+        contexts[place].iter().eq(past.take(contexts[place].len())).then_some(place as u64)
+    };
+    Codes::number((0..steps).map(leaf), steps, contexts.len() as u64)
+}

@@ -1,0 +1,95 @@
+//! Sources that are like the real one but cannot lead.
+
+use rand::{SeedableRng, seq::SliceRandom};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::Reading;
+use super::table::{Logs, Tallies};
+use crate::Runner;
+use crate::causality::codes::Codes;
+use crate::error::Result;
+use crate::ocm::Shuffler;
+use crate::symbols::MISSING;
+
+pub(super) const BATCH: usize = Shuffler::BATCH;
+
+/// Draws surrogates, and scores each by the strongest of some readings.
+#[derive(Clone)]
+pub(super) struct Surrogates<'a> {
+    readings: &'a [&'a Reading<'a>],
+    logs: &'a Logs,
+    /// For each reading, in its table's order: the words, or else the places in the chain.
+    keys: Vec<Vec<u32>>,
+    chain: Option<Chain>,
+    drawn: Vec<u32>,
+    tallies: Tallies,
+}
+
+/// The source as a walk over its words, from which every reading can be looked up.
+#[derive(Clone)]
+struct Chain {
+    shuffler: Shuffler,
+    /// For each reading, the word that it sees in each state.
+    words: Vec<Vec<u32>>,
+}
+
+impl<'a> Surrogates<'a> {
+    /// Deals the source's words at random within each stratum, which keeps whatever ties the
+    /// source to the target's past and to the given series.
+    pub fn within_strata(readings: &'a [&'a Reading<'a>], logs: &'a Logs) -> Self {
+        let words = |r: &&Reading| r.table.steps.iter().map(|&step| r.words.at(step)).collect();
+        let keys = readings.iter().map(words).collect();
+        Self { readings, logs, keys, chain: None, drawn: Vec::new(), tallies: Tallies::default() }
+    }
+
+    /// Draws from the source's Markov backward kernel, which keeps its transition counts. `states`
+    /// holds the source's context at each of `steps`, at least as long as any reading's word.
+    pub fn markov(
+        readings: &'a [&'a Reading<'a>],
+        logs: &'a Logs,
+        (states, steps): (&Codes, &[u32]),
+        runner: &Runner,
+    ) -> Result<Self> {
+        let walk: Vec<u32> = steps.iter().map(|&step| states.at(step)).collect();
+        let mut places = vec![MISSING; states.ids.len()];
+        steps.iter().zip(0..).for_each(|(&step, place)| places[step as usize] = place);
+        let keys = |r: &&Reading| r.table.steps.iter().map(|&step| places[step as usize]).collect();
+        let words = |reading: &&Reading| {
+            let mut words = vec![0; states.count];
+            steps.iter().for_each(|&step| words[states.at(step) as usize] = reading.words.at(step));
+            words
+        };
+        let shuffler = Shuffler::new(&walk, states.count, 1, runner)?;
+        let chain = Some(Chain { shuffler, words: readings.iter().map(words).collect() });
+        let (keys, drawn) = (readings.iter().map(keys).collect(), vec![0; BATCH * walk.len()]);
+        Ok(Self { readings, logs, keys, chain, drawn, tallies: Tallies::default() })
+    }
+
+    /// The scores of one batch, which depend on `seed` and `batch` alone.
+    pub fn scores(&mut self, seed: u64, batch: usize, runner: &Runner) -> Result<[f64; BATCH]> {
+        let Self { readings, logs, keys, chain, drawn, tallies } = self;
+        let stream = (batch as u64).wrapping_mul(0xD134_2543_DE82_EF95);
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed.rotate_left(32) ^ stream);
+        if let Some(chain) = chain {
+            chain.shuffler.draw(&mut rng, drawn, runner)?;
+        }
+        let mut scores = [f64::NEG_INFINITY; BATCH];
+        for (index, (reading, keys)) in readings.iter().zip(&*keys).enumerate() {
+            let (table, count) = (&reading.table, reading.words.count);
+            for (draw, score) in scores.iter_mut().enumerate() {
+                let statistic = if let Some(Chain { shuffler, words }) = chain {
+                    let (walk, words) = (&drawn[draw * shuffler.steps()..], &words[index][..]);
+                    let word = |place: u32| words[walk[place as usize] as usize];
+                    table.statistic(keys, (count, word), logs, tallies)
+                } else {
+                    drawn.clone_from(keys);
+                    table.strata().for_each(|(span, _)| drawn[span].shuffle(&mut rng));
+                    table.statistic(drawn, (count, |word| word), logs, tallies)
+                };
+                *score = score.max(reading.score(statistic));
+            }
+            runner.advance(0)?;
+        }
+        Ok(scores)
+    }
+}
