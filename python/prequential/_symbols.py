@@ -98,7 +98,7 @@ def encode_all(
 
 def alphabet_labels(alphabet: Any, name: str = "alphabet") -> Labels:
     """The labels that an `alphabet` argument states: 0 to m - 1 for a number m, or those listed."""
-    if isinstance(alphabet, Iterable) and getattr(alphabet, "ndim", 1):
+    if isinstance(alphabet, Iterable) and getattr(alphabet, "ndim", None) != 0:
         alphabet = alphabet.tolist() if isinstance(alphabet, np.ndarray) else alphabet
         listed = _ordered(alphabet) if isinstance(alphabet, Set) else alphabet
     else:

@@ -25,11 +25,11 @@ pub fn backward_estimate(
     runner: &Runner,
 ) -> Result<Backward> {
     check_alphabet(alphabet)?;
+    // The Z-algorithm: `matched[shift]` symbols from `shift` on repeat the start of `past`.
+    let mut matched: Vec<usize> = with_room(symbols.len() + 1, "the search for recurrences")?;
+    matched.push(0);
     let mut past = read_all(symbols, alphabet, Gaps::Refuse, runner)?;
     past.reverse();
-    // The Z-algorithm: `matched[shift]` symbols from `shift` on repeat the start of `past`.
-    let mut matched: Vec<usize> = with_room(past.len() + 1, "the search for recurrences")?;
-    matched.push(0);
     let (mut window, mut pattern) = (0..0, 1);
     let mut counts = vec![0; alphabet];
     for shift in 1..past.len() {

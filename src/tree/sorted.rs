@@ -54,6 +54,11 @@ struct Contexts {
 }
 
 impl Contexts {
+    /// Longer contexts are slower to compare, so their pieces are smaller.
+    fn piece(&self) -> usize {
+        PIECE / self.depth.div_ceil(64).max(1)
+    }
+
     #[inline(always)]
     fn symbol(&self, entry: &Entry, depth: usize) -> Symbol {
         if depth < self.keyed {
@@ -81,7 +86,7 @@ impl Sorted {
     pub fn new(prior: TreePrior, len: usize) -> Self {
         let (depth, bits) = (prior.depth(), (prior.alphabet().max(2) - 1).ilog2() as usize + 1);
         let contexts = Contexts { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
-        let compact_at = if len <= PIECE { PIECE } else { FIRST_MERGE };
+        let compact_at = if len <= contexts.piece() { len } else { FIRST_MERGE };
         Self { entries: Vec::new(), contexts, key: 0, compact_at }
     }
 
@@ -114,7 +119,7 @@ impl Sorted {
 
     /// Sorts the entries, and merges repeats.
     pub fn compact(&mut self, runner: &Runner) -> Result<()> {
-        let contexts = &self.contexts;
+        let (contexts, piece) = (&self.contexts, self.contexts.piece());
         let order = |a: &Entry, b: &Entry| contexts.compare(a, b).then(a.next.cmp(&b.next));
         if (contexts.depth + 1) * contexts.bits <= 64 {
             // One comparison of words lets the sort run without branches.
@@ -122,10 +127,11 @@ impl Sorted {
                 &mut self.entries,
                 #[inline(always)]
                 |a, b| a.word().cmp(&b.word()),
+                piece,
                 runner,
             )?;
         } else {
-            sort(&mut self.entries, order, runner)?;
+            sort(&mut self.entries, order, piece, runner)?;
         }
         self.entries.dedup_by(|entry, kept| match kept.count.checked_add(entry.count) {
             Some(count) if order(entry, kept).is_eq() => {
@@ -142,16 +148,17 @@ impl Sorted {
 fn sort(
     entries: &mut [Entry],
     order: impl Fn(&Entry, &Entry) -> Ordering + Copy,
+    piece: usize,
     runner: &Runner,
 ) -> Result<()> {
     runner.advance(0)?;
-    if entries.len() <= PIECE {
+    if entries.len() <= piece {
         entries.sort_unstable_by(order);
         return Ok(());
     }
     let (lower, _, upper) = entries.select_nth_unstable_by(entries.len() / 2, order);
-    sort(lower, order, runner)?;
-    sort(upper, order, runner)
+    sort(lower, order, piece, runner)?;
+    sort(upper, order, piece, runner)
 }
 
 impl Layout for Sorted {

@@ -23,6 +23,9 @@ _DEPTH = 10
 class EntropyRate:
     """An estimate of the entropy rate: `bits` per step, over `n` scored steps."""
 
+    bits: float
+    n: int
+
     def __init__(
         self,
         symbols: Symbols,

@@ -117,12 +117,12 @@ def _draw_branches(ax: Axes, leaves: list[Labels], bars_from: float) -> None:
             rows.setdefault(leaf[:length], []).append(row)
     middle = {context: (own[0] + own[-1]) / 2 for context, own in rows.items()}
     box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "edgecolor": "0.45"}
-    for context, row in middle.items():
+    for context, y in middle.items():
         x = len(context)
         if context:
-            ax.plot([x - 1, x - 1, x], [middle[context[:-1]], row, row], color="0.45", linewidth=1)
+            ax.plot([x - 1, x - 1, x], [middle[context[:-1]], y, y], color="0.45", linewidth=1)
         label = spell(context[-1]) if context else "root"
-        ax.text(x, row, label, ha="center", va="center", size=8, bbox=box, parse_math=False)
+        ax.text(x, y, label, ha="center", va="center", size=8, bbox=box, parse_math=False)
 
 
 def _draw_laws(ax: Axes, tree: ContextTree, start: float, width: float) -> None:
