@@ -158,11 +158,13 @@ def _read(values: Any, name: str) -> Symbols:
 
 def _from_array(values: Any, name: str) -> Symbols:
     array = np.asanyarray(values)
+    # Asking `np.ma` would import it, at a cost of megabytes.
+    has_mask = hasattr(array, "mask")
     if array.ndim == 2 and array.shape[1] == 1:
-        array = (array if np.ma.isMaskedArray(array) else np.asarray(array))[:, 0]
+        array = (array if has_mask else np.asarray(array))[:, 0]
     if array.ndim != 1:
         raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
-    if array.dtype.kind not in "biuf" or np.ma.is_masked(array):
+    if array.dtype.kind not in "biuf" or (has_mask and np.ma.is_masked(array)):
         return _from_objects(array.tolist(), name)
     if array.dtype.kind == "f" and "int" in str(getattr(values, "dtype", "")).lower():
         # A column of integers with nulls arrives as floats, which would merge large labels.
@@ -172,7 +174,7 @@ def _from_array(values: Any, name: str) -> Symbols:
 
 
 def _from_numbers(array: NDArray[Any], name: str, meaning: Any = None) -> Symbols:
-    array = numbers(array, name)
+    array = np.asarray(array) if array.dtype == np.uint8 else numbers(array, name)
     try:
         found, nans = distinct(array)
     except LimitError:
