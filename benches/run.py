@@ -1,0 +1,42 @@
+"""Times every feature through Python, the command line and Rust, beside its peers.
+
+Name areas, such as `scan coding`, to run only those.
+"""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+AREAS = [
+    "scan",
+    "loading",
+    "predict",
+    "causality",
+    "conformal",
+    "classify",
+    "coding",
+    "denoise",
+    "portfolio",
+    "startup",
+]
+CRITERION = ["--warm-up-time", "0.2", "--measurement-time", "1", "--sample-size", "10", "--quiet"]
+
+
+def main() -> None:
+    areas = sys.argv[1:] or AREAS
+    if unknown := set(areas) - set(AREAS):
+        sys.exit(f"no benchmark for {', '.join(unknown)}; choose from {', '.join(AREAS)}")
+    for area in areas:
+        print(f"\n== {area}", flush=True)
+        # A process each, so that no area inherits another's threads or memory.
+        subprocess.run([sys.executable, FOLDER / f"{area}.py"], check=True)
+        if (FOLDER / f"{area}.rs").exists():
+            cargo = ["cargo", "bench", "--quiet", "--bench", area, "--", *CRITERION]
+            subprocess.run(cargo, cwd=FOLDER.parent, check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Every example in the manual runs, and every link in it leads somewhere."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@each_page
+def test_examples_run(page, tmp_path, monkeypatch):
+    """A page's Python blocks make one script. Its commands then run in the same folder."""
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.chdir(tmp_path)
+    assert {language for language, _ in blocks(page)} <= {"python", "rust", "sh", "text", "toml"}
+    if script := "\n".join(code for language, code in blocks(page) if language == "python"):
+        Path("example.py").write_text(script, encoding="utf-8")
+        subprocess.run([sys.executable, "example.py"], check=True)
+    lines = "".join(code for language, code in blocks(page) if language == "sh").splitlines()
+    for line in lines:
+        if line.startswith("prequential "):
+            subprocess.run(f"{shlex.quote(sys.executable)} -m {line}", shell=True, check=True)
+
+
+@each_page
+def test_rust_examples_are_doctests(page):
+    has_rust = any(language == "rust" for language, _ in blocks(page))
+    included = f'"../{page.relative_to(ROOT).as_posix()}"' in (ROOT / "src/lib.rs").read_text()
+    assert has_rust == included
+
+
+@each_page
+def test_links_resolve(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
