@@ -14,7 +14,8 @@ from .errors import InputError
 def numbers(values: Any, name: str) -> NDArray[Any]:
     """`values` as a numeric array, with NaN where masked. An ordinary array is not copied."""
     try:
-        if np.ma.is_masked(values):
+        # Asking first spares most callers the import of numpy.ma.
+        if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
             values = values.astype(np.float64).filled(np.nan)
         array = np.asarray(values)
         if array.dtype.kind == "O":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ app.command("prequential.cli.coding:decompress", name="decompress")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and turns bad input into one message and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments)
         sys.stdout.flush()
