@@ -10,6 +10,7 @@ import polars as pl
 import prequential as preq
 import pytest
 import xlsxwriter
+from prequential.loading import as_panel
 
 DAYS = [d for n in range(56) if (d := dt.date(2024, 2, 19) + dt.timedelta(n)).weekday() < 5]
 TICKS = [dt.datetime(2024, 3, 14, 9, 30) + dt.timedelta(seconds=17 * n) for n in range(len(DAYS))]
@@ -96,6 +97,10 @@ BARS = {
     "units row": ("Date,Close,Volume\n,USD,shares", "{t},{c},{v}"),
     "comments": ("# source: desk, 2024\n# rows: 40\nDate,Close", "{t},{c}"),
     "constant date": ("Downloaded,Date,Close", "2024-05-01,{t},{c}"),
+    "guarded cells": ("Date,Close", '="{t}",="{c}"'),
+    "opened unsplit": ('"Date,""Close"""', '"{t},""{c:,}"""'),
+    "opened unsplit and padded": ("Date,Close;;", "{t},{c};;"),
+    "named zone": ("Date,Close", "{t} 00:00:00 America/New_York,{c}"),
     "swiss": ("Datum;Kurs", "{t:%d.%m.%y};CHF {c:_.2f}"),
 }
 
@@ -163,11 +168,22 @@ def test_two_series(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", ["LOW,OPEN", "10001,10002", "TIME,DAY", "Gold Price,Oil Price", "BID,ASX"]
+    "names",
+    ["LOW,OPEN", "Value,Size", "10001,10002", "TIME,DAY", "Gold Price,Oil Price", "BID,ASX"],
 )
 def test_series_whose_names_are_also_words_or_numbers(names, tmp_path):
     path = write(tmp_path, f"Date,{names}", "{t},{c},{twice}")
     check(preq.load(path), names.split(","))
+
+
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_market_of_tickers_that_are_also_words(dated, tmp_path):
+    names = ["TS", "DT", "DAY", "OPEN", "HIGH", "LOW", "PX", "SYM", *map("S{}".format, range(30))]
+    moves = np.random.default_rng(2).normal(0, 0.01, (len(DAYS), len(names)))
+    for values in (moves, 50 * np.exp(moves.cumsum(axis=0))):
+        frame = pl.DataFrame(values, names).with_columns([pl.Series("Date", DAYS)] * dated)
+        frame.write_csv(tmp_path / "x.csv")
+        assert preq.load(tmp_path / "x.csv").names == as_panel(frame).names == names
 
 
 def test_dates_across_the_top(tmp_path):
@@ -209,6 +225,7 @@ INTRADAY = {
     "nanoseconds": ("ts_event,price", "{e}000000000,{c}", True),
     "named zone": ("Time (UTC),Price", "{t:%d/%m/%Y %H:%M:%S},{c}", True),
     "offset": ("Local time,Close", "{t:%d.%m.%Y %H:%M:%S}.000 GMT+0000,{c}", True),
+    "zone by name": ("date,close", "{t:%Y%m%d  %H:%M:%S} Europe/London,{c}", True),
     "serial": ("Date,Price", "{serial:.8f},{c}", False),
     "fix": ("SendingTime,Price", "{t:%Y%m%d-%H:%M:%S}.000,{c}", False),
     "ctime": ("time,price", "{t:%a %b %d %H:%M:%S %Y},{c}", False),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import PurePath
 
 import numpy as np
@@ -140,20 +141,23 @@ def align(blocks: list[Block], duplicates: str | None, notes: list[str]) -> pl.D
     cells = matrix.reshape(-1)
     written: set[str] = set()
     for block, rows in zip(blocks, rows_of, strict=True):
-        starts = np.array([places[name] for name in block.names]) * len(axis)
         fresh = written.isdisjoint(block.names)
         written.update(block.names)
+        if fresh and block.codes is None and _ascends(rows):
+            for name, values in zip(block.names, block.values, strict=True):
+                matrix[places[name]][rows] = values
+            continue
+        starts = np.array([places[name] for name in block.names]) * len(axis)
         if block.codes is None:
             targets, values = (starts[:, None] + rows).ravel(), block.values.ravel()
         else:
             targets, values = starts[block.codes] + rows, block.values[0]
-        if fresh and block.codes is None and _ascends(rows):
-            cells[targets] = values
-            continue
         if (absent := np.isnan(values)).any():
             targets, values = targets[~absent], values[~absent]
         before = None if fresh else cells[targets]
         cells[targets] = values
+        if len(blocks) == 1 and len(values) + np.isnan(cells).sum() == len(cells):
+            continue  # Every value has a cell of its own.
         after = cells[targets]
         if np.array_equal(after, values) and (before is None or np.isnan(before).all()):
             continue
@@ -182,26 +186,23 @@ def _ascends(times: Times) -> bool:
     return bool((times[1:] > times[:-1]).all())
 
 
-def _union(columns: list[Times]) -> tuple[Times, list[Times]]:
+def _union(columns: list[Times]) -> tuple[Times, Iterator[Times]]:
     """The distinct times in order, and where each column's times fall among them."""
     low, high = min(times.min() for times in columns), max(times.max() for times in columns)
     if int(high) - int(low) < 1 << 22:
         present = np.zeros(high - low + 1, dtype=np.bool_)
-        shifted = [times - low for times in columns]
-        for times in shifted:
-            present[times] = True
+        for times in columns:
+            present[times - low] = True
         rows = np.cumsum(present) - 1
-        return np.flatnonzero(present) + low, [rows[times] for times in shifted]
+        return np.flatnonzero(present) + low, (rows[times - low] for times in columns)
     axis = pl.Series(np.concatenate(columns)).unique().sort().to_numpy()
-    return axis, [np.searchsorted(axis, times) for times in columns]
+    return axis, (np.searchsorted(axis, times) for times in columns)
 
 
 def _frame(
     times: Times, dtype: pl.DataType, names: list[str], values: NDArray[np.float64]
 ) -> pl.DataFrame:
-    gaps = np.asarray(np.isnan(values).any(axis=1))
-    series = [
-        pl.Series(name, row, nan_to_null=bool(gap))
-        for name, row, gap in zip(names, values, gaps, strict=True)
-    ]
+    cells = pl.Series(values.ravel(), nan_to_null=True)
+    rows = len(times)
+    series = [cells.slice(place * rows, rows).alias(name) for place, name in enumerate(names)]
     return pl.DataFrame([pl.Series("time", times).cast(dtype), *series])

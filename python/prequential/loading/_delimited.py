@@ -7,6 +7,7 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import polars as pl
@@ -20,37 +21,40 @@ from ._words import FIELDS, VALUES, role
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
+_FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|null")
 _MOST_COLUMNS = 200_000
 
 
 class Delimited(NamedTuple):
-    """A table in text, and how to read the same columns from other text with its header."""
+    """A table in text, and how to read the same columns from other text with its header.
+
+    `heading` is the text above the data, or empty if other files cannot be read the same way.
+    """
 
     table: Table
     heading: bytes
     floats: frozenset[int]
 
-    def read(self, text: bytes, indices: Sequence[int], skip: int = 0) -> list[pl.Series]:
-        """Columns of `text`: as floats where the first rows and all the rest allow it."""
+    def read(self, texts: list[bytes], indices: Sequence[int]) -> list[pl.Series]:
+        """Columns of `texts`, one after another: as floats where every row allows it."""
         floats = self.floats.intersection(indices)
-        try:
-            return self._read(text, indices, skip, floats)
-        except pl.exceptions.PolarsError:
-            if not floats:
-                raise
-        return self._read(text, indices, skip, frozenset())
+        for typed in dict.fromkeys((floats, frozenset[int]())):
+            with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
+                return self._read(texts, indices, typed)
+        raise InputError("its rows cannot be split; look for a quote that is not closed")
 
     def _read(
-        self, text: bytes, indices: Sequence[int], skip: int, floats: frozenset[int]
+        self, texts: list[bytes], indices: Sequence[int], floats: frozenset[int]
     ) -> list[pl.Series]:
         # One column more than the header has, to notice rows that are too long.
         width = len(self.table.kinds)
-        schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(width + 1)}
+        schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(width)}
+        schema[str(width)] = pl.Float32 if floats else pl.String
         rows = pl.scan_csv(
-            text,
+            texts,
             has_header=False,
             separator=self.table.separator or ",",
-            skip_lines=skip,
+            skip_lines=self.table.first_row - 1,
             schema=schema,
             null_values={str(i): "null" for i in floats} or None,
             truncate_ragged_lines=True,
@@ -60,7 +64,7 @@ class Delimited(NamedTuple):
         )
         *columns, beyond = rows.select(map(str, (*indices, width))).collect().get_columns()
         if beyond.null_count() < len(beyond):
-            spilt = beyond.str.contains(r"^\s*[-0-9][0-9.]*\s*$")
+            spilt = beyond.cast(pl.String).str.contains(r"^\s*[-0-9][0-9.]*\s*$")
             if spilt.any():
                 raise InputError(
                     f"row {self.table.first_row + spilt.arg_true()[0]} has more cells than the "
@@ -87,9 +91,18 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
 
 def parse(text: bytes, options: Options) -> Delimited:
     """Finds the table in `text`, which is UTF-8."""
+    original = text
     lines = _first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")
+    if sum('="' in line for line in lines) > len(lines) / 2:  # Guards against a spreadsheet.
+        text = re.sub(rb'(?m)(^|[,;\t])="', rb'\1"', text)
+        lines = _first_lines(text, len(lines))
+    last = [line.strip() for line in lines[-20:] if line.strip()]
+    enclosed = all(re.fullmatch(r'"([^"]|"")*";*|[^;]*;+', line) for line in last)
+    if options.separator is None and enclosed and is_wrapped(_split(last, ";")[0]):
+        text = unwrapped(_split(text.decode().split("\n"), ";")[0])
+        lines = _first_lines(text, len(lines))
     separator = options.separator or _separator(lines)
     if separator == " ":
         # Names may hold single spaces where wider gaps divide the columns.
@@ -104,12 +117,13 @@ def parse(text: bytes, options: Options) -> Delimited:
         raise NotPrices(f"it has more than {_MOST_COLUMNS:,} columns")
     if (across := runs_across(rows)) is not None:
         every_row = _split(text.decode().split("\n"), separator)[0]
-        return parse(transposed(every_row[across:]), options._replace(separator=","))
+        turned = parse(transposed(every_row[across:]), options._replace(separator=","))
+        return turned._replace(heading=b"")
     found = outline(rows, options)
     skip = ends[found.start - 1] if found.start else 0
 
     def fetch(indices: Sequence[int]) -> list[pl.Series]:
-        return parsed.read(text, indices, skip)
+        return parsed.read([text], indices)
 
     table = Table(
         found.header,
@@ -121,8 +135,19 @@ def parse(text: bytes, options: Options) -> Delimited:
         separator=separator,
     )
     heading = "".join(line + "\n" for line in lines[:skip]).encode() if found.header else b""
-    parsed = Delimited(table, heading, _plain_floats(found, options))
+    parsed = Delimited(table, heading if text is original else b"", _plain_floats(found, options))
     return parsed
+
+
+def is_wrapped(rows: list[Row]) -> bool:
+    """Whether each row is one cell holding a whole line, as when CSV is opened unsplit."""
+    rows = [row for row in rows if any(row)]
+    whole = [row for row in rows if not any(row[1:]) and re.search(r"[,;].*\d", row[0])]
+    return 2 * len(whole) > len(rows) and kind_of(whole[-1][0]) == WORD
+
+
+def unwrapped(rows: list[Row]) -> bytes:
+    return "\n".join(row[0] if row else "" for row in rows).encode()
 
 
 def transposed(rows: list[Row]) -> bytes:
@@ -216,6 +241,3 @@ def _plain_floats(found: Outline, options: Options) -> frozenset[int]:
 
     overridden = options.ticker is not None or options.time is not None
     return frozenset(() if overridden else filter(is_plain, range(len(found.kinds))))
-
-
-_FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|null")

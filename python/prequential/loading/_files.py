@@ -8,20 +8,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from .._text import printable
 from ..errors import InputError
 from . import _delimited, _workbook
+from ._cells import EMPTY, kind_of
 from ._dates import ORDER_NOTES
 from ._delimited import Delimited
 from ._frames import typed_table
 from ._layout import Plan, make_plans
+from ._numbers import plain_floats
 from ._paths import Source, contents
 from ._reading import read_block
 from ._table import AmbiguousDates, Block, NotPrices, Options, Table, distinct
 
-_BATCH_BYTES = 1 << 26
+_BATCH_BYTES = 1 << 24
 _TYPED_READERS: dict[bytes, Callable[[io.BytesIO], pl.DataFrame]] = {
     b"PAR1": pl.read_parquet,
     b"ARRO": pl.read_ipc,
@@ -39,7 +42,9 @@ def _blaming(path: str) -> Iterator[None]:
         raise type(error)(f"{printable(path)}: {error}") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = printable(str(error).partition("\n")[0][:200])
-        raise InputError(f"{printable(path)}: the file is damaged or cut short: {cause}") from None
+        raise InputError(
+            f"{printable(path)}: it cannot be read, and may be damaged: {cause}"
+        ) from None
 
 
 class _Batch:
@@ -53,25 +58,33 @@ class _Batch:
 
     def tables(self) -> list[Table] | None:
         """Each file's columns from one pass over them all, or None if any file is not plain."""
+        texts = [text for _, text in self.files]
         start = len(self.model.heading)
-        bodies = [memoryview(text)[start:] for _, text in self.files]
-        lengths = [text.count(b"\n", start) for _, text in self.files]
+        lengths = [np.count_nonzero(np.frombuffer(t, np.uint8)[start:] == ord("\n")) for t in texts]
         try:
-            columns = self.model.read(b"".join(bodies), self.plan.columns)
+            columns = self.model.read(texts, self.plan.columns)
         except (InputError, pl.exceptions.PolarsError):
             return None
-        fetched = dict(zip(self.plan.columns, columns, strict=True))
-        values = (fetched[index] for pick in self.plan.picks for index in pick.columns)
-        if len(columns[0]) != sum(lengths) or any(column.dtype == pl.String for column in values):
+        if len(columns[0]) != sum(lengths):
             return None
+        fetched = dict(zip(self.plan.columns, columns, strict=True))
+        for index in (index for pick in self.plan.picks for index in pick.columns):
+            if fetched[index].dtype == pl.String:
+                floats = plain_floats(fetched[index]) if index in self.model.floats else None
+                if floats is None:
+                    return None
+                markers = fetched[index].filter(floats.is_null()).drop_nulls().unique()
+                if any(kind_of(marker.strip()) != EMPTY for marker in markers):
+                    return None  # A word may be the header of a second table.
+                fetched[index] = floats
         if len(dates := self.plan.time.dates) == 1:
             fetched[dates[0]] = _as_iso_dates(fetched[dates[0]])
         tables, first = [], 0
         for length in lengths:
             table = copy.copy(self.model.table)
-            table.fetched = {i: column.slice(first, length) for i, column in fetched.items()}
+            table.fetched = {i: column.slice(first, int(length)) for i, column in fetched.items()}
             tables.append(table)
-            first += length
+            first += int(length)
         return tables
 
 
@@ -174,7 +187,7 @@ class Reader:
         self._read(parsed.table, source, source.stem, self.options, plans)
         if by_names_alone and parsed.heading and len(text) < _BATCH_BYTES:
             model = copy.copy(parsed.table)
-            model.fetched, model.fetch = {}, partial(parsed.read, b"")
+            model.fetched, model.fetch = {}, partial(parsed.read, [])
             self._batches.append(_Batch(parsed._replace(table=model), plans[0]))
 
     def _flush(self, batch: _Batch) -> None:

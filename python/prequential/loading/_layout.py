@@ -98,7 +98,9 @@ def _plan(
     if ticker is None and options.layout != "wide":
         ticker = _find_ticker(table, roles, time, rest)
     rest = [i for i in rest if i != ticker and not _is_bookkeeping(table, roles, time, i)]
-    numeric = [index for index in rest if table.kinds[index] in (NUMBER, EMPTY)]
+    numeric = [
+        i for i in rest if table.kinds[i] in (NUMBER, EMPTY) or _is_garbled(table, roles[i], i)
+    ]
     notes = [f"Series are named by column {table.label(ticker)}."] if ticker is not None else []
     if options.time is not None or sum(kind == DATE for kind in table.kinds[span.start :]) > 1:
         notes += [f"Times are from column {table.label(i)}." for i in time.dates if corner is None]
@@ -129,6 +131,11 @@ def _plan(
         notes.append(f"Used the rows where {table.label(only[0])} is {quoted(only[1])}.")
     notes += dict.fromkeys(_choice_note(table, pick, fields) for pick in picks)
     return Plan(time, picks, ticker, only, notes=tuple(notes))
+
+
+def _is_garbled(table: Table, roles: set[str], index: int) -> bool:
+    """Whether a column is named as prices but its digits are not numbers, which is an error."""
+    return bool(roles.intersection(PRICES) and re.search(r"\d", "".join(table.sample[index])))
 
 
 def _chosen_picks(
@@ -264,14 +271,22 @@ def _pick_fields(
         if len(twins) == len(numeric):
             return None
         return [Pick(fields[index], (index,), field) for index in twins]
+    return [Pick(None, best, field)] if long or _are_fields(table, field, found) else None
+
+
+def _are_fields(table: Table, best: str, found: list[str]) -> bool:
+    """Whether numeric columns with the roles `found` describe one instrument, and not many."""
     if table.in_memory:
-        is_bar = {"high", "low"} <= set(found) and role(field) in PRICES and len(numeric) < 30
-    else:
-        known = sum(name in FIELDS for name in found)
-        # In capitals, a short word may be a ticker, and needs a majority of fields beside it.
-        is_bar = role(field) in ("adjusted", "close") or 2 * known >= len(numeric) + field.isupper()
-        is_bar = is_bar or {"open", "high", "low"} <= set(found) or "volume" in found
-    return [Pick(None, best, field)] if is_bar or long else None
+        return {"high", "low"} <= set(found) and role(best) in PRICES and len(found) < 30
+    may_be_ticker = best.isupper() and len(best) <= 4
+    if may_be_ticker and len(found) >= 30:
+        return False
+    if role(best) in ("adjusted", "close") or "volume" in found or len(found) == 1:
+        return True
+    if {"open", "high", "low"} <= set(found):
+        return True
+    known = sum(name in FIELDS for name in found)
+    return role(best) != "value" and 2 * known >= len(found) + may_be_ticker
 
 
 def _best(table: Table, fields: dict[int, str], columns: list[int]) -> tuple[int, ...]:
@@ -306,8 +321,9 @@ def _wide_plan(
     notes = []
     if not table.in_memory:
         aside = [i for i in rest if role(fields[i]) in ("volume", "other")]
-        # A short name in capitals is more likely a ticker.
-        aside = [i for i in aside if len(fields[i]) > 5 or not fields[i].isupper()]
+        # Beside other series, a short word such as "Size" or "VOL" may well name one more.
+        if any(table.kinds[i] == NUMBER for i in rest if i not in aside):
+            aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
         if aside and time.indices:
             rest = [index for index in rest if index not in aside]
             notes.append(f"Left out {some([table.label(i) for i in aside])}: not prices.")

@@ -64,23 +64,23 @@ def read_numbers(columns: list[pl.Series], table: Table, decimal: str | None) ->
     percent = np.zeros(len(columns), dtype=np.bool_)
     texts = []
     for place, column in enumerate(columns):
-        dtype = column.dtype
-        if dtype == pl.String:
-            texts.append(place)
-        else:
-            values[place] = (column if dtype == pl.Float64 else column.cast(pl.Float64)).to_numpy()
+        match column.dtype:
+            case pl.Float64():
+                values[place] = column.to_numpy()
+            case pl.String():
+                texts.append(place)
+            case _:
+                values[place] = column.cast(pl.Float64).to_numpy()
     if not texts:
         return Numbers(values, None, percent, [])
 
-    cells = pl.concat([columns[place] for place in texts]).str.strip_chars()
-    numbers = cells.cast(pl.Float64, strict=False)
-    odd = cells.filter(numbers.is_null())
+    cells = pl.concat([columns[place] for place in texts])
     hint = sampled_mark(table.sample)
-    if (decimal or hint) != "," and odd.str.contains(_NO_VALUE).all() and _is_ascii(odd):
+    if (decimal or hint) != "," and (numbers := plain_floats(cells)) is not None:
         values[texts] = numbers.to_numpy().reshape(len(texts), -1)
         return Numbers(values, None, percent, [])
 
-    cells = cells.str.normalize("NFKC")
+    cells = cells.str.normalize("NFKC").str.strip_chars()
     parts = cells.str.extract_groups(NUMBER_PATTERN).struct.unnest()
     parts = parts.with_columns(pl.col("digits").str.replace_all("[ '\u2019]", ""))
     if decimal is None:
@@ -103,8 +103,12 @@ def read_numbers(columns: list[pl.Series], table: Table, decimal: str | None) ->
     return Numbers(values, unread, percent, notes)
 
 
-def _is_ascii(cells: pl.Series) -> bool:
-    return (cells.str.len_bytes() == cells.str.len_chars()).all()
+def plain_floats(cells: pl.Series) -> pl.Series | None:
+    """`cells` as floats, if each is written as a program writes it or holds no value."""
+    numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
+    odd = cells.filter(numbers.is_null())
+    is_ascii = (odd.str.len_bytes() == odd.str.len_chars()).all()
+    return numbers if is_ascii and odd.str.contains(_NO_VALUE).all() else None
 
 
 def _number(decimal: str) -> pl.Expr:

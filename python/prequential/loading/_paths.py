@@ -6,8 +6,8 @@ import glob
 import io
 import os
 import re
+import stat
 from collections.abc import Iterator
-from pathlib import Path, PurePath
 from typing import IO, Any, NamedTuple
 
 from .._text import printable
@@ -18,6 +18,7 @@ MOST_UNPACKED_BYTES = 1 << 30
 
 _TABLES = "csv|tsv|tab|txt|dat|prn|psv|parquet|pq|arrow|arrows|feather|ipc|xlsx|xlsm|xlsb|xls|ods"
 _SUFFIX = re.compile(rf"(?i)(\.({_TABLES}))?(\.(gz|bz2|xz|zip))?$")
+_PARTITION = re.compile(r"(?i)(?<![^/\\])(?:ticker|symbol)=([^/\\]+)")
 
 
 class Source(NamedTuple):
@@ -29,10 +30,9 @@ class Source(NamedTuple):
     @property
     def stem(self) -> str:
         """The name of a series that the file does not name: a partition's value, or the file's."""
-        path = PurePath(self.path)
-        keys = (re.fullmatch(r"(?i)(?:ticker|symbol)=(.+)", part) for part in path.parent.parts)
-        named = [key[1] for key in keys if key]
-        stem = named[-1] if named else _SUFFIX.sub("", path.name, count=1) or path.name
+        folder, name = os.path.split(self.path)
+        partitions = _PARTITION.findall(folder)
+        stem = partitions[-1] if partitions else _SUFFIX.sub("", name, count=1) or name
         return stem.encode(errors="replace").decode()
 
 
@@ -87,12 +87,12 @@ def _walk(folder: str) -> Iterator[str]:
 
 def contents(source: Source) -> Iterator[tuple[Source, bytes]]:
     """The file's bytes, or those of each table in it if it is an archive."""
-    path = Path(source.path)
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise LimitError(f"it is larger than {MOST_BYTES >> 30} GiB; split it")
-        with path.open("rb") as file:
-            data = file.read() if path.is_file() else _limited(file)
+        with open(source.path, "rb") as file:
+            status = os.fstat(file.fileno())
+            if status.st_size > MOST_BYTES:
+                raise LimitError(f"it is larger than {MOST_BYTES >> 30} GiB; split it")
+            data = file.read() if stat.S_ISREG(status.st_mode) else _limited(file)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from None
     if not data.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"PK\x03\x04")):

@@ -21,7 +21,7 @@ NO_TIME = NO_DAY
 # Both patterns are read by `re` and by polars.
 _CLOCK = (
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,:](?P<part>[0-9]*))?)?"
-    r"\s*(?P<half>[AaPp]\.?[Mm]\.?)?"
+    r"\s*(?P<half>[AaPp]\.?[Mm]\b\.?)?"
 )
 _ZONE = r"\s*(?P<zone>[A-Za-z_/]*\s?(?:[-+][0-9]{1,2}:?(?:[0-9]{2})?)?)(?:\[.*\])?"
 STAMP_PATTERN = rf"^(?P<date>.*?[^\s,T])[\s,T_:-]+?{_CLOCK}{_ZONE}$"
@@ -78,7 +78,7 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
     """Reads a whole time column. `serials` allows spreadsheets' day numbers."""
     dtype = column.dtype
     if dtype == pl.Date:
-        return Stamps(_scaled(_integers(column.to_physical()), DAY))
+        return Stamps(_scaled(column.to_numpy().view(np.int64), DAY))
     if isinstance(dtype, pl.Datetime):
         local = _micros(column.dt.replace_time_zone(None))
         return Stamps(local, None if dtype.time_zone is None else local - _micros(column))
@@ -115,7 +115,9 @@ def read_clock(column: pl.Series) -> Stamps:
     codes, texts = distinct(column)
     texts = texts.str.strip_chars()
     if texts.str.contains(":", literal=True).any():
-        clock, offsets = _clock(texts.str.extract_groups(CLOCK_PATTERN).struct.unnest())
+        parts = texts.str.extract_groups(CLOCK_PATTERN).struct.unnest()
+        clock = _clock(parts)
+        offsets = _offsets(parts["zone"], clock, None)
         return Stamps(clock[codes], None if offsets is None else offsets[codes])
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
     largest = np.nanmax(numbers, initial=0)
@@ -221,7 +223,7 @@ def _from_text(column: pl.Series, order: str | None) -> Stamps:
     codes, texts = distinct(column)
     if texts.str.contains(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})?$").all():
         dates = texts.str.to_date("%Y-%m-%d", strict=False)
-        return Stamps(_scaled(_integers(dates.to_physical()), DAY)[codes])
+        return Stamps(read_stamps(dates, None).local[codes])
     texts = texts.str.normalize("NFKC").str.strip_chars()
     for pattern, spelling in RESPELLINGS:
         texts = texts.str.replace(pattern, spelling)
@@ -230,14 +232,14 @@ def _from_text(column: pl.Series, order: str | None) -> Stamps:
     days, notes = read_dates(dates.to_list(), order)
     local, offsets = _scaled(days, DAY)[date_codes], None
     if (timed := parts["date"].is_not_null().to_numpy()).any():
-        clock, offsets = _clock(parts)
-        clock = np.where(timed, clock, 0)
+        clock = np.where(timed, _clock(parts), 0)
         local = np.where((local == NO_TIME) | (clock == NO_TIME), NO_TIME, local + clock)
+        offsets = _offsets(parts["zone"], clock, local)
     return Stamps(local[codes], None if offsets is None else offsets[codes], tuple(notes))
 
 
-def _clock(parts: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64] | None]:
-    """Microseconds since midnight and UTC offsets, from the groups of a clock pattern."""
+def _clock(parts: pl.DataFrame) -> NDArray[np.int64]:
+    """Microseconds since midnight, from the groups of a clock pattern."""
     hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
     second = pl.col("second").cast(pl.Int64).fill_null(0)
     part = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
@@ -245,15 +247,28 @@ def _clock(parts: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64] | 
     hour = (hour % 12 + 12 * afternoon).fill_null(hour)
     micros = ((hour * 60 + minute) * 60 + second) * SECOND + part
     valid = (micros <= DAY) & (minute < 60) & (second <= 60)
-    clock = _integers(parts.select(pl.when(valid).then(micros)).to_series())
-    codes, zones = distinct(parts["zone"])
+    return _integers(parts.select(pl.when(valid).then(micros)).to_series())
+
+
+def _offsets(
+    written: pl.Series, clock: NDArray[np.int64], local: NDArray[np.int64] | None
+) -> NDArray[np.int64] | None:
+    """How far each time is ahead of UTC. A zone such as "US/Eastern" needs the `local` dates."""
+    codes, zones = distinct(written)
     if not any(zones):
-        return clock, None
-    offsets = np.array([_offset(zone) for zone in zones], dtype=np.int64)[codes]
-    unzoned = (zones == "").to_numpy()[codes] & (clock > 0)
-    if unzoned.any():
+        return None
+    if ((zones == "").to_numpy()[codes] & (clock > 0)).any():
         raise InputError("some times name a zone and others do not; write them all one way")
-    return clock, offsets
+    offsets = np.zeros(len(codes), dtype=np.int64)
+    for code, zone in enumerate(zones):
+        rows = codes == code
+        if "/" in zone and local is not None:
+            rows &= local != NO_TIME
+            wall = pl.Series(local[rows]).cast(pl.Datetime("us"))
+            offsets[rows] = local[rows] - _micros(wall.dt.replace_time_zone(zone))
+        else:
+            offsets[rows] = _offset(zone)
+    return offsets
 
 
 def _offset(zone: str) -> int:

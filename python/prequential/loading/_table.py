@@ -130,4 +130,5 @@ def distinct(column: pl.Series) -> tuple[NDArray[Any], pl.Series]:
     """Each row's code, and the distinct texts in order of appearance. Null counts as ""."""
     column = column.cast(pl.String).fill_null("")
     values = column.unique(maintain_order=True)
-    return column.cast(pl.Enum(values)).to_physical().to_numpy(), values
+    codes = pl.first().cast(pl.Enum(values)).to_physical()
+    return column.to_frame().lazy().select(codes).collect().to_series().to_numpy(), values

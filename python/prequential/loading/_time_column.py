@@ -83,8 +83,8 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
     """The table's time columns, given the main one if the caller has `chosen` it."""
     kinds = table.kinds
     named = [i for i, found in enumerate(roles) if found.intersection(TIMES)]
-    if len(kinds) > 30 or DATE in kinds:  # A ticker may be spelt like a word for time.
-        named = [i for i in named if kinds[i] != NUMBER or not _has_fractions(table, i)]
+    # A ticker may be spelt like a word for time, but its prices wander.
+    named = [i for i in named if kinds[i] != NUMBER or _may_be_times(table, i)]
     if chosen is None:
         dated = [i for i, kind in enumerate(kinds) if kind == DATE]
         counted = [
@@ -127,23 +127,31 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
             return TimeColumns((index,))
     if clocks:
         return TimeColumns((), clocks[0])
-    steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and _is_sorted(table, i)]
+    steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and _may_be_times(table, i)]
+    steps += [i for i in range(min(3, len(kinds))) if _is_step(table, i)]
     return TimeColumns(tuple(steps[:1]))
+
+
+def _is_step(table: Table, index: int) -> bool:
+    if not table.header or table.header[-1][index] not in ("t", "step", "Step"):
+        return False
+    numbers = first_numbers(table, index)
+    return len(set(numbers)) > 3 and sum(b < a for a, b in pairwise(numbers)) <= len(numbers) // 20
 
 
 def _largest(table: Table, index: int) -> float:
     return max(first_numbers(table, index), default=0)
 
 
-def _has_fractions(table: Table, index: int) -> bool:
-    return any(number % 1 and 1 < number < 7000 for number in first_numbers(table, index))
-
-
-def _is_sorted(table: Table, index: int) -> bool:
-    steps = [b - a for a, b in pairwise(first_numbers(table, index))]
-    return 10 * min(sum(s < 0 for s in steps), sum(s > 0 for s in steps)) <= len(steps) or (
-        not _has_fractions(table, index)
-    )
+def _may_be_times(table: Table, index: int) -> bool:
+    """Whether numbers mostly run one way, or are such that a shuffled time column could be."""
+    numbers = first_numbers(table, index)
+    steps = [b - a for a, b in pairwise(numbers)]
+    if 4 * min(sum(s < 0 for s in steps), sum(s > 0 for s in steps)) <= len(steps):
+        return min(numbers, default=0) >= 0
+    is_whole = not any(number % 1 for number in numbers)
+    spelt_out = any(len(row[index]) > 3 for row in table.header)
+    return _format(table, index) in ("packed", "month", "epoch") or (is_whole and spelt_out)
 
 
 def _format(table: Table, index: int) -> str:

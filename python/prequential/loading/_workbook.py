@@ -50,6 +50,8 @@ def sheet_table(book: ExcelReader, name: str, options: Options) -> Table:
         return [[(cell or "").strip() for cell in row] for row in frame.iter_rows()]
 
     head = rows(cells.head(150 + (options.skip_rows or 0)))
+    if _delimited.is_wrapped(head):
+        return _delimited.parse(_delimited.unwrapped(rows(cells)), options).table
     if (across := runs_across(head)) is not None:
         text = _delimited.transposed(rows(cells[across:]))
         return _delimited.parse(text, options._replace(separator=",")).table
