@@ -1,0 +1,41 @@
+"""Arithmetic coding of symbols."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._core import coding
+from .._symbols import decode, encode
+from ..errors import InputError
+from ..predict import Predictor
+from ._bytes import as_bytes
+
+
+def encode_symbols(symbols: Any, model: Predictor) -> bytes:
+    """Codes a sequence in the bits that `model` spends on it, plus about ten bytes.
+
+    A copy of `model` learns as it goes, so `model` itself stays ready for `decode_symbols`.
+
+    >>> from prequential import CTW
+    >>> model = CTW("ACGT", depth=3)
+    >>> code = encode_symbols("GATTACA" * 1000, model)
+    >>> "".join(decode_symbols(code, model)[:7])
+    'GATTACA'
+    """
+    return coding.encode(model, encode(symbols, "symbols", _checked(model).alphabet))
+
+
+def decode_symbols(code: bytes, model: Predictor) -> NDArray[Any]:
+    """The labels that `encode_symbols` coded, given a model in the same state.
+
+    Raises `FormatError` if the code is damaged or the model differs.
+    """
+    return decode(coding.decode(_checked(model), as_bytes(code, "code")), model.alphabet)
+
+
+def _checked(model: object) -> Predictor:
+    if not isinstance(model, Predictor):
+        raise InputError(f"model must be a predictor such as CTW(2), not {type(model).__name__}")
+    return model

@@ -1,0 +1,92 @@
+//! The deepest context: the latest earlier place where the last few bytes occurred.
+
+use super::SPREAD;
+use super::lanes::prefetch;
+use super::nodes::NO_NIBBLE;
+use crate::error::{Result, with_room, zeroed};
+
+/// Zeros ahead of the text, so that 16 bytes precede every place in it.
+const MARGIN: usize = 16;
+const SHORTEST: usize = 5;
+const MOST_MISSES: usize = 8;
+const MOST_PLACES: usize = 1 << 19;
+
+/// The text so far, and a guess at how it goes on.
+pub struct Repeat {
+    text: Vec<u8>,
+    /// The last 16 bytes, with the latest in the low bits.
+    recent: u128,
+    /// Where each hash of `SHORTEST` bytes last ended.
+    places: Vec<u32>,
+    bucket: usize,
+    /// The place of the byte that is expected next, or zero.
+    place: usize,
+    length: usize,
+    misses: usize,
+}
+
+impl Repeat {
+    /// How many values [`Repeat::trust`] takes.
+    pub const TRUSTS: usize = 64;
+
+    pub fn new(len: usize) -> Result<Self> {
+        let mut text = with_room(MARGIN + len, "a block")?;
+        text.resize(MARGIN, 0);
+        let places = zeroed((len + 1).min(MOST_PLACES), "the compression model")?;
+        Ok(Self { text, recent: 0, places, bucket: 0, place: 0, length: 0, misses: 0 })
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text[MARGIN..]
+    }
+
+    /// The nibble expected after `prefix`: zero, or 16 plus the byte's high nibble.
+    #[inline(always)]
+    pub fn guess(&self, prefix: usize) -> usize {
+        let byte = usize::from(self.text[self.place]);
+        let (agrees, nibble) =
+            if prefix == 0 { (true, byte >> 4) } else { (prefix == 16 | byte >> 4, byte & 15) };
+        if (self.place != 0) & agrees { nibble } else { NO_NIBBLE }
+    }
+
+    /// Sixteen grades of length for each count of recent misses.
+    #[inline(always)]
+    pub fn trust(&self) -> usize {
+        16 * self.misses.min(3) + self.length.min(6 + self.length / 4).min(15)
+    }
+
+    /// 1, 2 or 3, for a short, middling or long match.
+    #[inline(always)]
+    pub fn reach(&self) -> usize {
+        1 + (self.length / 8).min(2)
+    }
+
+    /// Appends a byte, and starts to fetch what [`Repeat::search`] reads.
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        self.recent = self.recent << 8 | u128::from(byte);
+        let hash = ((self.recent as u64) << (64 - 8 * SHORTEST)).wrapping_mul(SPREAD);
+        self.bucket = (((hash >> 32) * self.places.len() as u64) >> 32) as usize;
+        prefetch(&self.places[self.bucket]);
+
+        let (active, hit) = (self.place != 0, self.text[self.place] == byte);
+        self.length = if active & hit { self.length + 1 } else { 0 };
+        self.misses = if self.length > 16 { 0 } else { self.misses + usize::from(active & !hit) };
+        self.place = if active & (self.misses <= MOST_MISSES) { self.place + 1 } else { 0 };
+        self.text.push(byte);
+    }
+
+    /// Moves to the latest occurrence of the last bytes, if it is longer than the current match.
+    #[inline(always)]
+    pub fn search(&mut self) {
+        let found = std::mem::replace(&mut self.places[self.bucket], self.text.len() as u32);
+        if self.length < 16
+            && let Some(&before) = self.text[..found as usize].last_chunk()
+        {
+            let length = (u128::from_be_bytes(before) ^ self.recent).trailing_zeros() as usize / 8;
+            if length > self.length.max(SHORTEST - 1) {
+                (self.place, self.length, self.misses) = (found as usize, length, 0);
+            }
+        }
+    }
+}
