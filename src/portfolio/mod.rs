@@ -1,1 +1,41 @@
-//! The universal portfolio.
+//! Cover's universal portfolio, the fund of funds of any predictor, and the best
+//! constant-rebalanced portfolio in hindsight.
+//!
+//! ```
+//! use prequential::Runner;
+//! use prequential::portfolio::{Relatives, Settings, best_constant, universal};
+//!
+//! // Cash, and a stock that doubles and halves in turn: neither gains anything.
+//! let market = Relatives::new(2, [1.0, 2.0, 1.0, 0.5].repeat(50))?;
+//! let run = universal(&market, &Settings::default(), &Runner::default())?;
+//! assert!(run.final_wealth() > 100.0);
+//! let best = best_constant(&market, &Runner::default())?;
+//! assert!((best.weights[0] - 0.5).abs() < 1e-9);
+//! # Ok::<(), prequential::Error>(())
+//! ```
+
+mod cover;
+mod funds;
+mod hindsight;
+mod mixture;
+mod relatives;
+mod scaled;
+#[cfg(test)]
+mod tests;
+mod wealth;
+
+pub use cover::{MAX_SAMPLES, Prior, Settings, universal};
+pub use funds::fund_of_funds;
+pub use hindsight::{BestConstant, best_constant};
+pub use relatives::{MAX_ASSETS, Relatives};
+pub use wealth::{Portfolio, log2_wealth};
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| left * right).sum()
+}
+
+/// Scales `weights` to sum to 1.
+fn normalise(weights: &mut [f64]) {
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
+}

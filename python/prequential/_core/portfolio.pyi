@@ -1,0 +1,19 @@
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..predict import Predictor
+
+__all__ = ["Market"]
+
+_Run: TypeAlias = tuple[NDArray[np.float64], NDArray[np.float64], float]
+
+@final
+class Market:
+    def __new__(cls, values: NDArray[Any], kind: str) -> Market: ...
+    def run(
+        self, model: Predictor | None, settings: tuple[bool, float, int, int], threads: int | None
+    ) -> _Run: ...
+    def best_constant(self) -> _Run: ...
+    def log2_holdings(self) -> NDArray[np.float64]: ...

@@ -1,0 +1,111 @@
+"""Turns arrays, frames, files and panels into price relatives."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._arrays import numbers
+from .._core.portfolio import Market
+from .._core.scan import detect_kind
+from ..errors import InputError
+from ..loading import Panel, as_panel
+
+_KINDS = ("prices", "returns", "relatives")
+# With fewer rows, a run of prices near 1 can pass for relatives, and the reverse.
+_ENOUGH_ROWS = 100
+# If every asset more than doubles every day, these are not relatives.
+_ABOVE_RELATIVES = 2
+
+
+class Data(NamedTuple):
+    """What a `Market` is built from, and what to call its rows and columns."""
+
+    values: NDArray[Any]
+    kind: str
+    names: list[str]
+    times: pl.Series | None = None
+    notes: tuple[str, ...] = ()
+
+    def market(self) -> Market:
+        try:
+            return Market(self.values, self.kind)
+        except InputError as error:
+            place = re.match(r"row (\d+)(?:, column (\d+))?", str(error))
+            if place is None or self.times is None:
+                raise
+            series = f"{self.names[int(place[2])]!r} " if place[2] else ""
+            message = f"{series}at {self.times[int(place[1])]}{str(error)[place.end() :]}"
+            raise InputError(message) from None
+
+
+def read(data: Any, kind: str) -> Data:
+    if not isinstance(kind, str) or kind not in ("auto", *_KINDS):
+        raise InputError(f"kind must be auto, prices, returns or relatives, not {kind!r}")
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    if isinstance(first, str | os.PathLike) or isinstance(data, Panel | Mapping):
+        return _from_panel(as_panel(data), kind)
+    if hasattr(type(data), "columns"):
+        return _from_panel(as_panel(data), kind)
+    values = numbers(data, "relatives")
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"relatives must have shape (days, assets), not {values.shape}")
+    if kind == "auto" and _evident_kind(values) == "prices":
+        raise InputError(
+            'these look like prices, not price relatives; pass kind="prices", or kind="relatives"'
+        )
+    names = [str(asset) for asset in range(values.shape[1])]
+    return Data(values, "relatives" if kind == "auto" else kind, names)
+
+
+def _evident_kind(values: NDArray[Any]) -> str | None:
+    """The kind, or `None` if the values could be of several."""
+    least = np.fmin.reduce(values, axis=None)
+    if least > _ABOVE_RELATIVES:
+        return "prices"
+    kind = detect_kind(values)
+    if kind == "prices" and (len(values) < _ENOUGH_ROWS or (values == values[0]).all()):
+        return None
+    if kind in _KINDS:
+        return kind
+    return "returns" if least < 0 else "relatives" if len(values) >= _ENOUGH_ROWS else None
+
+
+def _from_panel(panel: Panel, kind: str) -> Data:
+    frame, notes = panel.frame, []
+    values = frame.drop("time").to_numpy()
+    if not values.size:
+        raise InputError("there are no days to trade on")
+    if kind == "auto":
+        found = panel.stated_kind or _evident_kind(values)
+        if found is None or found not in _KINDS:
+            raise InputError("cannot tell prices, returns and relatives apart here; pass `kind`")
+        kind = found
+        notes.append(f"The values were read as {'simple returns' if kind == 'returns' else kind}.")
+    missing = np.isnan(values)
+    if missing.any():
+        if (empty := missing.all(axis=0)).any():
+            raise InputError(f"{panel.names[empty.argmax()]!r} has no values; leave it out")
+        firsts = missing.argmin(axis=0)
+        start = int(firsts.max())
+        ended = missing[start:].all(axis=0)
+        if ended.any():
+            early, late = panel.names[ended.argmax()], panel.names[firsts.argmax()]
+            raise InputError(f"{early!r} ends before {late!r} starts; leave one out")
+        if start:
+            late = panel.names[firsts.argmax()]
+            notes.append(f"Starts at {frame['time'][start]}, when {late!r} does.")
+        if gaps := int(missing[start:].sum()):
+            notes.append(f"{gaps:,} missing values count as no move.")
+        if kind == "prices":
+            frame = frame.fill_nan(None).fill_null(strategy="forward")[start:]
+        else:
+            frame = frame.fill_nan(None).fill_null(float(kind == "relatives"))[start:]
+        values = frame.drop("time").to_numpy()
+    return Data(values, kind, panel.names, frame["time"], tuple(notes))
