@@ -30,7 +30,7 @@ pub struct Link {
     /// The steps used.
     pub n: u32,
     /// P(up after the source's top level) - P(up after its bottom level): positive if the target
-    /// follows the source, and negative if it reverses it.
+    /// follows the source, and negative if it reverses it. NaN for symbols.
     pub effect: f64,
     /// The statistic that fired.
     pub shape: Shape,
@@ -38,6 +38,16 @@ pub struct Link {
     pub direct: bool,
     /// For a link that does not, the source that weakened it most, if any did.
     pub explained_by: Option<usize>,
+}
+
+impl Link {
+    /// Notes that the link has this `p`, over `steps`, given `rival`.
+    pub(super) fn weaken(&mut self, weakest: &mut f64, rival: usize, p: f64, steps: usize) {
+        // A rival that is absent for most of the link's steps cannot explain it.
+        if p > *weakest && steps >= (self.n as usize / 2).max(MIN_STEPS) {
+            (*weakest, self.explained_by) = (p, Some(rival));
+        }
+    }
 }
 
 /// The rows of an adjusted table with `q <= fdr`, smallest p first.
@@ -127,12 +137,12 @@ impl Scan {
                     test(outranked, &given, &mut |place, tester, lane| {
                         let verdicts = tester.verdict(lane).0;
                         let p = (verdicts.bound(lane) * self.lag_cost(lag)).min(1.0);
-                        // A rival that is absent for most of the link's steps cannot explain it.
-                        let needed = (links[place].n as f32 / 2.0).max(MIN_STEPS as f32);
-                        if p > weakest[place] && verdicts.steps.0[lane] >= needed {
-                            weakest[place] = p;
-                            links[place].explained_by = Some(rival);
-                        }
+                        links[place].weaken(
+                            &mut weakest[place],
+                            rival,
+                            p,
+                            verdicts.steps.0[lane] as usize,
+                        );
                     })?;
                 }
             }

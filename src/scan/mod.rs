@@ -18,6 +18,7 @@
 
 mod clocks;
 mod cmh;
+mod discrete;
 mod estimates;
 mod holidays;
 mod kind;
@@ -30,6 +31,7 @@ mod planes;
 mod prepare;
 mod ranks;
 mod schedule;
+mod serial;
 mod series;
 mod settings;
 mod simulate;
@@ -52,11 +54,12 @@ pub use moves::Reading;
 pub use panel::{Clock, Columns, Times};
 pub use prepare::{SeriesInfo, Skipped};
 pub use series::MIN_STEPS;
-pub use settings::{Channel, MAX_GIVEN, MAX_LAGS, Settings};
+pub use settings::{Channel, MAX_GIVEN, MAX_LAGS, Measure, Settings};
 pub use simulate::{Market, Planted, simulate};
 pub use size::MIN_MARKET;
 pub use table::{MAX_PAIRS, Table};
 
+use crate::causality::{GrangerTarget, LeadTarget};
 use crate::error::ensure;
 use crate::saved::Saved;
 use crate::{Result, Runner};
@@ -170,10 +173,18 @@ impl Scan {
     pub fn test(&self, targets: Range<usize>, runner: &Runner) -> Result<Table> {
         let series = self.info.len();
         ensure!(targets.end <= series, "targets {targets:?} are not among the {series} series");
-        let Settings { lags, links_only, .. } = self.settings;
+        let Settings { lags, links_only, measure, .. } = self.settings;
         runner.begin(targets.len() * lags * self.alignments().len());
-        let test = |targets| self.test_pairs(targets, 1..=lags, self.alignments(), runner);
-        if links_only { self.candidates(targets, test) } else { test(targets) }
+        let test = |targets| match (self.kind, measure) {
+            (Kind::Symbols, _) => self.test_serially::<LeadTarget>(targets, runner),
+            (_, Measure::Granger) => self.test_serially::<GrangerTarget>(targets, runner),
+            _ => self.test_pairs(targets, 1..=lags, self.alignments(), runner),
+        };
+        let mut table = if links_only { self.candidates(targets, test)? } else { test(targets)? };
+        if let Measure::Lagged(estimator) = measure {
+            self.estimate(&mut table, estimator, runner)?;
+        }
+        Ok(table)
     }
 
     /// Tests some targets at a time, and keeps the rows that could be links.
@@ -205,7 +216,17 @@ impl Scan {
     pub fn links(&self, table: &Table, runner: &Runner) -> Result<Vec<Link>> {
         table.check_covers(self.info.len())?;
         links::links(table, self.settings.fdr, runner, |tester, links| {
-            self.examine(tester, links, runner)
+            if self.kind == Kind::Symbols {
+                return self.examine_serially::<LeadTarget>(links, runner);
+            }
+            let weakest = self.examine(tester, links, runner)?;
+            if self.settings.measure != Measure::Granger || links[0].lag == 0 {
+                return Ok(weakest);
+            }
+            links
+                .iter_mut()
+                .for_each(|link| (link.shape, link.explained_by) = (Shape::Trend, None));
+            self.examine_serially::<GrangerTarget>(links, runner)
         })
     }
 
@@ -235,6 +256,7 @@ impl Scan {
     pub fn profile(&self, source: usize, target: usize, lags: usize) -> Result<Vec<LagTest>> {
         self.check_pair(source, target)?;
         ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
+        ensure!(self.kind != Kind::Symbols, "a lag profile needs moves; for symbols use lead_test");
         let tester = &mut Tester::default();
         let drivers = self.drivers(target, tester);
         let test = |lag| {

@@ -16,6 +16,8 @@ pub enum Reading {
     Returns,
     /// Logarithms of price relatives.
     Relatives,
+    /// Labels.
+    Symbols,
 }
 
 impl Reading {
@@ -30,11 +32,12 @@ impl Reading {
                 _ => Self::Prices,
             },
             Kind::Relatives => Self::Relatives,
-            Kind::Returns | Kind::Symbols => Self::Returns,
+            Kind::Returns => Self::Returns,
+            Kind::Symbols => Self::Symbols,
         };
         let floor = match reading {
             Self::Prices | Self::Relatives => 0.0,
-            Self::Levels | Self::Returns => f64::NEG_INFINITY,
+            Self::Levels | Self::Returns | Self::Symbols => f64::NEG_INFINITY,
         };
         let mut blanked = 0;
         for value in column {
@@ -67,7 +70,7 @@ impl Reading {
             }
         }
         match self {
-            Self::Levels | Self::Returns => {
+            Self::Levels | Self::Returns | Self::Symbols => {
                 moves.iter_mut().zip(values).for_each(|(start, end)| *start = end - *start);
             }
             Self::Prices | Self::Relatives => {

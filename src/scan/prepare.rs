@@ -12,7 +12,7 @@ use super::panel::{Columns, DAY, Times, map_columns};
 use super::schedule::Schedule;
 use super::series::{MIN_STEPS, Series, directions};
 use super::ticks::Ticks;
-use super::{Channel, Scan, Settings, ranks, size};
+use super::{Channel, Measure, Scan, Settings, discrete, ranks, size};
 use crate::error::ensure;
 use crate::{Error, Result, Runner};
 
@@ -78,6 +78,9 @@ pub(super) fn prepare(
     runner: &Runner,
 ) -> Result<Scan> {
     let settings = &settings;
+    if settings.kind == Some(Kind::Symbols) {
+        return discrete::prepare(values, times, settings, runner);
+    }
     let (rows, _) = values.shape()?;
     let preparer = Preparer { times, settings, every: grid(values, times, settings, runner)? };
     let prepare = |scratch: &mut Scratch, index, column: &mut [f64], kind| {
@@ -97,7 +100,9 @@ pub(super) fn prepare(
         let remedy = "say which with kind: prices, returns, relatives or symbols";
         Error::Input(format!("cannot tell what these numbers are; {remedy}"))
     })?;
-    ensure!(kind != Kind::Symbols, "these values are symbols; pass returns or prices");
+    if kind == Kind::Symbols {
+        return discrete::prepare(values, times, settings, runner);
+    }
     let doubtful = found.iter_mut().enumerate().filter(|(_, (_, column))| column.is_none());
     runner.map_with(
         doubtful.collect::<Vec<_>>(),
@@ -218,8 +223,12 @@ impl Preparer<'_> {
             ranks::scales(moves, scales);
             series.ranks = ranks::ranks(moves, scales.iter().copied());
         }
+        let is_granger = self.settings.measure == Measure::Granger;
+        if is_granger {
+            series.moves.clone_from(moves);
+        }
         let schedule = ticks.map(|(ticks, steps, every)| {
-            if self.settings.channel == Channel::Size {
+            if is_granger || self.settings.channel == Channel::Size {
                 return ticks.schedule(steps.ends.clone(), steps.ends, every);
             }
             let news = ticks.news(every, &steps, scales);

@@ -8,6 +8,7 @@ use super::holidays::FilledHolidays;
 use super::ranks::{MISSING, normal_score, ranks};
 use super::schedule::NOWHERE;
 use crate::stats::Regression;
+use crate::symbols::Symbol;
 
 /// A pair with fewer usable steps than this is not tested.
 pub const MIN_STEPS: usize = 8;
@@ -21,6 +22,10 @@ pub(super) struct Series {
     pub outcomes: Vec<u8>,
     /// For ticks, the ranks offered as a source, and the next lag of each. Otherwise `ranks` are.
     pub news: Option<(Vec<u8>, Vec<u32>)>,
+    /// The moves themselves, kept only for Granger's test.
+    pub moves: Vec<f64>,
+    /// For a series of symbols, which has nothing else.
+    pub symbols: Vec<Symbol>,
     pub schedule: usize,
     pub filled: FilledHolidays,
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Kind;
 use crate::Result;
 use crate::error::ensure;
+use crate::information::Estimator;
 use crate::simd::Backend;
 
 /// The most lags that a scan tests.
@@ -24,6 +25,18 @@ pub enum Channel {
     Size,
 }
 
+/// Where a scan's `bits` come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Measure {
+    /// The test's own counts.
+    #[default]
+    Counts,
+    /// The lagged context-tree estimate, with `lags` as its depth.
+    Lagged(Estimator),
+    /// Granger's measure. The p-values then come from its test with robust errors.
+    Granger,
+}
+
 /// The options of a scan. The defaults suit daily prices.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
@@ -37,6 +50,10 @@ pub struct Settings {
     pub channel: Channel,
     /// Series whose past every test conditions on, such as the market.
     pub given: Vec<usize>,
+    /// Where `bits` come from.
+    pub measure: Measure,
+    /// The seed of the surrogates that sparse tables of symbols need.
+    pub seed: u64,
     /// The grid for ticks, or `None` to choose one.
     pub every: Option<Duration>,
     /// Keeps only the links' rows, for scans whose full table would not fit in memory.
@@ -54,6 +71,8 @@ impl Default for Settings {
             kind: None,
             channel: Channel::default(),
             given: Vec::new(),
+            measure: Measure::default(),
+            seed: 0,
             every: None,
             links_only: false,
             backend: Backend::default(),
@@ -72,6 +91,10 @@ impl Settings {
             Limit,
             "given takes at most {MAX_GIVEN} series, not {}; pass their mean as one",
             given.len()
+        );
+        ensure!(
+            (self.measure, self.channel) != (Measure::Granger, Channel::Size),
+            "Granger's test is of returns, not of their size; leave out estimator or channel"
         );
         for (place, index) in given.iter().enumerate() {
             ensure!(*index < series, "given names series {index}, but there are only {series}");

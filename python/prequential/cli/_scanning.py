@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..leads import RollingResult, ScanResult
 from ..leads._input import Closes
 from ..leads._save import check_format
-from ..leads._scan import Channel, Kind
+from ..leads._scan import Channel, Estimator, Kind
 
 Force = Annotated[bool, Parameter(negative=(), help="Replace output files that exist.")]
 Names = Annotated[list[str] | None, Parameter(negative=())]
@@ -34,6 +34,7 @@ class Testing:
         closes: When daily prices are taken: NAME=XHKG, NAME="16:00 America/New_York", one clock
             for all, or "same". May be repeated.
         given: A series, such as the market, whose past every test conditions on. May be repeated.
+        estimator: Another measure for bits; granger also replaces the test.
         every: The grid for ticks and intraday bars, such as 15s. By default it is chosen.
         threads: By default, every core.
     """
@@ -44,6 +45,7 @@ class Testing:
     channel: Channel = "direction"
     closes: Names = None
     given: Names = None
+    estimator: Estimator | None = None
     every: str | None = None
     threads: int | None = None
 

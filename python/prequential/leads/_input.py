@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from .._arrays import numbers
 from .._clocks import closing_times
+from .._core.symbols import MISSING
+from .._symbols import encode
 from ..errors import InputError
 from ..loading import as_panel
 
@@ -39,10 +41,7 @@ class Input(NamedTuple):
         if isinstance(data, cls):
             return data
         if _is_array(data):
-            values = numbers(data, "the series, one per column and all of one length,")
-            if values.ndim != 2:
-                raise InputError(f"expected an array of shape (steps, series), not {values.shape}")
-            return cls([str(column) for column in range(values.shape[1])], values)
+            return cls._of_array(data)
         panel = as_panel(data)
         time = panel.frame["time"]
         return cls(
@@ -52,6 +51,21 @@ class Input(NamedTuple):
             panel.stated_kind,
             tuple(panel.notes),
         )
+
+    @classmethod
+    def _of_array(cls, data: Any) -> Self:
+        try:
+            values, kind = numbers(data, "the series, one per column and all of one length,"), None
+        except InputError:
+            labels = np.asarray(data, dtype=object)
+            if not any(isinstance(label, str | bytes) for label in labels.flat):
+                raise
+            symbols = encode(labels.ravel(), "the array", gaps=True)
+            codes = np.where(np.equal(symbols.codes, MISSING), np.nan, symbols.codes)
+            values, kind = codes[symbols.values].reshape(labels.shape), "symbols"
+        if values.ndim != 2:
+            raise InputError(f"expected an array of shape (steps, series), not {values.shape}")
+        return cls([str(column) for column in range(values.shape[1])], values, None, kind)
 
     def rows(self, start: int, stop: int) -> Self:
         time = None if self.time is None else self.time[start:stop]

@@ -84,7 +84,8 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         )
     if len(links):
         pair = links.row(0)[:2]
-        yield _figure(partial(result.plot_lags, *pair), 3.5, "The strongest link, lag by lag.")
+        if result.kind != "symbols":
+            yield _figure(partial(result.plot_lags, *pair), 3.5, "The strongest link, lag by lag.")
         yield _figure(
             partial(result.plot_pair, *pair),
             4,

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Kind = Literal["auto", "prices", "returns", "relatives", "symbols"]
 Channel = Literal["direction", "size"]
+Estimator = Literal["E1", "E2", "E3", "E4", "granger"]
 
 SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
@@ -34,8 +35,10 @@ def scan(
     channel: Channel = "direction",
     closes: Closes = None,
     given: Iterable[str | int] | str | None = None,
+    estimator: Estimator | None = None,
     every: str | timedelta | None = None,
     links_only: bool = False,
+    seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
 ) -> ScanResult:
@@ -54,8 +57,11 @@ def scan(
         closes: When daily prices are taken: an exchange code such as "XHKG" or a time and zone
             such as "16:00 America/New_York", by name or for each column; or "same".
         given: Series, such as the market, whose past every test conditions on.
+        estimator: "E1" to "E4" put that lagged context-tree estimate in `bits`, with `lags` as
+            its depth. "granger" uses Granger's measure, and its test with robust errors.
         every: The grid for ticks and intraday bars, such as "15s". By default it is chosen.
         links_only: Keep only the links in `table`, for scans whose full table would not fit.
+        seed: For the surrogates that sparse tables of symbols need.
         threads: By default, every core; with an executor, one for each of its tasks.
         executor: A `concurrent.futures` executor to test blocks of pairs on.
 
@@ -77,6 +83,8 @@ def scan(
         "kind": source.stated_kind if kind == "auto" else str(kind),
         "channel": str(channel),
         "given": columns,
+        "estimator": None if estimator is None else str(estimator),
+        "seed": whole(seed, "seed"),
         "every": grid,
         "links_only": bool(links_only),
         "backend": os.environ.get("PREQUENTIAL_SIMD"),
@@ -87,7 +95,7 @@ def scan(
     else:
         table = run_on(executor, core, len(source.names), threads)
     given_names = [source.names[column] for column in columns]
-    options = Options(lags, float(fdr), kind, channel, given_names, None, grid, threads)
+    options = Options(lags, float(fdr), kind, channel, given_names, estimator, grid, threads)
     return ScanResult(core, table, source, clocks, options)
 
 

@@ -5,8 +5,9 @@ use numpy::ndarray::{Ix2, s};
 use pyo3::prelude::*;
 
 use crate::error::ensure;
+use crate::information::Estimator::{E1, E2, E3, E4};
 use crate::python::numbers::{NumbersView, with_view};
-use crate::scan::{Channel, Clock, Columns, Kind, Reading, Shape, Skipped, Times};
+use crate::scan::{Channel, Clock, Columns, Kind, Measure, Reading, Shape, Skipped, Times};
 use crate::simd::Backend;
 use crate::{Error, Result};
 
@@ -99,10 +100,26 @@ macro_rules! named {
     };
 }
 named!(Kind "kind": Prices "prices", Returns "returns", Relatives "relatives", Symbols "symbols");
-named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives");
+named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives", Symbols "symbols");
 named!(Channel "channel": Direction "direction", Size "size");
 named!(Shape "shape": Trend "trend", General "general", Interaction "interaction");
 named!(Skipped "reason": Constant "constant", TooShort "too short");
+
+impl Named for Measure {
+    const WHAT: &'static str = "estimator";
+
+    fn all() -> Vec<Self> {
+        [E1, E2, E3, E4].map(Self::Lagged).into_iter().chain([Self::Granger]).collect()
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Counts => "counts",
+            Self::Lagged(estimator) => ["E1", "E2", "E3", "E4"][estimator as usize],
+            Self::Granger => "granger",
+        }
+    }
+}
 
 impl Named for Backend {
     const WHAT: &'static str = "PREQUENTIAL_SIMD";

@@ -29,6 +29,8 @@ struct Options {
     kind: Option<String>,
     channel: String,
     given: Vec<usize>,
+    estimator: Option<String>,
+    seed: u64,
     every: Option<Duration>,
     links_only: bool,
     backend: Option<String>,
@@ -53,11 +55,24 @@ impl Scan {
         options: Options,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let Options { lags, fdr, kind, channel, given, every, links_only, backend } = options;
+        let Options {
+            lags,
+            fdr,
+            kind,
+            channel,
+            given,
+            estimator,
+            seed,
+            every,
+            links_only,
+            backend,
+        } = options;
         let kind = kind.as_deref().map(Named::parse).transpose()?;
         let backend = backend.as_deref().map(Named::parse).transpose()?.unwrap_or_default();
         let channel = Named::parse(&channel)?;
-        let settings = Settings { lags, fdr, kind, channel, given, every, links_only, backend };
+        let measure = estimator.as_deref().map(Named::parse).transpose()?.unwrap_or_default();
+        let settings =
+            Settings { lags, fdr, kind, channel, given, measure, seed, every, links_only, backend };
         let (values, times) = (values.view(), times.map(Into::into).unwrap_or_default());
         long_call(py, threads, |runner| scan::Scan::new(&values, &times, settings, runner))
             .map(Self)
