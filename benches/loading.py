@@ -10,10 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from timing import best_of, compare, report
+
 import prequential as preq
 from prequential._clocks import closing_times
 from prequential.loading import as_panel
-from timing import best_of, compare, report
 
 DAYS = np.busday_offset("2010-01-04", np.arange(2500))
 INDICES = ["^BSESN", "^DJI", "^HSI", "^JKSE", "^KLCI", "^N225", "^SSEC", "^STI", "^UKX"]

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 import exchange_calendars
 import numpy as np
 import pytest
+
 from prequential import InputError
 from prequential._clocks import closing_times
 from prequential.loading import _tickers

@@ -7,8 +7,9 @@ import zipfile
 
 import numpy as np
 import polars as pl
-import prequential as preq
 import pytest
+
+import prequential as preq
 from prequential.loading import _aligning, _paths
 
 

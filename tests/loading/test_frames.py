@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+
 from prequential import InputError
 from prequential.loading import as_panel
 

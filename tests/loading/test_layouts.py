@@ -7,9 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
-import prequential as preq
 import pytest
 import xlsxwriter
+
+import prequential as preq
 from prequential.loading import as_panel
 
 DAYS = [d for n in range(56) if (d := dt.date(2024, 2, 19) + dt.timedelta(n)).weekday() < 5]

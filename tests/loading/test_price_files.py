@@ -7,9 +7,10 @@ import json
 from pathlib import Path
 
 import polars as pl
-import prequential as preq
 import pytest
 import xlsxwriter
+
+import prequential as preq
 
 FOLDER = Path(__file__).parent / "price_files"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

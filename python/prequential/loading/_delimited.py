@@ -48,14 +48,16 @@ class Delimited(NamedTuple):
     ) -> list[pl.Series]:
         # One column more than the header has, to notice rows that are too long.
         width = len(self.table.kinds)
-        schema = {str(i): pl.Float64 if i in floats else pl.String for i in range(width)}
-        schema[str(width)] = pl.Float32 if floats else pl.String
+        dtypes: list[pl.DataType] = [
+            pl.Float64() if index in floats else pl.String() for index in range(width)
+        ]
+        dtypes.append(pl.Float32() if floats else pl.String())
         rows = pl.scan_csv(
             texts,
             has_header=False,
             separator=self.table.separator or ",",
             skip_lines=self.table.first_row - 1,
-            schema=schema,
+            schema={str(index): dtype for index, dtype in enumerate(dtypes)},
             null_values={str(i): "null" for i in floats} or None,
             truncate_ragged_lines=True,
             missing_columns="insert",

@@ -5,30 +5,21 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterable
-from pathlib import PurePath
 from typing import Any
 
 import polars as pl
 
 from .._arrays import whole
 from .._files import StrPath
-from ..errors import InputError
-from ._aligning import align, check_alike, file_name
-from ._dates import ORDERS
-from ._files import Reader
-from ._frames import frame_table
-from ._layout import make_plans
-from ._naming import settle_names
+from ..errors import InputError, LimitError
 from ._panel import Panel
-from ._paths import find_files
-from ._reading import read_block
-from ._table import Block, Options, quoted, some
+from ._table import Options, quoted
 
 _CHOICES = {
     "layout": ("wide",),
     "kind": ("prices", "returns", "relatives", "symbols"),
     "units": ("percent", "plain"),
-    "date_order": ORDERS,
+    "date_order": ("dmy", "mdy", "ymd"),
     "bar_times": ("start", "end"),
     "duplicates": ("last", "error"),
     "decimal": (".", ","),
@@ -105,20 +96,13 @@ def load(
         sheet=sheet,
     )
     _check(options)
-    reader = Reader(options)
-    for source in find_files(paths):
-        reader.add(source)
-    blocks = reader.finish()
-    strays = [path for path, _ in reader.strays]
-    if not all(map(_is_listing, blocks)):
-        listings = {block.source for block in blocks if _is_listing(block)} & reader.optional
-        blocks = [block for block in blocks if block.source not in listings]
-        strays += sorted(listings)
-    if not blocks:
-        causes = [str(error) for _, error in reader.strays]
-        raise InputError(f"no file holds prices: {some(causes)}" if causes else "found no table")
-    skipped = some([PurePath(path).name for path in strays], 10)
-    return _panel(blocks, options, [f"Skipped {skipped}: no dated prices."] if strays else [])
+    # The readers are imported on first use, to keep `import prequential` quick.
+    from ._building import from_paths
+
+    try:
+        return from_paths(paths, options)
+    except MemoryError:
+        raise LimitError("the files do not fit in memory; load fewer at a time") from None
 
 
 def as_panel(data: Any) -> Panel:
@@ -127,17 +111,9 @@ def as_panel(data: Any) -> Panel:
         return data
     if isinstance(data, str | os.PathLike | list | tuple | set):
         return load(data)
-    table, options = frame_table(data), Options()
-    if not table.kinds:
-        raise InputError("no numeric column was found: there are no columns")
-    plans = make_plans(table, options)
-    return _panel([read_block(table, plan, options, "", "series") for plan in plans], options, [])
+    from ._building import from_frame
 
-
-def _is_listing(block: Block) -> bool:
-    """Whether a table, if it lies beside dated prices, is of tickers, weights or results."""
-    one_row_each = block.codes is not None and len(block.codes) == len(block.names)
-    return block.axis in ("row", "step") or (one_row_each and len(set(block.times)) > 1)
+    return from_frame(data)
 
 
 def _check(options: Options) -> None:
@@ -162,34 +138,3 @@ def _check(options: Options) -> None:
             raise InputError(
                 f'there is no zone {quoted(options.zone)}; name one such as "Europe/London"'
             ) from None
-
-
-def _panel(blocks: list[Block], options: Options, closing_notes: list[str]) -> Panel:
-    notes = _merged_notes(blocks)
-    kind = options.kind or _stated_kind(blocks)
-    blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)
-    frame = align(blocks, options.duplicates, notes)
-    return Panel(frame, dict.fromkeys(notes + closing_notes), kind)
-
-
-def _stated_kind(blocks: list[Block]) -> str | None:
-    by_kind = {block.kind: block for block in reversed(blocks)}
-    if "prices" in by_kind and "returns" in by_kind:
-        raise InputError(
-            f"{file_name(by_kind['prices'])} holds prices and {file_name(by_kind['returns'])} "
-            "holds returns; load them separately, or pass column="
-        )
-    return blocks[0].kind if len(by_kind) == 1 else None
-
-
-def _merged_notes(blocks: list[Block]) -> list[str]:
-    """Each note once, with the files that it is about unless it is about them all."""
-    about: dict[str, dict[str, Block]] = {}
-    for block in blocks:
-        for note in block.notes:
-            about.setdefault(note, {})[block.source] = block
-    total = len({block.source for block in blocks})
-    return [
-        note if len(own) == total else f"{note[:-1]} ({some([*map(file_name, own.values())])})."
-        for note, own in about.items()
-    ]

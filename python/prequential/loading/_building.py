@@ -1,0 +1,79 @@
+"""Runs the stages of loading in turn: find, read, name and align."""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import Any
+
+from ..errors import InputError
+from ._aligning import align, check_alike, file_name
+from ._files import Reader
+from ._frames import frame_table
+from ._layout import make_plans
+from ._naming import settle_names
+from ._panel import Panel
+from ._paths import find_files
+from ._reading import read_block
+from ._table import Block, Options, some
+
+
+def from_paths(paths: Any, options: Options) -> Panel:
+    reader = Reader(options)
+    for source in find_files(paths):
+        reader.add(source)
+    blocks = reader.finish()
+    strays = [path for path, _ in reader.strays]
+    if not all(map(_is_listing, blocks)):
+        listings = {block.source for block in blocks if _is_listing(block)} & reader.optional
+        blocks = [block for block in blocks if block.source not in listings]
+        strays += sorted(listings)
+    if not blocks:
+        causes = [str(error) for _, error in reader.strays]
+        raise InputError(f"no file holds prices: {some(causes)}" if causes else "found no table")
+    skipped = some([PurePath(path).name for path in strays], 10)
+    return _panel(blocks, options, [f"Skipped {skipped}: no dated prices."] if strays else [])
+
+
+def from_frame(data: Any) -> Panel:
+    table, options = frame_table(data), Options()
+    if not table.kinds:
+        raise InputError("no numeric column was found: there are no columns")
+    plans = make_plans(table, options)
+    return _panel([read_block(table, plan, options, "", "series") for plan in plans], options, [])
+
+
+def _is_listing(block: Block) -> bool:
+    """Whether a table, if it lies beside dated prices, is of tickers, weights or results."""
+    one_row_each = block.codes is not None and len(block.codes) == len(block.names)
+    return block.axis in ("row", "step") or (one_row_each and len(set(block.times)) > 1)
+
+
+def _panel(blocks: list[Block], options: Options, closing_notes: list[str]) -> Panel:
+    notes = _merged_notes(blocks)
+    kind = options.kind or _stated_kind(blocks)
+    blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)
+    frame = align(blocks, options.duplicates, notes)
+    return Panel(frame, dict.fromkeys(notes + closing_notes), kind)
+
+
+def _stated_kind(blocks: list[Block]) -> str | None:
+    by_kind = {block.kind: block for block in reversed(blocks)}
+    if "prices" in by_kind and "returns" in by_kind:
+        raise InputError(
+            f"{file_name(by_kind['prices'])} holds prices and {file_name(by_kind['returns'])} "
+            "holds returns; load them separately, or pass column="
+        )
+    return blocks[0].kind if len(by_kind) == 1 else None
+
+
+def _merged_notes(blocks: list[Block]) -> list[str]:
+    """Each note once, with the files that it is about unless it is about them all."""
+    about: dict[str, dict[str, Block]] = {}
+    for block in blocks:
+        for note in block.notes:
+            about.setdefault(note, {})[block.source] = block
+    total = len({block.source for block in blocks})
+    return [
+        note if len(own) == total else f"{note[:-1]} ({some([*map(file_name, own.values())])})."
+        for note, own in about.items()
+    ]
