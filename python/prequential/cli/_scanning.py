@@ -66,6 +66,7 @@ class Reading:
         units: "percent" divides the values by 100, and "plain" never does.
         date_order: The order of day, month and year.
         zone: The zone of times that name none.
+        bar_times: Which end of its bar a stamp marks, where bars of different lengths are mixed.
         duplicates: What to do with two values at one time.
         decimal: The decimal mark.
         separator: The character between cells.
@@ -82,6 +83,7 @@ class Reading:
     units: Literal["percent", "plain"] | None = None
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     zone: str | None = None
+    bar_times: Literal["start", "end"] | None = None
     duplicates: Literal["last", "error"] | None = None
     decimal: Literal[".", ","] | None = None
     separator: str | None = None
