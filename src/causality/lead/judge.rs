@@ -14,6 +14,10 @@ const DENSE: (usize, f64) = (1000, 0.1);
 const TIE: f64 = 1e-6;
 /// The `-ln p` past which a source counts as moving with the target in the same step.
 const TIED_SURPRISE: f64 = 7.0;
+/// Surrogates keep this much memory even if none is evident, since short data can hide it.
+const LEAST_ORDER: usize = 3;
+/// With more distinct contexts for each step than this, surrogates are too like the source.
+const MOST_CONTEXTS: f64 = 0.6;
 /// Batches handed to a thread at a time.
 const CHUNK: usize = 8;
 
@@ -109,19 +113,29 @@ impl<'a> Pair<'a> {
     }
 
     /// Markov surrogates are exact for an unrelated source, but would cut a source's ties to the
-    /// strata. Where there may be such ties, it is dealt within strata instead.
+    /// strata, and cannot move one whose contexts seldom recur. Those are dealt within strata.
     fn surrogates(
         &self,
         readings: &'a [&'a Reading<'a>],
         runner: &Runner,
     ) -> Result<(Surrogates<'a>, Method)> {
         let logs = &self.target.logs;
-        if readings.is_empty() || self.target.has_given || self.moves_with_target() {
+        let is_free = !readings.is_empty() && !self.target.has_given && self.recur(self.tested());
+        if !is_free || self.moves_with_target() {
             return Ok((Surrogates::within_strata(readings, logs), Method::StratifiedSurrogates));
         }
         let surrogates =
             Surrogates::markov(readings, logs, (&self.source_states(runner)?, self.steps), runner)?;
         Ok((surrogates, Method::MarkovSurrogates))
+    }
+
+    /// The source's whole word at each step.
+    fn tested(&self) -> &Codes {
+        &self.readings[self.readings.len() - 1].words
+    }
+
+    fn recur(&self, contexts: &Codes) -> bool {
+        contexts.count as f64 <= MOST_CONTEXTS * self.steps.len() as f64
     }
 
     fn moves_with_target(&self) -> bool {
@@ -133,14 +147,18 @@ impl<'a> Pair<'a> {
 
     /// The source's context at each step, as far back as the test or its own memory reaches.
     fn source_states(&self, runner: &Runner) -> Result<Codes> {
-        let (depth, tested) = (self.target.depth, &self.readings[self.readings.len() - 1].words);
-        let mut states = tested.clone();
+        let (depth, tested) = (self.target.depth, self.tested());
         // A source with a gap after every history has no symbol to fit a tree to.
-        if self.steps.iter().all(|&step| self.source.at(step) == MISSING) {
-            return Ok(states);
-        }
-        for lag in depth + 1..=own_past::best_tree(self.source, depth, runner)?.height() {
-            states = states.refined(self.source, lag)?;
+        let can_fit = self.steps.iter().any(|&step| self.source.at(step) != MISSING);
+        let height =
+            if can_fit { own_past::best_tree(self.source, depth, runner)?.height() } else { 0 };
+        let mut states = tested.clone();
+        for lag in depth + 1..=height.max(LEAST_ORDER) {
+            let longer = states.refined(self.source, lag)?;
+            if !self.recur(&longer) {
+                break;
+            }
+            states = longer;
         }
         // Just after a gap, the shorter context stands in.
         for (state, &word) in states.ids.iter_mut().zip(&tested.ids) {

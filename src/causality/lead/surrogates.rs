@@ -1,5 +1,7 @@
 //! Sources that are like the real one but cannot lead.
 
+use std::array::from_fn;
+
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -29,6 +31,8 @@ pub(super) struct Surrogates<'a> {
 #[derive(Clone)]
 struct Chain {
     shuffler: Shuffler,
+    /// The state of each surrogate of a batch, step by step.
+    walks: Vec<[u32; BATCH]>,
     /// For each reading, the word that it sees in each state.
     words: Vec<Vec<u32>>,
 }
@@ -60,7 +64,8 @@ impl<'a> Surrogates<'a> {
             words
         };
         let shuffler = Shuffler::new(&walk, states.count, 1, runner)?;
-        let chain = Some(Chain { shuffler, words: readings.iter().map(words).collect() });
+        let walks = vec![[0; BATCH]; walk.len()];
+        let chain = Some(Chain { shuffler, walks, words: readings.iter().map(words).collect() });
         let (keys, drawn) = (readings.iter().map(keys).collect(), vec![0; BATCH * walk.len()]);
         Ok(Self { readings, logs, keys, chain, drawn, tallies: Tallies::default() })
     }
@@ -70,24 +75,30 @@ impl<'a> Surrogates<'a> {
         let Self { readings, logs, keys, chain, drawn, tallies } = self;
         let stream = (batch as u64).wrapping_mul(0xD134_2543_DE82_EF95);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed.rotate_left(32) ^ stream);
-        if let Some(chain) = chain {
-            chain.shuffler.draw(&mut rng, drawn, runner)?;
+        if let Some(Chain { shuffler, walks, .. }) = chain {
+            shuffler.draw(&mut rng, drawn, runner)?;
+            let drawn: [&[u32]; BATCH] =
+                from_fn(|lane| &drawn[lane * walks.len()..][..walks.len()]);
+            walks
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, states)| *states = drawn.map(|walk| walk[i]));
         }
         let mut scores = [f64::NEG_INFINITY; BATCH];
         for (index, (reading, keys)) in readings.iter().zip(&*keys).enumerate() {
             let (table, count) = (&reading.table, reading.words.count);
-            for (draw, score) in scores.iter_mut().enumerate() {
-                let statistic = if let Some(Chain { shuffler, words }) = chain {
-                    let (walk, words) = (&drawn[draw * shuffler.steps()..], &words[index][..]);
-                    let word = |place: u32| words[walk[place as usize] as usize];
-                    table.statistic(keys, (count, word), logs, tallies)
-                } else {
-                    drawn.clone_from(keys);
+            let statistics: [f64; BATCH] = if let Some(Chain { walks, words, .. }) = chain {
+                let (walks, words) = (&walks[..], &words[index][..]);
+                let word = |place: u32| from_fn(|lane| words[walks[place as usize][lane] as usize]);
+                table.statistics(keys, (count, word), logs, tallies)
+            } else {
+                drawn.clone_from(keys);
+                from_fn(|_| {
                     table.strata().for_each(|(span, _)| drawn[span].shuffle(&mut rng));
-                    table.statistic(drawn, (count, |word| word), logs, tallies)
-                };
-                *score = score.max(reading.score(statistic));
-            }
+                    table.statistic(drawn, count, logs, tallies)
+                })
+            };
+            scores = from_fn(|lane| scores[lane].max(reading.score(statistics[lane])));
             runner.advance(0)?;
         }
         Ok(scores)

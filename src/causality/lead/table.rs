@@ -1,5 +1,6 @@
 //! The table of stratum, source word and outcome, and its likelihood-ratio statistic G.
 
+use std::array::from_fn;
 use std::mem::take;
 use std::ops::Range;
 
@@ -25,7 +26,7 @@ impl Logs {
     }
 }
 
-/// A count for each word, which is zero between uses.
+/// A count for each word of each of several sources, which is zero between uses.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tallies {
     cells: Vec<u32>,
@@ -33,12 +34,16 @@ pub(super) struct Tallies {
 }
 
 impl Tallies {
-    fn sized(&mut self, words: usize) -> (&mut [u32], &mut [u32]) {
-        if self.cells.len() < words {
-            (self.cells, self.margins) = (vec![0; words], vec![0; words]);
-        }
-        (&mut self.cells[..words], &mut self.margins[..words])
+    fn sized<const LANES: usize>(&mut self, words: usize) -> [&mut [[u32; LANES]]; 2] {
+        [&mut self.cells, &mut self.margins].map(|counts| {
+            counts.resize(counts.len().max(words * LANES), 0);
+            &mut counts.as_chunks_mut().0[..words]
+        })
     }
+}
+
+fn take_all<const LANES: usize>(counts: &mut [u32; LANES]) -> [u32; LANES] {
+    std::mem::replace(counts, [0; LANES])
 }
 
 /// The target's side of a table: its steps, sorted by stratum and then by outcome. Counting a
@@ -94,49 +99,77 @@ impl Table {
         runs.map(|runs| (runs[0].start..runs[runs.len() - 1].end, runs))
     }
 
-    /// G, when the source's word at `steps[i]` is `word(keys[i])`, a number below `words`.
+    /// G for several sources side by side, whose words at `steps[i]` are `word(keys[i])`, each a
+    /// number below `words`.
     #[inline(always)]
-    pub fn statistic(
+    pub fn statistics<const LANES: usize>(
         &self,
         keys: &[u32],
-        (words, word): (usize, impl Fn(u32) -> u32),
+        (words, word): (usize, impl Fn(u32) -> [u32; LANES]),
         logs: &Logs,
         tallies: &mut Tallies,
-    ) -> f64 {
-        let ((cells, margins), logs) = (tallies.sized(words), &logs.0[..]);
-        let words_in = |span: &Range<usize>| keys[span.clone()].iter().map(|&k| word(k) as usize);
-        let mut sum = 0;
-        for (span, runs) in self.strata() {
-            sum += logs[span.len()] - runs.iter().map(|run| logs[run.len()]).sum::<i64>();
-            // Read the counts back by cell or by step, whichever are fewer.
-            if words * runs.len() <= 2 * span.len() {
+    ) -> [f64; LANES] {
+        let ([cells, margins], logs) = (tallies.sized::<LANES>(words), &logs.0[..]);
+        let mut sums = [self.own_part(logs); LANES];
+        if words * self.runs.len() <= 2 * keys.len() {
+            for (_, runs) in self.strata() {
                 for run in runs {
-                    words_in(run).for_each(|word| cells[word] += 1);
-                    for (cell, margin) in cells.iter_mut().zip(&mut *margins) {
-                        *margin += *cell;
-                        sum += logs[take(cell) as usize];
+                    for &key in &keys[run.clone()] {
+                        let words = word(key);
+                        (0..LANES).for_each(|lane| cells[words[lane] as usize][lane] += 1);
+                    }
+                    for (cell, margin) in cells.iter_mut().map(take_all).zip(&mut *margins) {
+                        *margin = from_fn(|lane| margin[lane] + cell[lane]);
+                        sums = from_fn(|lane| sums[lane] + logs[cell[lane] as usize]);
                     }
                 }
-                margins.iter_mut().for_each(|margin| sum -= logs[take(margin) as usize]);
-            } else {
-                for run in runs {
-                    words_in(run).for_each(|word| {
-                        cells[word] += 1;
-                        margins[word] += 1;
-                    });
-                    words_in(run).for_each(|word| sum += logs[take(&mut cells[word]) as usize]);
+                for margin in margins.iter_mut().map(take_all) {
+                    sums = from_fn(|lane| sums[lane] - logs[margin[lane] as usize]);
                 }
-                words_in(&span).for_each(|word| sum -= logs[take(&mut margins[word]) as usize]);
             }
+        } else {
+            // With few steps to a cell, add what each step changes. A count starts from its span's
+            // first place, which no earlier count exceeds, so none has to be cleared on the way.
+            let rise = |count: &mut u32, floor: usize| {
+                let before = count.saturating_sub(floor as u32) as usize;
+                *count = (floor + before + 1) as u32;
+                logs[before + 1] - logs[before]
+            };
+            for (span, runs) in self.strata() {
+                for run in runs {
+                    for &key in &keys[run.clone()] {
+                        let words = word(key);
+                        for lane in 0..LANES {
+                            let word = words[lane] as usize;
+                            sums[lane] += rise(&mut cells[word][lane], run.start)
+                                - rise(&mut margins[word][lane], span.start);
+                        }
+                    }
+                }
+            }
+            cells.fill([0; LANES]);
+            margins.fill([0; LANES]);
         }
-        2.0 * sum.max(0) as f64 / UNIT
+        sums.map(|sum| 2.0 * sum.max(0) as f64 / UNIT)
+    }
+
+    /// G for one source, whose word at `steps[i]` is `keys[i]`.
+    pub fn statistic(&self, keys: &[u32], words: usize, logs: &Logs, tallies: &mut Tallies) -> f64 {
+        self.statistics(keys, (words, |word| [word]), logs, tallies)[0]
+    }
+
+    /// The part of G / 2 that does not depend on the source.
+    fn own_part(&self, logs: &[i64]) -> i64 {
+        let strata: i64 = self.strata().map(|(span, _)| logs[span.len()]).sum();
+        strata - self.runs.iter().map(|run| logs[run.len()]).sum::<i64>()
     }
 
     /// G for these words, and its law when they are dealt at random within each stratum.
     pub fn observe(&self, words: &Codes, logs: &Logs, tallies: &mut Tallies) -> (f64, NullLaw) {
         let keys: Vec<u32> = self.steps.iter().map(|&step| words.at(step)).collect();
-        let statistic = self.statistic(&keys, (words.count, |word| word), logs, tallies);
-        let (margins, mut sizes) = (tallies.sized(words.count).1, Vec::new());
+        let statistic = self.statistic(&keys, words.count, logs, tallies);
+        let [_, margins] = tallies.sized::<1>(words.count);
+        let (margins, mut sizes) = (margins.as_flattened_mut(), Vec::new());
         let (mut mean, mut freedom, mut cells, mut thin) = (0.0, 0, 0, 0);
         for (span, runs) in self.strata() {
             let (total, keys) = (span.len(), &keys[span]);
@@ -203,7 +236,7 @@ mod tests {
     proptest! {
         #[test]
         fn the_statistic_follows_its_definition(
-            words in 1u32..40,
+            words in prop_oneof![1u32..4, 1u32..40],
             rows in vec([0u32..4, 0u32..120, 0u32..3], 0..200),
         ) {
             let rows: Vec<Row> = rows.iter().map(|row| [row[0], row[1] % words, row[2]]).collect();
@@ -231,7 +264,7 @@ mod tests {
             let mut keys: Vec<u32> = table.steps.iter().map(|&step| words.at(step)).collect();
             let mut deal = |_| {
                 table.strata().for_each(|(span, _)| keys[span].shuffle(&mut rng));
-                table.statistic(&keys, (words.count, |word| word), &logs, tallies)
+                table.statistic(&keys, words.count, &logs, tallies)
             };
             let dealt: Vec<f64> = (0..DEALS).map(&mut deal).collect();
             let mean = dealt.iter().sum::<f64>() / DEALS as f64;

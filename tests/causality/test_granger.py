@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from statsmodels.tsa.stattools import grangercausalitytests
+
+import prequential as preq
+
+
+def linked(steps=600, seed=0):
+    rng = np.random.default_rng(seed)
+    x, noise = rng.standard_t(4, (2, steps))
+    return x, 0.15 * np.roll(x, 2) + 0.3 * np.roll(noise, 1) + noise * (1 + abs(np.roll(x, 1)))
+
+
+def regression(x, y, lags):
+    past = [s[lags - lag : -lag] for s in (y, x) for lag in range(1, lags + 1)]
+    return sm.OLS(y[lags:], sm.add_constant(np.column_stack(past)), missing="drop")
+
+
+@pytest.mark.parametrize("lags", [1, 2, 7])
+@pytest.mark.parametrize("steps", [30, 600, 50_000])
+@pytest.mark.parametrize("levels", [False, True])
+def test_matches_statsmodels(lags, steps, levels):
+    x, y = (1000 + s.cumsum() if levels else s for s in linked(steps))
+    tests, (alone, informed, _) = grangercausalitytests(np.c_[y, x], [lags])[lags]
+    f, p, left, added = tests["ssr_ftest"]
+    found = preq.granger(x, y, lags)
+    assert found.df == (added, left)
+    expected = f, p, np.log2(alone.ssr / informed.ssr) / 2
+    assert (found.f, found.p_value, found.bits) == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("errors", ["HC0", "HC1", "HC2", "HC3"])
+@pytest.mark.parametrize("lags", [1, 3])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_robust_errors_match_statsmodels(errors, lags, gaps):
+    x, y = linked()
+    if gaps:
+        x[::17], y[5::23] = np.nan, np.nan
+    fit = regression(x, y, lags).fit(cov_type=errors)
+    expected = fit.f_test(np.eye(2 * lags + 1)[-lags:])
+    found = preq.granger(x, y, lags, errors=errors)
+    assert found.n == fit.nobs
+    assert found.robust_f == pytest.approx(expected.fvalue, rel=1e-8)
+    assert found.robust_p_value == pytest.approx(expected.pvalue, rel=1e-8, abs=0)
+
+
+def test_only_the_robust_test_keeps_its_level_under_shared_volatility():
+    rng = np.random.default_rng(1)
+    sizes = np.exp(rng.standard_normal((2000, 1, 20))).repeat(50, axis=2)
+    tests = [preq.granger(*pair, 2) for pair in sizes * rng.standard_normal((2000, 2, 1000))]
+    assert np.mean([test.p_value <= 0.05 for test in tests]) > 0.3
+    assert np.mean([test.robust_p_value <= 0.05 for test in tests]) < 0.07
+
+
+@pytest.mark.parametrize("lag", [1, 2, 4])
+def test_the_strongest_lag(lag):
+    x, noise = np.random.default_rng(3).standard_normal((2, 1000))
+    assert preq.granger(x, noise - 0.4 * np.roll(x, lag) + 0.1 * np.roll(x, 3), 4).lag == lag
+
+
+def test_scale_and_layout_change_nothing():
+    x, y = linked(5000)
+    expected = preq.granger(x, y, 3)
+    for a, b in [(x * 1e200, y * 1e-200), (x.astype(">f8"), y.repeat(2)[::2, None])]:
+        assert preq.granger(a, b, 3).robust_f == pytest.approx(expected.robust_f, rel=1e-12)
+
+
+def test_a_perfect_lead_is_the_strongest_and_a_duplicate_is_none():
+    x = np.array([0, 0, 1, 1, 0, 1, 0, 0, 1, 1, 1, 0])
+    perfect = preq.granger(x, np.roll(x, 1))
+    assert (perfect.bits, perfect.p_value, perfect.robust_p_value) == (np.inf, 0, 0)
+    for a, b in [(x, x), (np.full(12, 0.1), x), (x, np.zeros(12)), (x, np.arange(12))]:
+        none = preq.granger(a, b, 2)
+        assert (none.bits, none.p_value, none.robust_p_value) == (0, 1, 1)
+        assert "nothing to test" in repr(none)
+
+
+def test_a_lone_spike_is_not_taken_for_a_noiseless_lead():
+    spike = np.arange(300) == 100
+    noise = np.random.default_rng(2).standard_normal((200, 300))
+    assert np.mean([preq.granger(spike, y).robust_p_value <= 0.05 for y in noise]) < 0.09
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"lags": -2}, "at least 1"),
+        ({"lags": 10**9}, "at most"),
+        ({"lags": 250}, "too few rows"),
+        ({"source": [], "target": []}, "too few rows"),
+        ({"source": np.full(600, np.inf)}, "infinity"),
+        ({"source": np.ones(5)}, "5 steps"),
+        ({"source": np.ones((600, 2))}, "one series"),
+        ({"errors": "HAC"}, "HC0"),
+    ],
+)
+def test_bad_input(arguments, message):
+    with pytest.raises(preq.InputError, match=message):
+        preq.granger(**dict(zip(["source", "target"], linked(), strict=True)) | arguments)
