@@ -1,5 +1,7 @@
 //! `prequential._core.causality`.
 
+use std::borrow::Cow;
+
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -21,10 +23,16 @@ macro_rules! fields {
     }};
 }
 
-fn reals(values: &NumbersView) -> Result<Vec<f64>> {
+/// Contiguous doubles where they lie, and a copy of anything else.
+fn reals<'a>(values: &'a NumbersView) -> Result<Cow<'a, [f64]>> {
+    if let NumbersView::F64(values) = values
+        && let Some(values) = values.as_slice()
+    {
+        return Ok(values.into());
+    }
     let mut reals = with_room(values.shape().iter().product(), "a copy of the values")?;
     with_view!(values, values => values.iter().for_each(|&value| reals.push(value as f64)));
-    Ok(reals)
+    Ok(reals.into())
 }
 
 fn views<'a>(series: &'a [Symbols]) -> Vec<(SymbolsView<'a>, usize)> {

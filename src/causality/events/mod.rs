@@ -108,9 +108,9 @@ pub fn event_information(
 }
 
 fn ordered(times: &[f64], name: &str, runner: &Runner) -> Result<Vec<f64>> {
-    ensure!(times.iter().all(|t| t.is_finite()), "{name} has a missing or infinite time; drop it");
     let mut sorted = with_room(times.len(), "a copy of the times")?;
     sorted.extend_from_slice(times);
+    ensure!(sorted.iter().all(|t| t.is_finite()), "{name} has a missing or infinite time; drop it");
     sorted.sort_unstable_by(f64::total_cmp);
     sorted.dedup();
     ensure!(

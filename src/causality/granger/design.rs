@@ -1,0 +1,140 @@
+//! A regression's columns, read a block of steps at a time so that they are never laid out whole.
+
+use crate::Runner;
+use crate::error::{Result, ensure};
+
+const BLOCK: usize = 256;
+const LANES: usize = 16;
+
+/// A series, read `lag` steps late.
+#[derive(Clone, Copy)]
+pub(super) struct Column<'a> {
+    values: &'a [f64],
+    lag: usize,
+    /// A power of two that keeps squares within range.
+    scale: f64,
+}
+
+impl<'a> Column<'a> {
+    pub fn new(values: &'a [f64]) -> Result<Self> {
+        let exponent =
+            |value: &f64| if value.is_nan() { 0 } else { (value.to_bits() >> 52) as i16 & 0x7ff };
+        let largest = values.iter().map(exponent).fold(0, i16::max);
+        ensure!(largest < 0x7ff, "a series holds an infinity; mark it missing with NaN");
+        Ok(Self { values, lag: 0, scale: libm::ldexp(1.0, i32::from(1023 - largest).max(-1022)) })
+    }
+
+    pub fn at_lags(self, lags: usize) -> impl Iterator<Item = Self> {
+        (1..=lags).map(move |lag| Self { lag, ..self })
+    }
+
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    fn at(&self, step: usize) -> f64 {
+        self.values[step - self.lag] * self.scale
+    }
+}
+
+/// A constant, then columns of one length. A step that any of them lacks reads as all zeros.
+pub(super) struct Design<'a> {
+    /// Each with its value at `first`, which is taken off so that levels lose no precision.
+    columns: Vec<(Column<'a>, f64)>,
+    /// The first step that has every column, and the end.
+    first: usize,
+    end: usize,
+}
+
+impl<'a> Design<'a> {
+    pub fn new(columns: Vec<Column<'a>>) -> Self {
+        let (end, longest) = (columns[0].len(), columns.iter().fold(0, |most, c| c.lag.max(most)));
+        let first = (longest..end).find(|&step| columns.iter().all(|c| !c.at(step).is_nan()));
+        let columns = columns.into_iter().map(|c| (c, first.map_or(0.0, |first| c.at(first))));
+        Self { columns: columns.collect(), first: first.unwrap_or(end), end }
+    }
+
+    /// The squared length of what was taken off a column over `n` steps.
+    pub fn offset(&self, column: usize, n: usize) -> f64 {
+        column.checked_sub(1).map_or(0.0, |column| n as f64 * self.columns[column].1.powi(2))
+    }
+
+    #[inline(always)]
+    pub fn for_each_block(
+        &self,
+        runner: &Runner,
+        mut visit: impl FnMut(&mut [[f64; BLOCK]]),
+    ) -> Result<()> {
+        let mut block = vec![[0.0; BLOCK]; 1 + self.columns.len()];
+        for start in (self.first..self.end).step_by(BLOCK) {
+            let len = BLOCK.min(self.end - start);
+            let mut present = [0.0; BLOCK];
+            present[..len].fill(1.0);
+            for (values, (column, level)) in block[1..].iter_mut().zip(&self.columns) {
+                let raw = &column.values[start - column.lag..][..len];
+                for ((value, present), raw) in values.iter_mut().zip(&mut present).zip(raw) {
+                    *value = raw * column.scale - level;
+                    *present = if raw.is_nan() { 0.0 } else { *present };
+                }
+            }
+            block[0] = present;
+            for values in &mut block[1..] {
+                for (value, &present) in values.iter_mut().zip(&present) {
+                    *value = if present > 0.0 { *value } else { 0.0 };
+                }
+            }
+            visit(&mut block);
+            runner.advance(0)?;
+        }
+        Ok(())
+    }
+
+    /// Short columns with the same inner products, and the number of steps. They are the R of a
+    /// QR factorisation, into which Householder reflections fold each block.
+    #[inline(always)]
+    pub fn compress(&self, runner: &Runner) -> Result<(Vec<Vec<f64>>, usize)> {
+        let width = 1 + self.columns.len();
+        let (mut short, mut n) = (vec![vec![0.0; width]; width], 0);
+        self.for_each_block(
+            runner,
+            #[inline(always)]
+            |block| {
+                n += dot(&block[0], &block[0]) as usize;
+                for j in 0..width {
+                    let (done, rest) = block.split_at_mut(j + 1);
+                    let (corner, squares) = (short[j][j], dot(&done[j], &done[j]));
+                    if squares < f64::MIN_POSITIVE {
+                        continue;
+                    }
+                    let length = (corner * corner + squares).sqrt().copysign(corner);
+                    let head = corner + length;
+                    short[j][j] = -length;
+                    for (values, short) in rest.iter_mut().zip(&mut short[j + 1..]) {
+                        let share = (head * short[j] + dot(&done[j], values)) / (length * head);
+                        short[j] -= share * head;
+                        subtract(values, share, &done[j]);
+                    }
+                }
+            },
+        )?;
+        Ok((short, n))
+    }
+}
+
+#[inline(always)]
+pub(super) fn subtract(values: &mut [f64], times: f64, other: &[f64]) {
+    values.iter_mut().zip(other).for_each(|(value, other)| *value -= times * other);
+}
+
+/// Sums in a fixed number of lanes, so that it vectorises and every back end rounds alike.
+#[inline(always)]
+pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a.iter().zip(b) {
+        for lane in 0..LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+}
