@@ -59,6 +59,11 @@ impl Ridge {
         Ok(Self { squares: LeastSquares::new(intercept, penalty), bag, design, lines, scratch })
     }
 
+    /// The `intercept` and `coefficients` that fit the examples so far.
+    pub fn fit(&self) -> Summary {
+        self.squares.summary()
+    }
+
     fn extend_design(&mut self) -> Result<()> {
         let (design, columns) = (&mut self.design, self.squares.columns() + 1);
         let size = self.bag.len().div_ceil(LANES) * columns;
@@ -241,7 +246,7 @@ impl CompressionModel for Ridge {
     }
 
     fn summary(&self) -> Summary {
-        self.squares.summary().into_iter().chain(self.bag.summary()).collect()
+        self.fit().into_iter().chain(self.bag.summary()).collect()
     }
 
     fn kernel(&self, _: &Runner) -> Result<Kernel> {

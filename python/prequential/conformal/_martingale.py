@@ -1,0 +1,107 @@
+"""Conformal test martingales."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core.conformal import Jumper
+from .._plotting import axes
+from ..errors import InputError
+from ..ocm._codec import Reals, real, reals
+from ._shared import Locked
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+BETS = (-1.0, 0.0, 1.0)
+
+
+class SimpleJumper(Locked):
+    """Bets that p-values are not uniform, starting from a capital of 1.
+
+    If they are smoothed and their model holds, the capital ever reaches c with chance at most
+    1 / c. A bet b multiplies its share by 1 + b(p - 1/2), and before each step the share `jump` of
+    the capital is spread evenly over the `bets`.
+    """
+
+    def __init__(self, jump: float = 0.01, bets: Sequence[float] = BETS) -> None:
+        super().__init__()
+        self._jumper = Jumper.start(real(jump, "jump"), reals(bets, "bets").tolist())
+
+    @property
+    def log10(self) -> float:
+        """The logarithm of the capital. It is always finite."""
+        with self._lock:
+            return self._jumper.log10()
+
+    def update(self, p_values: ArrayLike) -> Any:
+        """Bets on one p-value or many, and returns `log10` after each. NaN is not bet on."""
+        with self._lock:
+            if isinstance(p_values, float | Real) or getattr(p_values, "ndim", 1) == 0:
+                return self._jumper.update(real(p_values, "p_values"))
+            return self._jumper.path(reals(p_values, "p_values"))
+
+    def __repr__(self) -> str:
+        return f"Simple Jumper with a capital of 10^{self.log10:.2f}"
+
+
+class Martingale:
+    """The evidence against a model over time: `log10` is the log capital after each step."""
+
+    def __init__(self, log10: Reals) -> None:
+        self.log10 = log10
+
+    @property
+    def p_value(self) -> float:
+        """One over the highest capital: a p-value for the model, however the run was stopped."""
+        return float(10.0 ** -self.log10.max(initial=0.0))
+
+    @property
+    def log10_rise(self) -> Reals:
+        """The growth since the lowest point so far: the CUSUM statistic."""
+        return self.log10 - np.minimum(np.minimum.accumulate(self.log10), 0.0)
+
+    def alarm(self, threshold: float = 100, *, cusum: bool = False) -> int | None:
+        """The first step, from 0, at which the capital reached `threshold`, or `None`.
+
+        The chance of a false alarm, ever, is at most 1 / `threshold`. The capital dwindles while
+        the model holds, so a late change is slow to show. With `cusum` the growth since the lowest
+        point is used instead; false alarms then come at least `threshold` steps apart on average.
+        """
+        threshold = real(threshold, "threshold")
+        if not threshold > 1:
+            raise InputError(f"threshold must be above 1, not {threshold}")
+        reached = (self.log10_rise if cusum else self.log10) >= math.log10(threshold)
+        return int(reached.argmax()) if reached.any() else None
+
+    def plot(self, threshold: float = 100, ax: Axes | None = None) -> Axes:
+        """Draws the log capital, with the `threshold` and the first alarm."""
+        alarm, ax = self.alarm(threshold), axes(ax)
+        ax.plot(self.log10, label="Simple Jumper")
+        line = f"threshold of {threshold:,.10g}"
+        ax.axhline(math.log10(threshold), linestyle="--", color="0.3", linewidth=1, label=line)
+        if alarm is not None:
+            ax.plot(alarm, self.log10[alarm], "o", color="C3", label=f"alarm at step {alarm:,}")
+        ax.set(xlabel="step", ylabel="log10 capital", title="Evidence against the model")
+        ax.margins(x=0)
+        ax.legend(loc="best" if len(self.log10) < 100_000 else "upper left")
+        return ax
+
+    def __repr__(self) -> str:
+        final, alarm = self.log10[-1] if len(self.log10) else 0.0, self.alarm()
+        verdict = "never reached 100" if alarm is None else f"reached 100 at step {alarm:,}"
+        return (
+            f"Test martingale over {len(self.log10):,} steps: it ends at 10^{final:.1f}, "
+            f"peaks at 10^{self.log10.max(initial=0.0):.1f}, and {verdict}"
+        )
+
+
+def martingale(p_values: ArrayLike, jump: float = 0.01, bets: Sequence[float] = BETS) -> Martingale:
+    """The path of a `SimpleJumper` over smoothed p-values."""
+    return Martingale(SimpleJumper(jump, bets).update(reals(p_values, "p_values")))

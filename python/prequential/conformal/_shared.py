@@ -1,0 +1,54 @@
+"""Significance levels, and the lock of objects that threads share."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arrays import numbers
+from .._core.conformal import threshold
+from ..errors import InputError
+from ..ocm._codec import Reals
+
+
+def rates(significance: ArrayLike) -> Reals:
+    """One error rate, or a list of them, as an array of as many dimensions."""
+    array = numbers(significance, "significance").astype(np.float64)
+    if array.ndim > 1:
+        raise InputError("significance must be one number, or a list of them")
+    for rate in array.flat:
+        threshold(rate)
+    return array
+
+
+def admitted(p_values: Reals, significance: ArrayLike) -> Any:
+    """Whether each p-value is in the region. Several levels add a first axis."""
+    levels = rates(significance)
+    limits = np.array([threshold(rate) for rate in levels.flat])
+    return p_values > limits.reshape(levels.shape + (1,) * p_values.ndim)
+
+
+class Locked:
+    """An object that serves one thread at a time, and is pickled and copied whole."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return self._snapshot({name: it for name, it in vars(self).items() if name != "_lock"})
+
+    def _snapshot(self, state: dict[str, Any]) -> dict[str, Any]:
+        """`state`, with copies of the parts that change."""
+        return copy.deepcopy(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    def copy(self) -> Self:
+        """An independent object that has seen the same."""
+        return copy.copy(self)

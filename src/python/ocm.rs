@@ -1,7 +1,0 @@
-//! `prequential._core.ocm`.
-
-use pyo3::prelude::*;
-
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
-}

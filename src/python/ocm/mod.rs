@@ -1,0 +1,133 @@
+//! `prequential._core.ocm`.
+
+mod blueprint;
+mod hook;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+pub use blueprint::Blueprint;
+pub use hook::{AnyModel, Hook};
+
+use super::call::long_call;
+use super::symbols::Symbols;
+use crate::Runner;
+use crate::error::{Result, with_room, zeroed};
+use crate::ocm::{JunctionTree, Kernel, Outcome, Shuffler, Statistic, Summary, Transitions};
+use crate::symbols::{Gaps, Sequence, Symbol, for_each_block, read_all};
+
+/// The name, the kind and the value of each part of a summary.
+pub type SummaryParts = Vec<(&'static str, &'static str, Py<PyAny>)>;
+/// The atoms, then the ends and the shape of the rest.
+pub type KernelParts = (Vec<(Vec<f64>, f64)>, Option<(f64, f64, [f64; 2])>);
+
+pub fn summary_parts(py: Python<'_>, summary: Summary) -> PyResult<SummaryParts> {
+    let convert = |(name, statistic)| {
+        Ok(match statistic {
+            Statistic::Count(count) => (name, "plain", count.into_py_any(py)?),
+            Statistic::Real(real) => (name, "plain", real.into_py_any(py)?),
+            Statistic::Reals(reals) => (name, "plain", reals.into_pyarray(py).into_py_any(py)?),
+            Statistic::Word(word) => (name, "word", word.into_py_any(py)?),
+            Statistic::Counts(counts) => (name, "counts", counts.into_py_any(py)?),
+            Statistic::Tables(tables) => (name, "tables", tables.into_py_any(py)?),
+        })
+    };
+    summary.into_iter().map(convert).collect()
+}
+
+pub fn kernel_parts(kernel: Kernel) -> KernelParts {
+    (kernel.atoms, kernel.spread.map(|beta| (beta.lower, beta.upper, beta.shape)))
+}
+
+/// A sequence under the Markov model of some order.
+#[pyclass(frozen, module = "prequential._core.ocm")]
+struct Chain {
+    symbols: Vec<Symbol>,
+    alphabet: usize,
+    order: usize,
+}
+
+impl Chain {
+    fn ask<T: Send>(
+        &self,
+        py: Python<'_>,
+        question: impl FnOnce(Transitions, &Runner) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        long_call(py, None, |runner| {
+            question(Transitions::of(&self.symbols, self.alphabet, self.order, runner)?, runner)
+        })
+    }
+}
+
+#[pymethods]
+impl Chain {
+    #[new]
+    fn new(py: Python<'_>, symbols: Symbols<'_>, order: usize) -> PyResult<Self> {
+        let (alphabet, view) = (symbols.alphabet, symbols.view());
+        let symbols =
+            long_call(py, None, |runner| read_all(&view, alphabet, Gaps::Refuse, runner))?;
+        Ok(Self { symbols, alphabet, order })
+    }
+
+    fn summary(&self, py: Python<'_>) -> PyResult<SummaryParts> {
+        summary_parts(py, self.ask(py, |transitions, _| Ok(transitions.summary()))?)
+    }
+
+    fn kernel(&self, py: Python<'_>) -> PyResult<KernelParts> {
+        self.ask(py, |transitions, runner| transitions.kernel(runner)).map(kernel_parts)
+    }
+
+    fn log2_count(&self, py: Python<'_>) -> PyResult<f64> {
+        self.ask(py, |transitions, runner| transitions.log2_count(runner))
+    }
+
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        draws: usize,
+        seed: u64,
+    ) -> PyResult<Bound<'py, PyArray1<Symbol>>> {
+        let drawn = long_call(py, None, |runner| {
+            let mut drawn = zeroed(draws.saturating_mul(self.symbols.len()), "the sample")?;
+            let mut shuffler = Shuffler::new(&self.symbols, self.alphabet, self.order, runner)?;
+            let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+            runner.begin(drawn.len());
+            for batch in drawn.chunks_mut(Shuffler::BATCH * self.symbols.len().max(1)) {
+                shuffler.draw(&mut rng, batch, runner)?;
+                runner.advance(batch.len())?;
+            }
+            Ok(drawn)
+        })?;
+        Ok(drawn.into_pyarray(py))
+    }
+}
+
+/// Each symbol as a number, or NaN where it is missing.
+#[pyfunction]
+fn codes<'py>(py: Python<'py>, symbols: Symbols<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (alphabet, view) = (symbols.alphabet, symbols.view());
+    let codes = long_call(py, None, |runner| {
+        let mut codes = with_room(view.len(), "the labels")?;
+        for_each_block(&view, alphabet, Gaps::Keep, runner, |block| {
+            codes.extend(block.iter().map(|symbol| symbol.to_real()));
+            Ok(())
+        })?;
+        Ok(codes)
+    })?;
+    Ok(codes.into_pyarray(py))
+}
+
+#[pyfunction]
+fn clusters_of_network(parents: Vec<Vec<usize>>) -> PyResult<Vec<Vec<usize>>> {
+    Ok(JunctionTree::clusters_of_network(&parents)?)
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Blueprint>()?;
+    module.add_class::<Chain>()?;
+    module.add_function(wrap_pyfunction!(codes, module)?)?;
+    module.add_function(wrap_pyfunction!(clusters_of_network, module)?)
+}
