@@ -23,12 +23,13 @@ impl Node {
 
     /// How many keys are at most `score`.
     fn place(&self, score: f64) -> usize {
-        let at_most = |place: usize| usize::from(self.keys[place] <= score);
-        // Two rounds of independent comparisons wait less than a binary search does.
-        let start = 8 * (at_most(8) + at_most(16) + at_most(24));
-        start + (start..start + 8).map(at_most).sum::<usize>()
+        // Comparing them all has no branch to miss, and fetches every cache line at once.
+        let at_most = (0..WIDTH).fold(0, |bits, at| bits | u32::from(self.keys[at] <= score) << at);
+        at_most.trailing_ones() as usize
     }
 
+    /// Inlined into a loop over levels, it is vectorised across them, which is three times slower.
+    #[inline(never)]
     fn count_from(&self, place: usize) -> u32 {
         const MASKS: [[u32; WIDTH]; 2] = [[0; WIDTH], [u32::MAX; WIDTH]];
         let masks = &MASKS.as_flattened()[WIDTH - place..][..WIDTH];

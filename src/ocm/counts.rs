@@ -132,8 +132,8 @@ impl Poisson {
         Self { upper_tail: true, ..Self::default() }
     }
 
-    /// Counts and their weights, outwards from the mode, as far as they matter to `observed`.
-    fn law(total: Total, observed: f64) -> impl Iterator<Item = (f64, f64)> {
+    /// The weight of `observed`; then counts and their weights, from the mode as far as they matter.
+    fn law(total: Total, observed: f64) -> (f64, impl Iterator<Item = (f64, f64)>) {
         let Total { count, sum } = total;
         let mode = ((sum + 1.0) / count).floor().min(sum);
         let side = move |way: f64| {
@@ -148,20 +148,18 @@ impl Poisson {
         let first = if observed < mode { -1.0 } else { 1.0 };
         let own = side(first).find(|&(at, _)| at == observed).map_or(0.0, |(_, weight)| weight);
         let matters = move |&(_, weight): &(f64, f64)| weight > 1e-17 * own;
-        side(1.0).take_while(matters).chain(side(-1.0).skip(1).take_while(matters))
+        (own, side(1.0).take_while(matters).chain(side(-1.0).skip(1).take_while(matters)))
     }
 
     fn tail_in(&self, total: Total, label: f64) -> Tail {
         if total.count < 2.0 {
             return Tail::TIED;
         }
-        let law = Self::law(total, label);
+        let (own, law) = Self::law(total, label);
         if self.upper_tail {
             return Tail::of_law(law.map(|(at, weight)| (weight, at - label)), 0.0);
         }
-        let law: Vec<_> = law.collect();
-        let own = law.iter().find(|(at, _)| *at == label).map_or(0.0, |(_, weight)| *weight);
-        Tail::of_law(law.into_iter().map(|(_, weight)| (weight, -weight)), -own)
+        Tail::of_law(law.map(|(_, weight)| (weight, -weight)), -own)
     }
 }
 
@@ -186,7 +184,7 @@ impl CompressionModel for Poisson {
     }
 
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        self.total.kernel(Self::law(self.total, -1.0))
+        self.total.kernel(Self::law(self.total, -1.0).1)
     }
 }
 

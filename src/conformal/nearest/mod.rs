@@ -60,8 +60,11 @@ struct Affected {
 #[derive(Clone, Debug, Default)]
 struct Surroundings {
     object: Option<Vec<f64>>,
+    /// Which of the screened objects it is.
+    place: Option<usize>,
     /// The exact distance to the nearest example with each label.
     nearest: Vec<f64>,
+    listed: Vec<Near>,
     affected: Vec<Affected>,
 }
 
@@ -121,43 +124,43 @@ impl NearestNeighbours {
             return Ok(());
         }
         self.bag.check(object)?;
-        let Surroundings { mut nearest, mut affected, .. } = std::mem::take(&mut self.around);
+        let Surroundings { mut nearest, mut listed, mut affected, .. } =
+            std::mem::take(&mut self.around);
         nearest.clear();
         nearest.resize(self.labels, f64::INFINITY);
+        listed.clear();
         affected.clear();
-        let (screened, screened_rows) = self.screen.find(object);
+        let place = self.screen.find(object);
+        let covered = place.map_or(0, |place| self.screen.list(place, &mut listed));
+        self.backend.run(
+            #[inline(always)]
+            || {
+                for row in covered..self.bag.len() {
+                    listed.push(Near::exact(
+                        row as u32,
+                        squared_distance(object, self.bag.object(row)),
+                    ));
+                }
+            },
+        );
         let labels = self.bag.labels();
-        let mut note = |near: Near| {
+        for near in &listed {
+            let nearest = &mut nearest[labels[near.row as usize] as usize];
+            *nearest = nearest.min(near.most);
+        }
+        for mut near in listed.iter().copied() {
             let (gaps, label) = (self.gaps[near.row as usize], labels[near.row as usize]);
+            let nearest = &mut nearest[label as usize];
+            if near.least < *nearest {
+                *nearest = nearest.min(self.settle(&mut near, object));
+            }
             if near.least < gaps.reach() {
                 let extremes = [true, false].map(|same| gaps.meeting(same, near.least).score());
                 affected.push(Affected { near, label, score: gaps.score(), extremes });
             }
-        };
-        self.backend.run(
-            #[inline(always)]
-            || {
-                for (row, &label) in labels.iter().enumerate().skip(screened_rows) {
-                    let distance = squared_distance(object, self.bag.object(row));
-                    nearest[label as usize] = nearest[label as usize].min(distance);
-                    if distance < self.gaps[row].reach() {
-                        note(Near::exact(row as u32, distance));
-                    }
-                }
-            },
-        );
-        for near in screened {
-            let nearest = &mut nearest[labels[near.row as usize] as usize];
-            *nearest = nearest.min(near.most);
         }
-        for mut near in screened.iter().copied() {
-            let nearest = &mut nearest[labels[near.row as usize] as usize];
-            if near.least < *nearest {
-                *nearest = nearest.min(self.settle(&mut near, object));
-            }
-            note(near);
-        }
-        self.around = Surroundings { object: Some(object.to_vec()), nearest, affected };
+        self.around =
+            Surroundings { object: Some(object.to_vec()), place, nearest, listed, affected };
         Ok(())
     }
 }
@@ -185,6 +188,7 @@ impl CompressionModel for NearestNeighbours {
         }
         let own = self.around.gaps(label);
         self.gaps.push(own);
+        self.screen.join(self.around.place);
         self.ranks[category].add(own.score(), 1);
         self.around.object = None;
         Ok(())
@@ -229,6 +233,7 @@ impl CompressionModel for NearestNeighbours {
     }
 
     fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
+        self.around.object = None;
         self.screen.prepare(objects, &self.bag, &self.gaps, self.labels, runner)
     }
 }

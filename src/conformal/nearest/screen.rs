@@ -40,6 +40,8 @@ impl Near {
 struct Sketch {
     centre: Vec<f64>,
     scale: f64,
+    /// The squared distance that 1 stands for.
+    unit: f64,
     values: Vec<f32>,
     /// Each object's squared norm, less and plus its share of all rounding in a distance. They are
     /// NaN for an object too large to sketch, and NaN rules nothing out.
@@ -47,31 +49,31 @@ struct Sketch {
 }
 
 impl Sketch {
-    /// An empty sketch, centred and scaled for this bag.
-    fn fitting(bag: &Bag<Symbol>) -> Self {
+    /// An empty sketch, centred and scaled for objects like these.
+    fn fitting(objects: &[&[f64]]) -> Self {
         // Medians of a sample, so that an outlier costs only its own precision.
-        let sample = || (0..bag.len()).step_by(bag.len().div_ceil(31)).map(|row| bag.object(row));
+        let sample = || objects.iter().copied().step_by(objects.len().div_ceil(15));
         let median = |mut values: Vec<f64>| {
             let middle = values.len() / 2;
             *values.select_nth_unstable_by(middle, f64::total_cmp).1
         };
         let centre: Vec<f64> =
-            (0..bag.width()).map(|at| median(sample().map(|row| row[at]).collect())).collect();
+            (0..objects[0].len()).map(|at| median(sample().map(|row| row[at]).collect())).collect();
         let extent = |row: &[f64]| row.iter().zip(&centre).map(|(a, b)| (a - b).abs()).sum();
         let usual = median(sample().map(extent).collect());
         let scale = if usual > 0.0 { 1.0 / usual.clamp(1e-100, 1e100) } else { 1.0 };
-        Self { centre, scale, ..Self::default() }
+        Self { centre, scale, unit: 1.0 / (scale * scale), ..Self::default() }
     }
 
     fn push(&mut self, object: &[f64]) {
         let start = self.values.len();
         let centred = object.iter().zip(&self.centre).map(|(value, centre)| value - centre);
         self.values.extend(centred.map(|value| (value * self.scale) as f32));
-        let mut sums = [0.0; 8];
-        for block in self.values[start..].chunks(8) {
-            sums.iter_mut().zip(block).for_each(|(sum, &value)| *sum += f64::from(value).powi(2));
-        }
-        let norm: f64 = sums.iter().sum();
+        let (blocks, rest) = self.values[start..].as_chunks::<8>();
+        let square = |value: f32| f64::from(value) * f64::from(value);
+        let sums =
+            blocks.iter().fold([0.0; 8], |sums, block| from_fn(|at| sums[at] + square(block[at])));
+        let norm: f64 = sums.into_iter().chain(rest.iter().map(|&value| square(value))).sum();
         // Twice the worst case of a dot product summed in any order, and of rounding its inputs.
         let slack = norm * (object.len() + 16) as f64 * f64::from(f32::EPSILON) + 1e-30;
         let bounds = [(norm - slack) as f32, (norm + slack) as f32];
@@ -80,11 +82,25 @@ impl Sketch {
 
     fn matrix(&self, rows: Range<usize>) -> MatRef<'_, f32> {
         let width = self.centre.len();
-        MatRef::from_row_major_slice(
-            &self.values[rows.start * width..rows.end * width],
-            rows.len(),
-            width,
-        )
+        let values = &self.values[rows.start * width..rows.end * width];
+        MatRef::from_row_major_slice(values, rows.len(), width)
+    }
+
+    /// For each of these rows, minus twice its product with every object of `others`.
+    fn products(&self, rows: Range<usize>, others: &Self, products: &mut Vec<f32>) {
+        let count = others.norms.len();
+        products.resize(rows.len() * count, 0.0);
+        let target = MatMut::from_column_major_slice_mut(products, count, rows.len());
+        let (others, own) = (others.matrix(0..count), self.matrix(rows));
+        matmul(target, Accum::Replace, others, own.transpose(), -2.0, Par::Seq);
+    }
+
+    /// Bounds in the objects' own units. NaN bounds nothing.
+    #[inline(always)]
+    fn near(&self, row: usize, least: f32, most: f32) -> Near {
+        let [least, most] =
+            [least.max(0.0), most.min(f32::INFINITY)].map(|end| f64::from(end) * self.unit);
+        Near { row: row as u32, least, most }
     }
 }
 
@@ -92,17 +108,46 @@ impl Sketch {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Screen {
     sketch: Sketch,
-    /// The size of the bag that the sketch was centred for.
+    /// The size of the bag when the sketch was centred.
     fitted: usize,
     objects: Vec<Vec<f64>>,
+    coming: Sketch,
     near: Vec<Vec<Near>>,
+    /// The products of the coming objects with each other, for when they have joined the bag.
+    mutual: Vec<f32>,
+    /// Which coming object each row added since screening is, if any.
+    joined: Vec<Option<usize>>,
 }
 
 impl Screen {
-    /// What screening left for this object, and how many rows of the bag it covered.
-    pub fn find(&self, object: &[f64]) -> (&[Near], usize) {
-        let place = self.objects.iter().position(|coming| coming == object);
-        place.map_or((&[], 0), |place| (&self.near[place], self.sketch.norms.len()))
+    /// Which of the coming objects this is.
+    pub fn find(&self, object: &[f64]) -> Option<usize> {
+        // They mostly join the bag in the order that they were screened in.
+        let next = self.joined.last().map_or(0, |last| last.map_or(0, |place| place + 1));
+        (next..self.objects.len()).chain(0..next).find(|&place| self.objects[place] == object)
+    }
+
+    /// Notes that an object, found at `place`, has joined the bag.
+    pub fn join(&mut self, place: Option<usize>) {
+        if self.joined.len() < 2 * self.objects.len() {
+            self.joined.push(place);
+        }
+    }
+
+    /// Lists the rows that screening left for a coming object, and returns how many it covered.
+    pub fn list(&self, place: usize, near: &mut Vec<Near>) -> usize {
+        near.extend_from_slice(&self.near[place]);
+        let (norms, screened) = (&self.coming.norms, self.sketch.norms.len());
+        near.extend((screened..).zip(&self.joined).map(|(row, &other)| {
+            let bound = |end: usize| {
+                let products = &self.mutual[place * norms.len()..];
+                other.map_or(f32::NAN, |other| {
+                    products[other] + (norms[other][end] + norms[place][end])
+                })
+            };
+            self.coming.near(row, bound(0), bound(1))
+        }));
+        screened + self.joined.len()
     }
 
     pub fn prepare(
@@ -114,27 +159,35 @@ impl Screen {
         runner: &Runner,
     ) -> Result<()> {
         self.objects.clear();
-        let width = bag.width();
-        let objects: Vec<_> = objects.iter().filter(|object| object.len() == width).collect();
+        self.joined.clear();
+        let objects: Vec<_> =
+            objects.iter().copied().filter(|object| bag.check(object).is_ok()).collect();
+        let width = objects.first().map_or(0, |object| object.len());
+        if objects.iter().any(|object| object.len() != width) {
+            return Ok(());
+        }
         if objects.len() < LANES / 4 || !(1..=MAX_WIDTH).contains(&width) {
             return Ok(());
         }
-        if bag.len() > 8 * self.fitted {
-            (self.sketch, self.fitted) = (Sketch::fitting(bag), bag.len());
+        if bag.len() >= 8 * self.fitted {
+            (self.sketch, self.fitted) = (Sketch::fitting(&objects), bag.len());
         }
         let sketched = self.sketch.norms.len();
         reserve(&mut self.sketch.values, (bag.len() - sketched) * width)?;
         (sketched..bag.len()).for_each(|row| self.sketch.push(bag.object(row)));
-        let Sketch { centre, scale, .. } = &self.sketch;
-        let mut coming = Sketch { centre: centre.clone(), scale: *scale, ..Sketch::default() };
+        self.coming.values.clear();
+        self.coming.norms.clear();
+        self.coming.centre.clone_from(&self.sketch.centre);
+        (self.coming.scale, self.coming.unit) = (self.sketch.scale, self.sketch.unit);
         let padded = objects.iter().cycle().take(objects.len().next_multiple_of(LANES));
-        padded.for_each(|object| coming.push(object));
+        padded.for_each(|object| self.coming.push(object));
+        self.coming.products(0..objects.len(), &self.coming, &mut self.mutual);
 
-        let pass = Pass { bag: &self.sketch, coming: &coming, labels: bag.labels(), gaps };
+        let pass = Pass { bag: &self.sketch, coming: &self.coming, labels: bag.labels(), gaps };
         let work = bag.len() * objects.len() * (width + 16);
         let shares =
             if work < 2 * LEAST_SHARE { 1 } else { runner.threads().min(work / LEAST_SHARE) };
-        let share = bag.len().div_ceil(shares);
+        let share = bag.len().div_ceil(shares).max(1);
         let starts = (0..bag.len()).step_by(share);
         let found = runner
             .map(starts, |start| pass.over(start..bag.len().min(start + share), labels, runner))?;
@@ -142,7 +195,7 @@ impl Screen {
             all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
             all
         });
-        self.near = joined.unwrap_or_default();
+        self.near = joined.unwrap_or_else(|| vec![Vec::new(); objects.len()]);
         self.objects.extend(objects.iter().map(|object| object.to_vec()));
         Ok(())
     }
@@ -163,13 +216,10 @@ impl Pass<'_> {
         let mut near = vec![Vec::new(); count];
         // For each label and object, a distance that the nearest example is sure to be within.
         let mut ceilings = vec![f32::INFINITY; labels * count];
-        let mut products = vec![0.0; TILE.min(rows.len()) * count];
+        let mut products = Vec::new();
         for start in rows.clone().step_by(TILE) {
             let tile = start..rows.end.min(start + TILE);
-            let products = &mut products[..tile.len() * count];
-            let target = MatMut::from_column_major_slice_mut(products, count, tile.len());
-            let (coming, members) = (self.coming.matrix(0..count), self.bag.matrix(tile.clone()));
-            matmul(target, Accum::Replace, coming, members.transpose(), -2.0, Par::Seq);
+            self.bag.products(tile.clone(), self.coming, &mut products);
             Backend::default().run(
                 #[inline(always)]
                 || {
@@ -203,8 +253,7 @@ impl Pass<'_> {
         ceilings: &[f32],
         near: &mut [Vec<Near>],
     ) {
-        let unit = self.bag.scale * self.bag.scale;
-        let reach = ((self.gaps[row].reach() * unit) as f32).next_up();
+        let reach = ((self.gaps[row].reach() / self.bag.unit) as f32).next_up();
         let [low, high] = self.bag.norms[row];
         let [product_blocks, low_blocks, ceiling_blocks] =
             [products, lows, ceilings].map(|all| all.as_chunks::<LANES>().0);
@@ -223,11 +272,7 @@ impl Pass<'_> {
                 kept &= kept - 1;
                 let object = block * LANES + lane;
                 let most = products[lane] + (highs[object] + high);
-                near[object].push(Near {
-                    row: row as u32,
-                    least: f64::from(least[lane].max(0.0)) / unit,
-                    most: f64::from(most.min(f32::INFINITY)) / unit,
-                });
+                near[object].push(self.bag.near(row, least[lane], most));
             }
         }
     }
