@@ -193,6 +193,7 @@ impl CompressionModel for Ridge {
         check_real(label)?;
         self.bag.push(object, label)?;
         self.lines.object = None;
+        // Only the first example can fail here, for want of memory.
         self.squares.update(object, label).inspect_err(|_| self.bag = Bag::default())
     }
 

@@ -30,6 +30,16 @@ impl Categorical {
         self.counts[symbol as usize] += copies;
     }
 
+    fn count(&self, symbol: usize) -> u64 {
+        self.counts.get(symbol).copied().unwrap_or(0)
+    }
+
+    /// The tail of a symbol seen `own` times, from the sums of the counts up to that, up to one
+    /// more, and in all.
+    fn tail_of(own: u64, [rarer, tied, all]: [u64; 3]) -> Tail {
+        Tail::of_counts((rarer - own) as usize, (tied - rarer + own + 1) as usize, all as usize + 1)
+    }
+
     fn seen(&self) -> impl Iterator<Item = (Vec<f64>, u64)> {
         let seen = self.counts.iter().enumerate().filter(|(_, count)| **count > 0);
         seen.map(|(symbol, &count)| (vec![symbol as f64], count))
@@ -45,10 +55,26 @@ impl CompressionModel for Categorical {
 
     fn tail(&mut self, _: &[f64], label: Symbol) -> Result<Tail> {
         check_symbol(label)?;
-        let own = self.counts.get(label as usize).map_or(1, |count| count + 1);
-        let others = self.counts.iter().zip(0..).filter(|(_, symbol)| *symbol != label);
-        let counts = others.map(|(&count, _)| count).chain([own]);
-        Ok(Tail::of_law(counts.map(|count| (count as f64, -(count as f64))), -(own as f64)))
+        let own = self.count(label as usize);
+        let sum = |most| self.counts.iter().filter(|&&count| count <= most).sum();
+        Ok(Self::tail_of(own, [own, own + 1, u64::MAX].map(sum)))
+    }
+
+    fn tails(&mut self, _: &[f64], tails: &mut [Tail]) -> Result<()> {
+        let mut sorted: Vec<(u64, u64)> = self.counts.iter().map(|&count| (count, 0)).collect();
+        sorted.sort_unstable();
+        let mut total = 0;
+        for (count, sum) in &mut sorted {
+            total += *count;
+            *sum = total;
+        }
+        let sum =
+            |most| sorted[..sorted.partition_point(|it| it.0 <= most)].last().map_or(0, |it| it.1);
+        for (symbol, tail) in tails.iter_mut().enumerate() {
+            let own = self.count(symbol);
+            *tail = Self::tail_of(own, [sum(own), sum(own + 1), total]);
+        }
+        Ok(())
     }
 
     fn summary(&self) -> Summary {

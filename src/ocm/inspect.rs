@@ -5,6 +5,9 @@ use crate::symbols::Symbol;
 /// The parts of a summary, each with its name.
 pub type Summary = Vec<(&'static str, Statistic)>;
 
+/// Rows of values, and how often each occurs.
+pub type Counts<T> = Vec<(Vec<T>, u64)>;
+
 /// One part of a [`Summary`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statistic {
@@ -17,9 +20,9 @@ pub enum Statistic {
     /// A run of symbols.
     Word(Vec<Symbol>),
     /// How often each run of symbols, or each example, occurs.
-    Counts(Vec<(Vec<f64>, u64)>),
+    Counts(Counts<f64>),
     /// For each cluster, its variables and how often each of their configurations occurs.
-    Tables(Vec<(Vec<usize>, Vec<(Vec<Symbol>, u64)>)>),
+    Tables(Vec<(Vec<usize>, Counts<Symbol>)>),
 }
 
 /// The law of the last example, given a summary. It is empty before the first example.

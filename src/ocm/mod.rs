@@ -34,7 +34,7 @@ pub use bag::Bag;
 pub use counts::{Bernoulli, Categorical, Geometric, Poisson};
 pub use exchangeability::{Exchangeability, Strangeness};
 pub use gaussian::{GaussLinear, Gaussian};
-pub use inspect::{Beta, Kernel, Statistic, Summary};
+pub use inspect::{Beta, Counts, Kernel, Statistic, Summary};
 pub use interval::Interval;
 pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;

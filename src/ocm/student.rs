@@ -7,7 +7,8 @@ use statrs::function::{beta::beta_reg, erf::erfc_inv};
 
 /// P(|T| > t).
 pub(super) fn tail(t: f64, freedom: f64) -> f64 {
-    let a = freedom - 0.5;
+    // A scale that underflows can leave 0 / 0.
+    let (t, a) = (t.max(0.0), freedom - 0.5);
     let y = a * log1p(t * t / freedom);
     if freedom >= 200.0 && y < freedom / 16.0 {
         // Hill's (1970) transformation to a normal variable: faster, and with no cancellation.

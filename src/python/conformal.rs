@@ -67,11 +67,13 @@ struct Engine(Predictor<AnyModel>);
 #[pymethods]
 impl Engine {
     #[new]
-    fn new(saved: &[u8], hook: Option<Py<PyAny>>) -> PyResult<Self> {
+    fn new(py: Python<'_>, saved: &[u8], hook: Option<Py<PyAny>>) -> PyResult<Self> {
         let mut predictor = Predictor::<AnyModel>::from_bytes(saved)?;
         if let (Some(place), Some(hook)) = (predictor.model_mut().hook(), hook) {
             *place = Hook::new(hook);
         }
+        // What was not saved is rebuilt here, where Ctrl-C can stop it, not in the next step.
+        long_call(py, None, |runner| predictor.model_mut().look_ahead(&[], runner))?;
         Ok(Self(predictor))
     }
 

@@ -1,10 +1,12 @@
 """Awkward data, bad arguments, and faults reported against other tools."""
 
+import contextlib
 import itertools
 import pickle
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -286,3 +288,27 @@ def test_plots_show_the_counts():
     )
     path = conformal.martingale(np.zeros(50))
     assert path.plot(ax=Figure().subplots()).lines[-1].get_xdata() == [path.alarm()]
+
+
+@pytest.mark.filterwarnings("ignore::prequential.DataWarning")
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if "junction" not in name])
+def test_extreme_values_give_p_values_or_a_clear_error(name):
+    model, rng, finished = CASES[name][0], np.random.default_rng(0), 0
+    extremes = [0, -0.0, 1, 2, 5e-324, 1e-300, 1e-160, 1e-20, 1e4, 1e150, -1e150, -1]
+    for _ in range(60):
+        values = rng.choice(extremes, rng.integers(1, 4))
+        x = rng.choice(values, (40, rng.integers(3))) if model.takes_objects else None
+        y = rng.choice(values if model.real_labels else 2, 40)
+        with contextlib.suppress(InputError):
+            run = online(model, x, y, significance=[1e-300, 0.3, 1 - 1e-16])
+            assert np.all((run.p_values >= 0) & (run.p_values <= 1))
+            assert not (model.real_labels and np.isnan(run.intervals([1e-300, 0.3])).any())
+            finished += 1
+    assert finished >= 5
+
+
+def test_predictors_stored_by_the_first_release_resume():
+    stored = pickle.loads(Path(__file__).with_name("predictors-1.pickle").read_bytes())
+    for predictor, x, y, p_values in stored:
+        assert predictor.run(x, y).p_values == pytest.approx(p_values, rel=1e-9)
+    assert len(stored) == 24

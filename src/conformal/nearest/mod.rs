@@ -64,15 +64,16 @@ struct Surroundings {
     place: Option<usize>,
     /// The exact distance to the nearest example with each label.
     nearest: Vec<f64>,
+    /// The two least of those.
+    least: [f64; 2],
     listed: Vec<Near>,
     affected: Vec<Affected>,
 }
 
 impl Surroundings {
     fn gaps(&self, label: Symbol) -> Gaps {
-        let alone = Gaps { same: f64::INFINITY, other: f64::INFINITY };
-        let labelled = self.nearest.iter().zip(0..);
-        labelled.fold(alone, |gaps, (&distance, other)| gaps.meeting(other == label, distance))
+        let same = self.nearest.get(label as usize).copied().unwrap_or(f64::INFINITY);
+        Gaps { same, other: self.least[usize::from(same == self.least[0])] }
     }
 }
 
@@ -159,8 +160,11 @@ impl NearestNeighbours {
                 affected.push(Affected { near, label, score: gaps.score(), extremes });
             }
         }
+        let least = nearest.iter().fold([f64::INFINITY; 2], |[first, second], &distance| {
+            [first.min(distance), second.min(first.max(distance))]
+        });
         self.around =
-            Surroundings { object: Some(object.to_vec()), place, nearest, listed, affected };
+            Surroundings { object: Some(object.to_vec()), place, nearest, least, listed, affected };
         Ok(())
     }
 }

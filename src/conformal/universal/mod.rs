@@ -37,7 +37,7 @@ impl Examples {
 }
 
 /// The commonest label among some neighbours, the least if several tie.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Winner {
     label: Symbol,
     votes: u32,
@@ -45,8 +45,10 @@ struct Winner {
 
 impl Winner {
     fn of(votes: &[u32]) -> Self {
-        let start = Self { label: 0, votes: 0 };
-        votes.iter().zip(0..).fold(start, |best, (&votes, label)| best.against(label, votes))
+        votes
+            .iter()
+            .zip(0..)
+            .fold(Self::default(), |best, (&votes, label)| best.against(label, votes))
     }
 
     fn against(self, label: Symbol, votes: u32) -> Self {
@@ -74,6 +76,7 @@ struct Changes {
     object: Option<Vec<f64>>,
     /// The votes of the candidate's own neighbours.
     own: Vec<u32>,
+    winner: Winner,
     affected: Vec<Affected>,
     /// For each affected example, the votes of the neighbours that it keeps.
     votes: Vec<u32>,
@@ -178,7 +181,8 @@ impl Universal {
         if self.label_conditional { label as usize } else { 0 }
     }
 
-    /// The number of neighbours in a bag of `size`. Where it is too many, all the others count.
+    /// The number of neighbours in a bag of `size`. A number past the size changes no score, so it is
+    /// capped, at a value that seldom moves.
     fn neighbours(&self, size: usize) -> usize {
         self.fixed.unwrap_or((size - 1).isqrt() + 1).min(size.next_power_of_two())
     }
@@ -207,6 +211,7 @@ impl Universal {
         } else {
             self.space.survey(&self.examples, point, neighbours, changes);
         }
+        changes.winner = Winner::of(&changes.own);
         changes.object = Some(object.to_vec());
         Ok(())
     }
@@ -257,7 +262,7 @@ impl CompressionModel for Universal {
             *self.tally.count(category, before) -= 1;
             *self.tally.count(category, after) += 1;
         }
-        *self.tally.count(self.category(label), Winner::of(&self.changes.own).score(label)) += 1;
+        *self.tally.count(self.category(label), self.changes.winner.score(label)) += 1;
         self.changes.object = None;
         Ok(())
     }
@@ -268,7 +273,7 @@ impl CompressionModel for Universal {
         let counts =
             self.tally.counts.get(self.category(label)).filter(|counts| !counts.is_empty());
         let Some(counts) = counts else { return Ok(Tail::TIED) };
-        let own = Winner::of(&self.changes.own).score(label);
+        let own = self.changes.winner.score(label);
         let place = self.tally.place(own);
         let (mut greater, mut equal) = (counts[place + 1..].iter().sum::<usize>(), counts[place]);
         for (member, before, after) in self.changes.scores(label) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Transitions;
 use crate::error::{Result, ensure};
-use crate::ocm::{Categorical, CompressionModel, Tail};
+use crate::ocm::Categorical;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,9 +61,9 @@ impl Horizons {
         Some(Group { context, lag: self.now - end, phase: self.now % (self.now - end) })
     }
 
-    pub fn tail(&mut self, symbol: Symbol) -> Result<Tail> {
-        let peers = self.group().and_then(|group| self.groups.get_mut(&group));
-        peers.map_or(Ok(Tail::TIED), |peers| peers.tail(&[], symbol))
+    /// The symbols that the coming one is judged among, if there are any.
+    pub fn peers(&mut self) -> Option<&mut Categorical> {
+        self.groups.get_mut(&self.group()?)
     }
 
     pub fn pass(&mut self) {

@@ -103,7 +103,7 @@ impl CompressionModel for Markov {
     fn tail(&mut self, _: &[f64], label: Symbol) -> Result<Tail> {
         check_symbol(label)?;
         if let Some(horizons) = &mut self.horizons {
-            return horizons.tail(label);
+            return horizons.peers().map_or(Ok(Tail::TIED), |peers| peers.tail(&[], label));
         }
         let Some(next) = self.transitions.destination(label) else { return Ok(Tail::TIED) };
         let (last, entries) = (self.transitions.current, &self.transitions.states[next].entries);
@@ -113,6 +113,16 @@ impl CompressionModel for Markov {
         let others = entries.iter().filter(|entry| !is_own(entry));
         let weights = others.map(|entry| weigh(entry.from, entry.count)).chain([own]);
         Ok(Tail::of_law(weights.map(|weight| (weight, -weight)), -own))
+    }
+
+    fn tails(&mut self, _: &[f64], tails: &mut [Tail]) -> Result<()> {
+        if let Some(peers) = self.horizons.as_mut().and_then(Horizons::peers) {
+            return peers.tails(&[], tails);
+        }
+        for (tail, label) in tails.iter_mut().zip(0..) {
+            *tail = self.tail(&[], label)?;
+        }
+        Ok(())
     }
 
     /// The summary of the symbols before the first late or missing label.

@@ -156,7 +156,7 @@ impl Shuffler {
         let (cursors, shuffled) = (&mut self.cursors[..], &self.shuffled[..]);
         let last_symbols = &self.last_symbols[..cursors.len()];
         let mut rows = surrogates.chunks_mut(steps);
-        let rows: [_; LANES] = from_fn(|_| &mut rows.next().unwrap_or_default()[..steps]);
+        let mut rows: [_; LANES] = from_fn(|_| &mut rows.next().unwrap_or_default()[..steps]);
         let mut states = [0; LANES];
         for first in (order..steps).step_by(MOVES_PER_POLL) {
             for step in first..steps.min(first + MOVES_PER_POLL) {
@@ -165,7 +165,9 @@ impl Shuffler {
                     cursors[states[lane]][lane] = places[lane] + 1;
                     states[lane] = shuffled[places[lane] as usize] as usize;
                 }
-                (0..LANES).for_each(|lane| rows[lane][step] = last_symbols[states[lane]]);
+                for (row, state) in rows.iter_mut().zip(states) {
+                    row[step] = last_symbols[state];
+                }
             }
             if steps > MOVES_PER_POLL {
                 runner.advance(0)?;
