@@ -13,6 +13,7 @@ from ._stamps import DAY, HOUR, Stamps
 
 Times = NDArray[np.int64]
 
+_FEWEST_DAYS = 5
 _LOCAL_NOTE = "Daily bars keep their local dates."
 _EVE_NOTE = "Daily bars stamped on the evening before were moved to their trading dates."
 
@@ -39,6 +40,31 @@ def settle_axis(
     if zone is not None:
         return "utc", _in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
     return "naive", local, ["The times name no zone, and were kept as written."]
+
+
+def daily_columns(
+    stamps: Stamps, values: NDArray[np.float64], zone: str | None
+) -> tuple[Times, NDArray[np.float64], list[str]] | None:
+    """A wide table on dates, if it joins daily bars that each market stamps at its own midnight."""
+    if len(stamps.local) > 2 * len(values) * (np.ptp(stamps.local) // DAY + 2):
+        return None
+    columns, notes = [], []
+    for present in ~np.isnan(values):
+        days = np.empty(0, dtype=np.int64)
+        if present.any():
+            offsets = None if stamps.offsets is None else stamps.offsets[present]
+            axis, days, more = settle_axis(Stamps(stamps.local[present], offsets), None, zone)
+            if axis != "date" or len(np.unique(days)) < len(days):
+                return None
+            notes += more
+        columns.append((present, days))
+    if _EVE_NOTE not in notes:
+        return None  # With no sign of a midnight, they may be the closing times themselves.
+    dates = np.unique(np.concatenate([days for _, days in columns]))
+    table = np.full((len(values), len(dates)), np.nan)
+    for place, (present, days) in enumerate(columns):
+        table[place, np.searchsorted(dates, days)] = values[place, present]
+    return (dates, table, list(dict.fromkeys(notes))) if len(dates) >= _FEWEST_DAYS else None
 
 
 def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
@@ -77,21 +103,26 @@ def _daily_dates(
         if len(np.unique(own % DAY // (HOUR // 4))) > max(3, len(own) // 5):
             return None
         zoned = offsets is not None and not trust
-        days[rows] = _trading_dates(own, offsets[rows] if zoned and offsets is not None else None)
+        own_offsets = offsets[rows] if zoned and offsets is not None else None
+        days[rows] = _trading_dates(own, own_offsets, trust=trust)
     return days
 
 
-def _trading_dates(local: Times, offsets: Times | None) -> Times:
+def _trading_dates(local: Times, offsets: Times | None, *, trust: bool) -> Times:
     """Undoes a conversion of local midnight to another zone, where the stamps show one."""
     days, clock = np.divmod(local, DAY)
     instants = local if offsets is None else local - offsets
     utc_clock = instants % DAY
     if (utc_clock == 0).any() and np.isin(utc_clock, (0, 23 * HOUR)).all():
         return (instants + HOUR) // DAY
-    if offsets is None or (clock % (HOUR // 2)).any():
+    if trust or (clock % (HOUR // 2)).any():
         return days
     # In UTC, midnight anywhere east of Greenwich falls between 11:00 and 24:00 the day before.
-    moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
+    if offsets is None:
+        # With no zone, it may be the close of a market that trades from Sunday to Thursday.
+        moved = days + ((clock >= 15 * HOUR) & (clock != 35 * HOUR // 2))
+    else:
+        moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
     weekends = [int(((dates + 3) % 7 >= 5).sum()) for dates in (days, moved)]
     return moved if 2 * weekends[1] < weekends[0] else days
 

@@ -8,6 +8,7 @@ from typing import Any
 from ..errors import InputError
 from ._aligning import align, check_alike, file_name
 from ._files import Reader
+from ._folders import date_by_name, lesser_fields
 from ._frames import frame_table
 from ._layout import make_plans
 from ._naming import settle_names
@@ -21,7 +22,7 @@ def from_paths(paths: Any, options: Options) -> Panel:
     reader = Reader(options)
     for source in find_files(paths):
         reader.add(source)
-    blocks = reader.finish()
+    blocks = date_by_name(reader.finish())
     strays = [path for path, _ in reader.strays]
     if not all(map(_is_listing, blocks)):
         listings = {block.source for block in blocks if _is_listing(block)} & reader.optional
@@ -30,8 +31,14 @@ def from_paths(paths: Any, options: Options) -> Panel:
     if not blocks:
         causes = [str(error) for _, error in reader.strays]
         raise InputError(f"no file holds prices: {some(causes)}" if causes else "found no table")
-    skipped = some([PurePath(path).name for path in strays], 10)
-    return _panel(blocks, options, [f"Skipped {skipped}: no dated prices."] if strays else [])
+    lesser = lesser_fields(blocks) & reader.optional
+    reasons = {"other fields of the same series": sorted(lesser), "no dated prices": strays}
+    notes = [
+        f"Skipped {some([PurePath(path).name for path in skipped], 10)}: {reason}."
+        for reason, skipped in reasons.items()
+        if skipped
+    ]
+    return _panel([block for block in blocks if block.source not in lesser], options, notes)
 
 
 def from_frame(data: Any) -> Panel:

@@ -11,6 +11,7 @@ import polars as pl
 
 from ..errors import InputError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
+from ._stamps import number_format
 from ._table import Table, quoted
 from ._words import FIELDS, role
 
@@ -128,6 +129,16 @@ def _pandas_column(values: Any) -> pl.Series:
     return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
+def _holds_stamps(index: Any) -> bool:
+    """Whether a numeric index is of dates such as 20240102 or of Unix times, not of row numbers."""
+    if index.empty or index.hasnans or hasattr(index, "step") or np.isinf(index).any():
+        return False
+    return {number_format(float(end)) for end in (index.min(), index.max())} in (
+        {"packed"},
+        {"epoch"},
+    )
+
+
 def _from_pandas(frame: Any) -> Table:
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
     header = [[str(name) for name in level.tolist()] for level in levels]
@@ -139,7 +150,8 @@ def _from_pandas(frame: Any) -> Table:
         columns = [_pandas_column(column) for _, column in frame.items()]
     for level in reversed(range(frame.index.nlevels)):
         index = frame.index.get_level_values(level)
-        if index.name is None and index.dtype.kind in "iuf" and frame.index.nlevels == 1:
+        is_numbering = index.name is None and index.dtype.kind in "iuf"
+        if is_numbering and frame.index.nlevels == 1 and not _holds_stamps(index):
             continue
         columns.insert(0, _pandas_column(index))
         name = "index" if index.name is None else str(index.name)

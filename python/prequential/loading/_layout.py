@@ -10,9 +10,9 @@ import polars as pl
 from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._labels import fields_and_owners
-from ._shapes import by_shape
+from ._shapes import by_shape, parts_levels
 from ._table import NotPrices, Options, Table, quoted, some
-from ._time_column import TimeColumns, counts_rows, find_time, first_cells, roles_of
+from ._time_column import TimeColumns, counts_rows, find_time, first_cells, is_intraday, roles_of
 from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role
 
 
@@ -208,7 +208,7 @@ def _find_ticker(
     if not time.indices:
         return None
     likely = named("name")
-    others = [i for i in rest if kinds[i] == WORD and not roles[i] - {"step", "value"}]
+    others = [i for i in rest if kinds[i] == WORD and not roles[i] - {"step", "value", "venue"}]
     for index in likely + others:
         *stamps, key = table.columns([*time.indices, index])
         rows = pl.DataFrame({str(i): column for i, column in enumerate((key, *stamps))})
@@ -224,6 +224,11 @@ def _find_ticker(
         repeats = rows.drop("0").n_unique() < 0.9 * len(rows)
         if repeats and (index in likely or rows.n_unique() > 0.98 * len(rows)):
             return index
+        # Ticks seldom share a time, so their key must show in its name or in the prices.
+        if priced and index in others and 1 < keys <= len(rows) // 20 and is_intraday(table, time):
+            prices = [i for i in rest if kinds[i] == NUMBER and roles[i].intersection(VALUES)]
+            if "venue" in roles[index] or (prices and parts_levels(table, index, prices[0])):
+                return index
     return None
 
 

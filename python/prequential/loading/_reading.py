@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._axis import newest_first, settle_axis
+from ._axis import daily_columns, newest_first, settle_axis
 from ._cells import EMPTY, WORD, kind_of
 from ._layout import Pick, Plan
 from ._numbers import Numbers, read_numbers
@@ -22,6 +22,8 @@ from ._units import settle_units
 from ._words import role
 
 Mask = NDArray[np.bool_]
+
+ROW_ORDER_NOTE = "There is no time column, so the rows are taken in order."
 
 
 def read_block(table: Table, plan: Plan, options: Options, source: str, stem: str) -> Block:
@@ -59,11 +61,14 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
 
     if stamps is None:
         axis, times = "row", _row_numbers(codes, names, values.shape[1])
-        notes.append("There is no time column, so the rows are taken in order.")
+        notes.append(ROW_ORDER_NOTE)
     else:
         offsets = None if stamps.offsets is None else stamps.offsets[rows]
         stamps = stamps._replace(local=stamps.local[rows], offsets=offsets)
         axis, times, more = settle_axis(stamps, codes, options.zone)
+        is_joined = axis in ("utc", "naive") and codes is None and len(values) > 1
+        if is_joined and (daily := daily_columns(stamps, values, options.zone)):
+            axis, (times, values, more) = "date", daily
         notes += [*stamps.notes, *more]
         if codes is not None:
             codes, names = _merge_spellings(codes, names, times, notes)

@@ -9,7 +9,7 @@ from ._axis import newest_first
 from ._cells import NUMBER
 from ._numbers import read_numbers
 from ._stamps import DAY, NO_TIME
-from ._table import Options, Table
+from ._table import Options, Table, distinct
 from ._time_column import TimeColumns
 
 Values = NDArray[np.float64]
@@ -21,6 +21,19 @@ def is_persistent(values: Values) -> bool:
     if len(values) < 3:
         return False
     return bool(np.abs(np.diff(values)).mean() <= 0.8 * np.abs(values - np.median(values)).mean())
+
+
+def parts_levels(table: Table, key: int, price: int) -> bool:
+    """Whether the prices of each key lie far from those of the others, as no bounce explains."""
+    keys, column = table.columns([key, price])
+    values = read_numbers([column], table, None).values[0]
+    known = (values > 0) & (values < np.inf)
+    codes, logs = distinct(keys)[0][known], np.log(values[known])
+    jumps, switches = np.abs(np.diff(logs)), codes[1:] != codes[:-1]
+    if switches.sum() < 10:
+        return False
+    own = np.abs(np.diff(logs[np.argsort(codes, kind="stable")]))
+    return bool(np.median(jumps[switches]) > max(0.01, 5 * np.quantile(own, 0.9)))
 
 
 def by_shape(

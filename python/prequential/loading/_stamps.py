@@ -173,7 +173,10 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
     if not finite.any():
         return Stamps(np.full(len(real), NO_TIME))
     whole = column.cast(pl.Int64, strict=False)
-    match number_format(float(real[np.argmax(finite)]), serials=serials):
+    form = number_format(float(real[np.argmax(finite)]), serials=serials)
+    if form in ("count", "serial") and _are_seconds(real[finite], form):
+        return Stamps(_rounded(real * SECOND), None, ("Times were taken to be in seconds.",))
+    match form:
         case "packed":
             return _from_text(whole, order)
         case "month" | "count" if serials and _may_be_short_dates(real[finite]):
@@ -190,9 +193,29 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
             millis = np.where(near & (millis != NO_TIME), (millis + 5) // 1000 * 1000, millis)
             return Stamps(_scaled(millis, 1000), None, ("Dates are spreadsheet day numbers.",))
     if (real[finite] != np.round(real[finite])).any():
-        ranks = column.fill_nan(None).rank("dense") - 1
-        return Stamps(_integers(ranks), counts=True)
+        return Stamps(_fractional_steps(column, real), counts=True)
     return Stamps(_integers(whole), counts=True)
+
+
+def _are_seconds(numbers: NDArray[np.float64], form: str) -> bool:
+    """Whether numbers are the uneven times of ticks, counted from midnight or from the start."""
+    if len(np.unique(numbers[:1000] % 1)) < 10:
+        return False
+    # As a spreadsheet's days, a session's seconds would cover decades or run past 2050.
+    if form == "serial" and np.ptp(numbers) < 7300 and numbers.max() < 55_000:
+        return False
+    gaps = np.diff(np.unique(numbers))
+    return bool((np.abs(gaps / np.median(gaps) - 1) < 0.3).mean() < 0.7)
+
+
+def _fractional_steps(column: pl.Series, real: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Multiples of the step, so that tables which start apart line up; failing that, ranks."""
+    gaps = np.diff(np.unique(real[np.isfinite(real)]))
+    if len(gaps):
+        steps = real / gaps.min()
+        if not (np.abs(steps - np.round(steps)) > 0.01).any():
+            return _rounded(steps)
+    return _integers(column.fill_nan(None).rank("dense") - 1)
 
 
 def _may_be_short_dates(numbers: NDArray[np.float64]) -> bool:

@@ -165,6 +165,16 @@ def _has_clock(table: Table, index: int) -> bool:
     return any(clock and clock[0].strip("0:") for clock in clocks)
 
 
+def is_intraday(table: Table, time: TimeColumns) -> bool:
+    """Whether the rows have times of day, as far as the first of them show."""
+    if time.clock is not None:
+        return True
+    column = time.dates[0]
+    if table.kinds[column] == NUMBER:
+        return _format(table, column) == "epoch" or any(n % 1 for n in first_numbers(table, column))
+    return _has_clock(table, column)
+
+
 def _merit(table: Table, index: int) -> tuple[int, bool, bool]:
     """The finest column wins; then a written date, unless it is a time that lacks its zone."""
     cells = first_cells(table, index)

@@ -70,6 +70,7 @@ _VOCABULARY = {
     "ticker": """ticker symbol permno tic sym ric tickersymbol tckrsymb tscode instrument security
         securityid secid instrumentid symbols tickers isin cusip sedol gvkey wkn pair símbolo
         symbole тикер 代码 股票代码 证券代码 銘柄コード コード 종목코드""",
+    "venue": "venue exchange market series source feed stream",
     "name": """code stock asset name seriesid id uniqueid company coin fund contract
         titel aktie nom nombre 名称 銘柄""",
 }
