@@ -17,8 +17,8 @@ pub const TEAM: usize = 200;
 /// Days between rescalings. No expert shrinks by more than `LEAST_WEIGHT` to this power in them.
 const EPOCH: usize = 16;
 const LEAST_WEIGHT: f64 = 1e-12;
-/// Days between merges of the teams.
-const SLAB: usize = 8 * EPOCH;
+/// The teams merge after about this many products, which repays starting their threads.
+const SLAB_WORK: usize = 1 << 24;
 
 /// The experts that one thread advances together.
 pub struct Team {
@@ -128,8 +128,9 @@ pub fn mix(
     let rows = scaled.len() / assets + 1;
     let mut weights = with_room(rows.next_multiple_of(EPOCH) * assets, "the weights")?;
     runner.begin(rows * teams.len());
-    for first in (0..rows).step_by(SLAB) {
-        let len = SLAB.min(rows - first);
+    let slab = (SLAB_WORK / (teams.len() * TEAM * assets * EPOCH)).clamp(8, 256) * EPOCH;
+    for first in (0..rows).step_by(slab) {
+        let len = slab.min(rows - first);
         let cells = len.next_multiple_of(EPOCH) * assets;
         // Nothing moves after the last day.
         let value = |day, asset| scaled.get((first + day) * assets + asset).copied().unwrap_or(1.0);
