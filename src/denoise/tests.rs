@@ -167,7 +167,7 @@ proptest! {
         let model = Ctw::new(2, 3).unwrap();
         let whole = filter(&noisy, channel, &mut model.clone(), runner).unwrap();
         let (mut model, (past, future)) = (model, noisy.split_at(cut.min(noisy.len())));
-        let pieces = [past, future].map(|piece| filter(piece, channel, &mut model, runner).unwrap());
+        let pieces = [past, future].map(|part| filter(part, channel, &mut model, runner).unwrap());
         prop_assert_eq!(pieces.concat(), whole);
     }
 }

@@ -1,6 +1,6 @@
-//! The denoiser. A context tree learns the whole noisy sequence; the law of one symbol given all the
-//! others is then in proportion to the probability of the sequence with that symbol changed (Yu and
-//! Verdú, 2006).
+//! The denoiser. A context tree learns the whole noisy sequence; the law of one symbol given all
+//! the others is then in proportion to the probability of the sequence with that symbol changed
+//! (Yu and Verdú, 2006).
 
 use super::{Channel, default_depth};
 use crate::Runner;

@@ -31,8 +31,8 @@ impl Relatives {
             for (asset, value) in row.iter().enumerate() {
                 ensure!(
                     (0.0..f64::INFINITY).contains(value),
-                    "row {day}, column {asset}: {value} is no price relative, which is a price over \
-                     the one before; use 1 for a day with no trade, or state the data's kind"
+                    "row {day}, column {asset}: {value} is no price relative, which is a price \
+                     over the one before; use 1 for a day with no trade, or state the data's kind"
                 );
             }
             let most = row.iter().fold(0.0, |most: f64, &value| most.max(value));

@@ -49,7 +49,8 @@ proptest! {
         for (settings, model) in priors(2) {
             let cover = universal(market, &settings, runner).unwrap();
             let funds = fund_of_funds(market, &model, &settings, runner).unwrap();
-            prop_assert!(cover.weights.iter().zip(&funds.weights).all(|(a, b)| (a - b).abs() < 1e-9));
+            let mut pairs = cover.weights.iter().zip(&funds.weights);
+            prop_assert!(pairs.all(|(a, b)| (a - b).abs() < 1e-9));
             let days = rows.len().min(8);
             let exact = enumerate(&rows[..days], &model).log2();
             prop_assert!((cover.log2_wealth[days - 1] - exact).abs() < 1e-10);
@@ -76,7 +77,8 @@ proptest! {
     ) {
         let best = best_constant(&market(&rows), &Runner::default()).unwrap();
         for asset in 0..rows[0].len() {
-            let slope: f64 = rows.iter().map(|row| row[asset] / dot(row, &best.weights) - 1.0).sum();
+            let excess = |row: &Vec<f64>| row[asset] / dot(row, &best.weights) - 1.0;
+            let slope: f64 = rows.iter().map(excess).sum();
             prop_assert!(slope < 1e-7, "{slope}");
         }
     }

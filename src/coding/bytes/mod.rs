@@ -140,7 +140,7 @@ pub fn decode(code: &[u8], len: usize, runner: &Runner) -> Result<Option<Vec<u8>
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{array::uniform16, prelude::*};
 
     use super::lanes::Portable;
     use super::*;
@@ -158,7 +158,7 @@ mod tests {
     proptest! {
         #[test]
         fn shares_tile_the_interval(
-            law in proptest::array::uniform16(prop_oneof![Just(i16::MIN), Just(i16::MAX), any::<i16>()]),
+            law in uniform16(prop_oneof![Just(i16::MIN), Just(i16::MAX), any::<i16>()]),
         ) {
             let (law, mut end) = (NibbleLaw(&Row(law)), 0);
             for nibble in 0..16u8 {
