@@ -1,1 +1,43 @@
-//! DNA and RNA classification.
+//! Classifying DNA and RNA: a query belongs to the family whose context model codes it shortest.
+//!
+//! ```
+//! use prequential::Runner;
+//! use prequential::classify::{Classifier, Sequences, Settings};
+//!
+//! let runner = Runner::default();
+//! let training = Sequences::new([
+//!     "GCGGATTTAGCTCAGTTGGGAGAGCGCCAGACTGAAGATCTGGAGGTCCTGTG",
+//!     "TGCCTGGCGGCCGTAGCGCGGTGGTCCCACCTGACCCCATGCCGAACTCAGAA",
+//! ])?;
+//! let classifier = Classifier::train(&training, &["tRNA", "5S"], Settings::default(), &runner)?;
+//! let answers = classifier.classify(&Sequences::new(["agcucaguugggagagcgccagacug", ""])?, &runner)?;
+//! assert_eq!(classifier.labels()[answers[0].as_ref().unwrap().label], "tRNA");
+//! assert_eq!(answers[1], None);
+//! # Ok::<(), prequential::Error>(())
+//! ```
+
+mod classifier;
+mod confidence;
+mod contexts;
+mod labels;
+mod members;
+mod published;
+mod reader;
+mod references;
+mod search;
+mod sequences;
+mod settings;
+mod stored;
+mod stream;
+mod table;
+mod taxonomy;
+
+#[cfg(feature = "python")]
+pub(crate) use classifier::check_confidence;
+pub use classifier::{ASSIGNED_AT, Answer, Classifier, best_labels};
+pub use reader::{Reader, Records, Source, record_id};
+pub use references::MAX_TRAINING_BASES;
+pub use sequences::{MAX_BASES, Sequences};
+pub use settings::{Method, Settings, Smoothing};
+pub use stream::Tally;
+pub use taxonomy::MAX_RANKS;

@@ -1,1 +1,5 @@
-__all__: list[str] = []
+"""Classifying DNA and RNA with context trees."""
+
+from ._classifier import SequenceClassifier
+
+__all__ = ["SequenceClassifier"]

@@ -1,0 +1,208 @@
+"""The sequence classifier."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Iterable
+from typing import IO, Any, Literal, Self, get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._arrays import thread_count, whole
+from .._core.classify import Model
+from .._files import StrPath, atomic_output
+from ..errors import DataWarning, FormatError, InputError
+from ._inputs import as_fraction, as_labels, as_path, as_sequences
+
+Method = Literal["parent_prior", "variable_order", "context_tree"]
+Sequences = Iterable[str | bytes] | StrPath
+
+# Enough of a file to tell whether it is a model at all.
+_START = 64
+
+
+class SequenceClassifier:
+    """Assigns DNA or RNA sequences, on either strand, to the families it was trained on.
+
+    >>> classifier = SequenceClassifier().fit("references.fasta")  # doctest: +SKIP
+    >>> classifier.classify("reads.fastq.gz")  # doctest: +SKIP
+
+    Args:
+        method: `"parent_prior"` is the most accurate. `"variable_order"` and `"context_tree"` are
+            the two forms of the published method, NASCUP.
+        threads: How many threads to use; by default every core. Answers never depend on it.
+        seed: Chooses the sequences held out to calibrate confidence. Labels never depend on it.
+    """
+
+    def __init__(
+        self, method: Method = "parent_prior", *, threads: int | None = None, seed: int = 0
+    ) -> None:
+        if method not in get_args(Method):
+            raise InputError(f"method must be one of {', '.join(get_args(Method))}, not {method!r}")
+        self.method: str = method
+        self.threads = thread_count(threads)
+        self.seed = whole(seed, "seed")
+        self._model: Model | None = None
+
+    def fit(self, sequences: Sequences, labels: Iterable[Any] | StrPath | None = None) -> Self:
+        """Learns one family for each distinct label, in place of anything learnt before.
+
+        Args:
+            sequences: Strings, or the path of a FASTA or FASTQ file, which may be gzipped.
+            labels: One for each sequence; semicolons separate the ranks of a lineage. For a file,
+                it may be the path of a QIIME or mothur table, or left out to use the headers.
+        """
+        source = as_sequences(sequences, "sequences")
+        names, is_json = as_labels(labels)
+        if isinstance(source, list) and not isinstance(names, list):
+            raise InputError("sequences in a list have no headers or IDs; list their labels too")
+        seed, threads = whole(self.seed, "seed"), thread_count(self.threads)
+        model, offered = Model.train(source, names, is_json, self.method, seed, threads)
+        if model.sequences < offered:
+            message = (
+                f"{offered - model.sequences:,} of the {offered:,} training sequences were left "
+                "out, because they lack 7 known bases in a row"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        if len(model.labels) == model.sequences:
+            message = (
+                "no two training sequences share a label, so confidence in a whole label cannot be "
+                "measured and is 0; if these labels are IDs, give the real ones"
+            )
+            warnings.warn(message, DataWarning, stacklevel=2)
+        self._model = model
+        return self
+
+    @property
+    def labels(self) -> list[Any]:
+        """The distinct training labels."""
+        return _labels(self._fitted())
+
+    def predict(self, queries: Sequences) -> NDArray[Any]:
+        """The best label for each query, however poor its fit; `None` if it is too short."""
+        model = self._fitted()
+        places = self._columns(model, queries, 0.0)["label"]
+        is_numeric = model.json_labels and bool((places >= 0).all())
+        labels = np.array(_labels(model)) if is_numeric else np.array([*_labels(model), None])
+        best: NDArray[Any] = labels[places]
+        return best
+
+    def classify(self, queries: Sequences, *, confidence: float = 0.7) -> pl.DataFrame:
+        """A row for each query, in order.
+
+        | Column | Holds |
+        |---|---|
+        | `id` | The record's ID, or the query's place in the list |
+        | `label` | The best label; null if the query is too short or fits no family |
+        | `confidence` | The chance that the whole label is right |
+        | `taxon` | The label's ranks that have at least `confidence`, or `"Unassigned"` |
+        | `taxon_confidence` | The chance that those ranks are right |
+        | `rank_confidence` | That chance for each rank of the label |
+        | `strand` | `"forward"` or `"reverse"` |
+        | `p_value` | The chance that a shuffled sequence fits as well; above 0.01 is unassigned |
+        """
+        model = self._fitted()
+        found = self._columns(model, queries, confidence)
+        assigned, ranks, flat = found["assigned"], found["ranks"], found["rank_confidence"]
+        ends = ranks.cumsum()
+        taxa = sorted(found["taxon_names"], key=lambda named: named[1])
+        columns = {
+            "id": found["id"] or pl.int_range(len(ranks), eager=True),
+            "label": _pick(_labels(model), found["label"], assigned),
+            "confidence": np.append(0.0, flat)[ends * assigned],
+            "taxon": _pick([*(name for name, _ in taxa), "Unassigned"], found["taxon"]),
+            "taxon_confidence": found["taxon_confidence"],
+            "rank_confidence": _lists(flat, ranks),
+            "strand": _pick(["forward", "reverse"], found["reversed"].astype(np.int64), assigned),
+            "p_value": found["p_value"],
+        }
+        return pl.DataFrame(columns)
+
+    def write_tsv(
+        self,
+        queries: StrPath,
+        out: StrPath | IO[bytes],
+        *,
+        confidence: float = 0.7,
+        overwrite: bool = False,
+    ) -> tuple[int, int]:
+        """Streams a FASTA or FASTQ file of any size, or `"-"`, into a QIIME taxonomy table.
+
+        `out` is a path or a file open for bytes. Returns the number of queries, and how many of
+        them were given a taxon.
+        """
+        if not hasattr(out, "write"):
+            target = as_path(out, "out")
+            with atomic_output(target, overwrite=overwrite) as scratch, scratch.open("wb") as file:
+                return self.write_tsv(queries, file, confidence=confidence)
+        source, least = as_path(queries, "queries"), as_fraction(confidence, "confidence")
+        return self._fitted().write_tsv(source, out.write, least, thread_count(self.threads))
+
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Writes the model, which includes its training sequences, to a file."""
+        with atomic_output(as_path(path, "path"), overwrite=overwrite) as scratch:
+            scratch.write_bytes(self._fitted().to_bytes())
+
+    @classmethod
+    def load(cls, path: StrPath, *, threads: int | None = None) -> Self:
+        """Reads what `save` wrote. Raises `FormatError` for a truncated or foreign file."""
+        classifier = cls(threads=threads)
+        with as_path(path, "path").open("rb") as file:
+            start = file.read(_START)
+            # A foreign file, which may be huge, is refused by its start alone.
+            stored = start + file.read() if b"sequence classifier" in start else start
+        try:
+            model = Model.from_bytes(stored, classifier.threads)
+        except FormatError as error:
+            raise FormatError(f"{path}: {error}; train and save the model again") from None
+        classifier.method, classifier.seed, classifier._model = model.method, model.seed, model
+        return classifier
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_model": self._model and self._model.to_bytes()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._model = state["_model"] and Model.from_bytes(state["_model"], self.threads)
+
+    def __repr__(self) -> str:
+        model = self._model
+        if model is None:
+            return f"<SequenceClassifier: {self.method}, not fitted>"
+        learnt = f"{len(model.labels):,} labels from {model.sequences:,} sequences"
+        return f"<SequenceClassifier: {model.method}, {learnt}>"
+
+    def _fitted(self) -> Model:
+        if self._model is None:
+            raise InputError("the classifier has learnt nothing yet; call fit or load first")
+        return self._model
+
+    def _columns(self, model: Model, queries: Sequences, confidence: float) -> dict[str, Any]:
+        source, least = as_sequences(queries, "queries"), as_fraction(confidence, "confidence")
+        return model.classify(source, least, thread_count(self.threads))
+
+
+def _labels(model: Model) -> list[Any]:
+    if not model.json_labels:
+        return model.labels
+    try:
+        return [json.loads(label) for label in model.labels]
+    except ValueError:
+        raise FormatError("the saved sequence classifier is altered") from None
+
+
+def _pick(values: list[Any], places: NDArray[Any], known: Any = None) -> pl.Series:
+    """`values[places]`, null where not `known`."""
+    picked = pl.Series(values, strict=False).gather(places)
+    return picked if known is None else picked.scatter(np.flatnonzero(~known), None)
+
+
+def _lists(flat: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
+    """Consecutive runs of `flat`, as a column of lists."""
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    runs = pl.DataFrame({"row": rows, "run": flat}).group_by("row", maintain_order=True).all()
+    padded = runs["run"].append(pl.Series([[]], dtype=pl.List(pl.Float64)))
+    return padded.gather(np.where(lengths > 0, (lengths > 0).cumsum() - 1, -1))

@@ -1,0 +1,115 @@
+"""`prequential classify`."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .._files import check_output
+from ..classify import SequenceClassifier
+from ..classify._classifier import Method
+from ..classify._inputs import as_fraction
+from ..errors import DataWarning, InputError
+
+Stream = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
+
+
+def classify(
+    queries: Stream = None,
+    /,
+    *,
+    train: Stream = None,
+    taxonomy: Path | None = None,
+    save: Path | None = None,
+    model: Annotated[Path | None, Parameter(alias="--load")] = None,
+    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    confidence: float = 0.7,
+    method: Method | None = None,
+    threads: int | None = None,
+    force: Annotated[bool, Parameter(negative="")] = False,
+) -> None:
+    """Assign DNA or RNA sequences to families or taxa.
+
+    Train once with `--train references.fasta --save genes.model`, then classify with
+    `reads.fastq.gz --model genes.model --out taxonomy.tsv`. One command can also do both.
+
+    Parameters
+    ----------
+    queries
+        FASTA or FASTQ to classify, plain or gzipped; - reads standard input.
+    train
+        FASTA or FASTQ to learn from. Labels come from its headers, or from --taxonomy.
+    taxonomy
+        A QIIME or mothur table of the training labels: an ID, a tab and a label on each row.
+    save
+        Where to write the trained model.
+    model
+        A saved model to use in place of --train.
+    out
+        Where to write the QIIME-style table; by default standard output.
+    confidence
+        Report the ranks that have at least this confidence.
+    method
+        parent_prior, the default, is the most accurate; the others are the published NASCUP.
+    threads
+        How many threads to use; by default every core.
+    force
+        Replace output files that exist.
+    """
+    if train and model:
+        raise InputError("give --train or --model, not both")
+    if model and (taxonomy or method or save):
+        raise InputError("--taxonomy, --method and --save go with --train, not with --model")
+    if (train or model) and not queries and (out or not save):
+        raise InputError("name a file of queries (- for standard input), or just --save the model")
+    as_fraction(confidence, "--confidence")
+    _check_files([queries, train, taxonomy, model], [save, out], force)
+
+    if model:
+        classifier = SequenceClassifier.load(model, threads=threads)
+    elif train:
+        classifier = _trained(train, taxonomy, method or "parent_prior", threads)
+    else:
+        raise InputError("give --train references.fasta, or a saved --model")
+    if save:
+        classifier.save(save, overwrite=force)
+        _say(f"Saved a model of {len(classifier.labels):,} labels.")
+    if queries:
+        total, assigned = classifier.write_tsv(
+            queries, out or sys.stdout.buffer, confidence=confidence, overwrite=force
+        )
+        sys.stdout.flush()
+        _say(f"Assigned {assigned:,} of {total:,} queries.")
+
+
+def _check_files(inputs: list[Path | None], outputs: list[Path | None], force: bool) -> None:
+    """Fails before the work, and keeps an output from replacing another file of this command."""
+    if inputs.count(Path("-")) > 1:
+        raise InputError("only one file can be standard input")
+    named = [path for path in inputs if path and path != Path("-")]
+    for path in named:
+        if not path.exists():
+            raise InputError(f"there is no file {path}")
+    for path in filter(None, outputs):
+        if any(path.resolve() == other.resolve() for other in named):
+            raise InputError(f"{path} is named twice; write to another file")
+        named.append(check_output(path, overwrite=force))
+
+
+def _trained(
+    train: Path, taxonomy: Path | None, method: Method, threads: int | None
+) -> SequenceClassifier:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        classifier = SequenceClassifier(method, threads=threads).fit(train, taxonomy)
+    for warning in caught:
+        _say(f"Warning: {warning.message}.")
+    return classifier
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)

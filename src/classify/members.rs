@@ -1,0 +1,152 @@
+//! A query's score under single training sequences, whose models are never stored.
+//!
+//! Only the query's own contexts matter. They form a tree; each base of a member is counted at the
+//! deepest node that it reaches, and one pass up and one down give the laws of eight members.
+
+use std::array::from_fn;
+
+use super::sequences::{Word, words};
+use super::settings::Smoothing;
+use crate::Runner;
+use crate::error::Result;
+use crate::simd::Backend;
+use crate::stats::fast;
+
+/// The longest context of a single member.
+pub(super) const MEMBER_DEPTH: usize = 8;
+/// How many members are scored at once.
+pub(super) const LANES: usize = 8;
+/// A product of this many chances cannot underflow.
+const FACTORS: usize = 16;
+
+/// For each base and member: first a count, then a chance.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Node([[f32; LANES]; 4]);
+
+/// The tree of one query's contexts. It keeps its memory from one query to the next.
+#[derive(Default)]
+pub(super) struct QueryTree {
+    /// For every context of every length, the node of its longest prefix in the tree.
+    deepest: Vec<u32>,
+    /// Parents come before their children.
+    parents: Vec<u32>,
+    nodes: Vec<Node>,
+}
+
+/// The number of contexts shorter than `depth`.
+#[inline(always)]
+const fn shorter_than(depth: usize) -> usize {
+    0x5555_5555 & ((1 << (2 * depth)) - 1)
+}
+
+#[inline(always)]
+fn node_of(deepest: &[u32], word: Word) -> usize {
+    let place = match word.known() {
+        MEMBER_DEPTH.. => shorter_than(MEMBER_DEPTH) + word.context(MEMBER_DEPTH),
+        depth => shorter_than(depth) + word.context(depth),
+    };
+    deepest[place] as usize
+}
+
+impl QueryTree {
+    pub fn grow(&mut self, query: &[Word], backend: Backend) {
+        let most = shorter_than(MEMBER_DEPTH + 1);
+        self.deepest.resize(most, 0);
+        self.parents.resize(most.min(query.len() * MEMBER_DEPTH + 1) + 1, 0);
+        let (deepest, parents) = (&mut self.deepest[..], &mut self.parents[..]);
+        let len = backend.run(
+            #[inline(always)]
+            || {
+                let mut len = 1;
+                for depth in 1..=MEMBER_DEPTH {
+                    let (above, level) = deepest.split_at_mut(shorter_than(depth));
+                    let above = &above[shorter_than(depth - 1)..];
+                    for (children, &node) in level.as_chunks_mut::<4>().0.iter_mut().zip(above) {
+                        *children = [node; 4];
+                    }
+                    let first = len;
+                    for word in query {
+                        let node = &mut level[word.context(depth)];
+                        let is_new = (*node < first) & (word.known() >= depth);
+                        parents[len as usize] = *node;
+                        *node = std::hint::select_unpredictable(is_new, len, *node);
+                        len += u32::from(is_new);
+                    }
+                }
+                len
+            },
+        );
+        self.parents.truncate(len as usize);
+    }
+
+    /// The bits that each of up to [`LANES`] members saves on the query that the tree grew from.
+    pub fn score(
+        &mut self,
+        query: &[Word],
+        members: &[&[u8]],
+        smoothing: Smoothing,
+        backend: Backend,
+        runner: &Runner,
+    ) -> Result<[f64; LANES]> {
+        self.nodes.clear();
+        self.nodes.resize(self.parents.len(), Node::default());
+        let (nodes, deepest, parents) = (&mut self.nodes[..], &self.deepest[..], &self.parents[..]);
+        backend.run(
+            #[inline(always)]
+            || {
+                for (lane, codes) in members.iter().enumerate() {
+                    for word in words(codes) {
+                        nodes[node_of(deepest, word)].0[word.base()][lane % LANES] += 1.0;
+                    }
+                    if codes.len() > super::sequences::STRETCH {
+                        runner.advance(0)?;
+                    }
+                }
+                add_up(nodes, parents);
+                estimate_down(nodes, parents, smoothing);
+                let mut bits = [2.0 * query.len() as f64; LANES];
+                for words in query.chunks(FACTORS) {
+                    let mut product = [1.0; LANES];
+                    for &word in words {
+                        let chances = nodes[node_of(deepest, word)].0[word.base()];
+                        for lane in 0..LANES {
+                            product[lane] *= smoothing.with_noise(chances[lane]);
+                        }
+                    }
+                    for lane in 0..LANES {
+                        bits[lane] += f64::from(fast::ln(product[lane])) * std::f64::consts::LOG2_E;
+                    }
+                }
+                Ok(bits)
+            },
+        )
+    }
+}
+
+#[inline(always)]
+fn add_up(nodes: &mut [Node], parents: &[u32]) {
+    for child in (1..nodes.len()).rev() {
+        let counts = nodes[child];
+        let sums = nodes[parents[child] as usize].0.as_flattened_mut();
+        for (sum, count) in sums.iter_mut().zip(counts.0.as_flattened()) {
+            *sum += count;
+        }
+    }
+}
+
+#[inline(always)]
+fn estimate_down(nodes: &mut [Node], parents: &[u32], smoothing: Smoothing) {
+    for child in 0..nodes.len() {
+        let uniform = Node([[0.25; LANES]; 4]);
+        let parent = if child == 0 { uniform } else { nodes[parents[child] as usize] };
+        let mut node = nodes[child];
+        for lane in 0..LANES {
+            let law = smoothing.law(from_fn(|b| node.0[b][lane]), from_fn(|b| parent.0[b][lane]));
+            for (chances, chance) in node.0.iter_mut().zip(law) {
+                chances[lane] = chance;
+            }
+        }
+        nodes[child] = node;
+    }
+}

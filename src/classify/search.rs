@@ -1,0 +1,252 @@
+//! Finding a query's family in passes, each more careful than the last and over fewer candidates.
+//!
+//! A candidate is a family on one strand of the query.
+
+use super::contexts::{Contexts, Estimator};
+use super::members::{LANES, QueryTree};
+use super::published::Leaves;
+use super::references::References;
+use super::sequences::{MIN_WORDS, STRETCH, Word, reverse_complement, words};
+use super::settings::{Method, Settings};
+use super::table::Table;
+use crate::Runner;
+use crate::error::Result;
+use crate::simd::Backend;
+
+/// Families are built in batches, so that their columns never take much memory.
+const FAMILIES_PER_BATCH: usize = 256;
+
+enum Model {
+    ParentPrior(Contexts),
+    Published(Leaves),
+}
+
+/// The models of all families.
+pub(super) struct Index {
+    settings: Settings,
+    members: Vec<Vec<usize>>,
+    /// Families whose members are all held out.
+    empty: Vec<usize>,
+    models: Vec<Model>,
+    table: Table,
+    pub backend: Backend,
+}
+
+/// A query's best family.
+#[derive(Debug, PartialEq)]
+pub(super) struct Match {
+    pub family: usize,
+    pub reversed: bool,
+    /// The number of bases scored.
+    pub words: usize,
+    /// The bits a base that the family saves over the query's own base frequencies.
+    pub fit: f64,
+    /// For each rank, the lead in bits a base over the best family in another taxon.
+    pub margins: Vec<f64>,
+}
+
+/// One thread's memory.
+#[derive(Default)]
+pub(super) struct Scratch {
+    codes: Vec<u8>,
+    strands: [Vec<Word>; 2],
+    /// Each family's score on the first strand, then on the second.
+    scores: Vec<f64>,
+    votes: Vec<u32>,
+    counts: Vec<[u32; 4]>,
+    tree: QueryTree,
+}
+
+impl Index {
+    /// Models each family by the sequences that `members` lists for it.
+    pub fn new(
+        references: &References,
+        members: Vec<Vec<usize>>,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Self> {
+        let mut table = Table::new(members.len())?;
+        let estimator = Estimator::new(settings.family);
+        let mut models = Vec::with_capacity(members.len());
+        runner.begin(references.sequences.bases());
+        for batch in members.chunks(FAMILIES_PER_BATCH) {
+            let built = runner.map(batch, |places| {
+                let codes: Vec<_> = places.iter().map(|&at| references.sequences.get(at)).collect();
+                match settings.method {
+                    Method::ParentPrior => Contexts::new(&codes, &estimator, runner)
+                        .map(|(model, column)| (Model::ParentPrior(model), column)),
+                    method => Leaves::new(&codes, method == Method::ContextTree, runner)
+                        .map(|(model, column)| (Model::Published(model), column)),
+                }
+            })?;
+            let (more, columns): (Vec<_>, Vec<_>) = built.into_iter().unzip();
+            table.fill(models.len(), &columns, runner)?;
+            models.extend(more);
+        }
+        let empty = (0..members.len()).filter(|&family| members[family].is_empty()).collect();
+        Ok(Self { settings, members, empty, models, table, backend: Backend::default() })
+    }
+
+    /// The best family of `query`, unless it is too short to have one.
+    pub fn search(
+        &self,
+        references: &References,
+        query: &[u8],
+        scratch: &mut Scratch,
+        runner: &Runner,
+    ) -> Result<Option<Match>> {
+        let swapped = scratch.read(query);
+        let (families, words) = (self.models.len(), scratch.strands[0].len());
+        if words < MIN_WORDS {
+            return Ok(None);
+        }
+        scratch.scores.resize(2 * families, 0.0);
+        for (strand, scores) in scratch.strands.iter().zip(scratch.scores.chunks_mut(families)) {
+            self.table.score(strand, self.backend, runner, scores)?;
+            self.empty.iter().for_each(|&family| scores[family] = f64::NEG_INFINITY);
+        }
+        let mut leaders = highest(&scratch.scores, self.settings.shortlist);
+        let gains = self.family_gains(&leaders, scratch, runner)?;
+        promote(&mut leaders, &gains, &mut scratch.scores);
+        let mut weight = 1.0;
+        if self.settings.method == Method::ParentPrior {
+            leaders.truncate(self.settings.finalists);
+            let gains = self.member_gains(references, &leaders, scratch, runner)?;
+            promote(&mut leaders, &gains, &mut scratch.scores);
+            weight += f64::from(self.settings.member_weight);
+        }
+        let Some(&best) = leaders.first() else { return Ok(None) };
+        let (family, strand, scores) = (best % families, best / families, &scratch.scores);
+        let rivals = references.taxonomy.rivals(family, |f| scores[f].max(scores[families + f]));
+        let per_base = |score: f64| score / (weight * words as f64);
+        Ok(Some(Match {
+            family,
+            reversed: swapped != (strand == 1),
+            words,
+            fit: per_base(scores[best]) - composition_saving(&scratch.strands[strand]),
+            margins: rivals.iter().map(|rival| per_base(scores[best] - rival)).collect(),
+        }))
+    }
+
+    /// What each candidate's whole model adds to its score from the table.
+    fn family_gains(
+        &self,
+        leaders: &[usize],
+        scratch: &mut Scratch,
+        runner: &Runner,
+    ) -> Result<Vec<f64>> {
+        let families = self.models.len();
+        let gain = |&candidate: &usize| {
+            let words = &scratch.strands[candidate / families];
+            if words.len() > STRETCH {
+                runner.advance(0)?;
+            }
+            Ok(match &self.models[candidate % families] {
+                Model::ParentPrior(contexts) => contexts.saving(words, self.backend),
+                Model::Published(leaves) => {
+                    leaves.score(words, &mut scratch.counts) - scratch.scores[candidate]
+                }
+            })
+        };
+        leaders.iter().map(gain).collect()
+    }
+
+    /// The weighted score of each candidate's best member.
+    fn member_gains(
+        &self,
+        references: &References,
+        leaders: &[usize],
+        Scratch { strands, votes, tree, .. }: &mut Scratch,
+        runner: &Runner,
+    ) -> Result<Vec<f64>> {
+        let Settings { member, member_weight, .. } = self.settings;
+        let families = self.models.len();
+        let mut gains = vec![f64::NEG_INFINITY; leaders.len()];
+        for (strand, words) in strands.iter().enumerate() {
+            let (mut owners, mut members) = (Vec::new(), Vec::new());
+            for (owner, candidate) in leaders.iter().enumerate() {
+                if candidate / families == strand {
+                    let nearest = self.nearest_members(candidate % families, words, votes);
+                    members.extend(nearest.iter().map(|&place| references.sequences.get(place)));
+                    owners.resize(members.len(), owner);
+                }
+                if words.len() > STRETCH {
+                    runner.advance(0)?;
+                }
+            }
+            if !members.is_empty() {
+                tree.grow(words, self.backend);
+            }
+            for (owners, members) in owners.chunks(LANES).zip(members.chunks(LANES)) {
+                let scores = tree.score(words, members, member, self.backend, runner)?;
+                for (&owner, score) in owners.iter().zip(scores) {
+                    gains[owner] = gains[owner].max(f64::from(member_weight) * score);
+                }
+            }
+        }
+        Ok(gains)
+    }
+
+    fn nearest_members(&self, family: usize, words: &[Word], votes: &mut Vec<u32>) -> Vec<usize> {
+        let members = &self.members[family];
+        match &self.models[family] {
+            Model::ParentPrior(contexts) if members.len() > self.settings.members => {
+                votes.clear();
+                votes.resize(members.len(), 0);
+                contexts.vote(words, self.backend, votes);
+                highest(votes, self.settings.members).iter().map(|&at| members[at]).collect()
+            }
+            _ => members.clone(),
+        }
+    }
+}
+
+impl Scratch {
+    /// Reads both strands, in an order that is the same for a query and its reverse complement,
+    /// so that even ties fall alike. Returns whether the query as given comes second.
+    fn read(&mut self, query: &[u8]) -> bool {
+        self.codes.clear();
+        self.codes.extend(reverse_complement(query));
+        let swapped = self.codes[..] < *query;
+        for (strand, codes) in [query, &self.codes].into_iter().enumerate() {
+            let strand = &mut self.strands[strand ^ usize::from(swapped)];
+            strand.clear();
+            strand.extend(words(codes));
+        }
+        swapped
+    }
+}
+
+/// The places of the `most` highest finite scores, highest first. Ties go to the earlier place.
+fn highest(scores: &[impl Copy + Into<f64>], most: usize) -> Vec<usize> {
+    let mut places: Vec<usize> = Vec::with_capacity(most.min(scores.len()) + 1);
+    let mut bar = f64::NEG_INFINITY;
+    for (place, &score) in scores.iter().enumerate() {
+        let score = score.into();
+        if score > bar {
+            places.insert(places.partition_point(|&held| scores[held].into() >= score), place);
+            if places.len() >= most {
+                places.truncate(most);
+                bar = scores[places[most - 1]].into();
+            }
+        }
+    }
+    places
+}
+
+/// Adds each leader's gain, and ranks the leaders anew. The other candidates are given the least
+/// of the gains, which keeps them behind and comparable.
+fn promote(leaders: &mut [usize], gains: &[f64], scores: &mut [f64]) {
+    let least = gains.iter().copied().fold(f64::INFINITY, f64::min);
+    scores.iter_mut().for_each(|score| *score += least);
+    leaders.iter().zip(gains).for_each(|(&leader, gain)| scores[leader] += gain - least);
+    leaders.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+}
+
+/// The bits a base that knowing the frequencies of the bases saves.
+fn composition_saving(words: &[Word]) -> f64 {
+    let mut counts = [0u32; 4];
+    words.iter().for_each(|word| counts[word.base()] += 1);
+    let shares = counts.map(|count| f64::from(count) / words.len() as f64);
+    2.0 + shares.iter().filter(|&&p| p > 0.0).map(|&p| p * libm::log2(p)).sum::<f64>()
+}
