@@ -9,9 +9,8 @@ from __future__ import annotations
 import random
 from collections import Counter
 
-from sequence_sets import TESTS, read
-
 from prequential._core.classify import best_labels
+from sequence_sets import TESTS, read
 
 Task = tuple[list[str], list[str], list[str], list[str]]
 
@@ -19,6 +18,8 @@ START = {
     "family_discount": 0.5,
     "family_strength": 0.5,
     "family_noise": 0.2,
+    "crowded_discount": 0.5,
+    "crowded_strength": 0.5,
     "member_discount": 0.5,
     "member_strength": 0.5,
     "member_noise": 0.2,
@@ -28,16 +29,18 @@ START = {
     "members": 3,
 }
 CHOICES = {
-    "member_weight": [0.5, 1, 2, 4],
-    "member_discount": [0.5, 0.7, 0.9],
-    "family_discount": [0.3, 0.5, 0.7, 0.9],
-    "member_noise": [0.1, 0.2, 0.4],
-    "family_noise": [0.1, 0.2, 0.4],
+    "shortlist": [16, 24, 32],
+    "crowded_discount": [0.5, 0.7, 0.9],
+    "crowded_strength": [0.5, 2, 6],
+    "family_strength": [0.05, 0.2, 0.5],
+    "family_discount": [0.3, 0.5, 0.7],
+    "member_weight": [0.5, 1, 2],
+    "member_discount": [0.3, 0.5, 0.7],
     "member_strength": [0.05, 0.5, 2],
-    "family_strength": [0.05, 0.5, 2],
-    "shortlist": [8, 16, 32],
+    "family_noise": [0.1, 0.2, 0.3],
+    "member_noise": [0.1, 0.2, 0.4],
     "finalists": [3, 5, 8],
-    "members": [1, 3, 6],
+    "members": [2, 3, 6],
 }
 NOISE = 0.03
 # The cheap sets can afford more folds.

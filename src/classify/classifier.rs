@@ -10,7 +10,7 @@ use crate::Runner;
 use crate::error::{Result, ensure};
 
 /// A query is unassigned unless its [`Answer::p_value`] is at most this.
-pub const ASSIGNED_AT: f64 = 0.01;
+pub const ASSIGNED_AT: f64 = 0.02;
 
 /// The best label for one query.
 #[derive(Clone, Debug, PartialEq)]

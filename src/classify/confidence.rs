@@ -21,12 +21,13 @@ use crate::error::Result;
 const HELD_OUT: usize = 1000;
 const FOLDS: usize = 5;
 /// The number of shuffled sequences in each band.
-const DECOYS: usize = 299;
+const DECOYS: usize = 399;
 /// Bands double in length. The last takes all greater lengths, with windows of this many bases.
 const MOST_BANDS: usize = 10;
 const LONGEST_WINDOW: usize = MIN_WORDS << MOST_BANDS;
 
-/// The confidence of the answers whose margin is at least `margin`, up to the next step.
+/// The confidence of the answers whose margin is at least `margin`, up to the next step. The
+/// first step takes all lower margins too.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Step {
     margin: f64,
@@ -168,8 +169,8 @@ impl Confidence {
         let band = &self.bands[band_of(found.words, self.bands.len())];
         let mut above = 1.0f64;
         let confidence = band.ranks.iter().zip(&found.margins).map(|(steps, &margin)| {
-            let reached = &steps[..steps.partition_point(|step| step.margin <= margin)];
-            above = above.min(reached.last().map_or(0.0, |step| step.confidence));
+            let reached = steps.partition_point(|step| step.margin <= margin).saturating_sub(1);
+            above = above.min(steps.get(reached).map_or(0.0, |step| step.confidence));
             above
         });
         (band.decoys.p_value(found.fit), confidence.collect())

@@ -4,7 +4,7 @@
 //! contexts in sorted order, that is a prefix of the one nearest to the query's.
 
 use super::sequences::{CONTEXTS, DEEP, SHALLOW, STRETCH, Word, count_shallow, pooled, words};
-use super::settings::Smoothing;
+use super::settings::{Settings, Smoothing};
 use super::table::{Column, UNITS_PER_BIT, cost};
 use crate::Runner;
 use crate::error::{Result, with_room, zeroed};
@@ -19,16 +19,19 @@ const MOST_HOLDERS: usize = 64;
 const CHANCE_STEPS: usize = 4096;
 const WHAT: &str = "the classifier";
 
-/// [`Smoothing`], with the cost of every chance worked out.
-pub(super) struct Estimator {
+/// One family's [`Smoothing`], with the cost of every chance worked out.
+struct Estimator {
     smoothing: Smoothing,
     costs: [u8; CHANCE_STEPS],
 }
 
 impl Estimator {
-    pub fn new(smoothing: Smoothing) -> Self {
-        let chance = |step| (step as f32 + 0.5) / CHANCE_STEPS as f32;
-        Self { smoothing, costs: std::array::from_fn(|s| cost(smoothing.with_noise(chance(s)))) }
+    fn new(smoothing: Smoothing) -> Self {
+        let mut costs = [0; CHANCE_STEPS];
+        for (step, units) in (0..).zip(&mut costs) {
+            *units = cost(smoothing.with_noise(step as f32 / (CHANCE_STEPS - 1) as f32));
+        }
+        Self { smoothing, costs }
     }
 
     #[inline(always)]
@@ -79,18 +82,14 @@ type Occurrence = (Word, u32);
 
 impl Contexts {
     /// The model of `members`, and its column of the first pass.
-    pub fn new(
-        members: &[&[u8]],
-        estimator: &Estimator,
-        runner: &Runner,
-    ) -> Result<(Self, Column)> {
+    pub fn new(members: &[&[u8]], settings: &Settings, runner: &Runner) -> Result<(Self, Column)> {
         let counts = count_shallow(members, runner)?;
+        let sorted = sort_words(members, &counts, runner)?;
+        let changes = sorted.windows(2).filter(|pair| pair[0].0.key() != pair[1].0.key());
+        let distinct = sorted.len().min(1) + changes.count();
+        let estimator = &Estimator::new(settings.family_of(distinct));
         let laws = estimator.laws(&counts);
         let column: Column = laws.iter().map(|&law| estimator.costs(law)).collect();
-        let sorted = sort_words(members, &counts, runner)?;
-        let same_key = |a: &Occurrence, b: &Occurrence| a.0.key() == b.0.key();
-        let distinct =
-            sorted.len().min(1) + sorted.windows(2).filter(|w| !same_key(&w[0], &w[1])).count();
         let mut model = Self {
             keys: with_room(distinct + WINDOW, WHAT)?,
             entries: with_room(distinct + 1, WHAT)?,

@@ -31,6 +31,8 @@ mod stored;
 mod stream;
 mod table;
 mod taxonomy;
+#[cfg(test)]
+mod tests;
 
 #[cfg(feature = "python")]
 pub(crate) use classifier::check_confidence;

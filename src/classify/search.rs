@@ -2,7 +2,7 @@
 //!
 //! A candidate is a family on one strand of the query.
 
-use super::contexts::{Contexts, Estimator};
+use super::contexts::Contexts;
 use super::members::{LANES, QueryTree};
 use super::published::Leaves;
 use super::references::References;
@@ -15,6 +15,15 @@ use crate::simd::Backend;
 
 /// Families are built in batches, so that their columns never take much memory.
 const FAMILIES_PER_BATCH: usize = 256;
+
+/// A candidate is dropped if it trails the leader by more than this times the root of the length,
+/// in bits: after the table, and after the families' whole models.
+const TABLE_REACH: f64 = 6.0;
+const FAMILY_REACH: f64 = 3.0;
+/// It is allowed this many bits a base more, which a large family can gain by its size alone.
+const SIZE_ALLOWANCE: f64 = 0.2;
+/// A long query tries its strands on about this many bases, spread along it.
+const PROBE: usize = 128;
 
 enum Model {
     ParentPrior(Contexts),
@@ -41,7 +50,8 @@ pub(super) struct Match {
     pub words: usize,
     /// The bits a base that the family saves over the query's own base frequencies.
     pub fit: f64,
-    /// For each rank, the lead in bits a base over the best family in another taxon.
+    /// For each rank, the lead over the best family in another taxon, as a share of the query's
+    /// code length, times the root of its length.
     pub margins: Vec<f64>,
 }
 
@@ -66,14 +76,13 @@ impl Index {
         runner: &Runner,
     ) -> Result<Self> {
         let mut table = Table::new(members.len())?;
-        let estimator = Estimator::new(settings.family);
         let mut models = Vec::with_capacity(members.len());
         runner.begin(references.sequences.bases());
         for batch in members.chunks(FAMILIES_PER_BATCH) {
             let built = runner.map(batch, |places| {
                 let codes: Vec<_> = places.iter().map(|&at| references.sequences.get(at)).collect();
                 match settings.method {
-                    Method::ParentPrior => Contexts::new(&codes, &estimator, runner)
+                    Method::ParentPrior => Contexts::new(&codes, &settings, runner)
                         .map(|(model, column)| (Model::ParentPrior(model), column)),
                     method => Leaves::new(&codes, method == Method::ContextTree, runner)
                         .map(|(model, column)| (Model::Published(model), column)),
@@ -100,17 +109,15 @@ impl Index {
         if words < MIN_WORDS {
             return Ok(None);
         }
-        scratch.scores.resize(2 * families, 0.0);
-        for (strand, scores) in scratch.strands.iter().zip(scratch.scores.chunks_mut(families)) {
-            self.table.score(strand, self.backend, runner, scores)?;
-            self.empty.iter().for_each(|&family| scores[family] = f64::NEG_INFINITY);
-        }
-        let mut leaders = highest(&scratch.scores, self.settings.shortlist);
+        self.first_pass(scratch, runner)?;
+        let mut leaders = self.within(TABLE_REACH, words, self.settings.shortlist, &scratch.scores);
         let gains = self.family_gains(&leaders, scratch, runner)?;
         promote(&mut leaders, &gains, &mut scratch.scores);
         let mut weight = 1.0;
         if self.settings.method == Method::ParentPrior {
-            leaders.truncate(self.settings.finalists);
+            let scores: Vec<_> = leaders.iter().map(|&leader| scratch.scores[leader]).collect();
+            leaders
+                .truncate(self.within(FAMILY_REACH, words, self.settings.finalists, &scores).len());
             let gains = self.member_gains(references, &leaders, scratch, runner)?;
             promote(&mut leaders, &gains, &mut scratch.scores);
             weight += f64::from(self.settings.member_weight);
@@ -119,13 +126,55 @@ impl Index {
         let (family, strand, scores) = (best % families, best / families, &scratch.scores);
         let rivals = references.taxonomy.rivals(family, |f| scores[f].max(scores[families + f]));
         let per_base = |score: f64| score / (weight * words as f64);
+        let scale = (words as f64).sqrt() / (2.0 - per_base(scores[best]));
         Ok(Some(Match {
             family,
             reversed: swapped != (strand == 1),
             words,
             fit: per_base(scores[best]) - composition_saving(&scratch.strands[strand]),
-            margins: rivals.iter().map(|rival| per_base(scores[best] - rival)).collect(),
+            margins: rivals.iter().map(|rival| scale * per_base(scores[best] - rival)).collect(),
         }))
+    }
+
+    /// Scores every candidate by the table, except those on a strand that is plainly wrong.
+    fn first_pass(
+        &self,
+        Scratch { strands, scores, .. }: &mut Scratch,
+        runner: &Runner,
+    ) -> Result<()> {
+        let families = self.models.len();
+        scores.resize(2 * families, 0.0);
+        let step = strands[0].len() / PROBE;
+        let mut tops = [0.0; 2];
+        if step >= 4 {
+            for (top, words) in tops.iter_mut().zip(&*strands) {
+                let sample: Vec<_> = words.iter().step_by(step).copied().collect();
+                self.table.score(&sample, self.backend, runner, scores)?;
+                *top = scores[..families].iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            }
+        }
+        for (strand, scores) in scores.chunks_mut(families).enumerate() {
+            if tops[1 - strand] - tops[strand] > TABLE_REACH * (PROBE as f64).sqrt() {
+                scores.fill(f64::NEG_INFINITY);
+            } else {
+                self.table.score(&strands[strand], self.backend, runner, scores)?;
+                self.empty.iter().for_each(|&family| scores[family] = f64::NEG_INFINITY);
+            }
+        }
+        Ok(())
+    }
+
+    /// Up to `most` of the highest scores: the first two, and those within `reach` of the first.
+    fn within(&self, reach: f64, words: usize, most: usize, scores: &[f64]) -> Vec<usize> {
+        let allowed = reach * (words as f64).sqrt() + SIZE_ALLOWANCE * words as f64;
+        let floor = match highest(scores, 2, f64::NEG_INFINITY)[..] {
+            // A published model learns from the query, so the table does not bound it.
+            [first, second] if self.settings.method == Method::ParentPrior => {
+                (scores[first] - allowed).min(scores[second].next_down())
+            }
+            _ => f64::NEG_INFINITY,
+        };
+        highest(scores, most, floor)
     }
 
     /// What each candidate's whole model adds to its score from the table.
@@ -194,7 +243,7 @@ impl Index {
                 votes.clear();
                 votes.resize(members.len(), 0);
                 contexts.vote(words, self.backend, votes);
-                highest(votes, self.settings.members).iter().map(|&at| members[at]).collect()
+                highest(votes, self.settings.members, -1.0).iter().map(|&at| members[at]).collect()
             }
             _ => members.clone(),
         }
@@ -217,10 +266,9 @@ impl Scratch {
     }
 }
 
-/// The places of the `most` highest finite scores, highest first. Ties go to the earlier place.
-fn highest(scores: &[impl Copy + Into<f64>], most: usize) -> Vec<usize> {
+/// The places of the `most` highest scores above `bar`, highest first. Ties go to the earlier place.
+fn highest(scores: &[impl Copy + Into<f64>], most: usize, mut bar: f64) -> Vec<usize> {
     let mut places: Vec<usize> = Vec::with_capacity(most.min(scores.len()) + 1);
-    let mut bar = f64::NEG_INFINITY;
     for (place, &score) in scores.iter().enumerate() {
         let score = score.into();
         if score > bar {

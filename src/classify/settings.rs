@@ -86,13 +86,18 @@ pub struct Settings {
     pub seed: u64,
     /// The estimator of a whole family.
     pub family: Smoothing,
+    /// The discount of a large and varied family, in which contexts often match by chance. A
+    /// family's discount moves to this as its distinct contexts grow to 65,536.
+    pub crowded_discount: f32,
+    /// The strength of such a family.
+    pub crowded_strength: f32,
     /// The estimator of a single member.
     pub member: Smoothing,
     /// The weight of the best member's score beside its family's, from 0 to 100.
     pub member_weight: f32,
-    /// How many families are scored in full after the first pass.
+    /// The most families that are scored in full after the first pass.
     pub shortlist: usize,
-    /// How many of those have members scored.
+    /// The most of those that have members scored.
     pub finalists: usize,
     /// How many members of each finalist are scored, from 1 to 64.
     pub members: usize,
@@ -104,9 +109,11 @@ impl Default for Settings {
             method: Method::default(),
             seed: 0,
             family: Smoothing { discount: 0.5, strength: 0.5, noise: 0.2 },
+            crowded_discount: 0.9,
+            crowded_strength: 2.0,
             member: Smoothing { discount: 0.5, strength: 0.5, noise: 0.2 },
-            member_weight: 1.0,
-            shortlist: 16,
+            member_weight: 0.5,
+            shortlist: 24,
             finalists: 5,
             members: 3,
         }
@@ -114,9 +121,21 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The estimator of a family with this many distinct contexts.
+    pub(super) fn family_of(&self, distinct: usize) -> Smoothing {
+        let crowding = (distinct as f32 / 65_536.0).min(1.0);
+        let between = |sparse, crowded| (1.0 - crowding) * sparse + crowding * crowded;
+        Smoothing {
+            discount: between(self.family.discount, self.crowded_discount),
+            strength: between(self.family.strength, self.crowded_strength),
+            noise: self.family.noise,
+        }
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         ensure!(
             self.family.is_valid()
+                && self.family_of(usize::MAX).is_valid()
                 && self.member.is_valid()
                 && (0.0..=100.0).contains(&self.member_weight)
                 && (1..=self.shortlist).contains(&self.finalists)

@@ -246,6 +246,8 @@ fn best_labels(
         method: method.parse()?,
         seed: 0,
         family: smoothing("family")?,
+        crowded_discount: get("crowded_discount")?,
+        crowded_strength: get("crowded_strength")?,
         member: smoothing("member")?,
         member_weight: get("member_weight")?,
         shortlist: get("shortlist")? as usize,

@@ -102,7 +102,7 @@ class SequenceClassifier:
         | `taxon_confidence` | The chance that those ranks are right |
         | `rank_confidence` | That chance for each rank of the label |
         | `strand` | `"forward"` or `"reverse"` |
-        | `p_value` | The chance that a shuffled sequence fits as well; above 0.01 is unassigned |
+        | `p_value` | The chance that a shuffled sequence fits as well; above 0.02 is unassigned |
         """
         model = self._fitted()
         found = self._columns(model, queries, confidence)

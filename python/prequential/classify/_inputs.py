@@ -86,4 +86,8 @@ def _as_sequence(item: Any, name: str) -> bytes:
 
 
 def _is_missing(item: Any) -> bool:
-    return item is None or type(item).__name__ == "NAType" or (isinstance(item, float) and item != item)
+    return (
+        item is None
+        or type(item).__name__ == "NAType"
+        or (isinstance(item, float) and item != item)
+    )
