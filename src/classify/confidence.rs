@@ -191,16 +191,10 @@ impl Confidence {
 /// minus the p-value of an error among its outcomes.
 fn steps(mut outcomes: Vec<Outcome>) -> Result<Vec<Step>> {
     outcomes.sort_by(|a, b| a.0.total_cmp(&b.0));
-    // Each pool's size and number of right answers.
-    let mut pools: Vec<(usize, usize)> = Vec::new();
-    for tied in outcomes.chunk_by(|a, b| a.0 == b.0) {
-        let (mut size, mut right) = (tied.len(), tied.iter().filter(|outcome| outcome.1).count());
-        while let Some(below) = pools.pop_if(|below| below.1 * (size + 1) >= right * (below.0 + 1))
-        {
-            (size, right) = (size + below.0, right + below.1);
-        }
-        pools.push((size, right));
-    }
+    let ties = outcomes.chunk_by(|a, b| a.0 == b.0);
+    let ties = ties.map(|tied| (tied.len(), tied.iter().filter(|outcome| outcome.1).count()));
+    // First by the shares alone: an error added to each single outcome would blur the edges.
+    let pools = rising(rising(ties, 0), 1);
     let mut rest = &outcomes[..];
     let step = |&(size, _): &(usize, usize)| {
         let pool;
@@ -209,4 +203,32 @@ fn steps(mut outcomes: Vec<Outcome>) -> Result<Vec<Step>> {
         Ok(Step { margin: pool[0].0, confidence: 1.0 - errors.p_value(1.0) })
     };
     pools.iter().map(step).collect()
+}
+
+/// Joins neighbouring pools, each a size and a number of right answers, until the share of right
+/// answers rises even with `errors` more in each.
+fn rising(pools: impl IntoIterator<Item = (usize, usize)>, errors: usize) -> Vec<(usize, usize)> {
+    let mut joined: Vec<(usize, usize)> = Vec::new();
+    for (mut size, mut right) in pools {
+        while let Some(below) =
+            joined.pop_if(|below| below.1 * (size + errors) >= right * (below.0 + errors))
+        {
+            (size, right) = (size + below.0, right + below.1);
+        }
+        joined.push((size, right));
+    }
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn doubtful_answers_do_not_borrow_confidence_from_clear_ones() {
+        let outcomes = (0..119).map(|at| (f64::from(at), at >= 20 || at % 2 == 0));
+        let found = steps(outcomes.collect()).unwrap();
+        let found: Vec<_> = found.iter().map(|step| (step.margin, step.confidence)).collect();
+        assert_eq!(found, [(0.0, 1.0 - 11.0 / 21.0), (20.0, 0.99)]);
+    }
 }

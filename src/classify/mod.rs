@@ -21,6 +21,7 @@ mod confidence;
 mod contexts;
 mod labels;
 mod members;
+mod piped;
 mod published;
 mod reader;
 mod references;

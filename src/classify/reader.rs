@@ -5,12 +5,12 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
 
 use flate2::bufread::MultiGzDecoder;
 use needletail::FastxReader;
 use needletail::parser::{FastaReader, FastqReader};
 
+use super::piped::Piped;
 use super::sequences::{MAX_BASES, Sequences};
 use crate::Runner;
 use crate::error::{Error, Result, ensure};
@@ -39,10 +39,14 @@ impl<'a> Source<'a> {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         if name == "-" {
-            return Ok(Self::new("standard input", io::stdin()));
+            return Ok(Self::new("standard input", Piped::new(|| Ok(io::stdin()))?));
         }
         ensure!(!path.is_dir(), "{name} is a folder; name a file");
         let named = |error: io::Error| io::Error::new(error.kind(), format!("{name}: {error}"));
+        if !path.metadata().map_err(named)?.is_file() {
+            let path = path.to_owned();
+            return Ok(Self::new(&name, Piped::new(|| File::open(path))?));
+        }
         let file = File::open(path).map_err(named)?;
         Ok(Self { size: file.metadata()?.len() as usize, ..Self::new(&name, file) })
     }
@@ -88,8 +92,6 @@ impl<R: Read> Read for Watched<'_, R> {
         let read = loop {
             match self.bytes.read(buffer) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {
-                    // Wait for the watcher's turn: a silent pipe would give it no other.
-                    std::thread::sleep(Duration::from_millis(60));
                     (self.advance)(0).map_err(io::Error::other)?;
                 }
                 outcome => break outcome?,

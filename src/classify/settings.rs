@@ -108,14 +108,14 @@ impl Default for Settings {
         Self {
             method: Method::default(),
             seed: 0,
-            family: Smoothing { discount: 0.5, strength: 0.5, noise: 0.2 },
-            crowded_discount: 0.9,
+            family: Smoothing { discount: 0.5, strength: 0.2, noise: 0.2 },
+            crowded_discount: 0.7,
             crowded_strength: 2.0,
-            member: Smoothing { discount: 0.5, strength: 0.5, noise: 0.2 },
-            member_weight: 0.5,
-            shortlist: 24,
+            member: Smoothing { discount: 0.5, strength: 0.5, noise: 0.4 },
+            member_weight: 1.0,
+            shortlist: 16,
             finalists: 5,
-            members: 3,
+            members: 6,
         }
     }
 }

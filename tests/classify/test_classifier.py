@@ -1,0 +1,177 @@
+import gzip
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from genes import GENERA, LABELS, QUERIES, TRAINING, TRUTH, mutated, reverse_complement
+
+from prequential import DataWarning, FormatError, InputError, LimitError, SequenceClassifier
+
+
+@pytest.mark.parametrize("method", ["parent_prior", "variable_order", "context_tree"])
+def test_every_method_finds_the_genus_on_either_strand(method):
+    model = SequenceClassifier(method).fit(TRAINING[:30], LABELS[:30])
+    forward = model.classify(QUERIES)
+    reverse = model.classify(map(reverse_complement, QUERIES))
+    assert forward["label"].to_list() == TRUTH
+    assert forward.drop("strand").equals(reverse.drop("strand"))
+    assert (set(forward["strand"]), set(reverse["strand"])) == ({"forward"}, {"reverse"})
+
+
+def test_ties_fall_alike_on_both_strands():
+    gene = QUERIES[0]
+    model = SequenceClassifier().fit([gene, reverse_complement(gene)] * 2, ["a", "b"] * 2)
+    assert len(set(model.predict([gene, reverse_complement(gene)]))) == 1
+
+
+def test_records_with_too_little_are_unassigned_each_in_its_row(classifier):
+    queries = [
+        "",
+        QUERIES[0],
+        "N" * 300,
+        QUERIES[1][:15],
+        None,
+        "ACGTAN" * 50,
+        "-" * 40,
+        QUERIES[2],
+    ]
+    expected = [None, TRUTH[0], None, None, None, None, None, TRUTH[2]]
+    assert classifier.predict(queries).tolist() == expected
+    answers = classifier.classify(queries)
+    assert answers["label"].to_list() == expected
+    assert answers["taxon"].to_list() == [label or "Unassigned" for label in expected]
+    assert answers["rank_confidence"].list.len().to_list() == [0, 3, 0, 0, 0, 0, 0, 3]
+    assert answers["confidence"].equals(answers["rank_confidence"].list.last().fill_null(0))
+    for few in ([], [""]):
+        assert classifier.classify(few).schema == answers.schema
+
+
+def test_junk_is_unassigned_but_still_has_a_best_label(classifier):
+    draw = random.Random(0)
+    junk = ["".join(draw.sample(QUERIES[0], draw.randint(20, 300))) for _ in range(1000)]
+    assert classifier.classify(junk)["label"].null_count() >= 950
+    assert None not in classifier.predict(junk)
+    assert classifier.classify(["A" * 200, "AC" * 100])["label"].null_count() == 2
+
+
+def test_twin_genera_are_reported_at_the_rank_they_share():
+    twins = [label.replace("A0", f"A{9 * (i % 4 > 0)}") for i, label in enumerate(LABELS)]
+    model = SequenceClassifier().fit(TRAINING, twins)
+    answers = model.classify([mutated(GENERA[TRUTH[0]], 0.03) for _ in range(40)], confidence=0.9)
+    assert (answers["taxon"] == "Life;Alpha").mean() >= 0.9
+    assert answers["taxon_confidence"].min() >= 0.9
+
+
+def test_threads_and_saving_change_nothing(classifier, tmp_path):
+    expected = classifier.classify(QUERIES)
+    classifier.save(tmp_path / "model")
+    copies = [SequenceClassifier(threads=threads).fit(TRAINING, LABELS) for threads in (1, 3)]
+    copies += [SequenceClassifier.load(tmp_path / "model"), pickle.loads(pickle.dumps(classifier))]
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda model: model.classify(QUERIES), copies + [classifier] * 4)
+    assert all(found.equals(expected) for found in answers)
+    with pytest.raises(InputError, match="exists"):
+        classifier.save(tmp_path / "model")
+
+
+def test_a_model_of_format_1_still_opens():
+    model = SequenceClassifier.load(Path(__file__).with_name("format1.model"))
+    answers = model.classify(["GCGGATTTAGCTCAGTTG", "GACCACCGCGCTACGGCC"], confidence=0)
+    assert answers["taxon"].to_list() == ["RNA;transfer", "RNA;5S"]
+
+
+def test_truncated_and_foreign_models_are_refused(classifier, tmp_path):
+    path = tmp_path / "model"
+    classifier.save(path)
+    saved = path.read_bytes()
+    damaged = [saved[:cut] for cut in (8, 30, len(saved) // 2, -1)] + [saved + b"\n"]
+    foreign = [b"", b">a\nACGT\n", gzip.compress(saved), pickle.dumps(classifier)]
+    for contents, message in ((damaged, "truncated or altered"), (foreign, "not a sequence class")):
+        for content in contents:
+            path.write_bytes(content)
+            with pytest.raises(FormatError, match=message):
+                SequenceClassifier.load(path)
+
+
+@pytest.mark.parametrize("column", [tuple, iter, np.array, pl.Series, pd.Series])
+def test_columns_of_any_kind(classifier, column):
+    assert classifier.predict(column(QUERIES)).tolist() == TRUTH
+    assert classifier.predict(column([query.encode() for query in QUERIES])).tolist() == TRUTH
+
+
+@pytest.mark.parametrize("names", [[-1, 10], [0.5, 2.0], [False, True], ["1", "2"]])
+def test_labels_keep_their_type(names, tmp_path):
+    SequenceClassifier().fit(TRAINING[:2] * 2, np.array(names * 2)).save(tmp_path / "model")
+    model = SequenceClassifier.load(tmp_path / "model")
+    for found in (model.predict(QUERIES[:2]).tolist(), model.classify(QUERIES[:2])["label"]):
+        assert list(map(repr, found)) == list(map(repr, names))
+    assert model.predict([QUERIES[0], ""]).tolist() == [names[0], None]
+
+
+@pytest.mark.parametrize(
+    ("sequences", "labels", "message"),
+    [
+        (TRAINING[:2], ["a"], "2 sequences and 1 labels"),
+        ([], [], "nothing to train on"),
+        (["ACG", "NNNNNNNNNN"], ["a", "b"], "nothing to train on"),
+        (TRAINING[:2], None, "list their labels"),
+        (TRAINING[:2], ["a", None], "label 1 is missing"),
+        (TRAINING[:2], ["a", " ;"], "label 1 is empty"),
+        (TRAINING[:2], ["a", 1], "all text or all numbers"),
+        (TRAINING[:2], ["a", "\ud800"], "UTF-8"),
+        (["ACGTACGTAC", "MKVLAAGEFL"], ["a", "b"], "sequence 1 holds 'L'"),
+        ([1, 2], ["a", "b"], "string of bases"),
+        (TRAINING[0], ["a"], "put it in a list"),
+        (pl.DataFrame({"s": TRAINING[:2]}), ["a", "b"], "one column"),
+    ],
+    ids=lambda value: str(value)[:20].encode("ascii", "replace").decode(),
+)
+def test_bad_training_input(sequences, labels, message):
+    with pytest.raises(InputError, match=message):
+        SequenceClassifier().fit(sequences, labels)
+
+
+def test_bad_calls(classifier):
+    with pytest.raises(InputError, match="call fit"):
+        SequenceClassifier().predict(QUERIES)
+    with pytest.raises(InputError, match="method must be"):
+        SequenceClassifier("blast")
+    with pytest.raises(InputError, match="from 0 to 1"):
+        classifier.classify(QUERIES, confidence=80)
+    with pytest.raises(LimitError, match="split it"):
+        classifier.predict(["A" * 20_000_001])
+
+
+def test_warnings_about_thin_training_sets():
+    with pytest.warns(DataWarning, match="1 of the 5"):
+        model = SequenceClassifier().fit([*TRAINING[:2] * 2, ""], ["a", "b", "a", "b", "c"])
+    assert model.labels == ["a", "b"]
+    with pytest.warns(DataWarning, match="no two training sequences share"):
+        model = SequenceClassifier().fit(TRAINING[:1], ["a"])
+    assert model.predict(QUERIES[:1]).tolist() == ["a"]
+
+
+BEST_PEERS = {
+    "rdp16s": {"test": 94.8, "test250": 87.0},
+    "its1": {"test": 86.2},
+    "rfam": {"test": 98.2},
+    "nrc13": {"test": 93.5},
+}
+
+
+@pytest.mark.parametrize("name", BEST_PEERS)
+def test_accuracy_and_confidence_on_real_genes(shared, name):
+    folder = shared / "data" / "sequences"
+    model = SequenceClassifier().fit(folder / f"{name}.train.fa.gz")
+    for test, best_peer in BEST_PEERS[name].items():
+        path = folder / f"{name}.{test}.fa.gz"
+        lines = gzip.decompress(path.read_bytes()).decode().splitlines()
+        truth = np.array([line.split(maxsplit=1)[1] for line in lines if line.startswith(">")])
+        right = model.predict(path) == truth
+        assert 100 * right.mean() >= best_peer - 0.5
+        assert right[model.classify(path)["confidence"].to_numpy() >= 0.9].mean() >= 0.9
