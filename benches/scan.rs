@@ -14,7 +14,7 @@ fn scan(criterion: &mut Criterion) {
             let name = format!("scan {series} x {days}, lags=1, 1 thread, {}", backend.name());
             criterion.bench_function(&name, |bencher| {
                 bencher.iter(|| {
-                    let settings = Settings { lags: 1, backend, ..Settings::default() };
+                    let settings = Settings { lags: Some(1), backend, ..Settings::default() };
                     Scan::new(&prices, &Times::Rows, settings, &runner)?.table(&runner)
                 });
             });

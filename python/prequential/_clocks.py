@@ -14,11 +14,13 @@ from numpy.typing import NDArray
 
 from ._text import printable
 from .errors import InputError
+from .loading._panel import StampedCloses
 from .loading._tickers import close_of
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]
 
+MICROSECONDS_PER_DAY = 86_400_000_000
 _HOUR = np.timedelta64(1, "h")
 _TIME_AND_ZONE = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m\b)?\s*(.*)", re.I | re.ASCII)
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([-+])(0?\d|1[0-4])(?::?([0-5]\d))?)?", re.I | re.ASCII)
@@ -32,7 +34,7 @@ class Clocks(NamedTuple):
         instants: For each distinct clock, its close on each date, in microseconds since 1970 UTC.
         of_series: Each series' place in `instants`, or None where its clock is unknown.
         labels: Each series' clock in words, such as "XHKG, 16:00 Asia/Hong_Kong".
-        origins: Whether each series' clock came from "closes" or from its "ticker".
+        origins: Whether each series' clock came from "closes", its "ticker" or its "stamps".
     """
 
     instants: list[Instants]
@@ -63,6 +65,30 @@ def closing_times(
         clocks.labels.append(known[value][1])
         clocks.origins.append(None if value is None else "ticker" if given is None else "closes")
     return clocks
+
+
+def add_stamped(clocks: Clocks, names: Sequence[str], dates: Days, stamped: StampedCloses) -> None:
+    """Gives series of unknown clock the times that their bars are stamped with, if those differ.
+
+    One time for all may be a vendor's convention, and tells no clocks apart.
+    """
+    usual = {name: int(np.sort(times)[len(times) // 2]) for name, (_, times) in stamped.items()}
+    if len(set(usual.values())) < 2:
+        return
+    alike: dict[int, list[int]] = {}
+    for index, name in enumerate(names):
+        if clocks.of_series[index] is None and name in usual:
+            alike.setdefault(usual[name], []).append(index)
+    days = dates.astype(np.int64)
+    for time, members in alike.items():
+        own_days, times = np.concatenate([stamped[names[index]] for index in members], axis=1)
+        own_days, firsts = np.unique(own_days, return_index=True)
+        nearest = np.searchsorted(own_days, days).clip(max=len(own_days) - 1)
+        clocks.instants.append(days * MICROSECONDS_PER_DAY + times[firsts[nearest]])
+        label = f"as stamped, usually {np.datetime64(time, 'us').item():%H:%M} UTC"
+        for index in members:
+            clocks.of_series[index], clocks.labels[index] = len(clocks.instants) - 1, label
+            clocks.origins[index] = "stamps"
 
 
 def _per_series(names: Sequence[str], closes: Any) -> list[str | None]:

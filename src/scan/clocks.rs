@@ -19,7 +19,7 @@ impl Scan {
             _ if a.ranks.is_empty() || b.ranks.is_empty() => true,
             _ if first.cadence != second.cadence => false,
             (Some(first), Some(second)) => first == second,
-            (None, None) => keep_holidays(),
+            (None, None) => !(first.holidays.merged || second.holidays.merged) && keep_holidays(),
             (Some(_), None) => first.holidays.telling && keep_holidays(),
             (None, Some(_)) => second.holidays.telling && keep_holidays(),
         };
@@ -87,8 +87,10 @@ impl Scan {
         // Anything less plain is settled pair by pair, as each is tested.
         self.one_clock = on_own_clock.windows(2).all(|pair| pair[0] == pair[1])
             && (on_own_clock.iter().all(|(clock, _)| clock.is_some())
-                || tested
-                    .iter()
-                    .all(|s| s.schedule == tested[0].schedule && !s.filled.hides_any()));
+                || tested.iter().all(|series| {
+                    let is_plain = !series.filled.hides_any()
+                        && !self.schedules[series.schedule].holidays.merged;
+                    is_plain && series.schedule == tested[0].schedule
+                }));
     }
 }

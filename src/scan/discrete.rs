@@ -63,9 +63,10 @@ pub(super) fn prepare(
         let first = *firsts.entry(&series.symbols).or_insert(index);
         info.duplicate_of = (first != index && info.skipped.is_none()).then_some(first);
     }
-    let (settings, schedules) = (settings.clone(), vec![Schedule::default()]);
+    let (lags, schedules) = (settings.depth(), vec![Schedule::default()]);
     Ok(Scan {
-        settings,
+        settings: settings.clone(),
+        lags,
         kind: Kind::Symbols,
         every: None,
         info,

@@ -29,7 +29,7 @@ impl Scan {
             estimator,
             alphabet(&x),
             alphabet(&y),
-            self.settings.lags,
+            self.settings.depth(),
         )?;
         flow.update(&x[..], &y[..], runner)?;
         Ok(flow.running().map(|(steps, flow)| (steps, flow.lagged)).collect())
@@ -42,7 +42,7 @@ impl Scan {
         estimator: Estimator,
         runner: &Runner,
     ) -> Result<()> {
-        let (series, depth) = (self.series.len(), self.settings.lags);
+        let (series, depth) = (self.series.len(), self.settings.depth());
         let is_tested = |index: &usize| self.info[*index].skipped.is_none();
         let tested: Vec<usize> = (0..series).filter(is_tested).collect();
         let in_step = self.one_clock

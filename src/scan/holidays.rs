@@ -1,48 +1,81 @@
 //! Whether two series keep the same holidays, and so may be taken to share a clock.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// A longer gap, in days, is a suspension or lost data.
 const LONGEST_HOLIDAY: i64 = 12;
-/// Markets hours apart differ on 2% of days or more; one market's series lose the odd row.
-const MOST_DIFFERENT: f64 = 0.006;
-/// A calendar with fewer weekdays off than this names no market.
-const FEWEST_OFF: f64 = 0.01;
+/// One market's series lose the odd row, but agree on all but this share of days.
+const STRAY: f64 = 0.006;
+/// They may lose this share, if under a tenth of it recurs yearly, as holidays do.
+const MOST_STRAY: f64 = 0.02;
+/// The days to the same date, or the same weekday of the month, one and two years on.
+const ANNIVERSARIES: [i64; 8] = [364, 365, 366, 371, 728, 730, 731, 735];
+/// The days needed to see holidays recur.
+const FEW_YEARS: f64 = 750.0;
+/// The days open in a week, for a calendar that names a market: it has holidays, but no more than
+/// any one market keeps. A table cut down to the days that several share has fewer.
+const OPEN_PER_WEEK: Range<f64> = 4.55..4.95;
 
-/// The days on which a series has a value, as bits counted from the panel's first date.
+/// A series' calendar, as bits counted from the panel's first date.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Holidays {
     open: Vec<u64>,
     listed: Vec<u64>,
+    /// Weekdays off that are also off on two anniversaries.
+    recurring: Vec<u64>,
     /// Whether these holidays say which market the series trades on.
     pub telling: bool,
+    /// Whether they seem to be those of several markets.
+    pub merged: bool,
 }
 
 impl Holidays {
     pub fn of(own: &[i64], days: &[i32]) -> Self {
         let first = days.first().map_or(0, |&day| i64::from(day));
-        let words = own.last().map_or(0, |last| (last - first) as usize / 64 + 1);
-        let (mut open, mut listed) = (vec![0; words], vec![0; words]);
-        let mut weekdays_off = 0;
+        let empty = vec![0; own.last().map_or(0, |last| (last - first) as usize / 64 + 1)];
+        let (mut open, mut off, mut recurring) = (empty.clone(), empty.clone(), empty);
         own.iter().for_each(|day| insert(&mut open, (day - first) as usize));
-        listed.copy_from_slice(&open);
+        let (mut listed, mut weekdays_off) = (open.clone(), Vec::new());
         for pair in own.windows(2).filter(|pair| pair[1] - pair[0] <= LONGEST_HOLIDAY) {
             for day in pair[0] + 1..pair[1] {
                 insert(&mut listed, (day - first) as usize);
-                weekdays_off += usize::from((day + 3).rem_euclid(7) < 5);
+                if is_weekday(day) {
+                    insert(&mut off, (day - first) as usize);
+                    weekdays_off.push(day - first);
+                }
             }
         }
-        Self { open, listed, telling: weekdays_off as f64 > FEWEST_OFF * own.len() as f64 }
+        for day in weekdays_off {
+            let others = ANNIVERSARIES.into_iter().flat_map(|away| [day - away, day + away]);
+            if others.filter(|&other| contains(&off, other as usize)).count() >= 2 {
+                insert(&mut recurring, day as usize);
+            }
+        }
+        let weeks = f64::from(listed.iter().map(|word| word.count_ones()).sum::<u32>()) / 7.0;
+        let per_week = own.len() as f64 / weeks;
+        // Far fewer days than that make a slower series, not a merged calendar.
+        let merged = (3.0..OPEN_PER_WEEK.start).contains(&per_week) && weeks > 50.0;
+        Self { open, listed, recurring, telling: OPEN_PER_WEEK.contains(&per_week), merged }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        [self.listed.len(), self.recurring.len()] == [self.open.len(); 2]
     }
 
     pub fn agree(&self, other: &Self) -> bool {
-        let (mut days, mut different) = (0, 0);
-        let own = self.open.iter().zip(&self.listed);
-        for ((a, listed_a), (b, listed_b)) in own.zip(other.open.iter().zip(&other.listed)) {
-            days += ((a | b) & listed_a & listed_b).count_ones();
-            different += ((a ^ b) & listed_a & listed_b).count_ones();
+        let [mut days, mut different, mut recurring] = [0; 3];
+        for word in 0..self.open.len().min(other.open.len()) {
+            let both = self.listed[word] & other.listed[word];
+            let either = (self.open[word] ^ other.open[word]) & both;
+            days += ((self.open[word] | other.open[word]) & both).count_ones();
+            different += either.count_ones();
+            recurring += (either & (self.recurring[word] | other.recurring[word])).count_ones();
         }
-        f64::from(different) <= MOST_DIFFERENT * f64::from(days)
+        let [days, different, recurring] = [days, different, recurring].map(f64::from);
+        different <= STRAY * days
+            || (days >= FEW_YEARS && different.max(10.0 * recurring) <= MOST_STRAY * days)
     }
 }
 
@@ -66,7 +99,7 @@ impl FilledHolidays {
             // Days since 1 March, in the four-year cycle that holds from 1901 to 2099.
             let day_of_year = ((4 * (i64::from(day) - 790) + 3).rem_euclid(1461) / 4) as usize;
             // A filled weekend says nothing of the market.
-            still[day_of_year] += i32::from(size == 0.0 && (day + 3).rem_euclid(7) < 5);
+            still[day_of_year] += i32::from(size == 0.0 && is_weekday(day.into()));
             moved[day_of_year] += i32::from(size > 0.0);
         }
         let chance = f64::from(still.iter().sum::<i32>()) / moves.len() as f64;
@@ -88,6 +121,14 @@ impl FilledHolidays {
     pub fn agree(&self, other: &Self) -> bool {
         (0..6).all(|i| (self.shut[i] & other.open[i]) | (self.open[i] & other.shut[i]) == 0)
     }
+}
+
+fn is_weekday(day: i64) -> bool {
+    (day + 3).rem_euclid(7) < 5
+}
+
+fn contains(bits: &[u64], place: usize) -> bool {
+    bits.get(place / 64).is_some_and(|word| word >> (place % 64) & 1 == 1)
 }
 
 fn insert(bits: &mut [u64], place: usize) {

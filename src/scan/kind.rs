@@ -55,21 +55,26 @@ impl Guess {
         let crossed = clear.clone().filter(|[a, b]| (*a < median) != (*b < median)).count();
         let steps = clear.count();
         let crossing = (crossed as f64 + 0.5) / (steps as f64 + 1.0);
-        let sure = steps >= 60 && !(0.12..0.3).contains(&crossing);
-        let persistent = crossing < 0.2;
+        let (is_long, is_between) = (steps >= 60, (0.12..0.3).contains(&crossing));
+        let sure = is_long && !is_between;
 
         let signed = straddles(0.0) || median < 0.0;
+        let near_one = (0.8..1.25).contains(&median) && straddles(1.0);
         let numeric = match () {
-            () if persistent => Some(Kind::Prices),
+            // Overlapping returns and quickly reverting spreads look alike.
+            () if is_long && is_between && (signed || near_one) => None,
+            () if crossing < 0.2 => Some(Kind::Prices),
             () if signed => Some(Kind::Returns),
-            () if (0.8..1.25).contains(&median) && straddles(1.0) => Some(Kind::Relatives),
+            () if near_one => Some(Kind::Relatives),
             // A short stretch of prices may cross its median often.
             () => (!sure).then_some(Kind::Prices),
         };
         let whole = distinct.iter().all(|x| x.fract() == 0.0);
         let is_coin = distinct.iter().all(|x| x.abs() == 1.0);
         let most = if whole { FEW_WHOLE_VALUES } else { FEW_VALUES };
-        let few_values = !is_coin && distinct.len() <= most.min(values.len() / 3);
+        // Rounded returns have few values, but as symbols their shared volatility would be a lead.
+        let is_rounded = numeric == Some(Kind::Returns) && distinct.len() > 3 && straddles(0.0);
+        let few_values = !is_coin && !is_rounded && distinct.len() <= most.min(values.len() / 3);
         let numeric = if is_coin { Some(Kind::Returns) } else { numeric };
         Self { numeric, sure: sure || is_coin, signed, few_values, varies: true }
     }
@@ -105,7 +110,8 @@ pub(super) fn usual_kind(guesses: impl Iterator<Item = Guess> + Clone) -> Option
     let votes = [Kind::Relatives, Kind::Returns, Kind::Prices]
         .map(|kind| (count(&|guess| guess.numeric == Some(kind)), kind));
     let (votes, kind) = votes.into_iter().max_by_key(|(votes, _)| *votes)?;
-    (3 * votes > all).then_some(kind)
+    (2 * votes > all - count(&|guess| guess.numeric.is_some_and(|other| other != kind)))
+        .then_some(kind)
 }
 
 /// The kind of most of the series, or `None` if it is not clear.

@@ -79,6 +79,7 @@ const PAIRS_AT_ONCE: usize = 1 << 24;
 pub struct Scan {
     settings: Settings,
     kind: Kind,
+    lags: usize,
     /// The grid for ticks, in microseconds.
     every: Option<i64>,
     info: Vec<SeriesInfo>,
@@ -148,6 +149,11 @@ impl Scan {
         &self.settings
     }
 
+    /// The number of lags tested.
+    pub fn lags(&self) -> usize {
+        self.lags
+    }
+
     /// The kind of most series.
     pub fn kind(&self) -> Kind {
         self.kind
@@ -173,16 +179,16 @@ impl Scan {
     pub fn test(&self, targets: Range<usize>, runner: &Runner) -> Result<Table> {
         let series = self.info.len();
         ensure!(targets.end <= series, "targets {targets:?} are not among the {series} series");
-        let Settings { lags, links_only, measure, .. } = self.settings;
+        let (lags, Settings { links_only, measure, .. }) = (self.lags, &self.settings);
         runner.begin(targets.len() * lags * self.alignments().len());
         let test = |targets| match (self.kind, measure) {
             (Kind::Symbols, _) => self.test_serially::<LeadTarget>(targets, runner),
             (_, Measure::Granger) => self.test_serially::<GrangerTarget>(targets, runner),
             _ => self.test_pairs(targets, 1..=lags, self.alignments(), runner),
         };
-        let mut table = if links_only { self.candidates(targets, test)? } else { test(targets)? };
+        let mut table = if *links_only { self.candidates(targets, test)? } else { test(targets)? };
         if let Measure::Lagged(estimator) = measure {
-            self.estimate(&mut table, estimator, runner)?;
+            self.estimate(&mut table, *estimator, runner)?;
         }
         Ok(table)
     }
@@ -284,13 +290,15 @@ impl Saved for Scan {
 
     fn validate(&self) -> Result<()> {
         self.settings.check(self.info.len())?;
+        ensure!(self.info.len() >= 2 && self.series.len() == self.info.len(), "too few series");
+        ensure!((1..=MAX_LAGS).contains(&self.lags), "wrong lags");
+        ensure!(self.schedules.iter().all(Schedule::is_valid), "a schedule is out of order");
         let fits = |series: &Series| {
             self.schedules.get(series.schedule).is_some_and(|schedule| {
-                schedule.shared.opens.len() == series.ranks.len()
-                    && series.outcomes.len() == series.ranks.len()
+                let timings = self.alignments().iter().map(|&each| schedule.timing(each));
+                timings.map(|timing| timing.opens.len()).all(|steps| series.is_valid(steps))
             })
         };
-        ensure!(self.info.len() >= 2 && self.series.len() == self.info.len(), "too few series");
         ensure!(self.series.iter().all(fits), "a series does not fit its schedule");
         Ok(())
     }

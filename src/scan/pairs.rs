@@ -58,7 +58,7 @@ impl Scan {
     /// What a lag's p-value is multiplied by. Lag 1 gets half the significance level, and the rest
     /// share the other half.
     pub(super) fn lag_cost(&self, lag: usize) -> f64 {
-        match (lag, self.settings.lags) {
+        match (lag, self.lags) {
             (0, _) | (_, 1) => 1.0,
             (1, _) => 2.0,
             (_, lags) => 2.0 * (lags - 1) as f64,
@@ -102,7 +102,7 @@ impl Scan {
     pub(super) fn drivers(&self, target: usize, tester: &mut Tester) -> Vec<Driver> {
         let others = self.settings.given.iter().filter(|&&given| given != target);
         let drivers = others.map(|&series| {
-            let bounds = (1..=self.settings.lags).map(|lag| {
+            let bounds = (1..=self.lags).map(|lag| {
                 self.test_one(tester, (series, target, lag), &[]);
                 tester.verdict(0).0.bound(0)
             });

@@ -91,7 +91,7 @@ pub(super) fn prepare(
     };
 
     let mut found = map_columns(values, runner, |scratch, index, column| {
-        let guess = settings.kind.is_none().then(|| Guess::of(column)).unwrap_or_default();
+        let guess = if settings.kind.is_none() { Guess::of(column) } else { Guess::default() };
         let kind = settings.kind.or(guess.certain());
         Ok((guess, kind.map(|kind| prepare(scratch, index, column, kind))))
     })?;
@@ -192,7 +192,7 @@ impl Preparer<'_> {
             }
             (Times::Instants(instants), Some(every)) => {
                 let observations = Ticks::new(instants, column, reading);
-                let steps = observations.steps(every, self.settings.lags);
+                let steps = observations.steps(every, self.settings.lags_on(self.every));
                 moves.clone_from(&steps.moves);
                 ticks = Some((observations, steps, every));
                 Steps::Ticks(index)
@@ -282,6 +282,16 @@ impl Preparer<'_> {
                 })
             })?;
         let (settings, every) = (self.settings.clone(), self.every);
-        Ok(Scan { settings, kind, every, info: infos, series: all, schedules, one_clock: false })
+        let lags = settings.lags_on(every);
+        Ok(Scan {
+            settings,
+            kind,
+            lags,
+            every,
+            info: infos,
+            series: all,
+            schedules,
+            one_clock: false,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::holidays::Holidays;
-use super::panel::{Clock, DAY};
+use super::panel::{Clock, DAY, MAX_SPAN};
 
 /// How two series' times are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,14 @@ impl Schedule {
             Alignment::Shared => &self.shared,
             Alignment::Apart => &self.apart,
         }
+    }
+
+    /// Whether restored times ascend, and are in range.
+    pub fn is_valid(&self) -> bool {
+        let lists = [&self.shared, &self.apart].map(|timing| [&timing.known, &timing.opens]);
+        let in_range = |time: &i64| (-4 * MAX_SPAN..4 * MAX_SPAN).contains(time);
+        lists.as_flattened().iter().all(|times| times.is_sorted() && times.iter().all(in_range))
+            && self.holidays.is_valid()
     }
 
     pub fn of_rows(rows: usize) -> Self {

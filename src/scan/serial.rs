@@ -23,7 +23,7 @@ pub(super) trait PairTest: Sized {
 
 impl PairTest for LeadTarget {
     fn aim(scan: &Scan, target: usize, given: &[usize], runner: &Runner) -> Result<Self> {
-        let alone = Self::new(&scan.series[target].symbols, scan.settings.lags, runner)?;
+        let alone = Self::new(&scan.series[target].symbols, scan.lags, runner)?;
         let given: Vec<_> = given.iter().map(|&series| &scan.series[series].symbols[..]).collect();
         if given.is_empty() { Ok(alone) } else { alone.given(&given, runner) }
     }
@@ -43,7 +43,7 @@ impl PairTest for GrangerTarget {
         let columns: Vec<_> =
             given.iter().flat_map(|&series| scan.lagged_moves(series, target)).collect();
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        Self::given(&scan.series[target].moves, scan.settings.lags, &columns, runner)
+        Self::given(&scan.series[target].moves, scan.lags, &columns, runner)
     }
 
     fn test(&self, scan: &Scan, source: usize, target: usize, runner: &Runner) -> Result<Found> {
@@ -74,7 +74,7 @@ impl Scan {
             let by_step = std::iter::once(None).chain(latest.iter().map(at)).take(latest.len());
             by_step.map(|found| found.unwrap_or(f64::NAN)).collect()
         };
-        (0..self.settings.lags).map(column).collect()
+        (0..self.lags).map(column).collect()
     }
 
     /// Tests each of `sources`, given the scan's given series and `rival`.
@@ -121,7 +121,7 @@ impl Scan {
                 (rows.lag[row], rows.bits[row], rows.p[row], rows.n[row]) =
                     (lag as i16, bits, p, n as u32);
             }
-            runner.advance(self.settings.lags * self.alignments().len())
+            runner.advance(self.lags * self.alignments().len())
         })?;
         Ok(table)
     }

@@ -5,7 +5,7 @@ use std::iter::repeat;
 use serde::{Deserialize, Serialize};
 
 use super::holidays::FilledHolidays;
-use super::ranks::{MISSING, normal_score, ranks};
+use super::ranks::{MISSING, RANKS, normal_score, ranks};
 use super::schedule::NOWHERE;
 use crate::stats::Regression;
 use crate::symbols::Symbol;
@@ -31,6 +31,17 @@ pub(super) struct Series {
 }
 
 impl Series {
+    /// Whether a restored series has `steps` steps, with ranks and outcomes in range.
+    pub fn is_valid(&self, steps: usize) -> bool {
+        let under = |values: &[u8], bound: usize| {
+            values.iter().all(|&value| usize::from(value) < bound || value == MISSING)
+        };
+        [self.ranks.len(), self.outcomes.len()] == [steps; 2]
+            && under(&self.ranks, RANKS)
+            && under(&self.outcomes, 2)
+            && self.news.iter().all(|(ranks, _)| under(ranks, RANKS))
+    }
+
     /// The source's rank `lag - 1` moves before each of `latest`. Lag 0 is the move after it.
     pub fn ranks_at(&self, latest: &[u32], lag: usize, out: &mut Vec<u8>) {
         out.clear();

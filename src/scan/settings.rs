@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Kind;
+use super::panel::SECOND;
 use crate::Result;
 use crate::error::ensure;
 use crate::information::Estimator;
@@ -40,8 +41,9 @@ pub enum Measure {
 /// The options of a scan. The defaults suit daily prices.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
-    /// Lags 1 to `lags` are tested.
-    pub lags: usize,
+    /// Lags 1 to `lags` are tested. `None` means 3, or for ticks as many more, up to 40, as it
+    /// takes to reach 20 seconds on the grid that the scan chose.
+    pub lags: Option<usize>,
     /// The expected share of false links to tolerate.
     pub fdr: f64,
     /// What the numbers are, or `None` to decide for each series.
@@ -66,7 +68,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            lags: 3,
+            lags: None,
             fdr: 0.05,
             kind: None,
             channel: Channel::default(),
@@ -81,10 +83,24 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The lags, leaving aside any added for ticks.
+    pub(super) fn depth(&self) -> usize {
+        self.lags.unwrap_or(3)
+    }
+
+    /// The lags on a grid of `every` microseconds. Busy markets get a fine grid, on which three
+    /// lags would miss the usual delays between venues.
+    pub(super) fn lags_on(&self, every: Option<i64>) -> usize {
+        match (self.lags, self.every, every) {
+            (None, None, Some(every)) => ((20 * SECOND / every) as usize).clamp(self.depth(), 40),
+            _ => self.depth(),
+        }
+    }
+
     pub(super) fn check(&self, series: usize) -> Result<()> {
-        let Self { lags, fdr, given, .. } = self;
-        ensure!(*lags >= 1, "lags must be at least 1; lag 1 means one step");
-        ensure!(*lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
+        let (lags, Self { fdr, given, .. }) = (self.depth(), self);
+        ensure!(lags >= 1, "lags must be at least 1; lag 1 means one step");
+        ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
         ensure!(*fdr > 0.0 && *fdr <= 1.0, "fdr must be above 0 and at most 1, not {fdr}");
         ensure!(
             given.len() <= MAX_GIVEN,

@@ -93,6 +93,13 @@ def test_an_impossible_price_is_missing(value):
     assert any("2 values in 2" in note for note in result.notes)
 
 
+def test_rounded_returns_are_returns_and_overlapping_ones_are_unclear():
+    logs = np.log(simulate(0, 6).prices)
+    assert preq.scan(np.round(100 * np.diff(logs, axis=0))).kind == "returns"
+    with pytest.raises(preq.InputError, match="kind"):
+        preq.scan(logs[5:] - logs[:-5])
+
+
 def test_levels_that_cross_zero_are_differenced():
     spreads = PRICES - np.median(PRICES, axis=0)
     changes = np.vstack([np.full(8, np.nan), np.diff(spreads, axis=0)])

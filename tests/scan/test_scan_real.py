@@ -9,6 +9,7 @@ import pytest
 from scanning import row
 
 import prequential as preq
+from prequential.cli import main
 
 
 def test_old_nyse_stocks_lead_each_other(shared):
@@ -35,6 +36,13 @@ def test_the_dow_overlaps_the_hang_seng_and_does_not_lead_it(shared):
     assert result.overlaps.filter(source="^DJI", target="^GSPC").is_empty()
 
 
+def test_the_command_line_shows_that_overlap(shared, capsys):
+    main(["scan", str(shared / "data/world_indices")])
+    links, overlaps = capsys.readouterr().out.split("overlaps.")
+    assert "^DJI    ^HSI" in overlaps
+    assert "^DJI    ^HSI" not in links
+
+
 def test_unknown_clocks_fake_no_leads(shared, tmp_path):
     for number, path in enumerate(sorted((shared / "data/world_indices").iterdir())):
         shutil.copy(path, tmp_path / f"market{number}.csv")
@@ -45,6 +53,7 @@ def test_unknown_clocks_fake_no_leads(shared, tmp_path):
 
     filled = preq.load(tmp_path).frame.with_columns(pl.exclude("time").forward_fill()).drop_nulls()
     assert len(preq.scan(filled).links) <= 2
+    assert len(preq.scan(preq.load(tmp_path).frame.drop_nulls()).links) <= 2
 
 
 def test_bitflyer_leads_btcbox(shared):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,14 @@ app.command("prequential.cli.coding:compress", name="compress")
 app.command("prequential.cli.coding:decompress", name="decompress")
 
 
+def _with_flags(message: str) -> str:
+    """A message that suggests Python keywords, such as date_order="dmy", with flags instead."""
+    keyword = r"\b(pass|or|with|needs) ([a-z_]+)=(?:\"([^\"]*)\")?"
+    return re.sub(
+        keyword, lambda m: f"{m[1]} --{m[2].replace('_', '-')} {m[3] or ''}".strip(), message
+    )
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and turns bad input into one message and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -40,6 +49,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (InputError, OSError) as error:
-        sys.exit(f"prequential: {printable(str(error))}")
+        sys.exit(f"prequential: {printable(_with_flags(str(error)))}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -27,7 +27,7 @@ class Testing:
     """Options of the test.
 
     Args:
-        lags: Test lags 1 to this.
+        lags: Test lags 1 to this. By default 3, or more for very frequent ticks.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are.
         channel: Predict the direction of moves, or their size.
@@ -39,7 +39,7 @@ class Testing:
         threads: By default, every core.
     """
 
-    lags: int = 3
+    lags: int | None = None
     fdr: float = 0.05
     kind: Kind = "auto"
     channel: Channel = "direction"

@@ -48,7 +48,7 @@ def pair(
         wanted = [a, b, *(testing.given or [])]
         kept = dict.fromkeys(panel.names[find(panel.names, name, "pair")] for name in wanted)
         frame = panel.frame[:, [0, *(panel.names.index(name) + 1 for name in kept)]]
-        panel = Panel(frame, panel.notes, panel.stated_kind)
+        panel = Panel(frame, panel.notes, panel.stated_kind, panel.stamped_closes)
     elif len(panel.names) != 2:
         raise InputError(
             f"these files hold {len(panel.names)} series ({some(panel.names)}); "

@@ -11,18 +11,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import numbers
-from .._clocks import closing_times
+from .._clocks import MICROSECONDS_PER_DAY, add_stamped, closing_times
 from .._core.symbols import MISSING
 from .._symbols import encode
 from ..errors import InputError
 from ..loading import as_panel
+from ..loading._panel import StampedCloses
 
 if TYPE_CHECKING:
     from .._core.scan import _Times
 
 Closes: TypeAlias = Mapping[Any, str] | Sequence[str] | str | None
 
-MICROSECONDS_PER_DAY = 86_400_000_000
 # The rows of an undated table all take this date's closing times.
 ORDINARY_DAY = np.array(["2025-01-15"], dtype="datetime64[D]")
 
@@ -35,6 +35,7 @@ class Input(NamedTuple):
     """Dates or instants, or `None` for rows in order."""
     stated_kind: str | None = None
     notes: tuple[str, ...] = ()
+    stamped_closes: StampedCloses | None = None
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -43,13 +44,20 @@ class Input(NamedTuple):
         if _is_array(data):
             return cls._of_array(data)
         panel = as_panel(data)
+        if len(panel.names) == 1:
+            chosen = "".join(f" {note}" for note in panel.notes)
+            raise InputError(
+                f"a scan needs at least 2 series, and found only {panel.names[0]}.{chosen} Add "
+                'files, or pass layout="wide" if each column is a series'
+            )
         time = panel.frame["time"]
         return cls(
             list(panel.names),
             panel.frame.drop("time").to_numpy(order="fortran"),
             time if time.dtype.is_temporal() else None,
             panel.stated_kind,
-            tuple(panel.notes),
+            panel.notes,
+            panel.stamped_closes,
         )
 
     @classmethod
@@ -96,6 +104,7 @@ class Input(NamedTuple):
             closes = {str(name): close for name, close in closes.items()}
         dates = ORDINARY_DAY if self.time is None else days.astype("datetime64[D]")
         clocks = closing_times(self.names, dates, closes)
+        add_stamped(clocks, self.names, dates, self.stamped_closes or {})
         instants = list(clocks.instants)
         if self.time is None:
             shift = (days - ORDINARY_DAY.astype(np.int64)) * MICROSECONDS_PER_DAY

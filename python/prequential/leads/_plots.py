@@ -28,7 +28,7 @@ STRONG = 10
 
 def network(result: ScanResult, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 7.5))
-    ax.set(xlim=(-1.45, 1.45), ylim=(-1.45, 1.4), aspect="equal")
+    ax.set(xlim=(-1.45, 1.45), ylim=(-1.6, 1.4), aspect="equal")
     ax.set_axis_off()
     shown = _strongest_links(result.links)
     if not shown:

@@ -77,10 +77,13 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
 
     if result.tests:
         yield _tag("h2", "Pictures")
+        height = min(7, 2.5 + len(result.names) / 3)
         if len(links):
-            yield _figure(result.plot, 7, "Arrows run from leader to follower; thicker is surer.")
+            yield _figure(
+                result.plot, height, "Arrows run from leader to follower; thicker is surer."
+            )
         yield _figure(
-            result.plot_matrix, 7, "A dark row leads many series; a dark column follows many."
+            result.plot_matrix, height, "A dark row leads many series; a dark column follows many."
         )
     if len(links):
         pair = links.row(0)[:2]

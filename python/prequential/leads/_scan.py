@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from datetime import timedelta
-from numbers import Real
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._arrays import thread_count, whole
@@ -28,13 +28,13 @@ SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_
 
 def scan(
     data: Any,
-    lags: int = 3,
+    lags: int | None = None,
     fdr: float = 0.05,
     *,
     kind: Kind = "auto",
     channel: Channel = "direction",
     closes: Closes = None,
-    given: Iterable[str | int] | str | None = None,
+    given: Iterable[str | int] | str | int | None = None,
     estimator: Estimator | None = None,
     every: str | timedelta | None = None,
     links_only: bool = False,
@@ -50,7 +50,8 @@ def scan(
     Args:
         data: A `Panel`, anything that `load` takes, a polars or pandas frame, or an array of shape
             (steps, series), whose series are named "0", "1", and so on.
-        lags: Lags 1 to `lags` are tested. Lag 1 is one step.
+        lags: Lags 1 to `lags` are tested. Lag 1 is one step. The default is 3, or for ticks as
+            many more, up to 40, as it takes to reach 20 seconds on the grid chosen.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are. "auto" decides for each series.
         channel: "direction" predicts the sign of the move; "size" finds volatility spill-over.
@@ -69,12 +70,13 @@ def scan(
         InputError: If an argument or the data as a whole cannot be used. A single bad series is
             named in the result's `skipped` instead.
     """
-    lags, threads = whole(lags, "lags", 1), thread_count(threads)
+    lags = None if lags is None else whole(lags, "lags", 1)
+    threads = thread_count(threads)
     if not isinstance(fdr, Real):
         raise InputError(f"fdr must be a number such as 0.05, not {fdr!r}")
     grid = _duration(every)
     source = Input.of(data)
-    named = [given] if isinstance(given, str | int) else [] if given is None else given
+    named = [given] if isinstance(given, str | Integral) else [] if given is None else given
     columns = list(dict.fromkeys(source.index(name, "given") for name in named))
     times, clocks = source.times(closes)
     settings = {
@@ -95,7 +97,7 @@ def scan(
     else:
         table = run_on(executor, core, len(source.names), threads)
     given_names = [source.names[column] for column in columns]
-    options = Options(lags, float(fdr), kind, channel, given_names, estimator, grid, threads)
+    options = Options(core.lags, float(fdr), kind, channel, given_names, estimator, grid, threads)
     return ScanResult(core, table, source, clocks, options)
 
 

@@ -117,7 +117,7 @@ def assumptions(result: ScanResult) -> Iterator[str]:
     if options.estimator == "granger":
         yield "bits and p are Granger's measure and its test with robust errors."
     elif options.estimator:
-        yield f"bits is the lagged {options.estimator} estimate at depth {options.lags}."
+        yield f"bits is the lagged {options.estimator} estimate."
     yield f"Up to {options.fdr * 100:g}% of the links are expected to be false."
 
 
@@ -139,10 +139,13 @@ def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
             yield "All series were taken to share a clock."
     unknown = tested.filter(pl.col("clock").is_null())["name"].to_list()
     if unknown and groups == 1:
-        yield "The series keep the same holidays, so they were taken to share a clock."
+        yield (
+            "The series keep the same holidays, so they were taken to share a clock. If they close "
+            "at different times, give closes (--closes)."
+        )
     elif unknown:
         yield (
-            f"The closing time of {some(unknown)} is unknown. Where holidays differ, such a source "
+            f"The closing time of {some(unknown)} is unknown. Where holidays do not show one market, such a source "
             "was taken to close as late as its date allows and such a target as early, which can "
             "hide a lead. Give closes (--closes) to sharpen the answer."
         )

@@ -67,6 +67,13 @@ def daily_columns(
     return (dates, table, list(dict.fromkeys(notes))) if len(dates) >= _FEWEST_DAYS else None
 
 
+def stamped_closes(stamps: Stamps, days: Times) -> Times | None:
+    """When on its date each daily bar is stamped, in UTC, unless the stamps are only midnights."""
+    if stamps.offsets is None or not np.array_equal(stamps.local // DAY, days):
+        return None
+    return stamps.local - stamps.offsets - days * DAY if (stamps.local % DAY).all() else None
+
+
 def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
     """Whether most steps from row to row go back in time."""
     steps = np.diff(times[:100_000])
@@ -79,7 +86,7 @@ def _series(micros: Times, zone: str | None = None) -> pl.Series:
     return pl.Series(micros).cast(pl.Datetime("us", zone))
 
 
-def _rows_by_series(codes: NDArray[Any] | None, length: int) -> list[NDArray[np.intp]]:
+def rows_by_series(codes: NDArray[Any] | None, length: int) -> list[NDArray[np.intp]]:
     if codes is None:
         return [np.arange(length)]
     order = np.argsort(codes, kind="stable")
@@ -94,7 +101,7 @@ def _daily_dates(
     if not 2 * series <= len(local) <= 2 * series * (np.ptp(local) // DAY + 2):
         return None
     days = np.empty_like(local)
-    for rows in _rows_by_series(codes, len(local)):
+    for rows in rows_by_series(codes, len(local)):
         own = local[rows]
         gaps = np.diff(np.unique(own))
         # An early close or a last, unfinished bar may come sooner than a day after the one before.

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from itertools import cycle
 from pathlib import PurePath
 from typing import Any
 
 from ..errors import InputError
 from ._aligning import align, check_alike, file_name
+from ._axis import rows_by_series
 from ._files import Reader
 from ._folders import date_by_name, lesser_fields
 from ._frames import frame_table
 from ._layout import make_plans
 from ._naming import settle_names
-from ._panel import Panel
+from ._panel import Panel, StampedCloses
 from ._paths import find_files
 from ._reading import read_block
 from ._table import Block, Options, some
@@ -60,7 +62,17 @@ def _panel(blocks: list[Block], options: Options, closing_notes: list[str]) -> P
     kind = options.kind or _stated_kind(blocks)
     blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)
     frame = align(blocks, options.duplicates, notes)
-    return Panel(frame, dict.fromkeys(notes + closing_notes), kind)
+    return Panel(frame, dict.fromkeys(notes + closing_notes), kind, _stamped_closes(blocks))
+
+
+def _stamped_closes(blocks: list[Block]) -> StampedCloses:
+    found: StampedCloses = {}
+    stamped = [(block, block.closes) for block in blocks if block.closes is not None]
+    for block, closes in stamped:
+        groups = rows_by_series(block.codes, len(closes))
+        for name, rows in zip(block.names, cycle(groups)):
+            found[name] = block.times[rows], closes[rows]
+    return found
 
 
 def _stated_kind(blocks: list[Block]) -> str | None:

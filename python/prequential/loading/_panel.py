@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .. import _core
 from .._text import printable
 from ._table import some
+
+StampedCloses = dict[str, tuple[NDArray[np.int64], NDArray[np.int64]]]
 
 
 class Panel:
@@ -21,14 +25,21 @@ class Panel:
             naive where no zone is named), and an `Int64` step where the data has no dates.
         notes: The columns and readings that were chosen, one sentence each.
         stated_kind: What the data or the caller says that the values are, if either does.
+        stamped_closes: For daily bars stamped with a zoned time of day, each series' dates as day
+            numbers, and the microseconds from the start of each in UTC to its stamp.
     """
 
     def __init__(
-        self, frame: pl.DataFrame, notes: Iterable[str] = (), stated_kind: str | None = None
+        self,
+        frame: pl.DataFrame,
+        notes: Iterable[str] = (),
+        stated_kind: str | None = None,
+        stamped_closes: StampedCloses | None = None,
     ) -> None:
         self.frame = frame
         self.notes = tuple(notes)
         self.stated_kind = stated_kind
+        self.stamped_closes = stamped_closes or {}
 
     @property
     def names(self) -> list[str]:

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._axis import daily_columns, newest_first, settle_axis
+from ._axis import daily_columns, newest_first, settle_axis, stamped_closes
 from ._cells import EMPTY, WORD, kind_of
 from ._layout import Pick, Plan
 from ._numbers import Numbers, read_numbers
@@ -59,6 +59,7 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
     if not values.size or not (table.in_memory or _holds_numbers(values)):
         raise NotPrices(f"no numeric column was found: {table.label(indices[0])} holds no numbers")
 
+    closes = None
     if stamps is None:
         axis, times = "row", _row_numbers(codes, names, values.shape[1])
         notes.append(ROW_ORDER_NOTE)
@@ -66,6 +67,7 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
         offsets = None if stamps.offsets is None else stamps.offsets[rows]
         stamps = stamps._replace(local=stamps.local[rows], offsets=offsets)
         axis, times, more = settle_axis(stamps, codes, options.zone)
+        closes = stamped_closes(stamps, times) if axis == "date" else None
         is_joined = axis in ("utc", "naive") and codes is None and len(values) > 1
         if is_joined and (daily := daily_columns(stamps, values, options.zone)):
             axis, (times, values, more) = "date", daily
@@ -74,13 +76,13 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
             codes, names = _merge_spellings(codes, names, times, notes)
         if newest_first(times, codes):
             times, values = times[::-1], values[:, ::-1]
-            codes = None if codes is None else codes[::-1]
+            codes, closes = (None if each is None else each[::-1] for each in (codes, closes))
     field = plan.only[1] if plan.only else picks[0].field
     if kind is None:
         kind = settle_units(values, numbers.percent, field, table, axis == "date", options, notes)
     ticks = axis in ("utc", "naive") and role(field) not in ("adjusted", "close")
     by_file = plan.ticker is None and picks[0].name is None
-    return Block(source, names, by_file, axis, times, codes, values, kind, ticks, notes)
+    return Block(source, names, by_file, axis, times, codes, values, kind, ticks, notes, closes)
 
 
 def _tidy(name: str) -> str:

@@ -99,7 +99,8 @@ class Block(NamedTuple):
 
     A wide block has one row of `values` per name. A long block has a single row, and `codes`
     says which name each value belongs to. `axis` is "date", "utc", "naive", "step" or "row",
-    and `times` counts days, microseconds or steps to match.
+    and `times` counts days, microseconds or steps to match. If daily bars are stamped with their
+    closing instants, `closes` holds each row's, in microseconds after its date began in UTC.
     """
 
     source: str
@@ -112,6 +113,7 @@ class Block(NamedTuple):
     kind: str | None
     ticks: bool
     notes: list[str]
+    closes: NDArray[np.int64] | None = None
 
 
 def quoted(value: object) -> str:

@@ -24,7 +24,7 @@ struct Scan(scan::Scan);
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Options {
-    lags: usize,
+    lags: Option<usize>,
     fdr: f64,
     kind: Option<String>,
     channel: String,
@@ -81,6 +81,11 @@ impl Scan {
     #[getter]
     fn kind(&self) -> &'static str {
         self.0.kind().name()
+    }
+
+    #[getter]
+    fn lags(&self) -> usize {
+        self.0.lags()
     }
 
     #[getter]
