@@ -21,15 +21,27 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 
+EXAMPLES = sorted(ROOT.glob("examples/*.rs"))
+
 # Each task's dependency groups in pyproject.toml, and its commands.
 TASKS: dict[str, tuple[list[str], list[list[str]]]] = {
     "demo": ([], [[PYTHON, "-m", "prequential", "demo"]]),
-    "test": (["test"], [["cargo", "test", "--locked"], [PYTHON, "-m", "pytest", "-q", "-n", "2"]]),
+    "test": (
+        ["test"],
+        [
+            ["cargo", "test", "--locked", "--quiet"],
+            *(["cargo", "run", "--quiet", "--example", path.stem] for path in EXAMPLES),
+            [PYTHON, "-m", "pytest", "-q", "-n", "2"],
+        ],
+    ),
     "lint": (
         ["test", "lint"],
         [
             ["cargo", "fmt", "--check"],
             ["cargo", "clippy", "--all-targets", "--all-features", "--", "-D", "warnings"],
+            ["cargo", "clippy", "--no-default-features", "--", "-D", "warnings"],
+            ["cargo", "doc", "--no-deps"],
+            ["cargo", "package", "--allow-dirty"],
             [PYTHON, "-m", "ruff", "format", "--check"],
             [PYTHON, "-m", "ruff", "check"],
             [PYTHON, "-m", "mypy"],
@@ -48,7 +60,7 @@ TASKS: dict[str, tuple[list[str], list[list[str]]]] = {
 
 def run(command: list[str]) -> None:
     print("$", *command, file=sys.stderr, flush=True)
-    environment = os.environ | {"PYO3_PYTHON": PYTHON}
+    environment = os.environ | {"PYO3_PYTHON": PYTHON, "RUSTDOCFLAGS": "-D warnings"}
     if status := subprocess.run(command, cwd=ROOT, env=environment).returncode:
         sys.exit(status)
 

@@ -1,4 +1,20 @@
 //! Inference with no model to tune.
+//!
+//! Two small traits carry the crate. A [`predict::Predictor`] looks forward: it gives the law of
+//! the next symbol, then learns. An [`ocm::CompressionModel`] looks backward: given its summary, it
+//! says how the data could have been ordered.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Find who leads whom among many series | [`scan`] |
+//! | Test or measure one pair | [`causality`], [`information`] |
+//! | Predict symbols, or find their context tree | [`predict`], [`tree`] |
+//! | Predict with a guaranteed error rate, or detect change | `conformal`, [`ocm`] |
+//! | Classify DNA, compress, denoise or invest | `classify`, `coding`, `denoise`, [`portfolio`] |
+//!
+//! `classify`, `coding`, `conformal` and `denoise` are default features; the rest builds much faster
+//! without them. Information is in bits. Long calls take a [`Runner`], which sets the threads and
+//! can stop them, and never changes a result.
 
 mod error;
 mod runner;
@@ -12,11 +28,15 @@ pub mod predict;
 pub mod tree;
 
 pub mod causality;
+#[cfg(feature = "conformal")]
 pub mod conformal;
 pub mod information;
 
+#[cfg(feature = "classify")]
 pub mod classify;
+#[cfg(feature = "coding")]
 pub mod coding;
+#[cfg(feature = "denoise")]
 pub mod denoise;
 pub mod portfolio;
 pub mod scan;
@@ -26,3 +46,15 @@ mod python;
 
 pub use error::{Error, Result};
 pub use runner::Runner;
+
+/// Runs the manual's Rust examples.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/compression.md")]
+#[doc = include_str!("../docs/context-trees.md")]
+#[doc = include_str!("../docs/denoising.md")]
+#[doc = include_str!("../docs/directed-information.md")]
+#[doc = include_str!("../docs/pair-tests.md")]
+#[doc = include_str!("../docs/portfolio.md")]
+#[doc = include_str!("../docs/predictors.md")]
+struct Manual;

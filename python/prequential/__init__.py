@@ -2,24 +2,107 @@
 
 from . import conformal, ocm
 from ._core import __version__
-from .causality import *  # noqa: F403
-from .classify import *  # noqa: F403
-from .coding import *  # noqa: F403
-from .denoising import *  # noqa: F403
+from .causality import (
+    EventInformation,
+    Granger,
+    LeadTest,
+    event_information,
+    granger,
+    lagged_matrix,
+    lead_test,
+)
+from .classify import SequenceClassifier
+from .coding import (
+    compress,
+    compress_file,
+    decode_symbols,
+    decompress,
+    decompress_file,
+    encode_symbols,
+)
+from .denoising import causal_filter, denoise
 from .errors import DataWarning, FormatError, InputError, LimitError
-from .information import *  # noqa: F403
-from .leads import *  # noqa: F403
-from .loading import *  # noqa: F403
-from .portfolio import *  # noqa: F403
-from .predict import *  # noqa: F403
-from .trees import *  # noqa: F403
+from .information import (
+    DirectedInformation,
+    EntropyRate,
+    Flow,
+    FlowStream,
+    directed_information,
+    entropy_rate,
+)
+from .leads import RollingResult, ScanResult, rolling_scan, scan
+from .loading import Panel, load
+from .portfolio import BestConstant, Portfolio, fund_of_funds, universal_portfolio
+from .predict import (
+    CTW,
+    KT,
+    LZ78,
+    Dirichlet,
+    Laplace,
+    Markov,
+    Predictor,
+    backward_estimate,
+    best_action,
+    minimax_redundancy,
+    nml_log2_prob,
+    nml_regret,
+    quantise,
+)
+from .trees import ContextTree, context_tree
 
 __all__ = [
+    "CTW",
+    "KT",
+    "LZ78",
+    "BestConstant",
+    "ContextTree",
     "DataWarning",
+    "DirectedInformation",
+    "Dirichlet",
+    "EntropyRate",
+    "EventInformation",
+    "Flow",
+    "FlowStream",
     "FormatError",
+    "Granger",
     "InputError",
+    "Laplace",
+    "LeadTest",
     "LimitError",
+    "Markov",
+    "Panel",
+    "Portfolio",
+    "Predictor",
+    "RollingResult",
+    "ScanResult",
+    "SequenceClassifier",
     "__version__",
+    "backward_estimate",
+    "best_action",
+    "causal_filter",
+    "compress",
+    "compress_file",
     "conformal",
+    "context_tree",
+    "decode_symbols",
+    "decompress",
+    "decompress_file",
+    "denoise",
+    "directed_information",
+    "encode_symbols",
+    "entropy_rate",
+    "event_information",
+    "fund_of_funds",
+    "granger",
+    "lagged_matrix",
+    "lead_test",
+    "load",
+    "minimax_redundancy",
+    "nml_log2_prob",
+    "nml_regret",
     "ocm",
+    "quantise",
+    "rolling_scan",
+    "scan",
+    "universal_portfolio",
 ]

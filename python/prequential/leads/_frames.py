@@ -1,4 +1,7 @@
-"""The core's columns as polars frames."""
+"""The core's columns as polars frames.
+
+Results are built and printed without polars' query engine, which hangs in a forked child.
+"""
 
 from __future__ import annotations
 
@@ -40,4 +43,4 @@ def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:
         "direct": pl.Series(columns.pop("direct"), dtype=pl.Boolean),
         "explained_by": pl.Series(names, dtype=pl.String).gather(rivals),
     }
-    return pair_frame(columns, names, has_gaps=True).with_columns(**details)
+    return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))

@@ -53,7 +53,7 @@ class Input(NamedTuple):
         time = panel.frame["time"]
         return cls(
             list(panel.names),
-            panel.frame.drop("time").to_numpy(order="fortran"),
+            panel.to_numpy(),
             time if time.dtype.is_temporal() else None,
             panel.stated_kind,
             panel.notes,

@@ -80,7 +80,7 @@ class ScanResult:
         These share news, but are not leads. The false discovery rate is controlled separately.
         """
         found = link_frame(self._core.overlaps(self.options.threads), self.names)
-        return found.drop("direct", "explained_by")
+        return found[found.columns[:-2]]
 
     @cached_property
     def series(self) -> pl.DataFrame:
@@ -95,7 +95,7 @@ class ScanResult:
     @property
     def skipped(self) -> dict[str, str]:
         """The series that could not be tested, each with the reason."""
-        return dict(self.series.drop_nulls("skipped").select("name", "skipped").iter_rows())
+        return {name: why for name, why in self.series["name", "skipped"].iter_rows() if why}
 
     @property
     def clocks(self) -> dict[str, str | None]:

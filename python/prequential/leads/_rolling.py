@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from .._arrays import whole
@@ -77,10 +78,12 @@ class RollingResult:
         return self.summary(10)
 
     def _stack(self, name: str) -> pl.DataFrame:
-        return pl.concat(
-            getattr(result, name).select(pl.lit(end, self.ends.dtype).alias("end"), pl.all())
-            for end, result in zip(self.ends, self.scans, strict=True)
-        )
+        frames = [getattr(result, name) for result in self.scans]
+        ends = self.ends.gather(np.repeat(np.arange(len(self)), [len(frame) for frame in frames]))
+        stacked: pl.DataFrame = frames[0].clear()
+        for frame in frames:
+            stacked.vstack(frame, in_place=True)
+        return ends.to_frame().hstack(stacked)
 
 
 def rolling_scan(data: Any, window: int, step: int | None = None, **options: Any) -> RollingResult:

@@ -87,23 +87,24 @@ def lag_text(result: ScanResult, lag: int) -> str:
 
 
 def assumptions(result: ScanResult) -> Iterator[str]:
-    options, series = result.options, result.series
+    options, series = result.options, result.series.to_dicts()
     span = " to ".join(_time(end) for end in result.span) if result.span else "taken in row order"
     yield f"{count(result.rows, 'row')}, {span}."
 
-    tested = series.filter(pl.col("skipped").is_null())
+    tested = [row for row in series if row["skipped"] is None]
     readings = _names_by(tested, "reading")
     for place, (reading, names) in enumerate(readings):
         who = some(names) if place else "Most series" if len(readings) > 1 else "The values"
         yield f"{who} {'was' if place and len(names) == 1 else 'were'} read as {READINGS[reading]}."
     for reason, names in _names_by(series, "skipped"):
         yield f"Not tested, because {reason}: {some(names)}."
-    if dropped := series.filter(pl.col("dropped") > 0)["name"].to_list():
-        values = count(int(series["dropped"].sum()), "value")
+    if dropped := [row["name"] for row in series if row["dropped"]]:
+        values = count(sum(row["dropped"] for row in series), "value")
         yield f"Taken as missing, being infinite or not a positive price: {values} in {some(dropped)}."
-    if copies := series.drop_nulls("duplicate_of").select("name", "duplicate_of").rows():
-        yield f"Duplicates: {some([f'{name} repeats {first}' for name, first in copies])}."
-    if short := tested.filter(pl.col("moves") < FEW_STEPS)["name"].to_list():
+    if copies := _names_by(series, "duplicate_of"):
+        repeats = [f"{name} repeats {first}" for first, names in copies for name in names]
+        yield f"Duplicates: {some(repeats)}."
+    if short := [row["name"] for row in tested if row["moves"] < FEW_STEPS]:
         yield f"With under {FEW_STEPS} moves, only a very strong lead can show: {some(short)}."
 
     yield from _clocks(result, tested)
@@ -121,7 +122,7 @@ def assumptions(result: ScanResult) -> Iterator[str]:
     yield f"Up to {options.fdr * 100:g}% of the links are expected to be false."
 
 
-def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
+def _clocks(result: ScanResult, tested: list[dict[str, Any]]) -> Iterator[str]:
     if result.every is not None:
         why = ", the finest on which under a quarter of returns are zero"
         yield (
@@ -129,7 +130,7 @@ def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
             f"{'' if result.options.every else why}; lags count price changes, and none crosses "
             "a break in trading."
         )
-    groups = tested["shares_clock_with"].n_unique()
+    groups = len({row["shares_clock_with"] for row in tested})
     for clock, names in _names_by(tested, "clock")[:12]:
         if clock not in ("timestamps", "row order", "same"):
             yield f"Closing time of {some(names)}: {clock}."
@@ -137,7 +138,7 @@ def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
             yield "The bars differ in length, so each was taken to end as late as its stamp allows."
         elif clock != "timestamps":
             yield "All series were taken to share a clock."
-    unknown = tested.filter(pl.col("clock").is_null())["name"].to_list()
+    unknown = [row["name"] for row in tested if row["clock"] is None]
     if unknown and groups == 1:
         yield (
             "The series keep the same holidays, so they were taken to share a clock. If they close "
@@ -151,10 +152,13 @@ def _clocks(result: ScanResult, tested: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def _names_by(series: pl.DataFrame, column: str) -> list[tuple[str, list[str]]]:
+def _names_by(series: list[dict[str, Any]], column: str) -> list[tuple[str, list[str]]]:
     """The names that have each value of `column`, commonest first."""
-    groups = series.drop_nulls(column).group_by(column, maintain_order=True).agg("name")
-    return sorted(groups.iter_rows(), key=lambda group: -len(group[1]))
+    groups: dict[str, list[str]] = {}
+    for row in series:
+        if row[column] is not None:
+            groups.setdefault(row[column], []).append(row["name"])
+    return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
 def _time(time: object) -> str:
@@ -176,7 +180,7 @@ def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
         )
 
     shown = [column for column in frame.columns if frame[column].null_count() < len(frame)]
-    rows = frame.select(shown).iter_rows(named=True)
+    rows = frame[shown].iter_rows(named=True)
     return [shown, *([cell(*item) for item in row.items()] for row in rows)]
 
 

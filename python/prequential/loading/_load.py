@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
@@ -12,6 +12,7 @@ import polars as pl
 from .._arrays import whole
 from .._files import StrPath
 from ..errors import InputError, LimitError
+from ._forks import build
 from ._panel import Panel
 from ._table import Options, quoted
 
@@ -100,7 +101,7 @@ def load(
     from ._building import from_paths
 
     try:
-        return from_paths(paths, options)
+        return build(from_paths, list(paths) if isinstance(paths, Iterator) else paths, options)
     except MemoryError:
         raise LimitError("the files do not fit in memory; load fewer at a time") from None
 
@@ -113,7 +114,7 @@ def as_panel(data: Any) -> Panel:
         return load(data)
     from ._building import from_frame
 
-    return from_frame(data)
+    return build(from_frame, data)
 
 
 def _check(options: Options) -> None:

@@ -46,12 +46,19 @@ class Panel:
         """The series, in the order of the frame's columns."""
         return self.frame.columns[1:]
 
+    def to_numpy(self) -> NDArray[np.float64]:
+        """The values, with a row per time, a column per series and NaN for missing."""
+        values = np.empty((self.frame.height, self.frame.width - 1), order="F")
+        for place, column in enumerate(self.frame.get_columns()[1:]):
+            values[:, place] = column.to_numpy()
+        return values
+
     @cached_property
     def kind(self) -> str:
         """One of "prices", "returns", "relatives" and "symbols": as stated, or by the values."""
         if self.stated_kind is not None:
             return self.stated_kind
-        return _core.scan.detect_kind(self.frame.drop("time").to_numpy()) or "prices"
+        return _core.scan.detect_kind(self.to_numpy()) or "prices"
 
     def __repr__(self) -> str:
         time = self.frame["time"]

@@ -1,0 +1,162 @@
+"""Ctrl-C, Python threads, forks and a memory cap."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+import textwrap
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import polars as pl
+import pytest
+from markets import simulate
+from scanning import dated
+from test_odd_arrays import CALLS, answer
+
+import prequential as preq
+from prequential import conformal, ocm
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals, fork and limits")
+
+
+def noise(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def symbols(alphabet, *shape):
+    return np.random.default_rng(0).integers(0, alphabet, shape, np.uint8)
+
+
+def bases(count, length):
+    return [bytes(row).decode() for row in np.frombuffer(b"ACGT", "u1")[symbols(4, count, length)]]
+
+
+# Each makes its data, and returns a call that would take seconds.
+LONG = {
+    "scan": lambda: (preq.scan, noise(2500, 3000), 50),
+    "scan of symbols": lambda: (preq.scan, symbols(3, 2500, 500)),
+    "scan by Granger": lambda: (lambda x: preq.scan(x, estimator="granger"), noise(2500, 800)),
+    "directed_information": lambda: (preq.directed_information, *symbols(8, 2, 20_000_000), 2),
+    "CTW": lambda: (preq.CTW(2, 30).update, symbols(2, 20_000_000)),
+    "context_tree": lambda: (preq.context_tree, symbols(4, 30_000_000), 40),
+    "lead_test": lambda: (lambda x: preq.lead_test(*x, surrogates=10**6), symbols(3, 2, 5000)),
+    "lagged_matrix": lambda: (preq.lagged_matrix, symbols(3, 2500, 500)),
+    "online": lambda: (
+        conformal.online,
+        conformal.NearestNeighbours(),
+        noise(60_000, 64),
+        symbols(9, 60_000),
+    ),
+    "online Markov": lambda: (
+        lambda y: conformal.online(ocm.Markov(), y=y),
+        symbols(200, 2_000_000),
+    ),
+    "compress": lambda: (preq.compress, symbols(20, 60_000_000).tobytes()),
+    "denoise": lambda: (preq.denoise, symbols(64, 10_000_000), 0.5 * np.eye(64) + 1 / 128),
+    "universal_portfolio": lambda: (
+        lambda x: preq.universal_portfolio(x, samples=10**6),
+        1 + 0.01 * noise(5000, 20),
+    ),
+    "SequenceClassifier": lambda: (
+        preq.SequenceClassifier().fit,
+        bases(20_000, 1000),
+        [str(i % 500) for i in range(20_000)],
+    ),
+}
+
+
+def interrupted(name):
+    """The seconds of this thread's own work between Ctrl-C and the call's end."""
+    function, *arguments = LONG[name]()
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    start = time.thread_time()
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    try:
+        function(*arguments)
+    except KeyboardInterrupt:
+        return time.thread_time() - start - 0.2
+    return None
+
+
+@posix
+@pytest.mark.parametrize("name", LONG)
+def test_ctrl_c_stops_a_long_call(name):
+    # Signals reach only a main thread, which a parallel test runner may not lend.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(interrupted, [name]) < 1
+
+
+def every_answer(path):
+    frame = pl.DataFrame(np.c_[noise(300, 2), np.roll(noise(300, 2), 1, axis=0)])
+    scans = [preq.scan(data, threads=2) for data in (noise(300, 300), path, frame)]
+    texts = [(repr(result), result.links.rows(), result.overlaps.rows()) for result in scans]
+    return [*texts, *(answer(call, values) for values, call in CALLS.values())]
+
+
+@pytest.fixture
+def path(tmp_path):
+    dated(simulate(0, 6, link="linear").prices).write_csv(tmp_path / "prices.csv")
+    return tmp_path / "prices.csv"
+
+
+def test_python_threads_agree(path):
+    expected = every_answer(path)
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(every_answer, [path] * 4):
+            np.testing.assert_equal(found, expected)
+
+
+@posix
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_agrees(path):
+    expected = every_answer(path)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_equal(pool.apply_async(every_answer, [path]).get(30), expected)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_limits_are_refused_under_a_memory_cap():
+    script = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        import numpy as np, prequential as preq
+        from prequential import conformal, ocm
+
+        rng = np.random.default_rng(0)
+        returns, bits = rng.normal(size=(100, 3)), rng.integers(0, 2, 500)
+        wide = lambda rows, series: np.broadcast_to(rng.normal(size=(rows, 1)), (rows, series))
+        refused = [
+            "preq.scan(wide(100, 20_000))",
+            "preq.scan(wide(100, 9_000)).table",
+            "preq.scan(wide(100, 10**7), links_only=True)",
+            "preq.scan(np.broadcast_to(1.0, (2 * 10**9, 2)))",
+            "preq.scan(np.broadcast_to(1.0, (10**9, 2)))",
+            "preq.scan(returns, lags=10**6)",
+            "preq.scan(wide(100, 9), given=range(8))",
+            "preq.rolling_scan(wide(10**6, 2), 100, 1)",
+            "preq.CTW(10**9, 2)",
+            "preq.CTW(2, 10**9)",
+            "preq.context_tree(bits, 10**6)",
+            "preq.context_tree(bits, 5, top=10**9)",
+            "preq.directed_information(bits, bits, 10**6)",
+            "preq.lead_test(bits, bits, 10**6)",
+            "preq.lead_test(bits, bits, surrogates=10**12)",
+            "preq.granger(bits, bits, 10**6)",
+            "preq.KT(2).sample(10**13)",
+            "preq.denoise(bits, [[0.9, 0.1], [0.1, 0.9]], depth=60)",
+            "preq.universal_portfolio(1 + returns / 100, samples=10**10)",
+            "conformal.online(conformal.Ridge(), wide(10, 10**6), returns[:10, 0])",
+        ]
+        for call in refused:
+            try:
+                eval(call)
+                print(call)
+            except preq.InputError:
+                pass
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True, timeout=60
+    )
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
