@@ -16,7 +16,7 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     try:
         # Asking first spares most callers the import of numpy.ma.
         if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)

@@ -55,7 +55,9 @@ def scan(
     top = whole(top, "top")
     check_outputs(out, report, force)
     panel = load(files, **reading.keywords(testing))
-    options = testing.keywords(panel.names) | {"links_only": links_only or report is None}
+    options = testing.keywords(panel.names)
+    # Only the report's pictures need the other rows.
+    options["links_only"] = links_only or report is None
     result = leads.scan(panel, **options)
     rolling = None if window is None else leads.rolling_scan(panel, window, step, **options)
 

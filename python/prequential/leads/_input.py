@@ -79,10 +79,6 @@ class Input(NamedTuple):
         time = None if self.time is None else self.time[start:stop]
         return self._replace(values=self.values[start:stop], time=time)
 
-    def index(self, name: object, role: str) -> int:
-        """The column of the series that the argument `role` names."""
-        return find(self.names, name, role)
-
     def times(self, closes: Closes) -> tuple[_Times | None, list[str | None]]:
         """The times as the core takes them, and a description of each series' clock."""
         count = len(self.names)
@@ -113,6 +109,7 @@ class Input(NamedTuple):
 
 
 def find(names: Sequence[str], name: object, role: str) -> int:
+    """The column of the series that the argument `role` names."""
     if str(name) not in names:
         raise InputError(f"{role} names {str(name)!r}, which is not among {some(names)}")
     return names.index(str(name))

@@ -56,7 +56,8 @@ def network(result: ScanResult, ax: Axes | None) -> Axes:
             rotation_mode="anchor",
             fontsize=9,
         )
-    ax.scatter(*zip(*places.values(), strict=True), s=36, color="#333a44", zorder=3)
+    xs, ys = zip(*places.values(), strict=True)
+    ax.scatter(xs, ys, s=36, color="#333a44", zorder=3)
 
     for link in reversed(shown):
         arrow = FancyArrowPatch(
@@ -146,7 +147,7 @@ def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axe
 
 def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 4.2))
-    styles = {"E1": ":", "E2": "-.", "E3": "--", "E4": "-"}
+    styles: dict[str, Any] = {"E1": ":", "E2": "-.", "E3": "--", "E4": "-"}
     handles = []
     for pair, colour, _ in _directions(source, target):
         curves = result.running(*pair)

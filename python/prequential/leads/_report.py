@@ -38,7 +38,7 @@ GLOSSARY = {
     "bits": "The information that the source's past carries, per step.",
     "p, q": "The p-value, and the same adjusted for testing every pair.",
     "n": "The steps used.",
-    "effect": "The chance of a rise after the source's top fifth, less that after its bottom fifth.",
+    "effect": "The chance of a rise after the source's top fifth, less that after its lowest.",
     "shape": "trend: follows or reverses; general: another pattern; interaction: depends on the "
     "target's own move.",
 }

@@ -13,7 +13,7 @@ from .._arrays import thread_count, whole
 from .._core.scan import Scan
 from ..errors import InputError
 from ._executor import run_on
-from ._input import Closes, Input
+from ._input import Closes, Input, find
 from ._result import Options, ScanResult
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def scan(
     grid = _duration(every)
     source = Input.of(data)
     named = [given] if isinstance(given, str | Integral) else [] if given is None else given
-    columns = list(dict.fromkeys(source.index(name, "given") for name in named))
+    columns = list(dict.fromkeys(find(source.names, name, "given") for name in named))
     times, clocks = source.times(closes)
     settings = {
         "lags": lags,

@@ -95,12 +95,13 @@ def assumptions(result: ScanResult) -> Iterator[str]:
     readings = _names_by(tested, "reading")
     for place, (reading, names) in enumerate(readings):
         who = some(names) if place else "Most series" if len(readings) > 1 else "The values"
-        yield f"{who} {'was' if place and len(names) == 1 else 'were'} read as {READINGS[reading]}."
+        verb = "was" if place and len(names) == 1 else "were"
+        yield f"{who} {verb} read as {READINGS[reading]}."
     for reason, names in _names_by(series, "skipped"):
         yield f"Not tested, because {reason}: {some(names)}."
     if dropped := [row["name"] for row in series if row["dropped"]]:
         values = count(sum(row["dropped"] for row in series), "value")
-        yield f"Taken as missing, being infinite or not a positive price: {values} in {some(dropped)}."
+        yield f"Taken as missing, being infinite or not positive: {values} in {some(dropped)}."
     if copies := _names_by(series, "duplicate_of"):
         repeats = [f"{name} repeats {first}" for first, names in copies for name in names]
         yield f"Duplicates: {some(repeats)}."
@@ -146,9 +147,9 @@ def _clocks(result: ScanResult, tested: list[dict[str, Any]]) -> Iterator[str]:
         )
     elif unknown:
         yield (
-            f"The closing time of {some(unknown)} is unknown. Where holidays do not show one market, such a source "
-            "was taken to close as late as its date allows and such a target as early, which can "
-            "hide a lead. Give closes (--closes) to sharpen the answer."
+            f"The closing time of {some(unknown)} is unknown. Where holidays do not show one "
+            "market, such a source was taken to close as late as its date allows and such a target "
+            "as early, which can hide a lead. Give closes (--closes) to sharpen the answer."
         )
 
 
