@@ -1,8 +1,8 @@
 //! Threads, progress and interruption for long calls.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,8 @@ type Watcher<'a> = Box<dyn FnMut(u64, u64) -> bool + Send + 'a>;
 /// ```
 #[derive(Default)]
 pub struct Runner<'a> {
-    threads: Option<usize>,
+    /// Counting the cores reads files, so it is done once, and only if needed.
+    threads: OnceLock<usize>,
     watch: Option<(ThreadId, Mutex<(Instant, Watcher<'a>)>)>,
     stopped: AtomicBool,
     done: AtomicU64,
@@ -39,7 +40,7 @@ impl<'a> Runner<'a> {
             (1..=MAX_THREADS).contains(&threads),
             "threads must be from 1 to {MAX_THREADS}, not {threads}; leave it out to use every core"
         );
-        Ok(Self { threads: Some(threads), ..Self::default() })
+        Ok(Self { threads: threads.into(), ..Self::default() })
     }
 
     /// Calls `watcher(done, total)` on this thread about 20 times a second. When it returns
@@ -52,7 +53,7 @@ impl<'a> Runner<'a> {
 
     /// The number of threads that [`Runner::map`] may use.
     pub fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
+        *self.threads.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
     }
 
     /// Starts a stage of `total` units of work.

@@ -75,9 +75,11 @@ impl Scan {
     ) -> Result<Table> {
         let mut table = Table::new(self.series.len(), targets.clone())?;
         let mut rows: Vec<Rows> = table.by_target().collect();
-        let drivers = runner.map_with(targets.clone(), Tester::default, |tester, target| {
-            Ok(self.drivers(target, tester))
-        })?;
+        let mut drivers: Vec<Vec<Driver>> = targets.clone().map(|_| Vec::new()).collect();
+        if !self.settings.given.is_empty() {
+            let find = |tester: &mut Tester, target| Ok(self.drivers(target, tester));
+            drivers = runner.map_with(targets.clone(), Tester::default, find)?;
+        }
         let batch = BATCH.min(rows.len().div_ceil(runner.threads())).max(1);
         for (index, &alignment) in alignments.iter().enumerate() {
             let mut timeline = Timeline::new(self, targets.clone(), alignment);
