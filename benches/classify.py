@@ -64,7 +64,7 @@ def search(peer: str, queries: list[str], folder: Path) -> tuple[float, dict[int
 
 
 def percent(flags: object) -> str:
-    return f"{100 * np.mean(flags):.1f}%"
+    return f"{100 * np.mean(flags):.2f}%"
 
 
 def speed(test: str, folder: Path) -> None:
@@ -72,13 +72,14 @@ def speed(test: str, folder: Path) -> None:
     seconds, model = best_of(lambda: SequenceClassifier(threads=1).fit(training, labels), 1, CPU)
     report(f"{test}: train on {len(training):,}", "Python", seconds)
     if test == "rdp16s":
-        naive_bayes(training, labels, seconds)
+        naive_bayes(training, labels, seconds, queries, truth)
         whole_commands(folder)
     seconds, best = best_of(lambda: model.predict(queries), 3, CPU)
     right, each = best == np.array(truth), seconds / len(queries)
     note = f"{1 / each:,.0f} a second, {percent(right)} right"
     report(f"{test}: classify {len(queries):,}", "Python", seconds, note)
-    report(f"{test}: classify 1", "Python", best_of(lambda: model.classify(queries[:1]))[0])
+    seconds, _ = best_of(lambda: model.predict(queries[:1]), 5, CPU)
+    report(f"{test}: classify 1", "Python", seconds)
 
     write_fasta(folder / "training.fa", training)
     for peer, samples in SAMPLES.items():
@@ -95,7 +96,9 @@ def speed(test: str, folder: Path) -> None:
         report(f"{test}: classify {len(sample):,}", peer, seconds - start, note)
 
 
-def naive_bayes(training: list[str], labels: list[str], ours: float) -> None:
+def naive_bayes(
+    training: list[str], labels: list[str], ours: float, queries: list[str], truth: list[str]
+) -> None:
     from sklearn.feature_extraction.text import HashingVectorizer
     from sklearn.naive_bayes import MultinomialNB
     from sklearn.pipeline import make_pipeline
@@ -106,7 +109,8 @@ def naive_bayes(training: list[str], labels: list[str], ours: float) -> None:
     pipeline = make_pipeline(words, MultinomialNB(alpha=0.001, fit_prior=False))
     # This thread's clock leaves out idle BLAS threads.
     seconds, _ = best_of(lambda: pipeline.fit(training, labels), 1, time.thread_time)
-    report("rdp16s: train", "naive Bayes", seconds, f"ours {seconds / ours:.1f}x")
+    right = percent(pipeline.predict(queries) == np.array(truth))
+    report("rdp16s: train", "naive Bayes", seconds, f"ours {seconds / ours:.1f}x; {right} right")
 
 
 def whole_commands(folder: Path) -> None:

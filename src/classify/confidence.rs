@@ -95,8 +95,11 @@ impl<'a> Cutter<'a> {
             let members = references.members(|place| fold.binary_search(&place).is_err());
             let index = Index::new(references, members, settings, runner)?;
             let mut windows = Vec::new();
-            for &place in fold.iter() {
-                let cut = (0..self.bands).filter_map(|band| self.window(place, band));
+            for (turn, &place) in fold.iter().enumerate() {
+                // Half of a full fold is enough for scraps under a tenth of the usual length.
+                let is_spare = fold_size == HELD_OUT && turn % 2 == 1;
+                let first = if is_spare { self.bands.saturating_sub(4) } else { 0 };
+                let cut = (first..self.bands).filter_map(|band| self.window(place, band));
                 windows.extend(cut.map(|window| (family_of[place] as usize, window)));
             }
             let queries: Vec<_> = windows.iter().map(|(_, window)| window).collect();

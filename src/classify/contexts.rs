@@ -178,7 +178,9 @@ impl Contexts {
                     next += WINDOW as u32;
                 }
                 let length = common_length((nearest >> 32) as u32).min(word.known());
-                *found = ((nearest as u32 as usize).min(last), length.saturating_sub(SHALLOW));
+                // A short match saves nothing, so any entry will do, and the first is in the cache.
+                let entry = (nearest as u32 as usize).min(last) * usize::from(length > SHALLOW);
+                *found = (entry, length.saturating_sub(SHALLOW));
             }
             for (&(entry, level), &word) in found.iter().zip(words) {
                 visit(word, entry, level);
@@ -199,17 +201,18 @@ impl Contexts {
 
     /// The bits that long contexts save on `words` over the first pass.
     pub fn saving(&self, words: &[Word], backend: Backend) -> f64 {
-        let mut saved = 0i64;
-        backend.run(
+        let saved = backend.run(
             #[inline(always)]
             || {
+                let mut saved = 0i64;
                 self.look_up(
                     words,
                     #[inline(always)]
                     |word, entry, level| {
                         saved += i64::from(self.entries[entry].savings[level][word.base()]);
                     },
-                )
+                );
+                saved
             },
         );
         saved as f64 / f64::from(UNITS_PER_BIT)

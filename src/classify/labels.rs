@@ -58,6 +58,11 @@ impl Records {
                         known.is_empty() || *known == label,
                         "{name}, line {number} gives {id:?} a second label; keep one"
                     );
+                    ensure!(
+                        !label.starts_with('"') || label.matches('"').count() % 2 == 0,
+                        "{name}, line {number} has an open quote; a label cannot hold a tab or a \
+                         line break"
+                    );
                     *known = label;
                 }
             }

@@ -5,7 +5,7 @@
 
 use std::array::from_fn;
 
-use super::sequences::{Word, words};
+use super::sequences::{STRETCH, UNKNOWN, Word, words};
 use super::settings::Smoothing;
 use crate::Runner;
 use crate::error::Result;
@@ -19,10 +19,10 @@ pub(super) const LANES: usize = 8;
 /// A product of this many chances cannot underflow.
 const FACTORS: usize = 16;
 
-/// For each base and member: first a count, then a chance.
+/// For each base and member: first a count, then the bits of a chance.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Node([[f32; LANES]; 4]);
+struct Node([[u32; LANES]; 4]);
 
 /// The tree of one query's contexts. It keeps its memory from one query to the next.
 #[derive(Default)]
@@ -96,10 +96,13 @@ impl QueryTree {
             #[inline(always)]
             || {
                 for (lane, codes) in members.iter().enumerate() {
-                    for word in words(codes) {
-                        nodes[node_of(deepest, word)].0[word.base()][lane % LANES] += 1.0;
+                    let mut rest = *codes;
+                    while !rest.is_empty() {
+                        let known = known_prefix(rest);
+                        count(&rest[..known], lane % LANES, nodes, deepest);
+                        rest = rest.get(known + 1..).unwrap_or_default();
                     }
-                    if codes.len() > super::sequences::STRETCH {
+                    if codes.len() > STRETCH {
                         runner.advance(0)?;
                     }
                 }
@@ -111,7 +114,7 @@ impl QueryTree {
                     for &word in words {
                         let chances = nodes[node_of(deepest, word)].0[word.base()];
                         for lane in 0..LANES {
-                            product[lane] *= smoothing.with_noise(chances[lane]);
+                            product[lane] *= smoothing.with_noise(f32::from_bits(chances[lane]));
                         }
                     }
                     for lane in 0..LANES {
@@ -121,6 +124,43 @@ impl QueryTree {
                 Ok(bits)
             },
         )
+    }
+}
+
+/// The number of bases before the first unknown one.
+#[inline(always)]
+fn known_prefix(codes: &[u8]) -> usize {
+    let blocks = codes.as_chunks::<32>().0.iter();
+    let clear =
+        32 * blocks.take_while(|block| block.iter().fold(0, |a, b| a | b) < UNKNOWN).count();
+    clear + codes[clear..].iter().take_while(|&&code| code != UNKNOWN).count()
+}
+
+/// Counts a stretch of known bases, each at its deepest node.
+#[inline(always)]
+fn count(codes: &[u8], lane: usize, nodes: &mut [Node], deepest: &[u32]) {
+    const BLOCK: usize = 128;
+    for word in words(&codes[..codes.len().min(MEMBER_DEPTH)]) {
+        nodes[node_of(deepest, word)].0[word.base()][lane] += 1;
+    }
+    let longest = &deepest[shorter_than(MEMBER_DEPTH)..][..1 << (2 * MEMBER_DEPTH)];
+    // In three short loops, the first vectorises and no look-up waits for a count to be stored.
+    let (mut contexts, mut found) = ([0u16; BLOCK], [0; BLOCK]);
+    for start in (MEMBER_DEPTH..codes.len()).step_by(BLOCK) {
+        let bases = &codes[start..codes.len().min(start + BLOCK)];
+        let contexts = &mut contexts[..bases.len()];
+        contexts.fill(0);
+        for back in (1..=MEMBER_DEPTH).map(|back| &codes[start - back..]) {
+            for (context, &base) in contexts.iter_mut().zip(back) {
+                *context = *context << 2 | u16::from(base);
+            }
+        }
+        for (node, &context) in found.iter_mut().zip(&*contexts) {
+            *node = longest[usize::from(context)];
+        }
+        for (&node, &base) in found.iter().zip(bases) {
+            nodes[node as usize].0[usize::from(base & 3)][lane] += 1;
+        }
     }
 }
 
@@ -138,13 +178,14 @@ fn add_up(nodes: &mut [Node], parents: &[u32]) {
 #[inline(always)]
 fn estimate_down(nodes: &mut [Node], parents: &[u32], smoothing: Smoothing) {
     for child in 0..nodes.len() {
-        let uniform = Node([[0.25; LANES]; 4]);
+        let uniform = Node([[0.25f32.to_bits(); LANES]; 4]);
         let parent = if child == 0 { uniform } else { nodes[parents[child] as usize] };
         let mut node = nodes[child];
         for lane in 0..LANES {
-            let law = smoothing.law(from_fn(|b| node.0[b][lane]), from_fn(|b| parent.0[b][lane]));
+            let counts = from_fn(|base| node.0[base][lane] as i32 as f32);
+            let law = smoothing.law(counts, from_fn(|base| f32::from_bits(parent.0[base][lane])));
             for (chances, chance) in node.0.iter_mut().zip(law) {
-                chances[lane] = chance;
+                chances[lane] = chance.to_bits();
             }
         }
         nodes[child] = node;

@@ -111,6 +111,7 @@ def test_missing_and_conflicting_labels(saved):
     training = saved(fasta(["a x", "b"], TRAINING[:2]))
     for table, message in [
         (None, 'header "b" has no label'),
+        ('a\tx\nb\t"y\nz"\n', "line 2 has an open quote"),
         ("a\tx\n", 'no label for "b"'),
         ("a\tx\nb\ty\na\tz\n", 'line 3 gives "a" a second label'),
     ]:
