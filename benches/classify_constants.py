@@ -7,10 +7,11 @@ accuracy over five tasks. A new value must gain more than `NOISE`. It takes a fe
 from __future__ import annotations
 
 import random
-from collections import Counter
+from collections import defaultdict
+
+from sequence_sets import TESTS, read
 
 from prequential._core.classify import best_labels
-from sequence_sets import TESTS, read
 
 Task = tuple[list[str], list[str], list[str], list[str]]
 
@@ -43,22 +44,31 @@ CHOICES = {
     "members": [2, 3, 6],
 }
 NOISE = 0.03
-# The cheap sets can afford more folds.
-FOLDS = {"rdp16s": 1, "its1": 2, "rfam": 1, "nrc13": 2}
+FOLDS = {"rdp16s": 2, "its1": 2, "rfam": 1, "nrc13": 2}
 MOST_QUERIES = 2500
 
 
 def split(sequences: list[str], labels: list[str], fold: int) -> Task:
-    """Holds out a fifth, but never a label's last sequence."""
-    order = random.Random(0).sample(range(len(labels)), len(labels))
-    left, held = Counter(labels), set()
-    for place in order[fold::5][:MOST_QUERIES]:
-        if left[labels[place]] > 1:
-            left[labels[place]] -= 1
-            held.add(place)
-    parts = [p for p in range(len(labels)) if p not in held], sorted(held)
-    a, b, c, d = ([column[p] for p in part] for part in parts for column in (sequences, labels))
+    """Holds out a fifth of each label, and at least one of any two, so that rare labels count."""
+    draw, members = random.Random(0), defaultdict(list)
+    for place in draw.sample(range(len(labels)), len(labels)):
+        members[labels[place]].append(place)
+    held = set()
+    for places in members.values():
+        if len(places) > 1:
+            share = max(1, len(places) // 5)
+            held.update(places[fold * share :][:share])
+    kept = [place for place in range(len(labels)) if place not in held]
+    asked = draw.sample(sorted(held), min(len(held), MOST_QUERIES))
+    a, b, c, d = ([x[p] for p in part] for part in (kept, asked) for x in (sequences, labels))
     return a, b, c, d
+
+
+def as_reads(task: Task) -> Task:
+    training, labels, genes, truth = task
+    draw = random.Random(0)
+    starts = [(gene, draw.randrange(len(gene) - 249)) for gene in genes]
+    return training, labels, [gene[start : start + 250] for gene, start in starts], truth
 
 
 def tasks() -> dict[str, list[Task]]:
@@ -66,11 +76,7 @@ def tasks() -> dict[str, list[Task]]:
     for name, folds in FOLDS.items():
         sequences, labels = read(TESTS[name][0])
         found[name] = [split(sequences, labels, fold) for fold in range(folds)]
-    training, labels, genes, truth = found["rdp16s"][0]
-    draw = random.Random(0)
-    starts = [(gene, draw.randrange(len(gene) - 249)) for gene in genes * 2]
-    reads = [gene[start : start + 250] for gene, start in starts]
-    return found | {"reads": [(training, labels, reads, truth * 2)]}
+    return found | {"reads": [as_reads(task) for task in found["rdp16s"]]}
 
 
 def accuracy(folds: list[Task], constants: dict[str, float]) -> float:
