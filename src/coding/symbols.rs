@@ -1,7 +1,7 @@
 //! Arithmetic coding of symbols with any predictor.
 //!
-//! A code is a version byte, the number of symbols as a varint, 16 bits of their CRC-32, the range
-//! coder's bytes, and a CRC-32 of all that.
+//! A code is a varint, 16 bits of the symbols' CRC-32, the range coder's bytes, and 16 bits of the
+//! CRC-32 of all that. The varint's low two bits are the version, and the rest count the symbols.
 
 use std::num::NonZeroU64;
 
@@ -13,10 +13,11 @@ use crc32fast::Hasher;
 use super::range::{Share, Words};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
-use crate::predict::Predictor;
+use crate::predict::{Dirichlet, Predictor};
 use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, check_alphabet, for_each_block};
 
-const VERSION: u8 = 1;
+const VERSION: u64 = 1;
+const VERSIONS: u64 = 4;
 /// Rounding a law costs a symbol at most `alphabet / 2^36` nats, and rounding the range `2^-28`.
 const PRECISION: usize = 36;
 
@@ -67,6 +68,52 @@ impl DecoderModel<PRECISION> for Rounded<'_> {
     }
 }
 
+/// The laws of the symbols that a model takes as context only: an even mixture of the uniform law
+/// and one that expects repeats, so at most a bit worse than the better of them.
+struct Opening {
+    left: usize,
+    repeats: Dirichlet,
+    /// The posterior weight of `repeats`.
+    weight: f64,
+}
+
+impl Opening {
+    fn of(model: &(impl Predictor + ?Sized)) -> Result<Self> {
+        let repeats = Dirichlet::symmetric(model.alphabet(), 1.0 / model.alphabet() as f64)?;
+        Ok(Self { left: model.unscored(), repeats, weight: 0.5 })
+    }
+
+    /// Replaces the model's law, while the opening lasts.
+    #[inline]
+    fn predict(&self, probs: &mut [f64]) {
+        if self.left > 0 {
+            self.repeats.predict(probs);
+            let uniform = self.uniform_share(probs);
+            probs.iter_mut().for_each(|prob| *prob = self.weight * *prob + uniform);
+        }
+    }
+
+    fn uniform_share(&self, probs: &[f64]) -> f64 {
+        (1.0 - self.weight) / probs.len() as f64
+    }
+
+    /// Learns a symbol, whose law was `probs`.
+    #[inline]
+    fn update(&mut self, symbol: Symbol, probs: &[f64]) {
+        if self.left > 0 {
+            let weight = 1.0 - self.uniform_share(probs) / probs[symbol as usize];
+            // Neither law may be rounded out of the mixture.
+            self.weight = weight.clamp(1e-12, 1.0 - 1e-12);
+            self.repeats.update(symbol);
+            self.left -= 1;
+        }
+    }
+}
+
+fn short_sum(sum: u32) -> [u8; 2] {
+    (sum as u16).to_le_bytes()
+}
+
 /// Steps between reports of progress, so that their laws stay in the cache.
 fn stride(alphabet: usize) -> Result<usize> {
     check_alphabet(alphabet)?;
@@ -94,8 +141,8 @@ fn shortest_bytes(encoder: Encoder) -> Vec<u8> {
     bytes
 }
 
-/// Codes `symbols` as `model` learns them, in its code length plus about ten bytes. Symbols that
-/// are context only cost `log2(alphabet)` bits each.
+/// Codes `symbols` as `model` learns them, in its code length plus five to ten bytes. Symbols that
+/// are context only cost up to `log2(alphabet)` bits each, and less if they repeat.
 ///
 /// ```
 /// use prequential::{Runner, coding, predict::Ctw};
@@ -115,13 +162,16 @@ pub fn encode(
     let stride = stride(m)?;
     let mut laws = vec![0.0; stride.min(symbols.len()) * m];
     let (mut encoder, mut sum) = (Encoder::new(), Hasher::new());
+    let mut opening = Opening::of(model)?;
     runner.begin(symbols.len());
     for_each_block(symbols, m, Gaps::Refuse, runner, |block| {
         hash_symbols(&mut sum, block);
         for symbols in block.chunks(stride) {
             model.reserve(symbols.len())?;
             model.step_all(symbols, &mut laws[..symbols.len() * m]);
-            for (&symbol, probs) in symbols.iter().zip(laws.chunks_exact(m)) {
+            for (&symbol, probs) in symbols.iter().zip(laws.chunks_exact_mut(m)) {
+                opening.predict(probs);
+                opening.update(symbol, probs);
                 let (_, share) = Rounded::new(probs)?.find(|found, _| found == symbol);
                 Encode::<PRECISION>::encode_symbol(&mut encoder, (), share)
                     .expect("no share is empty");
@@ -130,14 +180,14 @@ pub fn encode(
         }
         Ok(())
     })?;
-    let header: Header = (VERSION, symbols.len() as u64, (sum.finalize() as u16).to_le_bytes());
+    let header: Header = (symbols.len() as u64 * VERSIONS + VERSION, short_sum(sum.finalize()));
     let mut code = postcard::to_stdvec(&header).expect("numbers can be written to a vector");
     code.extend(shortest_bytes(encoder));
-    code.extend(crc32fast::hash(&code).to_le_bytes());
+    code.extend(short_sum(crc32fast::hash(&code)));
     Ok(code)
 }
 
-type Header = (u8, u64, [u8; 2]);
+type Header = (u64, [u8; 2]);
 
 /// Restores what [`encode`] wrote. `model` must be as the encoder's was at the start.
 ///
@@ -147,11 +197,12 @@ pub fn decode(
     code: &[u8],
     runner: &Runner,
 ) -> Result<Vec<Symbol>> {
-    let ((version, len, expected), body): (Header, _) = code
+    let ((first, expected), body): (Header, _) = code
         .split_last_chunk()
-        .filter(|(body, sum)| crc32fast::hash(body).to_le_bytes() == **sum)
+        .filter(|(body, sum)| short_sum(crc32fast::hash(body)) == **sum)
         .and_then(|(body, _)| postcard::take_from_bytes(body).ok())
         .ok_or(Error::Format("this is no code of symbols, or it is truncated or altered".into()))?;
+    let (len, version) = (first / VERSIONS, first % VERSIONS);
     ensure!(version == VERSION, Format, "the code has version {version}; upgrade prequential");
     let mismatch =
         || Error::Format("the code was made with another model; pass one in the same state".into());
@@ -162,18 +213,21 @@ pub fn decode(
     let (mut probs, mut sum) = (vec![0.0; model.alphabet()], Hasher::new());
     let mut decoder =
         RangeDecoder::<u64, u128, _>::with_backend(Words::new(body)).map_err(|()| mismatch())?;
+    let mut opening = Opening::of(model)?;
     runner.begin(len);
     for start in (0..len).step_by(stride) {
         let steps = stride.min(len - start);
         model.reserve(steps)?;
         for _ in 0..steps {
             model.predict(&mut probs);
+            opening.predict(&mut probs);
             let symbol = decoder.decode_symbol(Rounded::new(&probs)?).map_err(|_| mismatch())?;
             model.update(symbol);
+            opening.update(symbol, &probs);
             symbols.push(symbol);
         }
         hash_symbols(&mut sum, &symbols[start..]);
         runner.advance(steps)?;
     }
-    if (sum.finalize() as u16).to_le_bytes() == expected { Ok(symbols) } else { Err(mismatch()) }
+    if short_sum(sum.finalize()) == expected { Ok(symbols) } else { Err(mismatch()) }
 }

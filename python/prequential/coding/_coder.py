@@ -14,7 +14,7 @@ from ._bytes import as_bytes
 
 
 def encode_symbols(symbols: Any, model: Predictor) -> bytes:
-    """Codes a sequence in the bits that `model` spends on it, plus about ten bytes.
+    """Codes a sequence in the bits that `model` spends on it, plus five to ten bytes.
 
     A copy of `model` learns as it goes, so `model` itself stays ready for `decode_symbols`.
 

@@ -18,6 +18,12 @@ fn seal(mut body: Vec<u8>) -> Vec<u8> {
     body
 }
 
+fn seal_code(body: Vec<u8>) -> Vec<u8> {
+    let mut code = seal(body);
+    code.truncate(code.len() - 2);
+    code
+}
+
 fn unsealed(stored: &[u8]) -> Vec<u8> {
     stored[..stored.len() - 4].to_vec()
 }
@@ -91,10 +97,10 @@ fn forged_codes_give_symbols_of_the_alphabet_or_an_error() {
     let symbols: Vec<u8> = mixed_bytes(200).iter().map(|byte| byte % 3).collect();
     for model in models(3) {
         let code = encode(&mut model.clone(), &symbols, &Runner::default()).unwrap();
-        fuzz(&code, |body| {
+        fuzz(&[&code[..], &[0; 2]].concat(), |body| {
             // A short code can soundly stand for billions of equal symbols.
             let runner = Runner::default().watched(|_, _| false);
-            if let Ok(found) = decode(&mut model.clone(), &seal(body), &runner) {
+            if let Ok(found) = decode(&mut model.clone(), &seal_code(body), &runner) {
                 assert!(found.iter().all(|&symbol| symbol < 3));
             }
         });
@@ -109,7 +115,7 @@ fn a_forged_length_ends_with_the_code() {
     assert!(matches!(decompress(&seal(body.clone()), runner), Err(Error::Format(_))));
     body[5..9].fill(0xFF);
     assert!(decompress(&seal(body), runner).unwrap_err().to_string().contains("impossible size"));
-    let code = seal([&[1][..], &[0xFF; 9], &[1, 0, 0]].concat());
+    let code = seal_code([&[0xFD][..], &[0xFF; 8], &[1, 0, 0]].concat());
     assert!(matches!(decode(&mut models(2)[0], &code, runner), Err(Error::Limit(_))));
 }
 

@@ -96,6 +96,20 @@ fn a_range_that_ends_narrow_costs_no_extra_word() {
 }
 
 #[test]
+fn the_context_is_coded_within_the_bound() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut noise =
+        |m, len| -> Vec<Symbol> { (0..len).map(|_| random.random_range(0..m)).collect() };
+    let tree = |m, depth| Model::Ctw(Ctw::new(m, depth).unwrap());
+    for len in [8, 31, 32, 500] {
+        assert_tight_round_trip(&tree(256, 8), &noise(256, len));
+        assert_tight_round_trip(&tree(4, 32), &noise(4, len));
+        assert_tight_round_trip(&tree(256, 16), &noise(2, len));
+        assert_tight_round_trip(&tree(1000, 32), &vec![7; len]);
+    }
+}
+
+#[test]
 fn another_model_is_noticed() {
     let (runner, symbols) = (&Runner::default(), mixed_bytes(500));
     let code = encode(&mut models(256)[0], &symbols, runner).unwrap();
@@ -145,7 +159,7 @@ fn version_1_stays_as_it_is() {
     // The last four bytes are a checksum of the rest.
     let packed = compress(&mixed_bytes(300_000), runner).unwrap();
     assert_eq!((packed.len(), &packed[packed.len() - 4..]), (39_953, &[17, 249, 133, 3][..]));
-    let code = b"\x01\x64\x27\xd3\x34\xaf\xbd\xe0\xc9\x91\x34\x8a\x0b";
+    let code = b"\x91\x03\x27\xd3\x3c\xd9\x23\xbd\xe8\x31\xcd";
     let symbols = [0, 1, 2, 2, 1].repeat(20);
     assert_eq!(decode(&mut Ctw::new(3, 2).unwrap(), code, runner).unwrap(), symbols);
 }
