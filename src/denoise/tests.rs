@@ -100,9 +100,9 @@ fn lopsided_noise_and_loss() {
     assert_within(ratios(2, 200_000, vec![0.95, 0.05, 0.2, 0.8], Some(&[0.0, 1.0, 5.0, 0.0])), 1.1);
     let noise = vec![0.8, 0.2, 0.0, 0.0, 0.9, 0.1, 0.05, 0.0, 0.95];
     assert_within(ratios(3, 200_000, noise.clone(), None), 1.1);
-    // Whether to abstain turns on small chances, which the inverse estimates least well.
+    // Whether to abstain turns on symbols four or five steps away, which take long to learn.
     let loss = [0.0, 1.0, 4.0, 0.3, 2.0, 0.0, 1.0, 0.3, 1.0, 3.0, 0.0, 0.3];
-    assert_within(ratios(3, 200_000, noise, Some(&loss)), 1.5);
+    assert_within(ratios(3, 2_000_000, noise, Some(&loss)), 1.1);
 }
 
 #[test]
