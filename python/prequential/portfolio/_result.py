@@ -138,10 +138,14 @@ class Portfolio(_Growth):
             draw(logs[:, asset], None if rank else "Other assets alone", "0.82", 0.5, 1)
         if fits:
             ax.set_yscale("log")
+            ax.yaxis.set_major_formatter("{x:g}")
+            # Within a decade or so, powers of ten alone would leave the axis bare.
+            low, high = ax.get_ylim()
+            ax.yaxis.set_minor_formatter("{x:g}" if high < 10 * low else "")
         ax.set_ylabel("Wealth, from a start of 1" if fits else "log2 of wealth")
         ax.set_xlabel("" if dated else "Day")
         ax.set_title(literal(self._title, 80))
-        ax.legend(loc="upper left", frameon=False)
+        ax.legend(loc="best" if logs.size < 100_000 else "upper left")
         return ax
 
     def __repr__(self) -> str:
