@@ -86,6 +86,10 @@ impl Saved for SimpleJumper {
         for (bet, _) in &self.accounts {
             ensure!(bet.abs() < 2.0, "a bet of {bet} could lose everything; keep within -2 and 2");
         }
+        let capitals = || self.accounts.iter().map(|(_, capital)| *capital);
+        let adds_up = (capitals().sum::<f64>() / self.total - 1.0).abs() < 1e-9;
+        let is_sound = capitals().all(|capital| capital >= 0.0) && SAFE.contains(&self.total);
+        ensure!(adds_up && is_sound && self.log10_unit.is_finite(), Format, "the capital is wrong");
         Ok(())
     }
 }

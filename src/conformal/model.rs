@@ -19,8 +19,8 @@ macro_rules! forward_model {
         fn tail(&mut self, object: &[f64], label: f64) -> $crate::Result<$crate::ocm::Tail> {
             $each!(self, inner => inner.tail(object, $crate::ocm::Outcome::from_real(label)?))
         }
-        fn tails(&mut self, object: &[f64], tails: &mut [$crate::ocm::Tail]) -> $crate::Result<()> {
-            $each!(self, inner => inner.tails(object, tails))
+        fn tails(&mut self, object: &[f64], tails: &mut [$crate::ocm::Tail], runner: &$crate::Runner) -> $crate::Result<()> {
+            $each!(self, inner => inner.tails(object, tails, runner))
         }
         fn interval(
             &mut self,
@@ -44,6 +44,9 @@ macro_rules! forward_model {
         }
         fn look_ahead(&mut self, objects: &[&[f64]], runner: &$crate::Runner) -> $crate::Result<()> {
             $each!(self, inner => inner.look_ahead(objects, runner))
+        }
+        fn is_sound(&self) -> bool {
+            $each!(self, inner => inner.is_sound())
         }
         fn is_degenerate(&self) -> bool {
             $each!(self, inner => inner.is_degenerate())

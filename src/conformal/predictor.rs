@@ -8,8 +8,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Interval, Significance, Tail};
+use crate::Runner;
 use crate::error::{Error, Result, ensure};
-use crate::ocm::{CompressionModel, Outcome, check_object};
+use crate::ocm::{CompressionModel, MAX_STEPS, Outcome, check_object};
 use crate::saved::Saved;
 use crate::symbols::{Symbol, check_alphabet};
 
@@ -82,9 +83,18 @@ impl<M: CompressionModel> Predictor<M> {
 
     /// The p-value of each of the first `labels` symbols.
     pub fn p_values(&mut self, object: &[f64], labels: usize) -> Result<Vec<f64>> {
+        self.watched_p_values(object, labels, &Runner::default())
+    }
+
+    pub(crate) fn watched_p_values(
+        &mut self,
+        object: &[f64],
+        labels: usize,
+        runner: &Runner,
+    ) -> Result<Vec<f64>> {
         check_alphabet(labels)?;
         let mut tails = vec![Tail::TIED; labels];
-        self.model.tails(object, &mut tails)?;
+        self.model.tails(object, &mut tails, runner)?;
         Ok(tails.iter().map(|tail| tail.p_value(self.theta)).collect())
     }
 
@@ -150,13 +160,15 @@ impl<M: CompressionModel> Predictor<M> {
     }
 }
 
-impl<M: Serialize + DeserializeOwned> Saved for Predictor<M> {
+impl<M: CompressionModel + Serialize + DeserializeOwned> Saved for Predictor<M> {
     const NAME: &'static str = "conformal predictor";
     const VERSION: u32 = 1;
 
     fn validate(&self) -> Result<()> {
         let mut late = self.waiting.keys().chain(self.due.keys().map(|(_, step)| step));
         ensure!(late.all(|&step| step < self.steps), Format, "a step to come awaits its label");
+        let is_sound = self.steps < MAX_STEPS && (0.0..=1.0).contains(&self.theta);
+        ensure!(is_sound && self.model.is_sound(), Format, "no examples lead to this state");
         Ok(())
     }
 }

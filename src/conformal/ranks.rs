@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result, ensure};
 use crate::ocm::reserve;
 
 const WIDTH: usize = 32;
@@ -10,11 +10,13 @@ const WIDTH: usize = 32;
 /// In a leaf, distinct scores and their copies. Above, each child's least possible score and how
 /// many it holds. Unused places hold NaN and 0, so that loops can run over them all.
 #[derive(Clone, Debug)]
+#[repr(C)]
 struct Node {
+    len: usize,
     keys: [f64; WIDTH],
     counts: [u32; WIDTH],
+    /// Last, because a leaf never touches it.
     children: [u32; WIDTH],
-    len: usize,
 }
 
 impl Node {
@@ -36,11 +38,14 @@ impl Node {
         self.counts.iter().zip(masks).map(|(count, mask)| count & mask).sum()
     }
 
-    fn insert(&mut self, place: usize, key: f64, count: u32, child: u32) {
+    fn insert(&mut self, place: usize, key: f64, count: u32, child: Option<u32>) {
         self.keys.copy_within(place..self.len, place + 1);
         self.counts.copy_within(place..self.len, place + 1);
-        self.children.copy_within(place..self.len, place + 1);
-        (self.keys[place], self.counts[place], self.children[place]) = (key, count, child);
+        (self.keys[place], self.counts[place]) = (key, count);
+        if let Some(child) = child {
+            self.children.copy_within(place..self.len, place + 1);
+            self.children[place] = child;
+        }
         self.len += 1;
     }
 
@@ -58,7 +63,7 @@ impl Node {
 
 /// Fewer than 2^32 scores, none of them NaN. It is stored as a list of scores and their copies.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<(f64, u32)>", into = "Vec<(f64, u32)>")]
+#[serde(try_from = "Vec<(f64, u32)>", into = "Vec<(f64, u32)>")]
 pub(super) struct Ranks {
     nodes: Vec<Node>,
     root: usize,
@@ -113,7 +118,7 @@ impl Ranks {
         }
         if self.nodes[self.root].len == WIDTH {
             let mut root = Node::EMPTY;
-            root.insert(0, f64::NEG_INFINITY, self.len as u32, self.root as u32);
+            root.insert(0, f64::NEG_INFINITY, self.len as u32, Some(self.root as u32));
             (self.root, self.height) = (self.nodes.len(), self.height + 1);
             self.nodes.push(root);
         }
@@ -126,7 +131,7 @@ impl Ranks {
                 let (least, moved) = (upper.keys[0], upper.count_from(0));
                 self.nodes.push(upper);
                 self.nodes[node].counts[place] -= moved;
-                self.nodes[node].insert(place + 1, least, moved, number);
+                self.nodes[node].insert(place + 1, least, moved, Some(number));
                 place += usize::from(least <= score);
             }
             self.nodes[node].counts[place] += copies;
@@ -135,7 +140,7 @@ impl Ranks {
         let leaf = &mut self.nodes[node];
         match leaf.place(score) {
             place @ 1.. if leaf.keys[place - 1] == score => leaf.counts[place - 1] += copies,
-            place => leaf.insert(place, score, copies, 0),
+            place => leaf.insert(place, score, copies, None),
         }
         self.len += copies as usize;
     }
@@ -171,11 +176,18 @@ impl Ranks {
     }
 }
 
-impl From<Vec<(f64, u32)>> for Ranks {
-    fn from(counts: Vec<(f64, u32)>) -> Self {
+impl TryFrom<Vec<(f64, u32)>> for Ranks {
+    type Error = Error;
+
+    fn try_from(counts: Vec<(f64, u32)>) -> Result<Self> {
         let mut ranks = Self::default();
-        counts.into_iter().for_each(|(score, copies)| ranks.add(score, copies));
-        ranks
+        for (score, copies) in counts {
+            let fits = copies > 0 && ranks.len + copies as usize <= i32::MAX as usize;
+            ensure!(fits && !score.is_nan(), Format, "these are not counts of scores");
+            ranks.make_room()?;
+            ranks.add(score, copies);
+        }
+        Ok(ranks)
     }
 }
 
@@ -215,7 +227,7 @@ mod tests {
             }
         }
         assert!(ranks.height >= 2);
-        let restored = Ranks::from(ranks.counts());
+        let restored = Ranks::try_from(ranks.counts()).unwrap();
         assert!(list.iter().rev().enumerate().all(|(i, &s)| restored.descending(i) == Some(s)));
     }
 }

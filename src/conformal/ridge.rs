@@ -253,6 +253,13 @@ impl CompressionModel for Ridge {
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         Ok(self.bag.kernel(false))
     }
+
+    fn is_sound(&self) -> bool {
+        self.squares.is_sound()
+            && self.bag.is_sound()
+            && self.squares.count() == self.bag.len() as u64
+            && (self.bag.is_empty() || self.squares.check(self.bag.object(0)).is_ok())
+    }
 }
 
 #[cfg(test)]

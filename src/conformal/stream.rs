@@ -10,6 +10,7 @@ use crate::ocm::{CompressionModel, Outcome};
 /// Steps that a model may look ahead to.
 const BLOCK: usize = 128;
 const MAX_BLOCK_VALUES: usize = 1 << 20;
+const MAX_WIDTH: usize = 1 << 24;
 
 /// Objects of one width that can be copied out in blocks.
 pub trait Objects: Sync {
@@ -92,6 +93,7 @@ impl<'a, L: Outcome> Stream<'a, L> {
         let steps = self.labels.len();
         let (rows, width) = self.objects.map_or((steps, 0), Objects::shape);
         ensure!(rows == steps, "there are {rows} objects but {steps} labels");
+        ensure!(width <= MAX_WIDTH, Limit, "an object may have {MAX_WIDTH} features, not {width}");
         let fits = |all: &[f64]| all.len() == steps && all.iter().all(|t| (0.0..=1.0).contains(t));
         ensure!(self.thetas.is_none_or(fits), "theta needs a number from 0 to 1 for each step");
         Ok(width)
@@ -186,11 +188,12 @@ impl<M: CompressionModel> Predictor<M> {
         let mut tails = vec![Tail::TIED; if steps == 0 { 0 } else { request.labels }];
         self.feed(stream, runner, |model, object, label, theta| {
             if !tails.is_empty() {
-                model.tails(object, &mut tails)?;
+                model.tails(object, &mut tails, runner)?;
                 run.label_p_values.extend(tails.iter().map(|tail| tail.p_value(theta)));
             }
             for &level in request.levels {
                 run.intervals.push(model.interval(object, level, theta)?);
+                runner.advance(0)?;
             }
             run.p_values.push(match label.to_real() {
                 real if real.is_nan() => f64::NAN,

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Outcome, Statistic, Summary, check_object, reserve};
+use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve};
 use crate::error::{Result, ensure};
+use crate::symbols::{MAX_ALPHABET, Symbol};
 
 /// Examples whose objects all have one width.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -48,6 +49,12 @@ impl<L: Outcome> Bag<L> {
 
     pub(crate) fn check(&self, object: &[f64]) -> Result<()> {
         check_object(object, (!self.is_empty()).then_some(self.width))
+    }
+
+    pub(crate) fn is_sound(&self) -> bool {
+        self.len().checked_mul(self.width) == Some(self.objects.len())
+            && check_object(&self.objects, None).is_ok()
+            && self.labels.iter().all(|label| check_real(label.to_real()).is_ok())
     }
 
     /// Adds an example whose object has been checked.
@@ -102,5 +109,16 @@ impl<L: Outcome> Bag<L> {
         let mut counts = self.counts();
         counts.retain(|(example, _)| !label_conditional || example.last() == last.as_ref());
         Kernel::of_weights(counts.into_iter().map(|(example, count)| (example, count as f64)))
+    }
+}
+
+impl Bag<Symbol> {
+    /// Whether the bag is sound, and `alphabet` is the least that holds its labels.
+    pub(crate) fn is_sound_over(&self, alphabet: usize) -> bool {
+        let least = self.labels.iter().max().map_or(0, |&last| last as usize + 1);
+        self.is_sound()
+            && (self.width == 0 || !self.is_empty())
+            && alphabet == least
+            && alphabet <= MAX_ALPHABET
     }
 }

@@ -4,11 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::interval::find_edge;
 use super::{
-    CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, check_symbol,
+    CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, are_counts,
+    check_symbol, is_count,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::symbols::Symbol;
+use crate::symbols::{MAX_ALPHABET, Symbol};
 
 /// The largest count. A p-value costs about its square root.
 const MAX_COUNT: f64 = 1e9;
@@ -60,7 +61,7 @@ impl CompressionModel for Categorical {
         Ok(Self::tail_of(own, [own, own + 1, u64::MAX].map(sum)))
     }
 
-    fn tails(&mut self, _: &[f64], tails: &mut [Tail]) -> Result<()> {
+    fn tails(&mut self, _: &[f64], tails: &mut [Tail], _: &Runner) -> Result<()> {
         let mut sorted: Vec<(u64, u64)> = self.counts.iter().map(|&count| (count, 0)).collect();
         sorted.sort_unstable();
         let mut total = 0;
@@ -85,6 +86,10 @@ impl CompressionModel for Categorical {
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         Ok(Kernel::of_weights(self.seen().map(|(symbol, count)| (symbol, count as f64))))
     }
+
+    fn is_sound(&self) -> bool {
+        self.counts.len() <= MAX_ALPHABET && are_counts(self.counts.iter().copied())
+    }
 }
 
 /// How many whole numbers there have been, and their sum.
@@ -103,6 +108,12 @@ impl Total {
         ensure!(label >= 0.0 && label.fract() == 0.0, "{label} is not a count: 0, 1, 2 and so on");
         ensure!(label <= MAX_COUNT, Limit, "counts may be {MAX_COUNT:e} at most, not {label}");
         Ok(self.plus(label))
+    }
+
+    fn is_sound(self) -> bool {
+        is_count(self.count)
+            && (0.0..=self.count * MAX_COUNT).contains(&self.sum)
+            && self.sum.fract() == 0.0
     }
 
     fn summary(self) -> Summary {
@@ -212,6 +223,10 @@ impl CompressionModel for Poisson {
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         self.total.kernel(Self::law(self.total, -1.0).1)
     }
+
+    fn is_sound(&self) -> bool {
+        self.total.is_sound()
+    }
 }
 
 /// Independent geometric counts from 0. Sequences with one sum are equally likely, and larger
@@ -264,5 +279,9 @@ impl CompressionModel for Geometric {
             (at < sum && next.1 > 1e-300).then_some(next)
         };
         self.total.kernel(std::iter::successors(Some((0.0, 1.0)), next))
+    }
+
+    fn is_sound(&self) -> bool {
+        self.total.is_sound()
     }
 }

@@ -135,4 +135,8 @@ impl<L: Outcome + Default, S: Strangeness<L>> CompressionModel for Exchangeabili
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         Ok(self.bag.kernel(self.label_conditional))
     }
+
+    fn is_sound(&self) -> bool {
+        self.bag.is_sound()
+    }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::scale::tail_without_spread;
 use super::{
     CompressionModel, Interval, Kernel, LeastSquares, Significance, Statistic, Summary, Tail,
-    check_real, student,
+    check_real, is_count, student,
 };
 use crate::Runner;
 use crate::error::Result;
@@ -127,6 +127,13 @@ impl CompressionModel for Gaussian {
     fn is_degenerate(&self) -> bool {
         self.degenerate
     }
+
+    fn is_sound(&self) -> bool {
+        is_count(self.count)
+            && self.mean.is_finite()
+            && self.radius.is_finite()
+            && self.radius >= 0.0
+    }
 }
 
 /// Labels are a linear function of the objects plus independent normal noise. The objects may be
@@ -210,5 +217,9 @@ impl CompressionModel for GaussLinear {
 
     fn is_degenerate(&self) -> bool {
         self.degenerate
+    }
+
+    fn is_sound(&self) -> bool {
+        self.squares.is_sound() && self.squares.check(&self.last_object).is_ok()
     }
 }

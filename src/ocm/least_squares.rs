@@ -3,7 +3,7 @@
 use libm::hypot;
 use serde::{Deserialize, Serialize};
 
-use super::{Statistic, Summary, check_object};
+use super::{MAX_STEPS, Statistic, Summary, check_object};
 use crate::error::{Result, ensure, zeroed};
 
 const MAX_FEATURES: usize = 4096;
@@ -51,6 +51,19 @@ impl LeastSquares {
     pub fn check(&self, object: &[f64]) -> Result<()> {
         ensure!(object.len() <= MAX_FEATURES, Limit, "a regression takes {MAX_FEATURES} features");
         check_object(object, self.origin.len().checked_sub(1))
+    }
+
+    pub fn is_sound(&self) -> bool {
+        let size = self.norms.len();
+        let is_shaped = match self.count {
+            0 => size == 0 && self.origin.is_empty(),
+            _ => !self.origin.is_empty() && size == self.origin.len() + usize::from(self.intercept),
+        };
+        is_shaped
+            && self.count < MAX_STEPS
+            && self.factor.len() == size * size
+            && [self.penalty, self.residual_norm()].iter().chain(&self.norms).all(|&it| it >= 0.0)
+            && self.factor.iter().chain(&self.origin).all(|value| value.is_finite())
     }
 
     pub fn label_origin(&self) -> f64 {

@@ -49,6 +49,9 @@ use crate::symbols::{MAX_ALPHABET, MISSING, Symbol};
 /// The largest magnitude of a real value. Sums of squares stay finite below it.
 pub const MAX_MAGNITUDE: f64 = 1e150;
 
+/// More steps than any run takes. Sums of a few such counts cannot overflow.
+pub(crate) const MAX_STEPS: u64 = 1 << 53;
+
 /// A compression model, with a way to judge strangeness under its backward kernel.
 ///
 /// An example is an *object*, which is known in advance and may be empty, and a *label*. Two
@@ -66,9 +69,12 @@ pub trait CompressionModel {
     fn tail(&mut self, object: &[f64], label: Self::Label) -> Result<Tail>;
 
     /// The [`tail`](Self::tail) of each of the labels 0, 1, and so on.
-    fn tails(&mut self, object: &[f64], tails: &mut [Tail]) -> Result<()> {
+    fn tails(&mut self, object: &[f64], tails: &mut [Tail], runner: &Runner) -> Result<()> {
         for (label, tail) in tails.iter_mut().enumerate() {
             *tail = self.tail(object, Outcome::from_real(label as f64)?)?;
+            if label % 8 == 7 {
+                runner.advance(0)?;
+            }
         }
         Ok(())
     }
@@ -105,6 +111,11 @@ pub trait CompressionModel {
     /// Whether the examples so far have contradicted a continuous model by having no spread.
     fn is_degenerate(&self) -> bool {
         false
+    }
+
+    /// Whether state that was read from storage keeps the invariants that the methods rely on.
+    fn is_sound(&self) -> bool {
+        true
     }
 }
 
@@ -163,6 +174,20 @@ pub(crate) fn check_object(object: &[f64], width: Option<usize>) -> Result<()> {
         check_real(value)?;
     }
     Ok(())
+}
+
+/// Whether `value` could be a number of examples.
+fn is_count(value: f64) -> bool {
+    (0.0..MAX_STEPS as f64).contains(&value) && value.fract() == 0.0
+}
+
+/// Whether `counts` could be those of one run.
+fn are_counts(counts: impl IntoIterator<Item = u64>) -> bool {
+    counts.into_iter().fold(0, u64::saturating_add) < MAX_STEPS
+}
+
+fn are_symbols<'a>(symbols: impl IntoIterator<Item = &'a Symbol>) -> bool {
+    symbols.into_iter().all(|&symbol| check_symbol(symbol).is_ok())
 }
 
 /// Makes room for `more` items, or fails where growing would abort.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, check_real,
+    is_count,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -69,6 +70,10 @@ impl CompressionModel for Exponential {
 
     fn is_degenerate(&self) -> bool {
         self.degenerate
+    }
+
+    fn is_sound(&self) -> bool {
+        is_count(self.count) && self.sum.is_finite() && self.sum >= 0.0
     }
 }
 
@@ -170,5 +175,11 @@ impl CompressionModel for Uniform {
 
     fn is_degenerate(&self) -> bool {
         self.degenerate
+    }
+
+    fn is_sound(&self) -> bool {
+        is_count(self.count)
+            && self.least <= self.most
+            && [self.least, self.most].iter().all(|&end| self.check(end).is_ok())
     }
 }

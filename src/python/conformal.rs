@@ -123,8 +123,9 @@ impl Engine {
         Ok(self.0.p_value(object.as_slice()?, label)?)
     }
 
-    fn p_values(&mut self, object: Line<'_>, labels: usize) -> PyResult<Vec<f64>> {
-        Ok(self.0.p_values(object.as_slice()?, labels)?)
+    fn p_values(&mut self, py: Python<'_>, object: Line<'_>, labels: usize) -> PyResult<Vec<f64>> {
+        let object = object.as_slice()?;
+        long_call(py, None, |runner| self.0.watched_p_values(object, labels, runner))
     }
 
     fn interval(&mut self, object: Line<'_>, rate: f64) -> PyResult<(f64, f64)> {

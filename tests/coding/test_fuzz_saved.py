@@ -13,8 +13,10 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from conformal_cases import CASES as MODELS
 
 import prequential as preq
+from prequential import conformal, ocm
 
 ROUNDS = int(os.environ.get("PREQUENTIAL_FUZZ_ROUNDS", 200))
 SYMBOLS = np.cumsum(np.random.default_rng(0).random(120) < 0.3) % 3
@@ -46,7 +48,8 @@ def forged(model, seed):
             if not type(value).__module__.startswith("prequential._core"):
                 return NotImplemented
             states.append(value)
-            return type(value), (mutated(value.__getnewargs__()[0], seed),)
+            saved, *others = value.__getnewargs__()
+            return type(value), (mutated(saved, seed), *others)
 
     Forger(file := io.BytesIO()).dump(model)
     assert states
@@ -76,7 +79,38 @@ def use_stream(stream):
     repr(stream)
 
 
+def first_feature(x, y):
+    return x[:, 0]
+
+
+def conformal_case(model, draw, delay=0):
+    x, y = draw(np.random.default_rng(0), 24)
+    labels = None if model.real_labels else sorted(set(y))
+
+    def make():
+        predictor = conformal.Predictor(model, labels=labels)
+        predictor.run(x, y, delay=delay)
+        return predictor
+
+    def use(predictor):
+        predictor.run(x, y, significance=0.2)
+        summary = predictor.summary()
+        repr(summary)
+        predictor.skip()
+        predictor.run(x, y)
+        summary.kernel()
+
+    return make, use
+
+
 CASES = {
+    **{name: conformal_case(*case[:2]) for name, case in MODELS.items() if name != "custom"},
+    **{f"{name}-late": conformal_case(*MODELS[name][:2], 2) for name in ("markov-2", "nearest")},
+    "measured": conformal_case(ocm.Exchangeability(first_feature), MODELS["nearest"][1]),
+    "martingale": (
+        lambda: trained(conformal.SimpleJumper(), SYMBOLS / 2),
+        lambda jumper: jumper.update(SYMBOLS / 2),
+    ),
     "predictor": (lambda: trained(preq.CTW(3, 15), SYMBOLS[:40]), use_predictor),
     "tree": (lambda: preq.context_tree(SYMBOLS, 3), use_tree),
     "stream": (
@@ -86,6 +120,7 @@ CASES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::prequential.DataWarning")
 @pytest.mark.parametrize("name", CASES)
 def test_forged_state_is_refused_or_runs(name):
     make, use = CASES[name]

@@ -240,6 +240,24 @@ impl CompressionModel for NearestNeighbours {
         self.around.object = None;
         self.screen.prepare(objects, &self.bag, &self.gaps, self.labels, runner)
     }
+
+    fn is_sound(&self) -> bool {
+        let is_distance = |distance: f64| distance.is_sign_positive() && !distance.is_nan();
+        if !self.bag.is_sound_over(self.labels)
+            || self.gaps.len() != self.bag.len()
+            || !self.gaps.iter().all(|gaps| is_distance(gaps.same) && is_distance(gaps.other))
+        {
+            return false;
+        }
+        let mut ranks = vec![
+            Ranks::default();
+            if self.label_conditional { self.labels } else { self.labels.min(1) }
+        ];
+        for (gaps, &label) in self.gaps.iter().zip(self.bag.labels()) {
+            ranks[self.category(label)].add(gaps.score(), 1);
+        }
+        ranks.iter().map(Ranks::counts).eq(self.ranks.iter().map(Ranks::counts))
+    }
 }
 
 #[cfg(test)]

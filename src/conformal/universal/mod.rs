@@ -301,6 +301,14 @@ impl CompressionModel for Universal {
         let neighbours = self.neighbours(self.examples.bag.len() + objects.len() + 1);
         self.space.widen(&self.examples, neighbours, runner)
     }
+
+    fn is_sound(&self) -> bool {
+        let Examples { bag, breakers, labels } = &self.examples;
+        bag.is_sound_over(*labels)
+            && self.fixed != Some(0)
+            && breakers.len() == bag.len()
+            && breakers.iter().chain([&self.next_breaker]).all(|it| (0..1 << 62).contains(it))
+    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::error::{Result, ensure};
 
-const MAX_VARIABLES: usize = 512;
+pub(super) const MAX_VARIABLES: usize = 512;
 
 pub(super) type Cluster = BTreeSet<usize>;
 

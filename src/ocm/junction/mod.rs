@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use table::Table;
 
 use super::{
-    CompressionModel, Kernel, Outcome, Statistic, Summary, Tail, check_object, check_symbol,
+    CompressionModel, Kernel, MAX_STEPS, Outcome, Statistic, Summary, Tail, check_object,
+    check_symbol,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -175,6 +176,14 @@ impl CompressionModel for JunctionTree {
         Ok(tail)
     }
 
+    /// One tail can take long, so the runner hears of each.
+    fn tails(&mut self, object: &[f64], tails: &mut [Tail], runner: &Runner) -> Result<()> {
+        tails.iter_mut().zip(0..).try_for_each(|(tail, label)| {
+            *tail = self.tail(object, label)?;
+            runner.advance(0)
+        })
+    }
+
     fn summary(&self) -> Summary {
         let list = |table: &Table| {
             let counts = table.cells.iter().map(|cell| (cell.values.clone(), cell.count));
@@ -192,5 +201,22 @@ impl CompressionModel for JunctionTree {
             atoms.push((row.iter().map(|&symbol| symbol.into()).collect(), chance));
         });
         Ok(Kernel::of_weights(atoms))
+    }
+
+    fn is_sound(&self) -> bool {
+        let is_joined = |(place, table): (usize, &Table)| {
+            table.is_sound(self.variables, self.count) && table.follows(&self.tables[..place])
+        };
+        (1..=graph::MAX_VARIABLES).contains(&self.variables)
+            && self.tables.len() <= graph::MAX_VARIABLES
+            && self.count < MAX_STEPS
+            && self
+                .tables
+                .first()
+                .is_some_and(|first| first.variables.last() == Some(&(self.variables - 1)))
+            && self
+                .tables
+                .is_sorted_by_key(|table| !table.variables.contains(&(self.variables - 1)))
+            && self.tables.iter().enumerate().all(is_joined)
     }
 }

@@ -1,11 +1,13 @@
 //! The counts of one cluster.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::graph::Cluster;
+use crate::ocm::are_counts;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +39,52 @@ impl Table {
         Self { variables, separator: separator.len(), cells: Vec::new() }
     }
 
+    /// Whether this could be a table of `rows` rows, each of this many `variables`.
+    pub fn is_sound(&self, variables: usize, rows: u64) -> bool {
+        let counts = || self.cells.iter().map(|cell| cell.count);
+        let has_total = |group: &[Cell]| {
+            let total: u64 = group.iter().map(|cell| cell.count).sum();
+            group.iter().all(|cell| cell.total == total)
+        };
+        self.separator <= self.variables.len()
+            && Cluster::from_iter(self.variables.iter().copied()).range(..variables).count()
+                == self.variables.len()
+            && self
+                .cells
+                .iter()
+                .all(|cell| cell.values.len() == self.variables.len() && cell.count > 0)
+            && self.cells.is_sorted_by(|a, b| a.values < b.values)
+            && are_counts(counts())
+            && counts().sum::<u64>() == rows
+            && self.groups().all(has_total)
+    }
+
+    /// Whether this table meets the `earlier` ones in just its separator, and agrees with one of
+    /// them on that. All must be sound.
+    pub fn follows(&self, earlier: &[Self]) -> bool {
+        let (separator, rest) = self.variables.split_at(self.separator);
+        let own = self.margin(separator);
+        earlier.iter().all(|other| !rest.iter().any(|it| other.variables.contains(it)))
+            && (separator.is_empty() || earlier.iter().any(|other| other.margin(separator) == own))
+    }
+
+    /// The counts of these variables' values, if the table has them all.
+    fn margin(&self, variables: &[usize]) -> Option<BTreeMap<Vec<Symbol>, u64>> {
+        let place = |variable| self.variables.iter().position(|own| own == variable);
+        let places: Vec<usize> = variables.iter().map(place).collect::<Option<_>>()?;
+        let mut margin = BTreeMap::new();
+        for cell in &self.cells {
+            let values = places.iter().map(|&place| cell.values[place]).collect();
+            *margin.entry(values).or_default() += cell.count;
+        }
+        Some(margin)
+    }
+
+    /// The runs of cells that agree on the separator.
+    fn groups(&self) -> impl Iterator<Item = &[Cell]> {
+        self.cells.chunk_by(|a, b| a.values[..self.separator] == b.values[..self.separator])
+    }
+
     fn compare(&self, cell: &Cell, row: &[Symbol], variables: usize) -> Ordering {
         let wanted = self.variables[..variables].iter().map(|&variable| &row[variable]);
         cell.values[..variables].iter().cmp(wanted)
@@ -59,8 +107,7 @@ impl Table {
 
     /// The most cells that agree on the separator.
     pub fn branching(&self) -> usize {
-        let agree = |a: &Cell, b: &Cell| a.values[..self.separator] == b.values[..self.separator];
-        self.cells.chunk_by(agree).map(<[_]>::len).max().unwrap_or(0)
+        self.groups().map(<[_]>::len).max().unwrap_or(0)
     }
 
     pub fn write(&self, cell: &Cell, row: &mut [Symbol]) {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Transitions;
 use crate::error::{Result, ensure};
-use crate::ocm::Categorical;
+use crate::ocm::{Categorical, CompressionModel, MAX_STEPS};
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -54,6 +54,15 @@ impl Horizons {
             waiting: BTreeMap::new(),
             groups,
         }
+    }
+
+    pub fn is_sound(&self, order: usize) -> bool {
+        let end = self.context.iter().map(|(end, _)| end);
+        order > 0
+            && self.order == order as u64
+            && self.now < MAX_STEPS
+            && self.known.keys().chain(end).all(|&step| step < self.now)
+            && self.groups.values().all(Categorical::is_sound)
     }
 
     fn group(&self) -> Option<Group> {

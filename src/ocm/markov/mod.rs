@@ -115,9 +115,9 @@ impl CompressionModel for Markov {
         Ok(Tail::of_law(weights.map(|weight| (weight, -weight)), -own))
     }
 
-    fn tails(&mut self, _: &[f64], tails: &mut [Tail]) -> Result<()> {
+    fn tails(&mut self, _: &[f64], tails: &mut [Tail], runner: &Runner) -> Result<()> {
         if let Some(peers) = self.horizons.as_mut().and_then(Horizons::peers) {
-            return peers.tails(&[], tails);
+            return peers.tails(&[], tails, runner);
         }
         for (tail, label) in tails.iter_mut().zip(0..) {
             *tail = self.tail(&[], label)?;
@@ -147,6 +147,18 @@ impl CompressionModel for Markov {
             Some(horizons) => horizons.reveal(ago, label),
             None => self.update(object, label),
         }
+    }
+
+    fn is_sound(&self) -> bool {
+        self.transitions.is_sound()
+            && self.stride.is_power_of_two()
+            && (self.transitions.states.len()..=MAX_STATES).contains(&self.stride)
+            && self.green.len() == self.stride * self.stride
+            && self.green.iter().all(|value| value.is_finite())
+            && self
+                .horizons
+                .as_ref()
+                .is_none_or(|horizons| horizons.is_sound(self.transitions.order))
     }
 }
 

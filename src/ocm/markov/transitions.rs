@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::Runner;
 use crate::error::{Result, ensure, zeroed};
-use crate::ocm::{Kernel, Statistic, Summary, check_symbol};
+use crate::ocm::{Kernel, Statistic, Summary, are_counts, are_symbols, check_symbol};
 use crate::symbols::{Gaps, Sequence, Symbol, for_each_block};
 
 /// The most distinct contexts that a Markov model may meet. Its memory is their square.
 pub const MAX_STATES: usize = 4096;
+/// Each context is stored in full.
+const MAX_ORDER: usize = 1024;
 
 /// A transition, as the state that it enters lists it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -106,10 +108,11 @@ impl Transitions {
         known.or_else(|| self.numbers.get(&self.context_after(symbol)).copied())
     }
 
-    /// Adds the next symbol. Fails past [`MAX_STATES`].
+    /// Adds the next symbol. Fails past [`MAX_STATES`], or an order of 1,024.
     pub fn push(&mut self, symbol: Symbol) -> Result<()> {
         check_symbol(symbol)?;
         if self.states.is_empty() {
+            ensure!(self.order <= MAX_ORDER, Limit, "the order may be {MAX_ORDER} at most");
             self.source.push(symbol);
             if self.source.len() == self.order {
                 self.add_state(self.source.clone());
@@ -135,6 +138,35 @@ impl Transitions {
         self.states[to].entries.push(Entry { from: self.current, symbol, count: 0 });
         self.states[self.current].exits.insert(at, exit);
         Ok(exit)
+    }
+
+    /// Whether the states, their numbers, their entries and their exits all tell one story.
+    pub(super) fn is_sound(&self) -> bool {
+        let enters = |from: usize, exit: &Exit| {
+            let Some(to) = self.states.get(exit.to) else { return false };
+            let entry = to.entries.get(exit.place);
+            entry.is_some_and(|it| (it.from, it.symbol) == (from, exit.symbol) && it.count > 0)
+                && self.states[from].context.iter().chain([&exit.symbol]).skip(1).eq(&to.context)
+        };
+        let is_linked = |(number, state): (usize, &State)| {
+            self.numbers.get(&state.context) == Some(&number)
+                && state.context.len() == self.order
+                && state.exits.is_sorted_by(|a, b| a.symbol < b.symbol)
+                && state.exits.iter().all(|exit| enters(number, exit))
+        };
+        let counts = || self.entries().map(|entry| entry.count);
+        let has_source = match self.states.first() {
+            Some(first) => first.context == self.source,
+            None => self.source.len() < self.order,
+        };
+        has_source
+            && self.current < self.states.len().max(1)
+            && self.numbers.len() == self.states.len()
+            && self.states.iter().enumerate().all(is_linked)
+            && self.states.iter().map(|state| state.exits.len()).sum::<usize>() == counts().count()
+            && are_symbols(self.entries().map(|entry| &entry.symbol).chain(&self.source))
+            && are_counts(counts())
+            && self.steps == counts().sum::<u64>() + self.source.len() as u64
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
