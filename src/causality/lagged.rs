@@ -5,14 +5,15 @@ use std::ops::Range;
 use super::codes::Codes;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room, zeroed};
-use crate::information::{DirectedInformation, Estimator, Flow, MIN_STEPS, Predicted, Terms};
+use crate::information::{
+    DirectedInformation, Estimator, Flow, MIN_STEPS, Predicted, Terms, block_len, is_duplicate,
+    mean_flow,
+};
 use crate::predict::{Ctw, Predictor, TreePrior};
 use crate::symbols::{BLOCK, MAX_ALPHABET, MISSING, Symbol};
 
 /// The probabilities kept for a tile of series: 128 MB. Two tiles are held at a time.
 const TILE_CELLS: usize = 1 << 24;
-/// Joint probabilities held at a time, so that they stay in the first-level cache.
-const BLOCK_CELLS: usize = 2048;
 
 /// [`DirectedInformation::with_ctw`]'s `lagged` for every ordered pair, in bits per step, with
 /// `source * series.len() + target` as the index.
@@ -166,17 +167,9 @@ impl Job<'_> {
             total = total + flows[skip..len].iter().fold(Flow::default(), |sum, &flow| sum + flow);
             steps += (len - skip) as u64;
         })?;
-        let is_duplicate = mx == my && seen.iter().filter(|&&seen| seen).count() == mx;
-        Ok(match total / steps as f64 {
-            _ if steps < MIN_STEPS => [f64::NAN; 2],
-            _ if is_duplicate => [0.0; 2],
-            rate => [rate.lagged, rate.reverse],
-        })
+        let rate = mean_flow(total, steps, is_duplicate(&seen, mx));
+        Ok(if steps < MIN_STEPS { [f64::NAN; 2] } else { [rate.lagged, rate.reverse] })
     }
-}
-
-fn block_len(alphabet: usize) -> usize {
-    (BLOCK_CELLS / alphabet).max(1).next_multiple_of(8)
 }
 
 /// Hands `learn` the tree and each block of steps, restarting the tree at every gap.

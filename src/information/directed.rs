@@ -50,6 +50,24 @@ fn joint_alphabet(source: usize, target: usize) -> Result<usize> {
     Ok(source * target)
 }
 
+/// The steps in a block, for this many pairs of symbols.
+pub(crate) fn block_len(pairs: usize) -> usize {
+    (BLOCK_CELLS / pairs).max(1).next_multiple_of(8)
+}
+
+/// How many distinct symbols a source of `mx` and its target have shown, and how many pairs.
+fn symbols_seen(seen: &[bool], mx: usize) -> [usize; 3] {
+    let source = (0..mx).filter(|&x| seen[x..].iter().step_by(mx).any(|&seen| seen)).count();
+    let target = seen.chunks(mx).filter(|row| row.contains(&true)).count();
+    [source, target, seen.iter().filter(|&&seen| seen).count()]
+}
+
+/// Whether the pairs seen match the symbols of two series one to one.
+pub(crate) fn is_duplicate(pairs_seen: &[bool], source_alphabet: usize) -> bool {
+    let [source, target, pairs] = symbols_seen(pairs_seen, source_alphabet);
+    source == pairs && target == pairs
+}
+
 impl DirectedInformation {
     /// The paper's estimator: three context trees of one depth, with `beta = 1/2`.
     pub fn with_ctw(
@@ -60,6 +78,11 @@ impl DirectedInformation {
     ) -> Result<Self> {
         let tree = |m| Ok(Model::Ctw(Ctw::with_prior(TreePrior::new(m, depth, Some(0.5))?)));
         Self::new(estimator, source_alphabet, target_alphabet, tree)
+    }
+
+    /// Like [`Model::check_room`]. The pair's predictor is the largest of the three.
+    pub fn check_room(&self, copies: usize) -> Result<()> {
+        self.joint.check_room(copies.saturating_mul(3))
     }
 }
 
@@ -111,7 +134,7 @@ impl<P: Predictor> DirectedInformation<P> {
             target.len()
         );
         let (mx, my) = (self.source.alphabet(), self.target.alphabet());
-        let block = (BLOCK_CELLS / (mx * my)).next_multiple_of(8).min(len).max(1);
+        let block = block_len(mx * my).min(len).max(1);
         let mut scratch = Scratch::new(Terms::new(self.estimator, mx, my), block, mx, my);
         let (mut x, mut y) = (vec![0; block], vec![0; block]);
         for start in (0..len).step_by(block) {
@@ -166,16 +189,12 @@ impl<P: Predictor> DirectedInformation<P> {
 
     /// How many distinct symbols the source and the target have shown, and how many pairs.
     pub fn symbols_seen(&self) -> [usize; 3] {
-        let (mx, seen) = (self.source.alphabet(), &self.pairs_seen);
-        let source = (0..mx).filter(|&x| seen[x..].iter().step_by(mx).any(|&seen| seen)).count();
-        let target = seen.chunks(mx).filter(|row| row.contains(&true)).count();
-        [source, target, seen.iter().filter(|&&seen| seen).count()]
+        symbols_seen(&self.pairs_seen, self.source.alphabet())
     }
 
     /// Whether the series have so far been one series, perhaps under different labels.
     pub fn is_duplicate(&self) -> bool {
-        let [source, target, pairs] = self.symbols_seen();
-        source == pairs && target == pairs
+        is_duplicate(&self.pairs_seen, self.source.alphabet())
     }
 
     /// The estimate so far, in bits per step. Fails with fewer than [`MIN_STEPS`] scored steps.
@@ -186,19 +205,19 @@ impl<P: Predictor> DirectedInformation<P> {
             "too few rows: {steps} steps have a whole context in both series, and an estimate \
              needs at least {MIN_STEPS}; bring more rows or lower the depth"
         );
-        Ok(mean(self.curve.total(), steps, self.is_duplicate()))
+        Ok(mean_flow(self.curve.total(), steps, self.is_duplicate()))
     }
 
     /// The number of scored steps and the estimate from them, at each point kept.
     pub fn running(&self) -> impl Iterator<Item = (u64, Flow)> {
         let duplicate = self.is_duplicate();
-        self.curve.points().map(move |(steps, total)| (steps, mean(total, steps, duplicate)))
+        self.curve.points().map(move |(steps, total)| (steps, mean_flow(total, steps, duplicate)))
     }
 }
 
 /// A copy's past adds nothing to a series' own, so what the estimators find there is only the cost
 /// of learning a larger alphabet.
-fn mean(total: Flow, steps: u64, duplicate: bool) -> Flow {
+pub(crate) fn mean_flow(total: Flow, steps: u64, duplicate: bool) -> Flow {
     let rate = total / steps as f64;
     if duplicate { Flow { forward: rate.forward, ..Flow::default() } } else { rate }
 }

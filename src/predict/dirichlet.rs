@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Predictor, Product};
+use super::{Predictor, Product, is_count};
 use crate::error::{Result, ensure};
 use crate::symbols::{Symbol, check_alphabet};
 
@@ -69,6 +69,10 @@ impl Dirichlet {
                 "a pseudo-count must be positive, from 1e-100 to 1e100, not {alpha:?}"
             );
         }
+        let adds_up = self.total == self.counts.iter().sum::<f64>()
+            && self.pseudo_total == self.pseudo_counts.iter().sum::<f64>();
+        let are_counts = self.counts.iter().all(|&count| is_count(count));
+        ensure!(adds_up && are_counts && self.prob.is_sound(), Format, "wrong counts");
         Ok(())
     }
 }

@@ -42,12 +42,29 @@ impl Lz78 {
         1.0 + phrases * (self.alphabet - 1) as f64
     }
 
+    pub(super) fn grown_bytes(&self) -> usize {
+        size_of_val(&self.rows[..]) + self.slots.bytes()
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         check_alphabet(self.alphabet)?;
         let is_phrase = |phrase: usize| phrase < self.rows.len();
-        let is_step = |&(phrase, symbol)| is_phrase(phrase) && (symbol as usize) < self.alphabet;
-        ensure!(is_phrase(self.phrase) && self.trail.iter().all(is_step), Format, "wrong phrase");
-        self.rows.iter().try_for_each(|&row| self.slots.validate(row, self.alphabet, is_phrase))
+        for &row in &self.rows {
+            self.slots.validate(row, self.alphabet, is_phrase)?;
+        }
+        let follow = |at: usize, &(phrase, symbol): &(usize, Symbol)| {
+            self.slots.child(*self.rows.get(at).filter(|_| at == phrase)?, symbol)
+        };
+        let end = self.trail.iter().try_fold(0, follow);
+        ensure!(is_phrase(self.phrase) && end == Some(self.phrase), Format, "wrong phrase");
+        let phrases = |phrase: usize| 1.0 + self.slots.total(self.rows[phrase]);
+        let mut slots = self.rows.iter().flat_map(|&row| self.slots.of(row));
+        let adds_up = slots.all(|slot| slot.count == phrases(slot.child as usize))
+            && phrases(0) == self.rows.len() as f64
+            && self.leaves == self.leaves_after(phrases(self.phrase));
+        let are_apart = self.slots.are_apart(self.rows.iter().copied());
+        ensure!(adds_up && are_apart && self.prob.is_sound(), Format, "wrong counts");
+        Ok(())
     }
 }
 

@@ -21,6 +21,10 @@ impl Markov {
         self.0.log2_prob()
     }
 
+    pub(super) fn grown_bytes(&self) -> usize {
+        self.0.grown_bytes()
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         self.0.validate()
     }

@@ -139,6 +139,11 @@ impl<P: Predictor + ?Sized> Predictor for &mut P {
     delegate!(pointee);
 }
 
+/// Whether a stored float is a count, and small enough to go on counting.
+fn is_count(value: f64) -> bool {
+    (0.0..=(1u64 << 52) as f64).contains(&value) && value.fract() == 0.0
+}
+
 /// Makes room for `more` items in a table that is indexed by `u32`.
 pub(crate) fn grow<T>(table: &mut Vec<T>, more: usize) -> Result<()> {
     crate::error::ensure!(

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Ctw, Dirichlet, Lz78, Markov, Predictor, delegate};
-use crate::error::Result;
+use crate::error::{Result, with_room};
 use crate::saved::Saved;
 use crate::symbols::Symbol;
 
@@ -36,6 +36,18 @@ impl Model {
     /// The log probability of the symbols scored so far.
     pub fn log2_prob(&self) -> f64 {
         variant!(&, self, inner => inner.log2_prob())
+    }
+
+    /// Fails unless there is memory for this many `copies`, where cloning or saving would abort.
+    pub fn check_room(&self, copies: usize) -> Result<()> {
+        let bytes = match self {
+            Self::Dirichlet(_) => 0,
+            Self::Markov(model) => model.grown_bytes(),
+            Self::Lz78(model) => model.grown_bytes(),
+            Self::Ctw(model) => model.grown_bytes(),
+        };
+        let room = with_room::<u8>(bytes.saturating_mul(copies), "a copy of the model");
+        std::hint::black_box(room).map(drop)
     }
 }
 

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
-use crate::symbols::check_alphabet;
+use crate::symbols::{MAX_ALPHABET, check_alphabet};
 
 /// The longest context that a model may have.
 pub const MAX_DEPTH: usize = 1024;
@@ -42,7 +42,10 @@ impl TreePrior {
         let Self { alphabet, depth, log2_split } = self;
         check_alphabet(alphabet)?;
         ensure!(depth <= MAX_DEPTH, Limit, "the depth may be at most {MAX_DEPTH}, not {depth}");
-        ensure!(log2_split <= 0.0 && log2_split.is_finite(), "beta must lie between 0 and 1");
+        ensure!(
+            (-(MAX_ALPHABET as f64)..=0.0).contains(&log2_split),
+            "beta must lie between 0 and 1"
+        );
         Ok(self)
     }
 

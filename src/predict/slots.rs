@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::grow;
+use super::{grow, is_count};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
 
@@ -98,10 +98,29 @@ impl Slots {
 
     pub fn validate(&self, row: Row, alphabet: usize, fits: impl Fn(usize) -> bool) -> Result<()> {
         let is_sound = |slot: &Slot| {
-            (slot.symbol as usize) < alphabet && (slot.child == 0 || fits(slot.child as usize))
+            (slot.symbol as usize) < alphabet
+                && is_count(slot.count)
+                && (slot.child == 0 || fits(slot.child as usize))
         };
         let has_room = row.start as usize + row.room() <= self.0.len();
         ensure!(has_room && self.of(row).iter().all(is_sound), Format, "wrong counts");
+        ensure!(self.of(row).is_sorted_by(|a, b| a.symbol < b.symbol), Format, "wrong order");
         Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
+    /// The sum of a row's counts.
+    pub fn total(&self, row: Row) -> f64 {
+        self.of(row).iter().map(|slot| slot.count).sum()
+    }
+
+    /// Whether no two of these valid rows share room.
+    pub fn are_apart(&self, rows: impl Iterator<Item = Row>) -> bool {
+        let mut is_used = vec![false; self.0.len()];
+        let mut places = rows.flat_map(|row| row.start as usize..row.start as usize + row.room());
+        places.all(|place| !std::mem::replace(&mut is_used[place], true))
     }
 }

@@ -1,17 +1,15 @@
 //! `prequential._core.causality`.
 
-use std::borrow::Cow;
-
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::call::long_call;
-use super::numbers::{Numbers, NumbersView, with_view};
+use super::numbers::Numbers;
 use super::symbols::{Symbols, SymbolsView};
 use crate::Runner;
 use crate::causality::{self, Draws, EventSettings, LeadTarget, Method, with_gaps_before};
-use crate::error::{Result, with_room};
+use crate::error::Result;
 use crate::symbols::{Gaps, Symbol, read_all};
 
 /// A dictionary of the named fields of a result.
@@ -21,18 +19,6 @@ macro_rules! fields {
         $(fields.set_item(stringify!($name), $value)?;)+
         Ok(fields)
     }};
-}
-
-/// Contiguous doubles where they lie, and a copy of anything else.
-fn reals<'a>(values: &'a NumbersView) -> Result<Cow<'a, [f64]>> {
-    if let NumbersView::F64(values) = values
-        && let Some(values) = values.as_slice()
-    {
-        return Ok(values.into());
-    }
-    let mut reals = with_room(values.shape().iter().product(), "a copy of the values")?;
-    with_view!(values, values => values.iter().for_each(|&value| reals.push(value as f64)));
-    Ok(reals.into())
 }
 
 fn views<'a>(series: &'a [Symbols]) -> Vec<(SymbolsView<'a>, usize)> {
@@ -57,13 +43,17 @@ fn lead_test<'py>(
     let views = views(&series);
     let draws = if draws.1 { Draws::Exactly(draws.0) } else { Draws::AtMost(draws.0) };
     let lead = long_call(py, threads, |runner| {
-        let spaced = read(&views, runner)?.into_iter().map(|s| with_gaps_before(&s, &starts));
-        let spaced = spaced.collect::<Result<Vec<_>>>()?;
-        let series: Vec<&[Symbol]> = spaced.iter().map(Vec::as_slice).collect();
-        let [source, target, given @ ..] = &series[..] else {
+        let [source, target, given @ ..] = &views[..] else {
             return Err(crate::Error::Input("a test needs a source and a target".into()));
         };
-        LeadTarget::new(target, depth, runner)?.test(source, given, seed, draws, runner)
+        let spaced = |(view, alphabet): &(SymbolsView, usize)| {
+            let symbols = read_all(view, *alphabet, Gaps::Keep, runner)?;
+            if starts.is_empty() { Ok(symbols) } else { with_gaps_before(&symbols, &starts) }
+        };
+        let target = LeadTarget::new(&spaced(target)?, depth, runner)?;
+        let given = given.iter().map(spaced).collect::<Result<Vec<_>>>()?;
+        let given: Vec<&[Symbol]> = given.iter().map(Vec::as_slice).collect();
+        target.test(&spaced(source)?, &given, seed, draws, runner)
     })?;
     let method = match lead.method {
         Method::ChiSquare => "chi-square",
@@ -95,7 +85,7 @@ fn granger<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (source, target, errors) = (source.view(), target.view(), errors.parse()?);
     let found = long_call(py, None, |runner| {
-        causality::granger(&reals(&source)?, &reals(&target)?, lags, errors, runner)
+        causality::granger(&source.reals(runner)?, &target.reals(runner)?, lags, errors, runner)
     })?;
     fields!(py,
         bits: found.bits,
@@ -122,7 +112,7 @@ fn event_information<'py>(
 ) -> PyResult<Bound<'py, PyDict>> {
     let (source, target) = (source.view(), target.view());
     let flow = long_call(py, threads, |runner| {
-        let (source, target) = (reals(&source)?, reals(&target)?);
+        let (source, target) = (source.reals(runner)?, target.reals(runner)?);
         causality::event_information(&source, &target, EventSettings { width, start, end }, runner)
     })?;
     fields!(py,

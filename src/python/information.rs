@@ -4,7 +4,7 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::call::long_call;
-use super::predict::{AnyPredictor, Array, Shared};
+use super::predict::{AnyPredictor, Array, COPIES_TO_SAVE, Shared};
 use super::symbols::Symbols;
 use crate::Runner;
 use crate::error::{Result, with_room};
@@ -40,7 +40,10 @@ impl Stream {
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
-        self.0.long(py, |stream, _| Ok((stream.to_bytes()?,)))
+        self.0.long(py, |stream, _| {
+            stream.check_room(COPIES_TO_SAVE)?;
+            Ok((stream.to_bytes()?,))
+        })
     }
 
     /// On context trees of this depth, or on what `predictor(alphabet)` makes.
@@ -63,7 +66,10 @@ impl Stream {
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        self.0.brief(py, |stream| Ok(Self(Shared::new(stream.clone()))))
+        self.0.brief(py, |stream| {
+            stream.check_room(1)?;
+            Ok(Self(Shared::new(stream.clone())))
+        })
     }
 
     fn update(&self, py: Python<'_>, source: Symbols<'_>, target: Symbols<'_>) -> PyResult<()> {

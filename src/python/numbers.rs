@@ -1,9 +1,14 @@
 //! NumPy arrays of any ordinary dtype, stride and order, read where they lie.
 
+use std::borrow::Cow;
+
+use numpy::ndarray::Axis;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::Error;
+use crate::error::{Result, with_room};
+use crate::symbols::BLOCK;
+use crate::{Error, Runner};
 
 macro_rules! numbers {
     ($($variant:ident($element:ty)),+) => {
@@ -72,5 +77,27 @@ pub(crate) use with_view;
 impl NumbersView<'_> {
     pub fn shape(&self) -> &[usize] {
         with_view!(self, array => array.shape())
+    }
+
+    /// The values in row order: contiguous doubles where they lie, and a copy of anything else.
+    pub fn reals(&self, runner: &Runner) -> Result<Cow<'_, [f64]>> {
+        if let Self::F64(values) = self
+            && let Some(values) = values.as_slice()
+        {
+            return Ok(values.into());
+        }
+        self.to_reals(runner).map(Cow::Owned)
+    }
+
+    /// A copy of the values in row order.
+    pub fn to_reals(&self, runner: &Runner) -> Result<Vec<f64>> {
+        let mut reals = with_room(self.shape().iter().product(), "a copy of the values")?;
+        with_view!(self, values => for row in values.rows() {
+            for block in row.axis_chunks_iter(Axis(0), BLOCK) {
+                block.iter().for_each(|&value| reals.push(value as f64));
+                runner.advance(0)?;
+            }
+        });
+        Ok(reals)
     }
 }

@@ -61,6 +61,13 @@ impl<T: Send> Shared<T> {
     }
 }
 
+/// The bytes grow by doubling, and Python then copies them.
+pub const COPIES_TO_SAVE: usize = 3;
+
+fn cloned(model: &Model) -> Result<Model> {
+    model.check_room(1).map(|()| model.clone())
+}
+
 /// An argument that is any Python predictor (`CTW`, `KT`, ...), as a copy of its state.
 pub struct AnyPredictor(pub Model);
 
@@ -75,7 +82,7 @@ impl<'py> FromPyObject<'_, 'py> for AnyPredictor {
             let message = format!("expected a predictor such as CTW(2), not a {found}");
             return Err(Error::Input(message).into());
         };
-        state.get().0.brief(py, |model| Ok(Self(model.clone())))
+        state.get().0.brief(py, |model| cloned(model).map(Self))
     }
 }
 
@@ -99,7 +106,10 @@ impl State {
     }
 
     fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
-        self.0.long(py, |model, _| Ok((model.to_bytes()?,)))
+        self.0.long(py, |model, _| {
+            model.check_room(COPIES_TO_SAVE)?;
+            Ok((model.to_bytes()?,))
+        })
     }
 
     #[staticmethod]
@@ -123,7 +133,7 @@ impl State {
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        self.0.brief(py, |model| Ok(model.clone().into()))
+        self.0.brief(py, |model| cloned(model).map(Self::from))
     }
 
     fn log2_prob(&self, py: Python<'_>) -> PyResult<f64> {
@@ -175,7 +185,7 @@ impl State {
 
     fn sample<'py>(&self, py: Python<'py>, steps: usize, seed: u64) -> Array<'py, Symbol> {
         let draw = |model: &mut Model, runner: &Runner| {
-            predict::sample(&mut model.clone(), steps, seed, runner)
+            predict::sample(&mut cloned(model)?, steps, seed, runner)
         };
         Ok(self.0.long(py, draw)?.into_pyarray(py))
     }

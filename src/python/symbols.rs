@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 
 use super::call::long_call;
 use super::numbers::{Numbers, NumbersView, with_view};
-use crate::error::{Result, ensure, with_room};
+use crate::Error;
+use crate::error::{Result, ensure};
 use crate::symbols::{BLOCK, Distinct, Label, Lookup, MISSING, Quantiser, Sequence, Symbol};
-use crate::{Error, Runner};
 
 /// What `prequential._symbols.encode` returns: an array, where it lies, and its labels' symbols.
 ///
@@ -90,15 +90,6 @@ fn distinct<'py>(py: Python<'py>, values: Numbers<'py>) -> PyResult<(Bound<'py, 
     with_view!(values.view(), values => distinct_of(py, line(&values)?))
 }
 
-fn reals(values: &NumbersView, runner: &Runner) -> Result<Vec<f64>> {
-    let mut reals = with_room(values.shape().iter().product(), "a copy of the values")?;
-    with_view!(values, values => for block in line(values)?.axis_chunks_iter(Axis(0), BLOCK) {
-        reals.extend(block.iter().map(|&value| value as f64));
-        runner.advance(0)?;
-    });
-    Ok(reals)
-}
-
 /// Each value's level, or NaN: cut at `thresholds`, or else into `levels` quantiles.
 #[pyfunction]
 fn quantise<'py>(
@@ -108,12 +99,13 @@ fn quantise<'py>(
     thresholds: Option<Vec<f64>>,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
     let values = values.view();
+    ensure!(values.shape().len() == 1, "expected an array of one dimension");
     let levels = long_call(py, None, |runner| {
         let quantiser = match thresholds {
             Some(thresholds) => Quantiser::with_thresholds(&thresholds)?,
-            None => Quantiser::with_quantiles(reals(&values, runner)?, levels)?,
+            None => Quantiser::with_quantiles(values.to_reals(runner)?, levels, runner)?,
         };
-        let mut levels = reals(&values, runner)?;
+        let mut levels = values.to_reals(runner)?;
         for block in levels.chunks_mut(BLOCK) {
             for value in block.iter_mut().filter(|value| !value.is_nan()) {
                 *value = quantiser.level(*value).into();

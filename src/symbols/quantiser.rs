@@ -1,6 +1,7 @@
 //! Real values cut into levels.
 
 use super::{MISSING, Symbol, check_alphabet};
+use crate::Runner;
 use crate::error::{Result, ensure};
 
 /// Cuts the real line into levels, numbered upwards from 0. Equal values always share a level.
@@ -33,11 +34,11 @@ impl Quantiser {
 
     /// Cuts `values` into at most `levels` levels, as equal in size as ties allow, and none empty.
     /// NaN is left out.
-    pub fn with_quantiles(mut values: Vec<f64>, levels: usize) -> Result<Self> {
+    pub fn with_quantiles(mut values: Vec<f64>, levels: usize, runner: &Runner) -> Result<Self> {
         check_alphabet(levels)?;
         values.retain(|value| !value.is_nan());
         let mut tops = Vec::new();
-        find_tops(&mut values, levels, &mut tops);
+        find_tops(&mut values, levels, &mut tops, runner)?;
         Ok(Self { tops })
     }
 
@@ -58,28 +59,40 @@ impl Quantiser {
 }
 
 /// Cuts at the middle quantile, moved to the nearer end of its run of ties, and recurses.
-fn find_tops(values: &mut [f64], levels: usize, tops: &mut Vec<f64>) {
+fn find_tops(
+    values: &mut [f64],
+    levels: usize,
+    tops: &mut Vec<f64>,
+    runner: &Runner,
+) -> Result<()> {
     let len = values.len();
     if levels < 2 || len < 2 {
-        return;
+        return Ok(());
     }
     let ideal = len as f64 * (levels / 2) as f64 / levels as f64;
-    let pivot = *values.select_nth_unstable_by(ideal as usize, f64::total_cmp).1;
+    let pivot = select(values, ideal as usize, runner)?;
     let below = values.iter().filter(|&&value| value < pivot).count();
     let through = values.iter().filter(|&&value| value <= pivot).count();
     let miss = |cut: &usize| (*cut as f64 - ideal).abs();
     let cuts = [below, through].into_iter().filter(|cut| (1..len).contains(cut));
-    let Some(cut) = cuts.min_by(|a, b| miss(a).total_cmp(&miss(b))) else { return };
-    let top = *values.select_nth_unstable_by(cut - 1, f64::total_cmp).1;
+    let Some(cut) = cuts.min_by(|a, b| miss(a).total_cmp(&miss(b))) else { return Ok(()) };
+    let top = select(values, cut - 1, runner)?;
     let (lower, upper) = values.split_at_mut(cut);
     // A side of one repeated value can use only one level, so the other side gets the rest.
     let is_tied = |side: &[f64]| side.iter().all(|&value| value == side[0]);
     let share = (levels as f64 * cut as f64 / len as f64).round() as usize;
     let share = if is_tied(upper) { levels - 1 } else { share.clamp(1, levels - 1) };
     let before = tops.len();
-    find_tops(lower, share, tops);
+    find_tops(lower, share, tops, runner)?;
     tops.push(top);
-    find_tops(upper, levels - (tops.len() - before), tops);
+    find_tops(upper, levels - (tops.len() - before), tops, runner)
+}
+
+/// The value of this rank, with none greater before it and none less after it.
+fn select(values: &mut [f64], rank: usize, runner: &Runner) -> Result<f64> {
+    runner.advance(0)?;
+    let value = *values.select_nth_unstable_by(rank, f64::total_cmp).1;
+    runner.advance(0).map(|()| value)
 }
 
 #[cfg(test)]
@@ -87,7 +100,8 @@ mod tests {
     use super::*;
 
     fn sizes(values: &[f64], levels: usize) -> Vec<usize> {
-        let quantiser = Quantiser::with_quantiles(values.to_vec(), levels).unwrap();
+        let quantiser =
+            Quantiser::with_quantiles(values.to_vec(), levels, &Runner::default()).unwrap();
         let mut sizes = vec![0; quantiser.levels()];
         values.iter().for_each(|&value| sizes[quantiser.level(value) as usize] += 1);
         sizes

@@ -25,3 +25,4 @@ mod tally;
 pub use counts::Counts;
 pub use model::{ContextTree, TreeSource};
 pub use ranking::{MAX_NODES, MAX_TREES};
+pub(crate) use sorted::{PIECE, sort_in_pieces};

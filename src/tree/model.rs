@@ -223,6 +223,13 @@ impl Saved for ContextTree {
         let is_tree = !self.nodes.is_empty() && self.nodes.iter().enumerate().all(is_sound);
         let mut counts = self.leaves.iter().flat_map(|leaf| &leaf.counts);
         ensure!(is_tree && counts.all(|&(symbol, _)| (symbol as usize) < m), Format, "wrong tree");
+        let adds_up = |leaf: &Leaf| {
+            let total = leaf.counts.iter().try_fold(0u64, |sum, item| sum.checked_add(item.1));
+            total == Some(leaf.total) && leaf.counts.is_sorted_by(|a, b| a.0 < b.0)
+        };
+        let logs = [self.log2_prior, self.log2_likelihood, self.log2_evidence];
+        let are_finite = logs.iter().all(|log| log.is_finite());
+        ensure!(self.leaves.iter().all(adds_up) && are_finite, Format, "wrong counts");
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::predict::{TreePrior, grow};
 use crate::symbols::Symbol;
 
 /// The most entries that are sorted without a look at the runner.
-const PIECE: usize = 1 << 20;
+pub(crate) const PIECE: usize = 1 << 20;
 
 /// Longer data are merged as they are read, from this many entries on.
 const FIRST_MERGE: usize = 1 << 17;
@@ -123,7 +123,7 @@ impl Sorted {
         let order = |a: &Entry, b: &Entry| contexts.compare(a, b).then(a.next.cmp(&b.next));
         if (contexts.depth + 1) * contexts.bits <= 64 {
             // One comparison of words lets the sort run without branches.
-            sort(
+            sort_in_pieces(
                 &mut self.entries,
                 #[inline(always)]
                 |a, b| a.word().cmp(&b.word()),
@@ -131,7 +131,7 @@ impl Sorted {
                 runner,
             )?;
         } else {
-            sort(&mut self.entries, order, piece, runner)?;
+            sort_in_pieces(&mut self.entries, order, piece, runner)?;
         }
         self.entries.dedup_by(|entry, kept| match kept.count.checked_add(entry.count) {
             Some(count) if order(entry, kept).is_eq() => {
@@ -145,9 +145,9 @@ impl Sorted {
 }
 
 /// Sorts in pieces, so that the runner can stop it.
-fn sort(
-    entries: &mut [Entry],
-    order: impl Fn(&Entry, &Entry) -> Ordering + Copy,
+pub(crate) fn sort_in_pieces<T>(
+    entries: &mut [T],
+    order: impl Fn(&T, &T) -> Ordering + Copy,
     piece: usize,
     runner: &Runner,
 ) -> Result<()> {
@@ -157,8 +157,8 @@ fn sort(
         return Ok(());
     }
     let (lower, _, upper) = entries.select_nth_unstable_by(entries.len() / 2, order);
-    sort(lower, order, piece, runner)?;
-    sort(upper, order, piece, runner)
+    sort_in_pieces(lower, order, piece, runner)?;
+    sort_in_pieces(upper, order, piece, runner)
 }
 
 impl Layout for Sorted {

@@ -136,3 +136,37 @@ def test_forged_state_is_refused_or_runs(name):
             with suppress(ValueError, IndexError):
                 use(copy)
     assert outcomes == {"refused", "opened"}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: preq.KT(3),
+        lambda: preq.LZ78(3),
+        lambda: preq.Markov(3, 1),
+        lambda: preq.Markov(3, 15),
+        lambda: preq.CTW(3, 2),
+        lambda: preq.CTW(3, 15),
+    ],
+)
+def test_a_forged_predictor_that_opens_still_gives_laws(make):
+    model, opened = trained(make(), SYMBOLS[:30]), 0
+    for seed in range(3 * ROUNDS):
+        # The labels may no longer fit the state.
+        with suppress(ValueError):
+            copy = forged(model, seed)
+            laws = copy._state.laws(copy._encode(SYMBOLS)).reshape(len(SYMBOLS), -1)
+            assert (laws > 0).all() and np.allclose(laws.sum(axis=1), 1), seed
+            assert np.isfinite(copy.log2_prob), seed
+            opened += 1
+    assert opened
+
+
+@pytest.mark.parametrize("beta", [None, 1e-300, 1 - 1e-16])
+@pytest.mark.parametrize("depth", [3, 40])
+def test_extreme_but_real_state_opens(beta, depth):
+    noise = np.random.default_rng(1).integers(0, 2, 20_000)
+    model = preq.CTW(2, depth, beta)
+    for regime in (np.tile([0, 0, 1], 5000), noise, np.zeros(5000, int)):
+        model.update(regime)
+        assert (pickle.loads(pickle.dumps(model)).predict() == model.predict()).all()

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._arrays import whole
 from .._core import causality as _core
-from ..information._directed import _check_aligned
+from .._pairs import check_aligned
 from ._pair import PairResult, one_series
 
 
@@ -82,7 +82,7 @@ def granger(
         errors: The robust errors: "HC0" to "HC3", as in statsmodels.
         names: What to call the two series. By default, their columns' names.
     """
-    _check_aligned(source, target)
+    check_aligned(source, target)
     lags, errors = whole(lags, "lags", 1), str(errors)
     found = _core.granger(one_series(source, "source"), one_series(target, "target"), lags, errors)
     return Granger(source, target, names, lags=lags, errors=errors, **found)

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from .._arrays import thread_count, whole
 from .._core import causality as _core
+from .._pairs import check_aligned
 from .._plotting import axes, literal
 from .._symbols import encode
 from ..errors import DataWarning, InputError
-from ..information._directed import _check_aligned
 from ._pair import PairResult
 
 if TYPE_CHECKING:
@@ -155,7 +155,7 @@ def lead_test(
     steps = len(series[1])
     for symbols, (_, values) in zip(series, named, strict=True):
         _check_steps(symbols.name, len(symbols), steps)
-        _check_aligned(values, target)
+        check_aligned(values, target)
     starts = [] if segments is None else _starts(segments, steps)
     found = _core.lead_test(series, starts, depth, seed, (draws, fixed), thread_count(threads))
     test = LeadTest(source, target, names, depth=depth, given=tuple(others), **found)

@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._arrays import numbers
+from .._pairs import pair_names
 from .._text import printable
 from ..errors import InputError
-from ..information._directed import _checked_names, _name
 
 
 class PairResult:
@@ -19,8 +19,7 @@ class PairResult:
     target: str
 
     def __init__(self, source: Any, target: Any, names: Any, **figures: Any) -> None:
-        found = _name(source, "source"), _name(target, "target")
-        self.source, self.target = _checked_names(found if names is None else names)
+        self.source, self.target = pair_names(names, source, target)
         vars(self).update(figures)
 
     def _printable_names(self) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .._arrays import whole
 from .._core.information import Stream
+from .._pairs import check_aligned, pair_names
 from .._symbols import Alphabet, Symbols, alphabet_labels, encode, encode_steps, stated_labels
 from .._text import printable
 from ..errors import DataWarning, InputError
@@ -218,7 +219,7 @@ class FlowStream(_Estimate):
         self._labels = labels, stated_labels(target_alphabet) or labels
         self._codes = [{label: code for code, label in enumerate(x)} for x in self._labels]
         sizes = len(labels), len(self._labels[1])
-        super().__init__(_checked_names(names), sizes, depth, estimator, predictor, running)
+        super().__init__(pair_names(names), sizes, depth, estimator, predictor, running)
 
     def update(self, source: Any, target: Any) -> None:
         """Learns one more step of both series, or equally many steps of each."""
@@ -228,7 +229,7 @@ class FlowStream(_Estimate):
             pass
         else:
             return self._stream.step(*codes)
-        _check_aligned(source, target)
+        check_aligned(source, target)
         return self._stream.update(
             encode_steps(source, "source", self._labels[0], gaps=True),
             encode_steps(target, "target", self._labels[1], gaps=True),
@@ -267,10 +268,10 @@ def directed_information(
         running: Keep the rates after every step, not only enough for a plot.
         names: What to call the two series. By default, their columns' names.
     """
-    _check_aligned(source, target)
+    check_aligned(source, target)
     labels = stated_labels(alphabet)
     x, y = encode(source, "source", labels, gaps=True), encode(target, "target", labels, gaps=True)
-    names = _checked_names(names or (_name(source, "source"), _name(target, "target")))
+    names = pair_names(names, source, target)
     sizes = max(len(x.labels), 1), max(len(y.labels), 1)
     flow = DirectedInformation(names, sizes, depth, estimator, predictor, running)
     x.detach()
@@ -281,26 +282,3 @@ def directed_information(
     for note in flow._sparse_notes():
         warnings.warn(note, DataWarning, stacklevel=2)
     return flow
-
-
-def _name(series: Any, role: str) -> str:
-    name = getattr(series, "name", None)
-    return name if isinstance(name, str) and name else role
-
-
-def _checked_names(names: Any) -> tuple[str, str]:
-    if not isinstance(names, tuple | list) or len(names) != 2:
-        raise InputError(f"names must be a pair, the source's and the target's, not {names!r}")
-    source, target = map(str, names)
-    return (f"{source} (source)", f"{target} (target)") if source == target else (source, target)
-
-
-def _check_aligned(source: Any, target: Any) -> None:
-    """Pairing dated series by position would turn a shift of dates into a lead."""
-    first, second = getattr(source, "index", None), getattr(target, "index", None)
-    dated: list[Any] = [index for index in (first, second) if hasattr(index, "is_month_end")]
-    if len(dated) == 2 and not dated[0].equals(dated[1]):
-        raise InputError(
-            "source and target have different dates; join them with source.align(target), "
-            "or pass .to_numpy() to pair them by position"
-        )

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from .._plotting import axes, literal
+
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
 _MOST_DRAWN = 4096
+_LONGEST_LEGEND = 80
 
 
 def running_table(cells: NDArray[np.float64], names: Sequence[str]) -> pl.DataFrame:
@@ -27,15 +30,11 @@ def plot_running(
     table: pl.DataFrame, lines: Mapping[str, str], title: str, ax: Axes | None
 ) -> Axes:
     """Draws the columns that `lines` names, each with its legend, against the steps scored."""
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        _, ax = plt.subplots(figsize=(7, 4), layout="constrained")
+    ax = axes(ax, (7, 4))
     drawn = table.gather_every(len(table) // _MOST_DRAWN + 1).vstack(table.tail(1))
     handles = [ax.plot(drawn["n"], drawn[column])[0] for column in lines]
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ax.set(xlabel="steps scored", ylabel="bits per step", title=title)
     ax.spines[["top", "right"]].set_visible(False)
-    for text in ax.legend(handles, list(lines.values()), frameon=False).get_texts():
-        text.set_parse_math(False)
+    ax.legend(handles, [literal(text, _LONGEST_LEGEND) for text in lines.values()], frameon=False)
     return ax

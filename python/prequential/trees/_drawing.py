@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._plotting import axes, literal
 from .._symbols import Labels
 from .._text import printable
 from ..errors import LimitError
@@ -87,16 +88,13 @@ def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
 
 def draw(tree: ContextTree, ax: Axes | None) -> Axes:
     """The root on the left, the leaves in rows, and each leaf's law as a stacked bar."""
-    import matplotlib.pyplot as plt
-
     leaves = tree.leaves
     if len(leaves) > _MOST_LEAVES_DRAWN:
         raise LimitError(
             f"a drawing has room for {_MOST_LEAVES_DRAWN} leaves, not {len(leaves):,}; "
             "lower the depth, or read the tree as text"
         )
-    if ax is None:
-        _, ax = plt.subplots(figsize=(8, 1.8 + _ROW_INCHES * len(leaves)), layout="constrained")
+    ax = axes(ax, (8, 1.8 + _ROW_INCHES * len(leaves)))
     height = max(map(len, leaves))
     bars_from, bars_width = height + 0.4, max(height, 1) * 0.7
     _draw_branches(ax, leaves, bars_from)
@@ -121,8 +119,8 @@ def _draw_branches(ax: Axes, leaves: list[Labels], bars_from: float) -> None:
         x = len(context)
         if context:
             ax.plot([x - 1, x - 1, x], [middle[context[:-1]], y, y], color="0.45", linewidth=1)
-        label = spell(context[-1]) if context else "root"
-        ax.text(x, y, label, ha="center", va="center", size=8, bbox=box, parse_math=False)
+        label = literal(spell(context[-1])) if context else "root"
+        ax.text(x, y, label, ha="center", va="center", size=8, bbox=box)
 
 
 def _draw_laws(ax: Axes, tree: ContextTree, start: float, width: float) -> None:
@@ -142,13 +140,11 @@ def _draw_legend(ax: Axes, alphabet: Labels, colours: Any) -> None:
     from matplotlib.patches import Patch
 
     listed = range(0, len(alphabet), (len(alphabet) - 1) // 10 + 1)
-    legend = ax.legend(
+    ax.legend(
         [Patch(color=colours(symbol)) for symbol in listed],
-        [spell(alphabet[symbol]) for symbol in listed],
+        [literal(spell(alphabet[symbol])) for symbol in listed],
         title="next symbol",
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
     )
-    for text in legend.get_texts():
-        text.set_parse_math(False)

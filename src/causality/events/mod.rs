@@ -13,6 +13,7 @@ use std::f64::consts::LN_2;
 use self::grid::Grid;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
+use crate::tree::{PIECE, sort_in_pieces};
 
 const MIN_EVENTS: usize = 10;
 /// The default width is the busier stream's median gap divided by this.
@@ -111,7 +112,9 @@ fn ordered(times: &[f64], name: &str, runner: &Runner) -> Result<Vec<f64>> {
     let mut sorted = with_room(times.len(), "a copy of the times")?;
     sorted.extend_from_slice(times);
     ensure!(sorted.iter().all(|t| t.is_finite()), "{name} has a missing or infinite time; drop it");
-    sorted.sort_unstable_by(f64::total_cmp);
+    if !sorted.is_sorted() {
+        sort_in_pieces(&mut sorted, f64::total_cmp, PIECE, runner)?;
+    }
     sorted.dedup();
     ensure!(
         sorted.len() >= MIN_EVENTS,

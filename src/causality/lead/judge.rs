@@ -135,7 +135,7 @@ impl<'a> Pair<'a> {
     }
 
     fn recur(&self, contexts: &Codes) -> bool {
-        contexts.count as f64 <= MOST_CONTEXTS * self.steps.len() as f64
+        contexts.distinct() as f64 <= MOST_CONTEXTS * self.steps.len() as f64
     }
 
     fn moves_with_target(&self) -> bool {
@@ -154,7 +154,7 @@ impl<'a> Pair<'a> {
             if can_fit { own_past::best_tree(self.source, depth, runner)?.height() } else { 0 };
         let mut states = tested.clone();
         for lag in depth + 1..=height.max(LEAST_ORDER) {
-            let longer = states.refined(self.source, lag)?;
+            let longer = states.refined(self.source, lag, runner)?;
             if !self.recur(&longer) {
                 break;
             }

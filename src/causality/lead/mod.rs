@@ -104,16 +104,15 @@ impl Reach {
         depth: usize,
         (base, series): (&Codes, &Codes),
         runner: &Runner,
-        mut finish: impl FnMut(Codes) -> T,
+        mut finish: impl FnMut(Codes) -> Result<T>,
     ) -> Result<Vec<T>> {
         let mut word = Cow::Borrowed(base);
         let refined = Self::all(depth).map(|Self { lag, is_word }| {
-            runner.advance(0)?;
-            let codes = if is_word { &word } else { base }.refined(series, lag)?;
+            let codes = if is_word { &word } else { base }.refined(series, lag, runner)?;
             if is_word && lag < depth {
                 word = Cow::Owned(codes.clone());
             }
-            Ok(finish(codes))
+            finish(codes)
         });
         refined.collect()
     }
@@ -183,8 +182,8 @@ impl LeadTarget {
         let stretches = target.split(|&symbol| symbol == MISSING);
         check_enough(stretches.map(|stretch| stretch.len().saturating_sub(depth)).sum())?;
         let outcomes = Codes::of(target, "the target")?;
-        let base = own_past::leaves(&outcomes, &own_past::best_tree(&outcomes, depth, runner)?)?;
-        runner.advance(0)?;
+        let tree = own_past::best_tree(&outcomes, depth, runner)?;
+        let base = own_past::leaves(&outcomes, &tree, runner)?;
         Self::stratified(depth, (outcomes.into(), Logs::up_to(len).into()), base, false, runner)
     }
 
@@ -194,8 +193,7 @@ impl LeadTarget {
         let mut base = self.base.clone();
         for series in given {
             check_aligned("a given series", series.len(), base.ids.len())?;
-            base = base.with_past(&Codes::of(series, "a given series")?, self.depth)?;
-            runner.advance(0)?;
+            base = base.with_past(&Codes::of(series, "a given series")?, self.depth, runner)?;
         }
         let shared = (self.outcomes.clone(), self.logs.clone());
         Self::stratified(self.depth, shared, base, self.has_given || !given.is_empty(), runner)
@@ -208,13 +206,12 @@ impl LeadTarget {
         has_given: bool,
         runner: &Runner,
     ) -> Result<Self> {
-        let (mut steps, mut unbroken) = (Vec::new(), 0);
+        let (mut steps, mut unbroken) = (with_room(base.ids.len(), "the steps")?, 0);
         for step in 0..base.ids.len() as u32 {
             unbroken = if outcomes.at(step) == MISSING { 0 } else { unbroken + 1 };
             steps.extend((unbroken > depth && base.at(step) != MISSING).then_some(step));
         }
-        let by_outcome = outcomes.sort(&steps);
-        let table = |strata: Codes| Table::new(&by_outcome, &strata, &outcomes);
+        let table = |strata: Codes| Table::new(&steps, &strata, &outcomes, runner);
         let tables = Reach::refine(depth, (&base, &outcomes), runner, table)?;
         Ok(Self { depth, outcomes, logs, base, has_given, steps, tables })
     }
@@ -274,11 +271,15 @@ impl LeadTarget {
     }
 
     /// Every reading of the source, and the steps that they use.
-    fn read(&self, source: &Codes, runner: &Runner) -> Result<(Vec<Reading<'_>>, Vec<u32>)> {
+    fn read(&self, source: &Codes, runner: &Runner) -> Result<(Vec<Reading<'_>>, Cow<'_, [u32]>)> {
         let empty = Codes::empty(source.ids.len());
-        let words = Reach::refine(self.depth, (&empty, source), runner, |words| words)?;
+        let words = Reach::refine(self.depth, (&empty, source), runner, Ok)?;
         let is_known = |step: u32| words[words.len() - 1].at(step) != MISSING;
-        let steps: Vec<u32> = self.steps.iter().copied().filter(|&step| is_known(step)).collect();
+        let steps: Cow<[u32]> = if source.ids.contains(&MISSING) {
+            self.steps.iter().copied().filter(|&step| is_known(step)).collect()
+        } else {
+            Cow::Borrowed(&self.steps)
+        };
         check_enough(steps.len())?;
         let tables = self.tables.iter().map(|table| match steps.len() == self.steps.len() {
             true => Cow::Borrowed(table),

@@ -3,26 +3,66 @@
 use std::array::from_fn;
 use std::mem::take;
 use std::ops::Range;
+use std::sync::OnceLock;
+
+use wide::u8x32;
 
 use super::tails::{NullLaw, mean_x_ln_x, x_ln_x};
-use crate::causality::codes::Codes;
+use crate::Runner;
+use crate::causality::codes::{Codes, group};
+use crate::error::Result;
+use crate::symbols::BLOCK;
 
 /// Sums are kept in fixed point, where they are quick and do not depend on their order.
 const UNIT: f64 = (1u64 << 28) as f64;
 /// A cell that expects fewer steps than this is thin.
 const THIN: f64 = 5.0;
+/// Up to this many words are counted in one vector.
+const FEW: usize = 32;
 
-/// `k ln k` for every count that a table can hold.
+/// Lists that save arithmetic go up to this count, or this many steps.
+const LISTED: usize = 1 << 14;
+
+/// `k ln k`, in fixed point.
 #[derive(Debug)]
 pub(super) struct Logs(Vec<i64>);
 
 impl Logs {
+    /// Quick for counts up to `most`.
     pub fn up_to(most: usize) -> Self {
-        Self((0..=most).map(|k| (x_ln_x(k as f64) * UNIT).round() as i64).collect())
+        Self((0..=most.min(LISTED)).map(Self::compute).collect())
+    }
+
+    #[cold]
+    fn compute(count: usize) -> i64 {
+        (x_ln_x(count as f64) * UNIT).round() as i64
+    }
+
+    #[inline(always)]
+    fn fixed(&self, count: usize) -> i64 {
+        self.0.get(count).copied().unwrap_or_else(|| Self::compute(count))
     }
 
     fn real(&self, count: usize) -> f64 {
-        self.0[count] as f64 / UNIT
+        self.fixed(count) as f64 / UNIT
+    }
+}
+
+/// What one word of a stratum adds to the null law, given only how often it occurs there.
+#[derive(Clone, Copy, Debug)]
+struct WordTerm {
+    mean: f64,
+    thin_cells: usize,
+}
+
+impl WordTerm {
+    fn new(size: usize, runs: &[Range<usize>], total: usize, logs: &Logs) -> Self {
+        let mean = |run: &Range<usize>| mean_x_ln_x(size, run.len(), total, |k| logs.real(k));
+        let is_thin = |run: &&Range<usize>| (size as f64 * run.len() as f64) < THIN * total as f64;
+        Self {
+            mean: runs.iter().map(mean).sum::<f64>() - logs.real(size),
+            thin_cells: runs.iter().filter(is_thin).count(),
+        }
     }
 }
 
@@ -46,6 +86,25 @@ fn take_all<const LANES: usize>(counts: &mut [u32; LANES]) -> [u32; LANES] {
     std::mem::replace(counts, [0; LANES])
 }
 
+/// Adds each key's word, which is below [`FEW`], to `counts`. The sums stay in registers, as
+/// bytes, since a count in memory would make each step wait for the one before.
+#[inline(always)]
+fn tally_few(keys: &[u32], word: impl Fn(u32) -> u32, counts: &mut [u32]) {
+    static ONES: [[u8; FEW]; FEW] = {
+        let (mut ones, mut word) = ([[0; FEW]; FEW], 0);
+        while word < FEW {
+            ones[word][word] = 1;
+            word += 1;
+        }
+        ones
+    };
+    for keys in keys.chunks(u8::MAX.into()) {
+        let mut sums = u8x32::ZERO;
+        keys.iter().for_each(|&key| sums += u8x32::new(ONES[word(key) as usize % FEW]));
+        counts.iter_mut().zip(sums.to_array()).for_each(|(count, sum)| *count += u32::from(sum));
+    }
+}
+
 /// The target's side of a table: its steps, sorted by stratum and then by outcome. Counting a
 /// stratum at a time keeps memory in proportion to the data.
 #[derive(Clone, Debug, Default)]
@@ -55,17 +114,42 @@ pub(super) struct Table {
     runs: Vec<Range<usize>>,
     /// The runs of each stratum. One with a single outcome says nothing, and is left out.
     strata: Vec<Range<usize>>,
+    /// Terms that earlier sources needed, at their stratum's first place plus their size. It is
+    /// empty for a long table, where they are a small part of the cost.
+    terms: Vec<OnceLock<WordTerm>>,
 }
 
 impl Table {
-    /// `by_outcome` lists the steps to use, in order of their outcomes.
-    pub fn new(by_outcome: &[u32], strata: &Codes, outcomes: &Codes) -> Self {
-        let mut table = Self { steps: Vec::with_capacity(by_outcome.len()), ..Self::default() };
-        for stratum in strata.sort(by_outcome).chunk_by(|&a, &b| strata.at(a) == strata.at(b)) {
-            let runs = stratum.chunk_by(|&a, &b| outcomes.at(a) == outcomes.at(b));
-            table.push_stratum(runs.map(|run| run.iter().copied()));
+    /// The table of `steps`, none of which is missing.
+    pub fn new(steps: &[u32], strata: &Codes, outcomes: &Codes, runner: &Runner) -> Result<Self> {
+        let mut table = Self { steps: Vec::with_capacity(steps.len()), ..Self::default() };
+        let m = outcomes.count;
+        let stratum = |step| strata.at(step) as usize;
+        let outcome = |step| outcomes.at(step) as usize;
+        if strata.count * m <= steps.len() {
+            // One sort reads each array in order, which a long series needs.
+            let cell = |step| stratum(step) * m + outcome(step);
+            let (sorted, starts) = group(steps, strata.count * m, cell, runner)?;
+            let run = |cell: usize| &sorted[starts[cell] as usize..starts[cell + 1] as usize];
+            for first in (0..strata.count).map(|stratum| stratum * m) {
+                table.push_stratum((first..first + m).map(|cell| run(cell).iter().copied()));
+            }
+        } else {
+            let (by_outcome, _) = group(steps, m, outcome, runner)?;
+            let (sorted, starts) = group(&by_outcome, strata.count, stratum, runner)?;
+            for (index, span) in starts.windows(2).enumerate() {
+                let steps = &sorted[span[0] as usize..span[1] as usize];
+                let runs = steps.chunk_by(|&a, &b| outcome(a) == outcome(b));
+                table.push_stratum(runs.map(|run| run.iter().copied()));
+                if index % BLOCK == 0 {
+                    runner.advance(0)?;
+                }
+            }
         }
-        table
+        if table.steps.len() <= LISTED {
+            table.terms.resize(table.steps.len(), OnceLock::new());
+        }
+        Ok(table)
     }
 
     /// The same table over fewer steps.
@@ -105,27 +189,47 @@ impl Table {
     pub fn statistics<const LANES: usize>(
         &self,
         keys: &[u32],
-        (words, word): (usize, impl Fn(u32) -> [u32; LANES]),
+        words: (usize, impl Fn(u32) -> [u32; LANES]),
         logs: &Logs,
         tallies: &mut Tallies,
     ) -> [f64; LANES] {
-        let ([cells, margins], logs) = (tallies.sized::<LANES>(words), &logs.0[..]);
+        self.count(keys, words, logs, tallies, |_, _, _, _| ())
+    }
+
+    /// [`Table::statistics`], which also shows `visit` each stratum's places, its runs and its
+    /// words' counts, as their excess over a floor. It may clear them.
+    #[inline(always)]
+    fn count<const LANES: usize>(
+        &self,
+        keys: &[u32],
+        (words, word): (usize, impl Fn(u32) -> [u32; LANES]),
+        logs: &Logs,
+        tallies: &mut Tallies,
+        mut visit: impl FnMut(Range<usize>, &[Range<usize>], &mut [[u32; LANES]], usize),
+    ) -> [f64; LANES] {
+        let [cells, margins] = tallies.sized::<LANES>(words);
         let mut sums = [self.own_part(logs); LANES];
         if words * self.runs.len() <= 2 * keys.len() {
-            for (_, runs) in self.strata() {
+            for (span, runs) in self.strata() {
                 for run in runs {
-                    for &key in &keys[run.clone()] {
-                        let words = word(key);
-                        (0..LANES).for_each(|lane| cells[words[lane] as usize][lane] += 1);
+                    let keys = &keys[run.clone()];
+                    if LANES == 1 && words <= FEW {
+                        tally_few(keys, |key| word(key)[0], cells.as_flattened_mut());
+                    } else {
+                        for words in keys.iter().map(|&key| word(key)) {
+                            (0..LANES).for_each(|lane| cells[words[lane] as usize][lane] += 1);
+                        }
                     }
                     for (cell, margin) in cells.iter_mut().map(take_all).zip(&mut *margins) {
                         *margin = from_fn(|lane| margin[lane] + cell[lane]);
-                        sums = from_fn(|lane| sums[lane] + logs[cell[lane] as usize]);
+                        sums = from_fn(|lane| sums[lane] + logs.fixed(cell[lane] as usize));
                     }
                 }
-                for margin in margins.iter_mut().map(take_all) {
-                    sums = from_fn(|lane| sums[lane] - logs[margin[lane] as usize]);
+                for margin in &*margins {
+                    sums = from_fn(|lane| sums[lane] - logs.fixed(margin[lane] as usize));
                 }
+                visit(span, runs, margins, 0);
+                margins.fill([0; LANES]);
             }
         } else {
             // With few steps to a cell, add what each step changes. A count starts from its span's
@@ -133,7 +237,7 @@ impl Table {
             let rise = |count: &mut u32, floor: usize| {
                 let before = count.saturating_sub(floor as u32) as usize;
                 *count = (floor + before + 1) as u32;
-                logs[before + 1] - logs[before]
+                logs.fixed(before + 1) - logs.fixed(before)
             };
             for (span, runs) in self.strata() {
                 for run in runs {
@@ -146,6 +250,7 @@ impl Table {
                         }
                     }
                 }
+                visit(span.clone(), runs, margins, span.start);
             }
             cells.fill([0; LANES]);
             margins.fill([0; LANES]);
@@ -159,45 +264,49 @@ impl Table {
     }
 
     /// The part of G / 2 that does not depend on the source.
-    fn own_part(&self, logs: &[i64]) -> i64 {
-        let strata: i64 = self.strata().map(|(span, _)| logs[span.len()]).sum();
-        strata - self.runs.iter().map(|run| logs[run.len()]).sum::<i64>()
+    fn own_part(&self, logs: &Logs) -> i64 {
+        let strata: i64 = self.strata().map(|(span, _)| logs.fixed(span.len())).sum();
+        strata - self.runs.iter().map(|run| logs.fixed(run.len())).sum::<i64>()
     }
 
     /// G for these words, and its law when they are dealt at random within each stratum.
     pub fn observe(&self, words: &Codes, logs: &Logs, tallies: &mut Tallies) -> (f64, NullLaw) {
-        let keys: Vec<u32> = self.steps.iter().map(|&step| words.at(step)).collect();
-        let statistic = self.statistic(&keys, words.count, logs, tallies);
-        let [_, margins] = tallies.sized::<1>(words.count);
-        let (margins, mut sizes) = (margins.as_flattened_mut(), Vec::new());
         let (mut mean, mut freedom, mut cells, mut thin) = (0.0, 0, 0, 0);
-        for (span, runs) in self.strata() {
-            let (total, keys) = (span.len(), &keys[span]);
-            keys.iter().for_each(|&word| margins[word as usize] += 1);
-            sizes.clear();
-            let size = |word: usize| Some(take(&mut margins[word]) as usize).filter(|&n| n > 0);
+        let mut sizes = vec![0; words.count];
+        let visit = |span: Range<usize>, runs: &[Range<usize>], margins: &mut [[u32; 1]], floor| {
+            let (total, mut shown) = (span.len(), 0);
+            let mut note = |word: usize| {
+                let size = (take(&mut margins[word][0]) as usize).saturating_sub(floor);
+                // Writing first spares a branch that would be hard to predict.
+                sizes[shown] = size;
+                shown += usize::from(size > 0);
+            };
             if words.count <= total {
-                sizes.extend((0..words.count).filter_map(size));
+                (0..words.count).for_each(note);
             } else {
-                sizes.extend(keys.iter().map(|&word| word as usize).filter_map(size));
+                self.steps[span.clone()].iter().for_each(|&step| note(words.at(step) as usize));
             }
-            if sizes.len() == 1 {
-                continue;
+            let sizes = &mut sizes[..shown];
+            if shown == 1 {
+                return;
             }
-            freedom += (sizes.len() - 1) * (runs.len() - 1);
-            cells += sizes.len() * runs.len();
+            freedom += (shown - 1) * (runs.len() - 1);
+            cells += shown * runs.len();
             mean += logs.real(total) - runs.iter().map(|run| logs.real(run.len())).sum::<f64>();
-            sizes.sort_unstable();
-            for alike in sizes.chunk_by(|a, b| a == b) {
-                let mut each = -logs.real(alike[0]);
-                for run in runs {
-                    each += mean_x_ln_x(alike[0], run.len(), total, |count| logs.real(count));
-                    let is_thin = (alike[0] as f64 * run.len() as f64) < THIN * total as f64;
-                    thin += if is_thin { alike.len() } else { 0 };
-                }
-                mean += each * alike.len() as f64;
+            let term = |size| WordTerm::new(size, runs, total, logs);
+            let mut add = |term: WordTerm, words: usize| {
+                mean += term.mean * words as f64;
+                thin += term.thin_cells * words;
+            };
+            if let Some(known) = self.terms.get(span) {
+                sizes.iter().for_each(|&size| add(*known[size].get_or_init(|| term(size)), 1));
+            } else {
+                sizes.sort_unstable();
+                sizes.chunk_by(|a, b| a == b).for_each(|alike| add(term(alike[0]), alike.len()));
             }
-        }
+        };
+        let word = |step| [words.at(step)];
+        let [statistic] = self.count(&self.steps, (words.count, word), logs, tallies, visit);
         let thin_share = thin as f64 / cells.max(1) as f64;
         (statistic, NullLaw { mean: 2.0 * mean.max(0.0), freedom: freedom as f64, thin_share })
     }
@@ -230,7 +339,8 @@ mod tests {
         let column = |i: usize| Codes::of(&rows.iter().map(|row| row[i]).collect::<Vec<_>>(), "");
         let [strata, words, outcomes] = [0, 1, 2].map(|i| column(i).unwrap());
         let steps: Vec<u32> = (0..rows.len() as u32).collect();
-        (Table::new(&outcomes.sort(&steps), &strata, &outcomes), words, Logs::up_to(rows.len()))
+        let table = Table::new(&steps, &strata, &outcomes, &Runner::default()).unwrap();
+        (table, words, Logs::up_to(rows.len()))
     }
 
     proptest! {
@@ -243,10 +353,21 @@ mod tests {
             let (table, words, logs) = build(&rows);
             let tallies = &mut Tallies::default();
             prop_assert!((table.observe(&words, &logs, tallies).0 - plain_statistic(&rows)).abs() < 1e-5);
+            // A table with no memory of terms is the slow twin.
+            let [quick, slow] = [&table, &table.keeping(|_| true)].map(|t| t.observe(&words, &logs, tallies).1);
+            prop_assert!((quick.mean - slow.mean).abs() < 1e-9 && quick.thin_share == slow.thin_share);
             let even: Vec<Row> = rows.iter().copied().step_by(2).collect();
             let found = table.keeping(|step| step % 2 == 0).observe(&words, &logs, tallies).0;
             prop_assert!((found - plain_statistic(&even)).abs() < 1e-5);
         }
+    }
+
+    #[test]
+    fn long_runs_pass_a_byte_and_the_list_of_logs() {
+        let rows: Vec<Row> = (0..90_000u32).map(|i| [0, i % 7 / 6, i % 21 / 19]).collect();
+        let (table, words, logs) = build(&rows);
+        let found = table.observe(&words, &logs, &mut Tallies::default()).0;
+        assert!((found - plain_statistic(&rows)).abs() < 1e-5);
     }
 
     #[test]

@@ -115,5 +115,5 @@ fn leaves_are_the_contexts_that_the_past_starts_with() {
         contexts.iter().position(|context| past.starts_with(context)).map_or(MISSING, |i| i as u32)
     };
     let expected = Codes::of(&(0..3000).map(leaf).collect::<Vec<_>>(), "").unwrap();
-    assert_eq!(own_past::leaves(&series, &tree).unwrap().ids, expected.ids);
+    assert_eq!(own_past::leaves(&series, &tree, &runner).unwrap().ids, expected.ids);
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::weights::{Weights, reweigh};
 use crate::error::{Error, Result, ensure};
-use crate::predict::{Product, TreePrior};
+use crate::predict::{Product, TreePrior, is_count};
 use crate::symbols::Symbol;
 
 /// 6 MB: enough for 2 symbols at depth 16, and 4 at depth 8.
@@ -16,6 +16,7 @@ const MAX_LEVELS: usize = 18;
 // A node is its three `Weights`, a total, and one count per symbol. Counts include the prior.
 const STOP: usize = 0;
 const SPLIT: usize = 1;
+const SCALE: usize = 2;
 const TOTAL: usize = 3;
 const COUNTS: usize = 4;
 
@@ -198,6 +199,11 @@ impl TryFrom<Stored> for Dense {
         }
         for (index, node) in nodes {
             ensure!(index < len && node.len() == width, Format, "wrong node");
+            let weights = Weights { stop: node[STOP], split: node[SPLIT], scale: node[SCALE] };
+            let counts = &node[COUNTS..];
+            let adds_up = counts.iter().all(|count| is_count(count - 0.5))
+                && counts.iter().sum::<f64>() == node[TOTAL];
+            ensure!(adds_up && weights.is_sound(!prior.is_full()), Format, "wrong counts");
             tree.cells[index * width..][..width].copy_from_slice(&node);
         }
         Ok(tree)

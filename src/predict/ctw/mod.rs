@@ -68,8 +68,17 @@ impl Ctw {
         taken
     }
 
+    /// The memory that has grown with the data.
+    pub(super) fn grown_bytes(&self) -> usize {
+        match &self.tree {
+            Tree::Dense(_) => 0,
+            Tree::Sparse(tree) => tree.bytes(),
+        }
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         ensure!(self.unscored <= self.prior().depth(), Format, "wrong context");
+        ensure!(self.prob.is_sound(), Format, "wrong probability");
         match &self.tree {
             Tree::Dense(_) => Ok(()),
             Tree::Sparse(tree) => tree.validate(),

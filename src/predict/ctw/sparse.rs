@@ -218,6 +218,10 @@ impl Sparse {
         self.slots.reserve(steps.saturating_mul(depth.min(64) + 4))
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..]) + size_of_val(&self.archive[..]) + self.slots.bytes()
+    }
+
     pub fn validate(&self) -> Result<()> {
         let (m, depth) = (self.prior.checked()?.alphabet(), self.prior.depth());
         let in_alphabet = self.archive.iter().chain(&self.recent).all(|&s| usize::from(s) < m);
@@ -230,7 +234,11 @@ impl Sparse {
             self.slots.validate(node.row, m, is_deeper)?;
             let is_spelt = (depth..=self.archive.len()).contains(&(node.end as usize));
             ensure!(is_spelt && node.depth as usize <= depth, Format, "wrong node");
+            let may_split = !self.prior.is_full() && (node.depth as usize) < depth;
+            let adds_up = node.total == self.slots.total(node.row);
+            ensure!(adds_up && node.weights.is_sound(may_split), Format, "wrong counts");
         }
+        ensure!(self.slots.are_apart(self.nodes.iter().map(|node| node.row)), Format, "wrong rows");
         Ok(())
     }
 }

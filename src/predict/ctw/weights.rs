@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::predict::is_count;
+
 const SHIFT: f64 = 256.0;
 /// `2^-SHIFT`.
 const TINY: f64 = f64::from_bits((1023 - SHIFT as u64) << 52);
@@ -29,6 +31,14 @@ impl Weights {
         let (small, large) = (ratio / (1.0 + ratio), 1.0 / (1.0 + ratio));
         let (stop, split) = if log2_odds < 0.0 { (small, large) } else { (large, small) };
         Self { stop, split, scale }
+    }
+
+    /// Whether stored weights are two probabilities, of which only a sure leaf's may be zero.
+    pub fn is_sound(self, may_split: bool) -> bool {
+        let is_open =
+            self.stop.min(self.split) > 0.0 && (self.stop + self.split - 1.0).abs() < 1e-9;
+        is_count(self.scale)
+            && if may_split { is_open } else { [self.stop, self.split] == [1.0, 0.0] }
     }
 
     pub fn log2_odds(self) -> f64 {
