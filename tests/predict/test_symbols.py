@@ -103,3 +103,10 @@ def test_thresholds_treat_rises_and_falls_alike():
     assert preq.quantise([-2, -1, 0, 1, 2], thresholds=[-1, 1]).tolist() == [0, 1, 1, 1, 2]
     with pytest.raises(preq.InputError, match="ascending"):
         preq.quantise([0], thresholds=[1, -1])
+
+
+def test_quantise_is_not_misled_by_conversion_to_doubles():
+    assert preq.quantise(np.arange(6) + 2**60).tolist() == [0, 0, 1, 1, 2, 2]
+    assert preq.quantise(np.array([2**63 - 1, -(2**63), 0])).tolist() == [2, 0, 1]
+    singles = np.float32([-0.2, -0.1, 0.1, 0.2])
+    assert preq.quantise(singles, thresholds=[-0.1, 0.1]).tolist() == [0, 1, 1, 2]

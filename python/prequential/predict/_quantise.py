@@ -29,6 +29,16 @@ def quantise(
     array = numbers(values, "values")
     if array.ndim != 1:
         raise InputError(f"values must be one series, not an array of shape {array.shape}")
-    cuts = None if thresholds is None else numbers(thresholds, "thresholds").ravel().tolist()
+    cuts = None if thresholds is None else _cuts(thresholds, array.dtype)
+    if cuts is None and array.dtype.kind in "iu" and array.itemsize == 8 and array.size:
+        # Doubles would merge neighbouring large integers; their distances from the least are small.
+        array = (array - array.min()).view(np.uint64)
     cut = _core.quantise(array, 3 if levels is None else whole(levels, "levels", 1), cuts)
     return cut if np.isnan(cut).any() else cut.astype(np.int64)
+
+
+def _cuts(thresholds: ArrayLike, dtype: np.dtype[Any]) -> list[float]:
+    """The thresholds as the values would be rounded, so that a float32 0.1 lies on 0.1."""
+    cuts = numbers(thresholds, "thresholds").ravel()
+    listed: list[float] = (cuts.astype(dtype) if dtype == np.float32 else cuts).tolist()
+    return listed
