@@ -156,7 +156,8 @@ def test_a_forged_predictor_that_opens_still_gives_laws(make):
         with suppress(ValueError):
             copy = forged(model, seed)
             laws = copy._state.laws(copy._encode(SYMBOLS)).reshape(len(SYMBOLS), -1)
-            assert (laws > 0).all() and np.allclose(laws.sum(axis=1), 1), seed
+            assert (laws > 0).all(), seed
+            assert np.allclose(laws.sum(axis=1), 1), seed
             assert np.isfinite(copy.log2_prob), seed
             opened += 1
     assert opened

@@ -6,8 +6,9 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
-import prequential as preq
 import pytest
+
+import prequential as preq
 
 pytestmark = pytest.mark.filterwarnings("ignore::prequential.DataWarning")
 

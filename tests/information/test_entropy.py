@@ -1,6 +1,7 @@
 import numpy as np
-import prequential as preq
 import pytest
+
+import prequential as preq
 
 RNG = np.random.default_rng(0)
 STICKY = np.cumsum(RNG.random(100_000) < 0.1) % 2

@@ -5,10 +5,11 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import prequential as preq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import prequential as preq
 from prequential._core.predict import State
 
 MODELS = [

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import polars as pl
-import prequential as preq
 import pytest
+
+import prequential as preq
 from prequential._core.predict import State
 from prequential._symbols import encode, encode_all
 

@@ -1,10 +1,11 @@
 import itertools
 
 import numpy as np
-import prequential as preq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import prequential as preq
 
 
 @pytest.mark.parametrize(("size", "horizon"), [(1, 4), (2, 0), (2, 2), (2, 9), (3, 6), (5, 4)])

@@ -2,8 +2,9 @@ import json
 import pickle
 
 import numpy as np
-import prequential as preq
 import pytest
+
+import prequential as preq
 
 RNG = np.random.default_rng(0)
 COINS = RNG.integers(0, 2, 500)

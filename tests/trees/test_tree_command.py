@@ -1,6 +1,7 @@
 import gzip
 
 import pytest
+
 from prequential.cli import main
 
 CYCLE = "001" * 100
