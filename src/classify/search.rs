@@ -6,7 +6,7 @@ use super::contexts::Contexts;
 use super::members::{LANES, QueryTree};
 use super::published::Leaves;
 use super::references::References;
-use super::sequences::{MIN_WORDS, STRETCH, Word, reverse_complement, words};
+use super::sequences::{MIN_WORDS, SHALLOW, STRETCH, Word, reverse_complement, words};
 use super::settings::{Method, Settings};
 use super::table::Table;
 use crate::Runner;
@@ -24,6 +24,8 @@ const FAMILY_REACH: f64 = 3.0;
 const SIZE_ALLOWANCE: f64 = 0.2;
 /// A long query tries its strands on about this many bases, spread along it.
 const PROBE: usize = 128;
+/// A member shorter than the query is credited for at most this share of its own length.
+const MOST_MISSING: f64 = 0.2;
 
 enum Model {
     ParentPrior(Contexts),
@@ -200,15 +202,15 @@ impl Index {
         leaders.iter().map(gain).collect()
     }
 
-    /// The weighted score of each candidate's best member.
+    /// What each candidate's best member adds to its score.
     fn member_gains(
         &self,
         references: &References,
         leaders: &[usize],
-        Scratch { strands, votes, tree, .. }: &mut Scratch,
+        Scratch { strands, scores, votes, tree, .. }: &mut Scratch,
         runner: &Runner,
     ) -> Result<Vec<f64>> {
-        let Settings { member, member_weight, .. } = self.settings;
+        let member = self.settings.member;
         let families = self.models.len();
         let mut gains = vec![f64::NEG_INFINITY; leaders.len()];
         for (strand, words) in strands.iter().enumerate() {
@@ -227,9 +229,12 @@ impl Index {
                 tree.grow(words, self.backend);
             }
             for (owners, members) in owners.chunks(LANES).zip(members.chunks(LANES)) {
-                let scores = tree.score(words, members, member, self.backend, runner)?;
-                for (&owner, score) in owners.iter().zip(scores) {
-                    gains[owner] = gains[owner].max(f64::from(member_weight) * score);
+                let saved = tree.score(words, members, member, self.backend, runner)?;
+                for ((&owner, codes), saved) in owners.iter().zip(members).zip(saved) {
+                    let candidate = leaders[owner];
+                    let family = (scores[candidate], self.members[candidate % families].len());
+                    let gain = member_gain(&self.settings, words.len(), family, (saved, codes));
+                    gains[owner] = gains[owner].max(gain);
                 }
             }
         }
@@ -264,6 +269,31 @@ impl Scratch {
         }
         swapped
     }
+}
+
+/// What a member that saves `saved` bits on a query adds to the `score` of its family of `size`.
+///
+/// References are often cut short, and then lose to a whole gene from a neighbouring family. So the
+/// bases that a member lacks are credited at the rate of those it has, as far as it resembles the
+/// query. Its family gets the member's share of that credit.
+fn member_gain(
+    settings: &Settings,
+    words: usize,
+    (score, size): (f64, usize),
+    (saved, codes): (f64, &[u8]),
+) -> f64 {
+    let weight = f64::from(settings.member_weight);
+    let (words, held) = (words as f64, codes.len().saturating_sub(SHALLOW).max(1) as f64);
+    if held >= words || saved <= 0.0 {
+        return weight * saved;
+    }
+    let [family_most, member_most] = [settings.family, settings.member].map(|of| of.most_saved());
+    let likeness = (saved / (held * member_most)).min(1.0);
+    let share = likeness * (words / held - 1.0).min(MOST_MISSING);
+    // A short repeat can match all of a long query, and nothing beats a perfect match.
+    let credit = |score: f64, share: f64, most: f64| (share * score).min(most * words - score);
+    weight * (saved + credit(saved, share, member_most))
+        + credit(score, share / size as f64, family_most).max(0.0)
 }
 
 /// The places of the `most` highest scores above `bar`, highest first. Ties go to the earlier place.

@@ -69,6 +69,11 @@ impl Smoothing {
         (1.0 - self.noise) * chance + 0.25 * self.noise
     }
 
+    /// The bits saved on a base that is certain but for the noise.
+    pub(super) fn most_saved(self) -> f64 {
+        2.0 + libm::log2(f64::from(self.with_noise(1.0)))
+    }
+
     fn is_valid(self) -> bool {
         (0.0..=1.0).contains(&self.discount)
             && (1e-3..=1e3).contains(&self.strength)

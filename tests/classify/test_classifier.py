@@ -31,6 +31,14 @@ def test_ties_fall_alike_on_both_strands():
     assert len(set(model.predict([gene, reverse_complement(gene)]))) == 1
 
 
+def test_a_reference_cut_short_beats_a_whole_gene_that_is_less_alike():
+    draw = random.Random(0)
+    gene = "".join(draw.choices("ACGT", k=1000))
+    relative = "".join("CGTA"["ACGT".index(b)] if i % 70 == 35 else b for i, b in enumerate(gene))
+    model = SequenceClassifier().fit([gene[:850], relative] * 2, ["same", "relative"] * 2)
+    assert model.predict([gene, relative]).tolist() == ["same", "relative"]
+
+
 def test_records_with_too_little_are_unassigned_each_in_its_row(classifier):
     queries = [
         "",
@@ -192,8 +200,6 @@ def test_confident_answers_on_real_genes_are_right(shared, data):
 
 
 @pytest.mark.parametrize("data", BEST_PEERS, ids="-".join)
-def test_accuracy_on_real_genes_is_near_the_best_peer(shared, data, request):
-    if data == ("rdp16s", "test"):
-        request.applymarker(pytest.mark.xfail(reason="94.28%: one query short", strict=True))
+def test_accuracy_on_real_genes_is_near_the_best_peer(shared, data):
     right, _ = answers_on(shared / "data" / "sequences", *data)
     assert 100 * right.mean() >= BEST_PEERS[data] - 0.5
