@@ -8,8 +8,9 @@ import time
 import warnings
 
 import numpy as np
-import prequential as preq
 from timing import best_of, compare, report
+
+import prequential as preq
 
 CPU = time.process_time
 

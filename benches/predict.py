@@ -6,9 +6,10 @@ import time
 from functools import partial
 
 import numpy as np
-import prequential as preq
 from timing import best_of, compare, report
 from trees import lagged_sum
+
+import prequential as preq
 
 CPU = time.process_time
 

@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-import prequential as preq
+from information import added_memory
 from timing import best_of, command, compare, report
 
-from information import added_memory
+import prequential as preq
 
 CPU = time.process_time
 SETTINGS = [(2, 10), (2, 30), (4, 10)]

@@ -114,6 +114,7 @@ impl<L: Outcome> Bag<L> {
 
 impl Bag<Symbol> {
     /// Whether the bag is sound, and `alphabet` is the least that holds its labels.
+    #[cfg(feature = "conformal")]
     pub(crate) fn is_sound_over(&self, alphabet: usize) -> bool {
         let least = self.labels.iter().max().map_or(0, |&last| last as usize + 1);
         self.is_sound()

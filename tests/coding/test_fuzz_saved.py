@@ -103,7 +103,16 @@ def conformal_case(model, draw, delay=0):
     return make, use
 
 
+def use_scan(scan):
+    scan.links(scan.table(1), 1)
+    scan.overlaps(1)
+
+
 CASES = {
+    "scan": (
+        lambda: preq.scan(np.sin(np.arange(120.0) ** 2).reshape(20, 6), fdr=1)._core,
+        use_scan,
+    ),
     **{name: conformal_case(*case[:2]) for name, case in MODELS.items() if name != "custom"},
     **{f"{name}-late": conformal_case(*MODELS[name][:2], 2) for name in ("markov-2", "nearest")},
     "measured": conformal_case(ocm.Exchangeability(first_feature), MODELS["nearest"][1]),

@@ -78,8 +78,7 @@ def _evident_kind(values: NDArray[Any]) -> str | None:
 
 
 def _from_panel(panel: Panel, kind: str) -> Data:
-    frame, notes = panel.frame, []
-    values = frame.drop("time").to_numpy()
+    time, values, notes = panel.frame["time"], panel.to_numpy(), []
     if not values.size:
         raise InputError("there are no days to trade on")
     if kind == "auto":
@@ -100,12 +99,15 @@ def _from_panel(panel: Panel, kind: str) -> Data:
             raise InputError(f"{early!r} ends before {late!r} starts; leave one out")
         if start:
             late = panel.names[firsts.argmax()]
-            notes.append(f"Starts at {frame['time'][start]}, when {late!r} does.")
+            notes.append(f"Starts at {time[start]}, when {late!r} does.")
         if gaps := int(missing[start:].sum()):
             notes.append(f"{gaps:,} missing values count as no move.")
         if kind == "prices":
-            frame = frame.fill_nan(None).fill_null(strategy="forward")[start:]
+            last_known = np.maximum.accumulate(
+                np.where(missing, 0, np.arange(len(values))[:, None])
+            )
+            values = np.take_along_axis(values, last_known, axis=0)[start:]
         else:
-            frame = frame.fill_nan(None).fill_null(float(kind == "relatives"))[start:]
-        values = frame.drop("time").to_numpy()
-    return Data(values, kind, panel.names, frame["time"], tuple(notes))
+            values = np.where(missing, float(kind == "relatives"), values)[start:]
+        time = time[start:]
+    return Data(values, kind, panel.names, time, tuple(notes))
