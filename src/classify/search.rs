@@ -6,7 +6,7 @@ use super::contexts::Contexts;
 use super::members::{LANES, QueryTree};
 use super::published::Leaves;
 use super::references::References;
-use super::sequences::{MIN_WORDS, SHALLOW, STRETCH, Word, reverse_complement, words};
+use super::sequences::{MIN_WORDS, SHALLOW, STRETCH, Word, pooled, reverse_complement, words};
 use super::settings::{Method, Settings};
 use super::table::Table;
 use crate::Runner;
@@ -26,6 +26,8 @@ const SIZE_ALLOWANCE: f64 = 0.2;
 const PROBE: usize = 128;
 /// A member shorter than the query is credited for at most this share of its own length.
 const MOST_MISSING: f64 = 0.2;
+/// Contexts of this length give away a simple repeat.
+const REPEAT_DEPTH: usize = 3;
 
 enum Model {
     ParentPrior(Contexts),
@@ -50,7 +52,7 @@ pub(super) struct Match {
     pub reversed: bool,
     /// The number of bases scored.
     pub words: usize,
-    /// The bits a base that the family saves over the query's own base frequencies.
+    /// The bits a base that the family saves over what the query saves by itself.
     pub fit: f64,
     /// For each rank, the lead over the best family in another taxon, as a share of the query's
     /// code length, times the root of its length.
@@ -133,7 +135,7 @@ impl Index {
             family,
             reversed: swapped != (strand == 1),
             words,
-            fit: per_base(scores[best]) - composition_saving(&scratch.strands[strand]),
+            fit: per_base(scores[best]) - own_saving(&scratch.strands[strand]),
             margins: rivals.iter().map(|rival| scale * per_base(scores[best] - rival)).collect(),
         }))
     }
@@ -321,10 +323,18 @@ fn promote(leaders: &mut [usize], gains: &[f64], scores: &mut [f64]) {
     leaders.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
 }
 
-/// The bits a base that knowing the frequencies of the bases saves.
-fn composition_saving(words: &[Word]) -> f64 {
-    let mut counts = [0u32; 4];
-    words.iter().for_each(|word| counts[word.base()] += 1);
-    let shares = counts.map(|count| f64::from(count) / words.len() as f64);
-    2.0 + shares.iter().filter(|&&p| p > 0.0).map(|&p| p * libm::log2(p)).sum::<f64>()
+/// The bits a base that the query saves by itself: by the frequencies of its bases or, if it is a
+/// simple repeat, by those after each short context.
+fn own_saving(words: &[Word]) -> f64 {
+    let mut counts = [[0u32; 4]; 1 << (2 * REPEAT_DEPTH)];
+    words.iter().for_each(|word| counts[word.context(REPEAT_DEPTH)][word.base()] += 1);
+    let bits = |counts: [u32; 4]| {
+        let total = f64::from(counts.iter().sum::<u32>());
+        let seen = counts.into_iter().filter(|&count| count > 0).map(f64::from);
+        seen.map(|count| count * libm::log2(total / count)).sum::<f64>()
+    };
+    // Each base is spelled out the first time that it follows a context.
+    let spelled = counts.as_flattened().iter().filter(|&&count| count > 0).count();
+    let as_repeat = 2.0 * spelled as f64 + counts.into_iter().map(bits).sum::<f64>();
+    2.0 - bits(pooled(counts)).min(as_repeat) / words.len() as f64
 }

@@ -69,6 +69,15 @@ def test_junk_is_unassigned_but_still_has_a_best_label(classifier):
     assert classifier.classify(["A" * 200, "AC" * 100])["label"].null_count() == 2
 
 
+@pytest.mark.parametrize("unit", ["AC", "AT", "CAG", "GATA", "TTAGGG"])
+def test_a_simple_repeat_is_unassigned_though_a_family_holds_it(unit):
+    pairs = zip(TRAINING[:30], LABELS[:30], strict=True)
+    training = [gene + unit * 15 * (label == TRUTH[0]) for gene, label in pairs]
+    model = SequenceClassifier().fit(training, LABELS[:30])
+    answers = model.classify([unit * 60, QUERIES[0] + unit * 15])
+    assert answers["label"].to_list() == [None, TRUTH[0]]
+
+
 def test_twin_genera_are_reported_at_the_rank_they_share():
     twins = [label.replace("A0", f"A{9 * (i % 4 > 0)}") for i, label in enumerate(LABELS)]
     model = SequenceClassifier().fit(TRAINING, twins)
