@@ -13,7 +13,7 @@ import polars as pl
 from timing import best_of, compare, report
 
 import prequential as preq
-from prequential._clocks import closing_times
+from prequential.leads._clocks import closing_times
 from prequential.loading import as_panel
 
 DAYS = np.busday_offset("2010-01-04", np.arange(2500))

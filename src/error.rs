@@ -50,8 +50,14 @@ pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// Fails where `len` items would not fit, before work that would allocate as much piece by piece.
+pub(crate) fn check_room<T>(len: usize, what: &str) -> Result<()> {
+    // Otherwise the compiler may drop the unused allocation.
+    with_room::<T>(len, what).map(|room| drop(std::hint::black_box(room)))
+}
+
 /// `len` zeros, or [`Error::Limit`]. The pages stay untouched until a thread writes to them.
 pub(crate) fn zeroed<T: Clone + Default>(len: usize, what: &str) -> Result<Vec<T>> {
-    drop(std::hint::black_box(with_room::<T>(len, what)?));
+    check_room::<T>(len, what)?;
     Ok(vec![T::default(); len])
 }

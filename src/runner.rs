@@ -51,6 +51,12 @@ impl<'a> Runner<'a> {
         self
     }
 
+    /// A runner for one item of this one's work: it has one thread, reports no progress, and stops
+    /// when this one does.
+    pub(crate) fn part(&self) -> Runner<'_> {
+        Runner { threads: 1.into(), ..Runner::default() }.watched(|_, _| self.advance(0).is_ok())
+    }
+
     /// The number of threads that [`Runner::map`] may use.
     pub fn threads(&self) -> usize {
         *self.threads.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))

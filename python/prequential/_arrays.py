@@ -34,6 +34,16 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
+def one_series(values: Any, name: str) -> NDArray[Any]:
+    """`values` as a numeric array of one dimension. A single column counts as one."""
+    array = numbers(values, name)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
+    return array
+
+
 def whole(value: Any, name: str, least: int = 0) -> int:
     """`value` as an integer that is at least `least` and fits a machine word."""
     try:

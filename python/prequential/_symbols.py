@@ -41,7 +41,7 @@ class Symbols:
         self, name: str, values: NDArray[Any], found: NDArray[Any], meanings: list[Any], nans: int
     ) -> None:
         self.name, self.values, self.found = name, values, found
-        gaps = [_is_missing(meaning) for meaning in meanings]
+        gaps = [is_missing(meaning) for meaning in meanings]
         self.labels = _ordered(m for m, gap in zip(meanings, gaps, strict=True) if not gap)
         index = {label: code for code, label in enumerate(self.labels)}
         self.codes = [MISSING if gap else index[m] for m, gap in zip(meanings, gaps, strict=True)]
@@ -49,6 +49,14 @@ class Symbols:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def mean_stretch(self) -> int:
+        """The mean length of the runs of steps between gaps."""
+        if not self.missing:
+            return len(self)
+        present = np.isin(self.values, self.found[np.not_equal(self.codes, MISSING)])
+        starts = int(present[0]) + int(np.count_nonzero(present[1:] > present[:-1]))
+        return (len(self) - self.missing) // max(starts, 1)
 
     def detach(self) -> None:
         """Copies a short array, so that a result that keeps it is safe from later changes."""
@@ -107,7 +115,7 @@ def alphabet_labels(alphabet: Any, name: str = "alphabet") -> Labels:
     if len(labels) > MAX_ALPHABET:
         raise LimitError(f"{name} may have at most {MAX_ALPHABET:,} symbols; merge rare ones")
     with suppress(TypeError):
-        if labels and len(set(labels)) == len(labels) and not any(map(_is_missing, labels)):
+        if labels and len(set(labels)) == len(labels) and not any(map(is_missing, labels)):
             return labels
     raise InputError(f"{name} must list distinct labels, not {reprlib.repr(labels)}")
 
@@ -188,7 +196,7 @@ def _from_objects(items: Sequence[Any], name: str) -> Symbols:
         seen = dict.fromkeys(items)
     except TypeError as error:
         raise InputError(f"{name} must be one sequence of labels: {error}") from None
-    meanings = [None, *(item for item in seen if not _is_missing(item))]
+    meanings = [None, *(item for item in seen if not is_missing(item))]
     if len(meanings) > MAX_ALPHABET + 1:
         raise _too_many(name)
     index = dict.fromkeys(seen, 0) | {item: place for place, item in enumerate(meanings)}
@@ -201,7 +209,7 @@ def _too_many(name: str) -> LimitError:
     return LimitError(f"{name} has more than {MAX_ALPHABET:,} distinct values; {_CUT_THEM}")
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
     try:
         return label is None or bool(label != label)
     except TypeError:  # pandas.NA has no truth value.

@@ -142,7 +142,7 @@ impl Job<'_> {
         let (Some(a), Some(b), true) = (&x.laws, &y.laws, x.stretches == y.stretches) else {
             // A gap in either series restarts both trees, so these laws belong to the pair.
             let mut flow = DirectedInformation::with_ctw(self.estimator, mx, my, self.depth)?;
-            let quiet = Runner::default().watched(|_, _| runner.advance(0).is_ok());
+            let quiet = runner.part();
             flow.update(&x.codes.ids, &y.codes.ids, &quiet)?;
             return Ok(flow.rate().map_or([f64::NAN; 2], |rate| [rate.lagged, rate.reverse]));
         };

@@ -4,6 +4,7 @@ use faer::MatRef;
 use faer::linalg::solvers::DenseSolveCore;
 
 use crate::error::{Result, ensure};
+use crate::stats::dot;
 use crate::symbols::Symbol;
 
 /// The most symbols that a channel may have, and the most actions.
@@ -90,17 +91,6 @@ pub(super) struct Decider<'a> {
     posterior: Vec<f64>,
 }
 
-#[inline]
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    let ((lefts, left), (rights, right)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (left, right) in lefts.iter().zip(rights) {
-        (0..4).for_each(|lane| sums[lane] += left[lane] * right[lane]);
-    }
-    let rest: f64 = left.iter().zip(right).map(|(left, right)| left * right).sum();
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
-}
-
 impl Decider<'_> {
     /// The action of least expected loss, where the noisy symbol had this `law` and was `seen`. A
     /// tie goes to the symbol seen, and then to the first action.
@@ -109,13 +99,14 @@ impl Decider<'_> {
         let (Channel { alphabet: m, matrix, inverse, loss }, seen) = (self.channel, seen as usize);
         let rows = inverse.chunks_exact(*m).zip(matrix.chunks_exact(*m));
         for (weight, (inverse, row)) in self.posterior.iter_mut().zip(rows) {
-            *weight = if row[seen] > 0.0 { dot(law, inverse).max(0.0) * row[seen] } else { 0.0 };
+            *weight =
+                if row[seen] > 0.0 { dot::<4>(law, inverse).max(0.0) * row[seen] } else { 0.0 };
         }
         let posterior = &self.posterior;
         match loss {
             None => least(*m, seen, |guess| -posterior[guess]),
             Some(loss) => {
-                least(loss.len() / m, seen, |action| dot(posterior, &loss[action * m..][..*m]))
+                least(loss.len() / m, seen, |action| dot::<4>(posterior, &loss[action * m..][..*m]))
             }
         }
     }

@@ -11,7 +11,7 @@ use super::scaled::{Scaled, relative_error};
 use super::wealth::check_cost;
 use super::{Portfolio, Relatives, normalise};
 use crate::Runner;
-use crate::error::{Result, ensure, with_room};
+use crate::error::{Result, check_room, ensure};
 use crate::simd::Backend;
 
 /// The most samples that a run may draw.
@@ -121,7 +121,7 @@ pub(super) fn sample(
 ) -> Result<(Vec<f64>, f64)> {
     let m = market.assets();
     let experts = settings.samples.div_ceil(m).max(LEAST_DRAWS) * m;
-    drop(std::hint::black_box(with_room::<f64>(experts.saturating_mul(2 * m), "the sample")?));
+    check_room::<f64>(experts.saturating_mul(2 * m), "the sample")?;
     let mut random = Xoshiro256PlusPlus::seed_from_u64(settings.seed);
     let mut gamma = || match settings.prior {
         Prior::Uniform => Exp1.sample(&mut random),

@@ -5,10 +5,11 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::scaled::{Scaled, relative_error};
-use super::{Portfolio, Relatives, Settings, dot, normalise};
+use super::{Portfolio, Relatives, Settings, normalise};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::predict::{Model, Predictor};
+use crate::stats::dot;
 use crate::symbols::{BLOCK, Symbol};
 
 /// The exact sum takes time as the square of the days.
@@ -104,7 +105,7 @@ fn by_sampling(
                 for (money, &prob) in money.iter_mut().zip(&law) {
                     *money = money.plus(wealth.times(prob));
                 }
-                let growth = dot(&law, row);
+                let growth = dot::<1>(&law, row);
                 let mut point = growth * random.random::<f64>();
                 let passed = law.iter().zip(row).take(m - 1).take_while(|&(prob, value)| {
                     point -= prob * value;

@@ -1,8 +1,9 @@
 //! The best constant-rebalanced portfolio, by Newton steps on a small working set of assets.
 
-use super::{Relatives, dot, log2_wealth, normalise};
+use super::{Relatives, log2_wealth, normalise};
 use crate::Runner;
 use crate::error::{Result, zeroed};
+use crate::stats::dot;
 
 /// The search ends when no portfolio can have a log wealth more than this much a day higher.
 const TOLERANCE: f64 = 1e-13;
@@ -66,7 +67,7 @@ struct Point {
 
 impl Point {
     fn new(market: &Relatives, weights: &[f64]) -> Self {
-        let shrinks: Vec<f64> = market.rows().map(|row| 1.0 / dot(weights, row)).collect();
+        let shrinks: Vec<f64> = market.rows().map(|row| 1.0 / dot::<1>(weights, row)).collect();
         let mut slopes = vec![0.0; weights.len()];
         for (row, shrink) in market.rows().zip(&shrinks) {
             slopes.iter_mut().zip(row).for_each(|(slope, value)| *slope += value * shrink - 1.0);

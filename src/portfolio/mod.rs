@@ -30,10 +30,6 @@ pub use hindsight::{BestConstant, best_constant};
 pub use relatives::{MAX_ASSETS, Relatives};
 pub use wealth::{Portfolio, log2_wealth};
 
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(left, right)| left * right).sum()
-}
-
 /// Scales `weights` to sum to 1.
 fn normalise(weights: &mut [f64]) {
     let total: f64 = weights.iter().sum();

@@ -1,8 +1,9 @@
 //! What a strategy's weights earn, after trading costs.
 
-use super::{Relatives, dot};
+use super::Relatives;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
+use crate::stats::dot;
 use crate::symbols::BLOCK;
 
 const MAX_COST: f64 = 0.5;
@@ -80,7 +81,7 @@ pub fn log2_wealth<'a>(
                 && (wanted.iter().sum::<f64>() - 1.0).abs() < 1e-6,
             "day {day} needs {m} weights that are not negative and sum to 1"
         );
-        let (growth, kept) = (dot(wanted, row), after_trading(&held, wanted, cost));
+        let (growth, kept) = (dot::<1>(wanted, row), after_trading(&held, wanted, cost));
         log += libm::log2(kept * growth * largest);
         logs.push(log);
         held.clear();

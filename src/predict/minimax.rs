@@ -124,7 +124,7 @@ fn mix(family: &[(f64, Vec<f64>)], mut prior: Vec<f64>) -> (Minimax, Vec<f64>) {
         mixture.iter_mut().zip(law).for_each(|(sum, prob)| *sum += weight * prob);
     }
     let logs: Vec<f64> = mixture.iter().copied().map(log2_or_floor).collect();
-    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let dot = crate::stats::dot::<1>;
     let divergences: Vec<f64> = family.iter().map(|(own, law)| own - dot(law, &logs)).collect();
     let bits = divergences.iter().copied().fold(0.0, f64::max);
     (Minimax { bits, lower_bits: dot(&prior, &divergences), prior, mixture }, divergences)

@@ -70,8 +70,8 @@ impl Scan {
             let mut pair = [self.beside(source, target), self.symbols(target)];
             let is_swapped = in_step && source > target;
             pair.rotate_left(is_swapped.into());
-            let alone = Runner::with_threads(1)?.watched(|_, _| runner.advance(0).is_ok());
-            let bits = lagged_matrix(&pair, estimator, depth, &alone)?[1 + usize::from(is_swapped)];
+            let bits = lagged_matrix(&pair, estimator, depth, &runner.part())?
+                [1 + usize::from(is_swapped)];
             runner.advance(1).map(|()| bits)
         })?;
         Ok(())

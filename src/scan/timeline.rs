@@ -6,7 +6,7 @@ use super::Scan;
 use super::planes::{BLOCK, Planes};
 use super::schedule::Alignment;
 use super::tester::Reader;
-use crate::error::with_room;
+use crate::error::check_room;
 use crate::{Result, Runner};
 
 /// Planes pay for themselves from about this many sources.
@@ -48,7 +48,7 @@ impl Timeline {
                 return None;
             }
         }
-        with_room::<u8>(2 * instants.len() * row_bytes, "the planes").ok()?;
+        check_room::<u8>(2 * instants.len() * row_bytes, "the planes").ok()?;
         Some(Self { alignment, instants, planes: Vec::new() })
     }
 

@@ -28,7 +28,7 @@ impl<const N: usize> Regression<N> {
 
     /// The fitted value of one row.
     pub fn apply(coefficients: &[f64; N], regressors: &[f64; N]) -> f64 {
-        coefficients.iter().zip(regressors).map(|(b, x)| b * x).sum()
+        super::dot::<1>(coefficients, regressors)
     }
 
     fn solve(mut self) -> [f64; N] {

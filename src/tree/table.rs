@@ -2,7 +2,7 @@
 
 use super::counts::{Layout, Span};
 use crate::Runner;
-use crate::error::{Result, with_room};
+use crate::error::{Result, check_room};
 use crate::predict::TreePrior;
 use crate::symbols::Symbol;
 
@@ -27,7 +27,7 @@ impl Table {
         let size = alphabet.checked_pow(depth + 1).filter(|&size| size <= most);
         let Some(size) = size.filter(|_| u32::try_from(len).is_ok()) else { return Ok(None) };
         // Zeroed memory costs nothing until it is written, but asking for too much of it aborts.
-        drop(std::hint::black_box(with_room::<u32>(size, "the table of counts")?));
+        check_room::<u32>(size, "the table of counts")?;
         let cells = vec![0; size];
         let widths = (1..=depth + 1).rev().map(|digits| alphabet.pow(digits)).collect();
         Ok(Some(Self { alphabet, cells, widths, context: 0 }))

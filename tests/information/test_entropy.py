@@ -38,3 +38,7 @@ def test_a_constant_has_no_entropy():
 def test_too_few_symbols_are_refused(arguments):
     with pytest.raises(preq.InputError, match="too few symbols"):
         preq.entropy_rate(*arguments)
+
+
+def test_one_long_gap_is_one_break():
+    assert preq.entropy_rate([0, 1] * 5000 + [np.nan] * 10_000).bits < 0.01

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from prequential import InputError
-from prequential._clocks import closing_times
+from prequential.leads._clocks import closing_times
 from prequential.loading import _tickers
 
 
@@ -127,7 +127,7 @@ def test_every_listed_market_has_a_calendar_and_no_spelling_has_two_markets():
 
 def test_calendars_are_imported_only_for_an_exchange():
     script = (
-        "import sys, numpy; from prequential._clocks import closing_times;"
+        "import sys, numpy; from prequential.leads._clocks import closing_times;"
         "closing_times(['a', 'BTC-USD'], numpy.zeros(1, 'M8[D]'), {'a': '16:00 Europe/Paris'});"
         "sys.exit('pandas' in sys.modules)"
     )

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import thread_count
+from .._arrays import one_series, thread_count
 from .._core import causality as _core
 from ..errors import InputError
-from ._pair import PairResult, one_series
+from ._pair import PairResult
 
 _SECOND = np.timedelta64(1, "s")
 _KINDS = {"M": "datetimes", "m": "durations"}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._arrays import whole
+from .._arrays import one_series, whole
 from .._core import causality as _core
 from .._pairs import check_aligned
-from ._pair import PairResult, one_series
+from ._pair import PairResult
 
 
 class Granger(PairResult):

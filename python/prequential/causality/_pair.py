@@ -4,12 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from numpy.typing import NDArray
-
-from .._arrays import numbers
 from .._pairs import pair_names
 from .._text import printable
-from ..errors import InputError
 
 
 class PairResult:
@@ -24,13 +20,3 @@ class PairResult:
 
     def _printable_names(self) -> tuple[str, str]:
         return printable(self.source), printable(self.target)
-
-
-def one_series(values: Any, name: str) -> NDArray[Any]:
-    """`values` as a numeric array of one dimension. A single column counts as one."""
-    array = numbers(values, name)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise InputError(f"{name} must be one series, not an array of shape {array.shape}")
-    return array

@@ -17,7 +17,6 @@ from ..leads._input import Closes
 from ..leads._save import check_format
 from ..leads._scan import Channel, Estimator, Kind
 
-Force = Annotated[bool, Parameter(negative=(), help="Replace output files that exist.")]
 Names = Annotated[list[str] | None, Parameter(negative=())]
 
 

@@ -9,9 +9,9 @@ from cyclopts import Parameter
 
 from ..coding import compress_file, decompress_file
 from ..errors import InputError
+from ._options import Force
 
 Output = Annotated[str | None, Parameter(alias=["-o", "--output"])]
-Force = Annotated[bool, Parameter(alias="-f", negative=())]
 
 
 def compress(
@@ -25,8 +25,6 @@ def compress(
         Any file, or - for standard input.
     out
         Where to write, or - for standard output; by default the file's name plus .pqz.
-    force
-        Overwrite the output if it exists.
     threads
         How many blocks of 4 MiB to work on at once; by default one for each core.
     """
@@ -47,8 +45,6 @@ def decompress(
         A compressed file, or - for standard input.
     out
         Where to write, or - for standard output; by default the file's name less .pqz.
-    force
-        Overwrite the output if it exists.
     threads
         How many blocks of 4 MiB to work on at once; by default one for each core.
     """

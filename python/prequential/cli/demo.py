@@ -10,7 +10,8 @@ from .._arrays import whole
 from .._core.scan import simulate
 from ..leads import _words, scan
 from ..leads._input import Input
-from ._scanning import Force, check_outputs, write_report
+from ._options import Force
+from ._scanning import check_outputs, write_report
 
 SERIES, DAYS = 40, 2500
 NOTE = "This market is simulated: its prices and its links were made up for the demo."

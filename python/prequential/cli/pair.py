@@ -6,15 +6,16 @@ from pathlib import Path
 
 import polars as pl
 
+from .._text import some
 from ..errors import InputError
 from ..leads import ScanResult, _words, scan
-from ..leads._input import find, some
+from ..leads._input import find
 from ..leads._result import ESTIMATORS
 from ..loading import Panel, load
+from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
     DEFAULT_TESTING,
-    Force,
     Names,
     Reading,
     Testing,

@@ -13,10 +13,10 @@ from ..errors import InputError
 from ..leads import _words
 from ..leads._save import save_frame
 from ..loading import load
+from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
     DEFAULT_TESTING,
-    Force,
     Reading,
     Testing,
     announce,

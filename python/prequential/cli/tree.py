@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from .._files import atomic_output, check_output
 from .._text import printable
@@ -13,6 +10,7 @@ from ..errors import InputError
 from ..trees import ContextTree, context_tree
 from ..trees._drawing import chance, size, spell
 from ..trees._reading import Unit, read_symbols
+from ._options import Force
 
 _PICTURES = (".png", ".svg", ".pdf")
 _MOST_DIFFERENCES = 4
@@ -28,7 +26,7 @@ def tree(
     unit: Unit = "auto",
     column: str | None = None,
     plot: Path | None = None,
-    force: Annotated[bool, Parameter(negative=())] = False,
+    force: Force = False,
 ) -> None:
     """Find the most probable context tree of a sequence of symbols.
 
@@ -48,8 +46,6 @@ def tree(
         The column to read, if the file is a table.
     plot
         Also draw the tree, to this .png, .svg or .pdf file.
-    force
-        Overwrite the drawing if it exists.
     """
     if plot is not None and check_output(plot, overwrite=force).suffix.lower() not in _PICTURES:
         raise InputError(f"--plot must name a file ending in {', '.join(_PICTURES)}, not {plot}")

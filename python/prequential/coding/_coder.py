@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from .._core import coding
 from .._symbols import decode, encode
-from ..errors import InputError
 from ..predict import Predictor
+from ..predict._models import checked_predictor
 from ._bytes import as_bytes
 
 
@@ -24,7 +24,7 @@ def encode_symbols(symbols: Any, model: Predictor) -> bytes:
     >>> "".join(decode_symbols(code, model)[:7])
     'GATTACA'
     """
-    return coding.encode(model, encode(symbols, "symbols", _checked(model).alphabet))
+    return coding.encode(model, encode(symbols, "symbols", checked_predictor(model).alphabet))
 
 
 def decode_symbols(code: bytes, model: Predictor) -> NDArray[Any]:
@@ -32,10 +32,4 @@ def decode_symbols(code: bytes, model: Predictor) -> NDArray[Any]:
 
     Raises `FormatError` if the code is damaged or the model differs.
     """
-    return decode(coding.decode(_checked(model), as_bytes(code, "code")), model.alphabet)
-
-
-def _checked(model: object) -> Predictor:
-    if not isinstance(model, Predictor):
-        raise InputError(f"model must be a predictor such as CTW(2), not {type(model).__name__}")
-    return model
+    return decode(coding.decode(checked_predictor(model), as_bytes(code, "code")), model.alphabet)

@@ -9,6 +9,7 @@ from .._symbols import encode
 from ..errors import InputError
 from ..ocm import Categorical, Markov
 from ..predict import CTW, Predictor
+from ..predict._models import checked_predictor
 
 # How many symbols further back than the model the default predictor looks.
 _EXTRA_DEPTH = 6
@@ -57,7 +58,5 @@ def deficiency(
         raise InputError("symbols is empty")
     if predictor is None:
         predictor = CTW(labels, depth=model.order + _EXTRA_DEPTH)
-    elif not isinstance(predictor, Predictor):
-        raise InputError(f"predictor must be one such as CTW(2), not {predictor!r}")
-    encoded = encode(symbols, "symbols", predictor.alphabet)
+    encoded = encode(symbols, "symbols", checked_predictor(predictor).alphabet)
     return Deficiency(model, *core.deficiency(encoded, model.order, predictor))

@@ -78,8 +78,7 @@ def entropy_rate(
     if predictor is not None:
         model = checked_predictor(predictor, depth=depth, beta=beta).fresh(encoded.labels)
         return EntropyRate(encoded, model.fresh, running, None)
-    stretch = (len(encoded) - encoded.missing) // (encoded.missing + 1)
-    depth = min(_DEPTH, stretch // 2) if depth is None else whole(depth, "depth")
+    depth = min(_DEPTH, encoded.mean_stretch() // 2) if depth is None else whole(depth, "depth")
     # Counting is much faster than predicting, so running values wait until they are asked for.
     counted = None if running else _core.entropy_rate(encoded, depth, checked_beta(beta))
     return EntropyRate(encoded, partial(CTW, encoded.labels, depth, beta), running, counted)

@@ -11,12 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import numbers
-from .._clocks import MICROSECONDS_PER_DAY, add_stamped, closing_times
 from .._core.symbols import MISSING
 from .._symbols import encode
+from .._text import some
 from ..errors import InputError
 from ..loading import as_panel
 from ..loading._panel import StampedCloses
+from ..loading._zones import DAY
+from ._clocks import add_stamped, closing_times
 
 if TYPE_CHECKING:
     from .._core.scan import _Times
@@ -103,7 +105,7 @@ class Input(NamedTuple):
         add_stamped(clocks, self.names, dates, self.stamped_closes or {})
         instants = list(clocks.instants)
         if self.time is None:
-            shift = (days - ORDINARY_DAY.astype(np.int64)) * MICROSECONDS_PER_DAY
+            shift = (days - ORDINARY_DAY.astype(np.int64)) * DAY
             instants = [close + shift for close in instants]
         return (days, instants, clocks.of_series), list(clocks.labels)
 
@@ -113,13 +115,6 @@ def find(names: Sequence[str], name: object, role: str) -> int:
     if str(name) not in names:
         raise InputError(f"{role} names {str(name)!r}, which is not among {some(names)}")
     return names.index(str(name))
-
-
-def some(names: Sequence[str], most: int = 6) -> str:
-    """A list for a sentence, cut short if it is long."""
-    if len(names) > most + 1:
-        return f"{', '.join(names[:most])} and {len(names) - most:,} more"
-    return ", ".join(names)
 
 
 def _is_array(data: Any) -> bool:

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .._text import printable
-from ._input import some
+from .._text import printable, some
 
 if TYPE_CHECKING:
     from ._result import ScanResult

@@ -5,13 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ._stamps import DAY, HOUR, Stamps
-
-Times = NDArray[np.int64]
+from ._stamps import Stamps
+from ._zones import DAY, HOUR, Times, as_series, in_zone
 
 _FEWEST_DAYS = 5
 _LOCAL_NOTE = "Daily bars keep their local dates."
@@ -30,7 +27,7 @@ def settle_axis(
         return "date", days, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
     if offsets is not None and zone is not None:
         instants = local - offsets
-        wall = _series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+        wall = as_series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
         local = wall.to_physical().to_numpy()
         offsets = local - instants
     if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
@@ -38,7 +35,7 @@ def settle_axis(
     if offsets is not None:
         return "utc", local - offsets, []
     if zone is not None:
-        return "utc", _in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
+        return "utc", in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
     return "naive", local, ["The times name no zone, and were kept as written."]
 
 
@@ -72,18 +69,6 @@ def stamped_closes(stamps: Stamps, days: Times) -> Times | None:
     if stamps.offsets is None or not np.array_equal(stamps.local // DAY, days):
         return None
     return stamps.local - stamps.offsets - days * DAY if (stamps.local % DAY).all() else None
-
-
-def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
-    """Whether most steps from row to row go back in time."""
-    steps = np.diff(times[:100_000])
-    if codes is not None and 2 * (within := np.diff(codes[:100_000]) == 0).sum() > len(steps):
-        steps = steps[within]
-    return bool((steps < 0).sum() > (steps > 0).sum())
-
-
-def _series(micros: Times, zone: str | None = None) -> pl.Series:
-    return pl.Series(micros).cast(pl.Datetime("us", zone))
 
 
 def rows_by_series(codes: NDArray[Any] | None, length: int) -> list[NDArray[np.intp]]:
@@ -132,31 +117,3 @@ def _trading_dates(local: Times, offsets: Times | None, *, trust: bool) -> Times
         moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
     weekends = [int(((dates + 3) % 7 >= 5).sum()) for dates in (days, moved)]
     return moved if 2 * weekends[1] < weekends[0] else days
-
-
-def _in_zone(local: Times, codes: NDArray[Any] | None, zone: str) -> Times:
-    """Wall-clock times as instants. In the hour that repeats, row order tells which pass it is."""
-    wall = _series(local)
-    early, late = (
-        wall.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").to_physical()
-        for which in ("earliest", "latest")
-    )
-    if early.null_count():
-        raise InputError(
-            f"the time {wall.filter(early.is_null())[0]} does not exist in {zone}, where the "
-            "clocks went forward; pass the zone that the file was written in"
-        )
-    instants, later = early.to_numpy().copy(), late.to_numpy()
-    twice = np.flatnonzero(instants != later)
-    if newest_first(local, codes):
-        twice = twice[::-1]
-    seen: dict[tuple[int, int], tuple[int, bool]] = {}
-    for row in twice:
-        night = (0 if codes is None else int(codes[row]), int(local[row] // DAY))
-        last, turned = seen.get(night, (int(local[row]) - 1, False))
-        # Hourly bars show the second pass only as the same whole hour again.
-        turned = turned or local[row] < last or (local[row] == last and last % HOUR == 0)
-        seen[night] = int(local[row]), turned
-        if turned:
-            instants[row] = later[row]
-    return instants

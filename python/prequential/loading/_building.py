@@ -6,6 +6,7 @@ from itertools import cycle
 from pathlib import PurePath
 from typing import Any
 
+from .._text import some
 from ..errors import InputError
 from ._aligning import align, check_alike, file_name
 from ._axis import rows_by_series
@@ -17,7 +18,7 @@ from ._naming import settle_names
 from ._panel import Panel, StampedCloses
 from ._paths import find_files
 from ._reading import read_block
-from ._table import Block, Options, some
+from ._table import Block, Options
 
 
 def from_paths(paths: Any, options: Options) -> Panel:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import polars as pl
 
+from .._text import some
 from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._labels import fields_and_owners
 from ._shapes import by_shape, parts_levels
-from ._table import NotPrices, Options, Table, quoted, some
+from ._table import NotPrices, Options, Table, quoted
 from ._time_column import TimeColumns, counts_rows, find_time, first_cells, is_intraday, roles_of
 from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role
 

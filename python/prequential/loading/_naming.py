@@ -10,7 +10,8 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
-from ._table import Block, quoted, some
+from .._text import some
+from ._table import Block, quoted
 
 _PERIOD = re.compile(r"[-_ .]*(?<![0-9])(19|20)\d\d([-_.]?(Q[1-4]|[01]\d([-_.]?[0-3]\d)?))?(?!\d)")
 

@@ -10,8 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .. import _core
-from .._text import printable
-from ._table import some
+from .._text import printable, some
 
 StampedCloses = dict[str, tuple[NDArray[np.int64], NDArray[np.int64]]]
 

@@ -20,6 +20,8 @@ _TABLES = "csv|tsv|tab|txt|dat|prn|psv|parquet|pq|arrow|arrows|feather|ipc|xlsx|
 _SUFFIX = re.compile(rf"(?i)(\.({_TABLES}))?(\.(gz|bz2|xz|zip))?$")
 _PARTITION = re.compile(r"(?i)(?<![^/\\])(?:ticker|symbol)=([^/\\]+)")
 
+_BZIP2 = [b"BZh%d1AY&SY" % level for level in range(1, 10)]
+
 
 class Source(NamedTuple):
     """A file. One that was `found` in a folder or by a pattern may be something else."""
@@ -95,7 +97,7 @@ def contents(source: Source) -> Iterator[tuple[Source, bytes]]:
             data = file.read() if stat.S_ISREG(status.st_mode) else _limited(file)
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}") from None
-    if not data.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"PK\x03\x04")):
+    if not data.startswith((b"\x1f\x8b", *_BZIP2, b"\xfd7zXZ", b"PK\x03\x04")):
         yield source, data
         return
 

@@ -11,15 +11,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._text import some
 from ..errors import InputError
-from ._axis import daily_columns, newest_first, settle_axis, stamped_closes
+from ._axis import daily_columns, settle_axis, stamped_closes
 from ._cells import EMPTY, WORD, kind_of
 from ._layout import Pick, Plan
 from ._numbers import Numbers, read_numbers
 from ._stamps import NO_TIME, Stamps
-from ._table import Block, NotPrices, Options, Table, distinct, quoted, some
+from ._table import Block, NotPrices, Options, Table, distinct, quoted
 from ._units import settle_units
-from ._words import role
+from ._words import letters, role
+from ._zones import newest_first
 
 Mask = NDArray[np.bool_]
 
@@ -80,6 +82,9 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
     field = plan.only[1] if plan.only else picks[0].field
     if kind is None:
         kind = settle_units(values, numbers.percent, field, table, axis == "date", options, notes)
+        if letters(field) in ("logreturn", "logret"):
+            values = np.expm1(values)
+            notes.append("Log returns were converted to simple returns.")
     ticks = axis in ("utc", "naive") and role(field) not in ("adjusted", "close")
     by_file = plan.ticker is None and picks[0].name is None
     return Block(source, names, by_file, axis, times, codes, values, kind, ticks, notes, closes)

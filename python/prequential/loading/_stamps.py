@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ._dates import MONTH_NOTE, NO_DAY, is_date, read_dates
 from ._table import distinct, quoted
+from ._zones import DAY, HOUR, SECOND, in_zone
 
-SECOND = 1_000_000
-HOUR = 3600 * SECOND
-DAY = 24 * HOUR
 NO_TIME = NO_DAY
 
 # Both patterns are read by `re` and by polars.
@@ -287,8 +285,7 @@ def _offsets(
         rows = codes == code
         if "/" in zone and local is not None:
             rows &= local != NO_TIME
-            wall = pl.Series(local[rows]).cast(pl.Datetime("us"))
-            offsets[rows] = local[rows] - _micros(wall.dt.replace_time_zone(zone))
+            offsets[rows] = local[rows] - in_zone(local[rows], None, zone)
         else:
             offsets[rows] = _offset(zone)
     return offsets

@@ -122,12 +122,6 @@ def quoted(value: object) -> str:
     return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
 
 
-def some(items: Sequence[str], most: int = 3) -> str:
-    """The first few of `items`, and how many more there are."""
-    shown = printable(", ".join(items[:most]))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
-
-
 def distinct(column: pl.Series) -> tuple[NDArray[Any], pl.Series]:
     """Each row's code, and the distinct texts in order of appearance. Null counts as ""."""
     column = column.cast(pl.String).fill_null("")

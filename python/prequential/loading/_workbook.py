@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from .._text import some
 from ..errors import InputError
 from . import _delimited
 from ._cells import NUMBER
 from ._header import outline, runs_across
-from ._table import NotPrices, Options, Table, quoted, some
+from ._table import NotPrices, Options, Table, quoted
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader

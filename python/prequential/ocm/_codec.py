@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import numbers
+from .._arrays import numbers, one_series
 from .._core.ocm import codes
 from .._symbols import Labels, _is_missing, encode
 from ..errors import InputError
@@ -32,12 +32,7 @@ class Examples(NamedTuple):
 
 def reals(values: Any, name: str) -> Reals:
     """`values` as one contiguous line of floats."""
-    array = numbers(values, name)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
-    return np.ascontiguousarray(array, np.float64)
+    return np.ascontiguousarray(one_series(values, name), np.float64)
 
 
 def real(value: Any, name: str) -> float:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .._arrays import thread_count, whole
 from ..errors import InputError
 from ..predict import Predictor
+from ..predict._models import checked_predictor
 from ._market import read
 from ._result import Portfolio
 
@@ -66,8 +67,7 @@ def fund_of_funds(
     The first two are exact on two assets; the rest are sampled. The other arguments are those of
     `universal_portfolio`.
     """
-    if not isinstance(model, Predictor):
-        raise InputError(f"model must be a predictor such as KT(2), not {type(model).__name__}")
+    checked_predictor(model)
     settings = (False, *_settings(cost, samples, seed))
     return _run(f"Fund of funds, {model!r}", relatives, kind, model, settings, threads)
 

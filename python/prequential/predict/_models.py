@@ -161,7 +161,7 @@ class CTW(Predictor):
 def checked_predictor(predictor: Any, **replaced: Any) -> Predictor:
     """The `predictor` argument of an estimator, which takes the place of the other settings."""
     if not isinstance(predictor, Predictor):
-        raise InputError(f"predictor must be a model such as Markov(order=2), not {predictor!r}")
+        raise InputError(f"the model must be a predictor such as CTW(2), not {predictor!r}")
     for name, value in replaced.items():
         if value is not None:
             raise InputError(f"pass {name} or predictor, not both: a predictor has its own")

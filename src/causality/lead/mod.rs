@@ -20,7 +20,7 @@ use self::tails::NullLaw;
 use super::codes::{Codes, check_aligned};
 use super::granger::check_lags;
 use crate::Runner;
-use crate::error::{Result, ensure, with_room};
+use crate::error::{Result, check_room, ensure, with_room};
 use crate::information::MIN_STEPS;
 use crate::symbols::{MISSING, Symbol};
 
@@ -178,7 +178,7 @@ impl LeadTarget {
         check_lags(depth, "depth")?;
         let len = target.len();
         ensure!(len <= MAX_STEPS, Limit, "a test takes at most {MAX_STEPS} steps, not {len}");
-        drop(std::hint::black_box(with_room::<u32>(len * (8 * depth + 16), "this test")?));
+        check_room::<u32>(len * (8 * depth + 16), "this test")?;
         let stretches = target.split(|&symbol| symbol == MISSING);
         check_enough(stretches.map(|stretch| stretch.len().saturating_sub(depth)).sum())?;
         let outcomes = Codes::of(target, "the target")?;

@@ -19,7 +19,7 @@ pub(super) fn best_tree(series: &Codes, depth: usize, runner: &Runner) -> Result
     let depth = (depth..=OWN_DEPTH).rev().find(|&d| scored(d) * 4 >= enough).unwrap_or(depth);
     let prior = TreePrior::new(series.count, depth, None)?;
     // The stage that counting begins must not replace the caller's.
-    let quiet = Runner::default().watched(|_, _| runner.advance(0).is_ok());
+    let quiet = runner.part();
     Ok(Counts::new(&[&series.ids], prior, &quiet)?.best_trees(1, &quiet)?.swap_remove(0))
 }
 

@@ -12,15 +12,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ._text import printable
-from .errors import InputError
-from .loading._panel import StampedCloses
-from .loading._tickers import close_of
+from .._text import printable
+from ..errors import InputError
+from ..loading._panel import StampedCloses
+from ..loading._tickers import close_of
+from ..loading._zones import DAY
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]
 
-MICROSECONDS_PER_DAY = 86_400_000_000
 _HOUR = np.timedelta64(1, "h")
 _TIME_AND_ZONE = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m\b)?\s*(.*)", re.I | re.ASCII)
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([-+])(0?\d|1[0-4])(?::?([0-5]\d))?)?", re.I | re.ASCII)
@@ -84,7 +84,7 @@ def add_stamped(clocks: Clocks, names: Sequence[str], dates: Days, stamped: Stam
         own_days, times = np.concatenate([stamped[names[index]] for index in members], axis=1)
         own_days, firsts = np.unique(own_days, return_index=True)
         nearest = np.searchsorted(own_days, days).clip(max=len(own_days) - 1)
-        clocks.instants.append(days * MICROSECONDS_PER_DAY + times[firsts[nearest]])
+        clocks.instants.append(days * DAY + times[firsts[nearest]])
         label = f"as stamped, usually {np.datetime64(time, 'us').item():%H:%M} UTC"
         for index in members:
             clocks.of_series[index], clocks.labels[index] = len(clocks.instants) - 1, label
