@@ -8,6 +8,7 @@ use super::table::{Column, cost};
 use crate::Runner;
 use crate::error::Result;
 use crate::predict::Product;
+use crate::tree::Kt;
 
 /// A pattern has a digit in base 5 for each position, the nearest first: a base, or this.
 const ANY: usize = 4;
@@ -81,14 +82,8 @@ fn kt_chance(counts: [u32; 4], base: usize) -> f64 {
 }
 
 fn kt_log2_prob(counts: [u32; 4]) -> f64 {
-    fn log2_gamma(halves: usize) -> f64 {
-        libm::lgamma(halves as f64 / 2.0) * std::f64::consts::LOG2_E
-    }
-    static SMALL: LazyLock<Vec<f64>> = LazyLock::new(|| (0..1024).map(log2_gamma).collect());
-    let gamma = |halves: usize| SMALL.get(halves).copied().unwrap_or_else(|| log2_gamma(halves));
-    let halves = counts.map(|count| 2 * count as usize);
-    let bases: f64 = halves.iter().map(|halves| gamma(halves + 1) - gamma(1)).sum();
-    bases - gamma(halves.iter().sum::<usize>() + 4)
+    static KT: LazyLock<Kt> = LazyLock::new(|| Kt::new(4));
+    KT.log2_prob(counts.map(u64::from))
 }
 
 /// Children have smaller numbers than their pattern, so one pass in order settles them all.

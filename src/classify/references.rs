@@ -2,7 +2,7 @@
 
 use super::sequences::{Sequences, words};
 use super::taxonomy::{Taxonomy, check_label};
-use crate::error::{Result, ensure, with_room};
+use crate::error::{Result, check_room, ensure};
 
 /// The most bases that a training set may have.
 pub const MAX_TRAINING_BASES: usize = 2_000_000_000;
@@ -27,7 +27,7 @@ impl References {
             .iter()
             .enumerate()
             .try_for_each(|(place, label)| check_label(label.as_ref(), place))?;
-        drop(with_room::<u8>(8 * all.bases(), "the classifier")?);
+        check_room::<u8>(8 * all.bases(), "the classifier")?;
         let usable = |&place: &usize| words(all.get(place)).next().is_some();
         let kept: Vec<usize> = (0..all.len()).filter(usable).collect();
         ensure!(

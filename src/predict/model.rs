@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Ctw, Dirichlet, Lz78, Markov, Predictor, delegate};
-use crate::error::{Result, with_room};
+use crate::error::{Result, check_room};
 use crate::saved::Saved;
 use crate::symbols::Symbol;
 
@@ -46,8 +46,7 @@ impl Model {
             Self::Lz78(model) => model.grown_bytes(),
             Self::Ctw(model) => model.grown_bytes(),
         };
-        let room = with_room::<u8>(bytes.saturating_mul(copies), "a copy of the model");
-        std::hint::black_box(room).map(drop)
+        check_room::<u8>(bytes.saturating_mul(copies), "a copy of the model")
     }
 }
 

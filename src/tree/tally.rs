@@ -32,7 +32,7 @@ impl Rising {
 }
 
 /// The probability that the KT estimator gives to symbols with given counts.
-pub(super) struct Kt {
+pub(crate) struct Kt {
     symbol: Rising,
     total: Rising,
 }

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .._symbols import is_missing
 from ..errors import InputError
 
 
@@ -52,7 +53,7 @@ def as_labels(values: Any) -> tuple[list[str] | Path | None, bool]:
     items = [x.decode(errors="surrogateescape") if isinstance(x, bytes) else x for x in items]
     is_text = bool(items) and isinstance(items[0], str)
     for place, item in enumerate(items):
-        if _is_missing(item):
+        if is_missing(item):
             raise InputError(f"label {place} is missing; name it or drop its sequence")
         if not isinstance(item, str if is_text else int | float):
             raise InputError(
@@ -80,14 +81,6 @@ def _as_sequence(item: Any, name: str) -> bytes:
     item = getattr(item, "seq", item)
     if isinstance(item, bytearray) or hasattr(item, "__bytes__"):
         return bytes(item)
-    if _is_missing(item):
+    if is_missing(item):
         return b""
     raise InputError(f"{name} must be a string of bases, not {reprlib.repr(item)}")
-
-
-def _is_missing(item: Any) -> bool:
-    return (
-        item is None
-        or type(item).__name__ == "NAType"
-        or (isinstance(item, float) and item != item)
-    )

@@ -14,6 +14,7 @@ from ..classify import SequenceClassifier
 from ..classify._classifier import Method
 from ..classify._inputs import as_fraction
 from ..errors import DataWarning, InputError
+from ._options import Force
 
 Stream = Annotated[Path | None, Parameter(allow_leading_hyphen=True)]
 
@@ -30,7 +31,7 @@ def classify(
     confidence: float = 0.7,
     method: Method | None = None,
     threads: int | None = None,
-    force: Annotated[bool, Parameter(negative="")] = False,
+    force: Force = False,
 ) -> None:
     """Assign DNA or RNA sequences to families or taxa.
 
@@ -57,8 +58,6 @@ def classify(
         parent_prior, the default, is the most accurate; the others are the published NASCUP.
     threads
         How many threads to use; by default every core.
-    force
-        Replace output files that exist.
     """
     if train and model:
         raise InputError("give --train or --model, not both")

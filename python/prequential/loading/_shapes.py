@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ._axis import newest_first
 from ._cells import NUMBER
 from ._numbers import read_numbers
-from ._stamps import DAY, NO_TIME
+from ._stamps import NO_TIME
 from ._table import Options, Table, distinct
 from ._time_column import TimeColumns
+from ._zones import DAY, newest_first
 
 Values = NDArray[np.float64]
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._arrays import numbers, one_series
 from .._core.ocm import codes
-from .._symbols import Labels, _is_missing, encode
+from .._symbols import Labels, encode, is_missing
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Vocabulary:
         except TypeError:
             raise InputError(f"{name} must be one label, not {reprlib.repr(label)}") from None
         except KeyError:
-            if _is_missing(label):
+            if is_missing(label):
                 raise InputError(f"{name} is missing") from None
         if self.is_open:
             return len(self.codes)
