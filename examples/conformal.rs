@@ -2,8 +2,6 @@
 
 use prequential::conformal::{Predictor, Significance, SimpleJumper};
 use prequential::ocm::Markov;
-use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 const CHANGE: u32 = 3000;
 
@@ -11,11 +9,15 @@ fn main() -> prequential::Result<()> {
     let level = Significance::new(0.02)?;
     let mut predictor = Predictor::new(Markov::new(1), 0);
     let mut jumper = SimpleJumper::default();
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut state = 1u64;
+    let mut percentile = || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 33) % 100
+    };
     let (mut symbol, mut errors) = (0, 0);
     for step in 0..2 * CHANGE {
         let region = predictor.region(&[], 2, level)?;
-        symbol ^= u32::from(rng.random_bool(if step < CHANGE { 0.01 } else { 0.4 }));
+        symbol ^= u32::from(percentile() < if step < CHANGE { 1 } else { 40 });
         errors += u32::from(!region.contains(&symbol));
         if step + 1 == CHANGE {
             println!("{errors} errors in {CHANGE} steps; {} were expected", CHANGE / 50);

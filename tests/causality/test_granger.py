@@ -91,7 +91,7 @@ def test_a_lone_spike_is_not_taken_for_a_noiseless_lead():
         ({"source": [], "target": []}, "too few rows"),
         ({"source": np.full(600, np.inf)}, "infinity"),
         ({"source": np.ones(5)}, "5 steps"),
-        ({"source": np.ones((600, 2))}, "one series"),
+        ({"source": np.ones((600, 2))}, "one sequence"),
         ({"errors": "HAC"}, "HC0"),
     ],
 )

@@ -4,6 +4,7 @@ import bz2
 from datetime import timedelta
 
 import numpy as np
+import pytest
 
 import prequential as preq
 
@@ -19,7 +20,12 @@ def test_a_named_zone_in_the_hour_that_repeats(tmp_path):
     times = ["00:30", "01:00", "01:30", "01:00", "01:30", "02:00"]
     rows = [f"2023-11-05 {time} America/New_York,{5 + i}" for i, time in enumerate(times)]
     (tmp_path / "a.csv").write_text("\n".join(["time,price", *rows]))
-    steps = preq.load(tmp_path / "a.csv").frame["time"].diff().drop_nulls()
+    with pytest.raises(preq.InputError, match="ambiguous in America/New_York"):
+        preq.load(tmp_path / "a.csv")
+    (tmp_path / "a.csv").write_text(
+        "\n".join(["time,price", *rows]).replace(" America/New_York", "")
+    )
+    steps = preq.load(tmp_path / "a.csv", zone="America/New_York").frame["time"].diff().drop_nulls()
     assert steps.to_list() == [timedelta(minutes=30)] * 5
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ._dates import MONTH_NOTE, NO_DAY, is_date, read_dates
 from ._table import distinct, quoted
-from ._zones import DAY, HOUR, SECOND, in_zone
+from ._zones import DAY, HOUR, SECOND, as_series
 
 NO_TIME = NO_DAY
 
@@ -285,7 +285,14 @@ def _offsets(
         rows = codes == code
         if "/" in zone and local is not None:
             rows &= local != NO_TIME
-            offsets[rows] = local[rows] - in_zone(local[rows], None, zone)
+            wall = as_series(local[rows])
+            zoned = wall.dt.replace_time_zone(zone, ambiguous="null", non_existent="null")
+            if zoned.null_count():
+                raise InputError(
+                    f"the time {wall.filter(zoned.is_null())[0]} is ambiguous in {zone}, where the "
+                    f'clocks changed; write offsets, or remove the zone and pass zone="{zone}"'
+                )
+            offsets[rows] = local[rows] - _micros(zoned)
         else:
             offsets[rows] = _offset(zone)
     return offsets

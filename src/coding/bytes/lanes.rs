@@ -65,7 +65,7 @@ pub struct Portable(i16x16);
 impl Lanes for Portable {
     #[inline(always)]
     fn load(row: &Row) -> Self {
-        Self(i16x16::new(row.0))
+        Self(i16x16::from(row.0))
     }
 
     #[inline(always)]
