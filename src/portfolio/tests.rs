@@ -77,7 +77,7 @@ proptest! {
     ) {
         let best = best_constant(&market(&rows), &Runner::default()).unwrap();
         for asset in 0..rows[0].len() {
-            let excess = |row: &Vec<f64>| row[asset] / dot(row, &best.weights) - 1.0;
+            let excess = |row: &Vec<f64>| row[asset] / crate::stats::dot::<1>(row, &best.weights) - 1.0;
             let slope: f64 = rows.iter().map(excess).sum();
             prop_assert!(slope < 1e-7, "{slope}");
         }
