@@ -13,7 +13,7 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$work/target}
 try() {
     echo "== $2 on $("$1" --version)"
     "$1" -m venv --clear venv
-    venv/bin/pip install --quiet --no-compile "$2"
+    venv/bin/pip install --quiet "$2"
     venv/bin/prequential demo
     venv/bin/prequential scan "$prices" --top 3 --report report.html --force
 }

@@ -77,7 +77,7 @@ def main() -> None:
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]
     needed = [requirement for group in groups for requirement in listed[group]]
     print("Installing. The first build of the Rust core takes a few minutes.", file=sys.stderr)
-    run([PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", ".", *needed])
+    run([PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".", *needed])
     for command in [*commands[:-1], commands[-1] + options.arguments]:
         run(command)
 

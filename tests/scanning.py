@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from markets import simulate
 
 
 def pairs(links):
@@ -41,3 +42,12 @@ def tick_streams(seed, rates=(1.0, 0.1), delay=0.0, bounce=0.0, seconds=86_400):
             pl.DataFrame({"time": np.datetime64("2024-03-04", "ms") + times, name: price})
         )
     return streams[0].join(streams[1], "time", "full", coalesce=True).sort("time")
+
+
+def spill_over(seed):
+    """Returns in which each even series' large moves enlarge the next one's."""
+    returns = np.diff(np.log(simulate(seed).prices), axis=0)
+    sizes = pl.DataFrame(np.abs(returns[:, 0::2]))
+    scaled = (sizes / sizes.select(pl.all().ewm_mean(alpha=0.06).shift())).fill_null(1).to_numpy()
+    returns[1:, 1::2] *= np.exp(0.2 * (np.minimum(scaled[:-1], 3) - 1))
+    return returns

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from markets import simulate
 from polars.testing import assert_frame_equal
-from scanning import dated, pairs, row
+from scanning import dated, pairs, row, spill_over
 
 import prequential as preq
 
@@ -41,14 +41,6 @@ def test_the_middle_of_a_chain_explains_its_ends(seed):
     assert row(links, "B", "C")["direct"]
     assert row(links, "A", "C")["explained_by"] == "B"
     assert row(preq.scan(chain, given="B").table, "A", "C")["p"] > 0.01
-
-
-def spill_over(seed):
-    returns = np.diff(np.log(simulate(seed).prices), axis=0)
-    sizes = pl.DataFrame(np.abs(returns[:, 0::2]))
-    scaled = (sizes / sizes.select(pl.all().ewm_mean(alpha=0.06).shift())).fill_null(1).to_numpy()
-    returns[1:, 1::2] *= np.exp(0.2 * (np.minimum(scaled[:-1], 3) - 1))
-    return returns
 
 
 def test_size_ignores_shared_volatility_and_finds_spill_over():

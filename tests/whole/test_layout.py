@@ -26,7 +26,7 @@ def test_no_module_imports_from_a_higher_floor():
 
 def test_importing_loads_no_other_library():
     script = (
-        "import sys, numpy, polars; before = set(sys.modules); import prequential;"
+        "import sys, numpy, polars; before = set(sys.modules); from prequential import *;"
         "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -15,23 +15,22 @@ ENDS = ("source", "target")
 
 def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
     """Rows of pairs, with names for column numbers and null for NaN. Numbers are not copied."""
+    # Marking nulls copies a column, so each replaces its array before the next is made.
+    for name in [name for name in columns if name not in ENDS]:
+        columns[name] = pl.Series(columns[name], nan_to_null=has_gaps)
+    if has_gaps:
+        columns["lag"] = columns["lag"].set(columns["p"].is_null(), None)
     labels = pl.Series(names, dtype=pl.String)
     if "source" in columns:
-        ends = [labels.gather(columns[end]) for end in ENDS]
+        ends = [labels.gather(pl.Series(columns[end])) for end in ENDS]
     else:
-        targets = np.arange(len(names), dtype=np.uint32)
-        places = targets[:-1]
-        ends = [
-            labels.gather((places + (places >= targets[:, None])).ravel()),
-            labels.gather(targets.repeat(len(places))),
-        ]
-    rest = {
-        name: pl.Series(column, nan_to_null=has_gaps)
-        for name, column in columns.items()
-        if name not in ENDS
-    }
-    if has_gaps:
-        rest["lag"] = rest["lag"].set(rest["p"].is_null(), None)
+        count = len(names)
+        targets = labels.gather(pl.Series(np.arange(count, dtype=np.uint32).repeat(count - 1)))
+        # Between one series' own place and the next one's lie all the names, rotated.
+        twice = pl.concat([labels, labels], rechunk=True)
+        sources = pl.concat([twice.slice(first, count) for first in range(1, count)], rechunk=True)
+        ends = [sources, targets]
+    rest = {name: column for name, column in columns.items() if name not in ENDS}
     return pl.DataFrame(dict(zip(ENDS, ends, strict=True)) | rest)
 
 

@@ -1,26 +1,21 @@
-"""Loading in a forked child, where polars waits for ever on threads that the fork left behind."""
+"""Loading in a forked child, where polars may not work."""
 
 from __future__ import annotations
 
-import os
 import pickle
 import sys
-import threading
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import polars as pl
 
+from .._forks import polars_works
 from ._panel import Panel
-
-_FIRST_PROCESS = os.getpid()
-_PATIENCE_SECONDS = 1
 
 
 def build(make: Callable[..., Panel], *arguments: Any) -> Panel:
     """`make(*arguments)`, in a new interpreter if polars cannot work in this one."""
-    if os.getpid() == _FIRST_PROCESS or _polars_works(os.getpid()):
+    if polars_works():
         return make(*arguments)
     import subprocess
 
@@ -43,17 +38,6 @@ def serve() -> None:
     except (ValueError, OSError) as error:
         found = error
     pickle.dump(found, sys.stdout.buffer)
-
-
-@cache
-def _polars_works(_process: int) -> bool:
-    def query() -> None:
-        pl.read_csv(b"a\n1").lazy().group_by("a").len().collect()
-
-    probe = threading.Thread(target=query, daemon=True)
-    probe.start()
-    probe.join(_PATIENCE_SECONDS)
-    return not probe.is_alive()
 
 
 class _Columns(list[tuple[str, Any, Any]]):

@@ -23,7 +23,7 @@ def frame_table(data: Any) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, Mapping) and data:
         indexed = all(isinstance(column, pandas.Series) for column in data.values())
-        data = pandas.concat(data, axis=1) if indexed else data
+        data = pandas.concat(data, axis=1, sort=True) if indexed else data
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
         return _from_pandas(pandas.DataFrame(data))
     if isinstance(data, Mapping):
