@@ -53,6 +53,17 @@ def beside_pyinform() -> None:
     print(f"  planted among the {planted} strongest pairs: {ours:.0%} ours, {theirs:.0%} pyinform")
 
 
+def beside_a_loop() -> None:
+    symbols = np.random.default_rng(0).integers(0, 3, (20, 2500))
+    table = preq.scan(symbols.T, estimator="E4").table
+    ours, _ = best_of(lambda: preq.scan(symbols.T, estimator="E4", threads=1).table)
+    loop, bits = best_of(
+        lambda: [preq.directed_information(*symbols[[x, y]]).lagged for x, y in pairs(table)]
+    )
+    np.testing.assert_allclose(table["bits"], bits, rtol=0, atol=1e-12)
+    compare("scan 20 x 2,500 symbols, E4 with p-values, 1 thread", ours, "pair loop", loop)
+
+
 def features() -> None:
     small, large = simulate(1, 10, 500).prices, simulate(1, 500, link="linear").prices
     zones, followers = simulate(1, 300, time_zones=True), simulate(1, slow_followers=True).prices
@@ -122,6 +133,7 @@ def scale() -> None:
 
 def main() -> None:
     beside_pyinform()
+    beside_a_loop()
     features()
     command_line()
     scale()
