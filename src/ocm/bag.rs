@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve};
 use crate::error::{Result, ensure};
-use crate::symbols::{MAX_ALPHABET, Symbol};
+use crate::symbols::Symbol;
 
 /// Examples whose objects all have one width.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -120,6 +120,6 @@ impl Bag<Symbol> {
         self.is_sound()
             && (self.width == 0 || !self.is_empty())
             && alphabet == least
-            && alphabet <= MAX_ALPHABET
+            && alphabet <= crate::symbols::MAX_ALPHABET
     }
 }
