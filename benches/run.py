@@ -25,7 +25,7 @@ AREAS = [
     "portfolio",
     "startup",
 ]
-CRITERION = ["--warm-up-time", "0.2", "--measurement-time", "1", "--sample-size", "10", "--quiet"]
+CRITERION = ["--warm-up-time", "0.2", "--measurement-time", "1", "--sample-size", "10"]
 
 
 def main() -> None:
