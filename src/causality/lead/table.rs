@@ -100,7 +100,7 @@ fn tally_few(keys: &[u32], word: impl Fn(u32) -> u32, counts: &mut [u32]) {
     };
     for keys in keys.chunks(u8::MAX.into()) {
         let mut sums = u8x32::ZERO;
-        keys.iter().for_each(|&key| sums += u8x32::new(ONES[word(key) as usize % FEW]));
+        keys.iter().for_each(|&key| sums += u8x32::from(ONES[word(key) as usize % FEW]));
         counts.iter_mut().zip(sums.to_array()).for_each(|(count, sum)| *count += u32::from(sum));
     }
 }
