@@ -159,7 +159,9 @@ def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Ax
     handles += [Line2D([], [], color="grey", linestyle=s, label=e) for e, s in styles.items()]
     ax.axhline(0, color="grey", linewidth=0.5)
     ax.set(xlabel="steps seen", ylabel="bits per step", title="Running lagged information")
-    ax.legend(handles=handles, frameon=False, ncols=3)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + (high - low) / 5)
+    ax.legend(handles=handles, loc="upper right", frameon=False, ncols=3)
     return ax
 
 

@@ -75,16 +75,15 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         )
         yield _tag("p", f"{found} {_words.OVERLAP}")
 
-    if result.tests:
+    has_matrix = result.tests and len(result.names) > 2
+    if has_matrix or len(links):
         yield _tag("h2", "Pictures")
-        height = min(7, 2.5 + len(result.names) / 3)
-        if len(links):
-            yield _figure(
-                result.plot, height, "Arrows run from leader to follower; thicker is surer."
-            )
-        yield _figure(
-            result.plot_matrix, height, "A dark row leads many series; a dark column follows many."
-        )
+    if len(links):
+        caption = "Arrows run from leader to follower; thicker is surer."
+        yield _figure(result.plot, min(7, 2.5 + len(links) / 2), caption)
+    if has_matrix:
+        caption = "A dark row leads many series; a dark column follows many."
+        yield _figure(result.plot_matrix, min(7, 3.5 + len(result.names) / 4), caption)
     if len(links):
         pair = links.row(0)[:2]
         if result.kind != "symbols":

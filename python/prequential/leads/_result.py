@@ -145,11 +145,12 @@ class ScanResult:
         return matrix(self, ax)
 
     def plot_lags(
-        self, source: str | int, target: str | int, lags: int = 10, ax: Axes | None = None
+        self, source: str | int, target: str | int, lags: int | None = None, ax: Axes | None = None
     ) -> Axes:
-        """Draws a pair's evidence at each lag, in both directions."""
+        """Draws a pair's evidence at each lag, by default to 10 or more, in both directions."""
         from ._plots import lag_profile
 
+        lags = max(self.options.lags, 10) if lags is None else lags
         return lag_profile(self, str(source), str(target), lags, ax)
 
     def plot_pair(self, source: str | int, target: str | int, ax: Axes | None = None) -> Axes:
