@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+# `_forks` must note the first process before any fork. With it come NumPy and polars, so that a
+# first call pays only for its own part.
 from . import _arrays, _forks  # noqa: F401
 from ._core import __version__
 from .errors import DataWarning, FormatError, InputError, LimitError
