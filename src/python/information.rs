@@ -3,8 +3,8 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::call::long_call;
-use super::predict::{AnyPredictor, Array, COPIES_TO_SAVE, Shared};
+use super::call::{Shared, long_call};
+use super::predict::{AnyPredictor, Array, COPIES_TO_SAVE};
 use super::symbols::Symbols;
 use crate::Runner;
 use crate::error::{Result, with_room};
