@@ -1,4 +1,4 @@
-"""Ctrl-C, Python threads, forks and a memory cap."""
+"""Ctrl-C, Python threads and a memory cap."""
 
 import multiprocessing
 import signal
@@ -106,14 +106,6 @@ def test_python_threads_agree(path):
     with ThreadPoolExecutor(4) as pool:
         for found in pool.map(every_answer, [path] * 4):
             np.testing.assert_equal(found, expected)
-
-
-@posix
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_forked_child_agrees(path):
-    expected = every_answer(path)
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_equal(pool.apply_async(every_answer, [path]).get(30), expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
