@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from prequential import InputError
+from prequential.leads import _tickers
 from prequential.leads._clocks import closing_times
-from prequential.loading import _tickers
 
 
 def days(*texts):

@@ -251,7 +251,7 @@ def test_bad_paths(tmp_path):
     for paths, message in ((tmp_path, "holds no"), ("absent.csv", "matches"), ([], "no files")):
         with pytest.raises(preq.InputError, match=message):
             preq.load(paths)
-    with pytest.raises(preq.InputError, match="not a int"):
+    with pytest.raises(preq.InputError, match="pass paths"):
         preq.load(3)
 
 
@@ -268,3 +268,17 @@ def test_the_repr_keeps_names_as_text(load):
     text = repr(load(bars(header="Date,\x1b[31mA"), kind="prices"))
     assert "1 series, 8 rows, 2024-03-13 to 2024-03-20" in text
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('[{"a": 1}]', "JSON"), ('{"a": {"1": 2}}', "JSON"), ("<!DOCTYPE html>\n<p>404", "web page")],
+)
+def test_text_that_is_no_table_is_named(load, text, cause):
+    with pytest.raises(preq.InputError, match=cause):
+        load(text)
+
+
+def test_weeks_written_as_spans_are_dated_by_their_ends(load):
+    panel = load("Date,a\n2024-03-04/2024-03-10,1.5\n2024-03-11/2024-03-17,2.5\n")
+    assert panel.frame["time"].to_list() == [dt.date(2024, 3, 10), dt.date(2024, 3, 17)]

@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from prequential import InputError
+from prequential import InputError, load, scan
 from prequential.loading import as_panel
 
 DAYS = [dt.date(2024, 4, day) for day in range(1, 6)]
@@ -110,3 +110,43 @@ def test_the_kind_is_detected_where_it_is_not_stated():
 def test_bad_frames(data, message):
     with pytest.raises(InputError, match=message):
         as_panel(data)
+
+
+BARS = {name: WIDE[[name]].set_axis(["Close"], axis=1).assign(Volume=7) for name in WIDE}
+MORE = {
+    "dict of frames": BARS,
+    "dict of polars frames": {name: pl.from_pandas(f.reset_index()) for name, f in BARS.items()},
+    "dict of fields": {"open": WIDE * 2, "close": WIDE},
+    "list of series": [WIDE["a"].dropna(), WIDE["b"][::-1]],
+    "list of frames": [WIDE[["a"]], WIDE[["b"]]],
+    "list of periods": [WIDE[:2], WIDE[2:]],
+    "dates across": WIDE.T,
+    "row numbers": EXPECTED.with_row_index(),
+    "saved index": WIDE.assign(**{"Unnamed: 0": range(5)}),
+    "calendar": WIDE.assign(year=2024, month=4),
+    "volumes": WIDE.assign(a_volume=9, b_volume=8),
+}
+
+
+@pytest.mark.parametrize("name", MORE)
+def test_frames_as_people_hold_them(name):
+    assert load(MORE[name]).frame.equals(EXPECTED)
+
+
+def test_a_list_of_series_is_scanned_by_date_and_not_as_rows():
+    moves = np.random.default_rng(0).normal(size=(600, 10))
+    moves[1:, 1] += moves[:-1, 0]
+    frame = pd.DataFrame(moves, pd.bdate_range("2020-01-01", periods=600), list("abcdefghij"))
+    assert scan([frame[name][::-1] for name in frame]).links.row(0)[:2] == ("a", "b")
+
+
+def test_dated_truth_values_are_symbols():
+    panel = load(WIDE > 3)
+    assert (panel.kind, panel.frame["b"].to_list()) == ("symbols", [1, 1, 0, 0, 0])
+
+
+def test_the_keyword_that_an_error_suggests_works_on_a_frame():
+    frame = LONG.rename({"close": "x"}).with_columns(y=1.5)
+    with pytest.raises(InputError, match=r"pass column=.*to load"):
+        scan(frame)
+    assert load(frame, column="x").frame["a"].to_list() == A

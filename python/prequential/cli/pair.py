@@ -44,6 +44,8 @@ def pair(
         report: Write an HTML report here.
     """
     check_outputs(None, report, force)
+    if not data and not any(Path(name).exists() for name in (a, b)) and "*" not in a + b:
+        raise InputError(f"there is no file {a}; if it is a series, name its file with --data")
     panel = load(data or [a, b], **reading.keywords(testing))
     if data:
         wanted = [a, b, *(testing.given or [])]

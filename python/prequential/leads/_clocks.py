@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from .._text import printable
 from ..errors import InputError
 from ..loading._panel import StampedCloses
-from ..loading._tickers import close_of
 from ..loading._zones import DAY
+from ._tickers import close_of
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]

@@ -17,6 +17,7 @@ from .._text import some
 from ..errors import InputError
 from ..loading import as_panel
 from ..loading._panel import StampedCloses
+from ..loading._table import is_frame
 from ..loading._zones import DAY
 from ._clocks import add_stamped, closing_times
 
@@ -119,5 +120,5 @@ def find(names: Sequence[str], name: object, role: str) -> int:
 
 def _is_array(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        return not (data and all(isinstance(item, str | os.PathLike) for item in data))
+        return not (data and all(isinstance(i, str | os.PathLike) or is_frame(i) for i in data))
     return isinstance(data, np.ndarray)

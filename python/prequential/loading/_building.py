@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import nullcontext
 from itertools import cycle
 from pathlib import PurePath
 from typing import Any
@@ -10,18 +12,19 @@ from .._text import some
 from ..errors import InputError
 from ._aligning import align, check_alike, file_name
 from ._axis import rows_by_series
-from ._files import Reader
+from ._files import Reader, blaming
 from ._folders import date_by_name, lesser_fields
-from ._frames import frame_table
+from ._frames import frame_table, named_frames
 from ._layout import make_plans
 from ._naming import settle_names
 from ._panel import Panel, StampedCloses
 from ._paths import find_files
 from ._reading import read_block
 from ._table import Block, Options
+from ._words import role
 
 
-def from_paths(paths: Any, options: Options) -> Panel:
+def from_paths(paths: list[str], options: Options) -> Panel:
     reader = Reader(options)
     for source in find_files(paths):
         reader.add(source)
@@ -34,22 +37,24 @@ def from_paths(paths: Any, options: Options) -> Panel:
     if not blocks:
         causes = [str(error) for _, error in reader.strays]
         raise InputError(f"no file holds prices: {some(causes)}" if causes else "found no table")
-    lesser = lesser_fields(blocks) & reader.optional
-    reasons = {"other fields of the same series": sorted(lesser), "no dated prices": strays}
-    notes = [
-        f"Skipped {some([PurePath(path).name for path in skipped], 10)}: {reason}."
-        for reason, skipped in reasons.items()
-        if skipped
-    ]
-    return _panel([block for block in blocks if block.source not in lesser], options, notes)
+    return _panel(blocks, options, lesser_fields(blocks) & reader.optional, strays)
 
 
-def from_frame(data: Any) -> Panel:
-    table, options = frame_table(data), Options()
-    if not table.kinds:
-        raise InputError("no numeric column was found: there are no columns")
-    plans = make_plans(table, options)
-    return _panel([read_block(table, plan, options, "", "series") for plan in plans], options, [])
+def from_frames(data: Any, options: Options) -> Panel:
+    blocks = []
+    for name, frame in named_frames(data).items():
+        with blaming(name) if name else nullcontext():
+            table = frame_table(frame)
+            if not table.kinds:
+                raise InputError("no numeric column was found: there are no columns")
+            for plan in make_plans(table, options):
+                block = read_block(table, plan, options, name, name or "series")
+                is_lone = name and block.codes is None and len(block.names) == 1
+                # A list has no names to give, so there a column keeps a name of its own.
+                if is_lone and (isinstance(data, Mapping) or role(block.names[0])):
+                    block = block._replace(names=[name], named_by_file=True)
+                blocks.append(block)
+    return _panel(blocks, options, lesser_fields(blocks), [])
 
 
 def _is_listing(block: Block) -> bool:
@@ -58,7 +63,14 @@ def _is_listing(block: Block) -> bool:
     return block.axis in ("row", "step") or (one_row_each and len(set(block.times)) > 1)
 
 
-def _panel(blocks: list[Block], options: Options, closing_notes: list[str]) -> Panel:
+def _panel(blocks: list[Block], options: Options, lesser: set[str], strays: list[str]) -> Panel:
+    reasons = {"other fields of the same series": sorted(lesser), "no dated prices": strays}
+    closing_notes = [
+        f"Skipped {some([PurePath(path).name for path in skipped], 10)}: {reason}."
+        for reason, skipped in reasons.items()
+        if skipped
+    ]
+    blocks = [block for block in blocks if block.source not in lesser]
     notes = _merged_notes(blocks)
     kind = options.kind or _stated_kind(blocks)
     blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)

@@ -94,6 +94,10 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
 def parse(text: bytes, options: Options) -> Delimited:
     """Finds the table in `text`, which is UTF-8."""
     original = text
+    if re.match(rb'\s*(\{\s*"|\[\s*[{\[])', text):
+        raise NotPrices("it is JSON; save it as CSV, or read it into a frame and pass that")
+    if re.match(rb"(?i)\s*<(!doctype|html|table|\?xml)\b", text):
+        raise NotPrices("it is a web page or XML, as a failed download may be; save it as CSV")
     lines = _first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")

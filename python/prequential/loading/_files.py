@@ -34,7 +34,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @contextmanager
-def _blaming(path: str) -> Iterator[None]:
+def blaming(path: str) -> Iterator[None]:
     """Names the file in any error from reading it."""
     try:
         yield
@@ -112,7 +112,7 @@ class Reader:
         self._undecided: list[tuple[Table, Source, str, AmbiguousDates]] = []
 
     def add(self, file: Source) -> None:
-        with _blaming(file.path):
+        with blaming(file.path):
             members = list(contents(file))
         for source, data in members:
             self._order[source.path] = len(self._order)
@@ -136,7 +136,7 @@ class Reader:
         if source.found:
             self.optional.add(source.path)
         try:
-            with _blaming(source.path):
+            with blaming(source.path):
                 yield
         except NotPrices as error:
             if not source.found:

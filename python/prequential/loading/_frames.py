@@ -12,20 +12,36 @@ import polars as pl
 from ..errors import InputError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
-from ._table import Table, quoted
+from ._table import Table, is_frame, quoted
 from ._words import FIELDS, role
 
 NESTED = "nested"
 
 
+def named_frames(data: Any) -> dict[str, Any]:
+    """The frames in `data`, each with the name that it gives to a lone series, if any."""
+    if isinstance(data, list | tuple):
+        names = [str(getattr(part, "name", None) or place) for place, part in enumerate(data)]
+        if len(set(names)) < len(names):
+            names = [str(place) for place in range(len(data))]
+        data = dict(zip(names, data, strict=True))
+    if not isinstance(data, Mapping) or not data or not all(map(is_frame, data.values())):
+        return {"": data}
+    if all(getattr(part, "ndim", 2) == 1 for part in data.values()):
+        import pandas as pd
+
+        if all(part.index.is_unique for part in data.values()):
+            return {"": pd.concat(data, axis=1, sort=True)}
+    return {str(name): part for name, part in data.items()}
+
+
 def frame_table(data: Any) -> Table:
     """The table in a polars, pandas or Arrow frame, or in a mapping of names to columns."""
     pandas = sys.modules.get("pandas")
-    if pandas and isinstance(data, Mapping) and data:
-        indexed = all(isinstance(column, pandas.Series) for column in data.values())
-        data = pandas.concat(data, axis=1, sort=True) if indexed else data
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
-        return _from_pandas(pandas.DataFrame(data))
+        frame = pandas.DataFrame(data)
+        dated = [axis.inferred_type in ("datetime64", "date", "period") for axis in frame.axes]
+        return _from_pandas(frame.T if dated == [False, True] else frame)
     if isinstance(data, Mapping):
         columns = [_column(name, values) for name, values in data.items()]
         if len({len(column) for column in columns}) > 1:

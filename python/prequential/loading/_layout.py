@@ -14,7 +14,7 @@ from ._labels import fields_and_owners
 from ._shapes import by_shape, parts_levels
 from ._table import NotPrices, Options, Table, quoted
 from ._time_column import TimeColumns, counts_rows, find_time, first_cells, is_intraday, roles_of
-from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role
+from ._words import FIELDS, PRICES, TIMES, VALUES, VARIETIES, letters, meaning, role, split_field
 
 
 class Pick(NamedTuple):
@@ -26,7 +26,10 @@ class Pick(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """How to read a table. In a `wide` plan, picks that turn out to hold no numbers are dropped."""
+    """How to read a table. In a `wide` plan, picks that turn out to hold no numbers are dropped.
+
+    `qualifiers` are columns, such as the exchange, that may tell apart series of one `ticker`.
+    """
 
     time: TimeColumns
     picks: list[Pick]
@@ -34,10 +37,11 @@ class Plan(NamedTuple):
     only: tuple[int, str] | None = None
     wide: bool = False
     notes: tuple[str, ...] = ()
+    qualifiers: tuple[int, ...] = ()
 
     @property
     def columns(self) -> list[int]:
-        keys = (self.ticker, self.only[0] if self.only else None)
+        keys = (self.ticker, self.only[0] if self.only else None, *self.qualifiers)
         values = (index for pick in self.picks for index in pick.columns)
         return sorted({*self.time.indices, *values, *(key for key in keys if key is not None)})
 
@@ -98,7 +102,9 @@ def _plan(
     ticker = _locate(table, options.ticker, "ticker")
     if ticker is None and options.layout != "wide":
         ticker = _find_ticker(table, roles, time, rest)
-    rest = [i for i in rest if i != ticker and not _is_bookkeeping(table, roles, time, i)]
+    qualifiers = () if ticker is None else _qualifiers(table, roles, rest, ticker, options)
+    rest = [i for i in rest if i != ticker and i not in qualifiers]
+    rest = [i for i in rest if not _is_bookkeeping(table, roles, time, i)]
     numeric = [
         i for i in rest if table.kinds[i] in (NUMBER, EMPTY) or _is_garbled(table, roles[i], i)
     ]
@@ -116,7 +122,7 @@ def _plan(
             shaped = by_shape(table, time, numeric, options)
             if shaped is not None:
                 picks = [Pick(None, shaped[0], "close" if shaped[2] else "price")]
-                return Plan(time, picks, ticker, notes=(*notes, shaped[1]))
+                return Plan(time, picks, ticker, notes=(*notes, shaped[1]), qualifiers=qualifiers)
     if picks is None and ticker is not None:
         unknown = [i for i in numeric if not roles[i] and table.kinds[i] == NUMBER]
         if len(unknown or numeric) != 1:
@@ -131,7 +137,7 @@ def _plan(
     if only is not None:
         notes.append(f"Used the rows where {table.label(only[0])} is {quoted(only[1])}.")
     notes += dict.fromkeys(_choice_note(table, pick, fields) for pick in picks)
-    return Plan(time, picks, ticker, only, notes=tuple(notes))
+    return Plan(time, picks, ticker, only, notes=tuple(notes), qualifiers=qualifiers)
 
 
 def _is_garbled(table: Table, roles: set[str], index: int) -> bool:
@@ -166,7 +172,7 @@ def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, inde
         return True
     if table.kinds[index] not in (NUMBER, EMPTY, WORD):
         return True
-    if table.in_memory or not table.header:
+    if not table.header or (table.in_memory and not time.indices):
         return False
     cells = [row[index] for row in table.header]
     if table.kinds[index] == EMPTY and not any(cells):
@@ -177,8 +183,32 @@ def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, inde
         return True
     if roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
         return not any("." in cell.rstrip("0")[:-1] for cell in first_cells(table, index)[:20])
-    numbering = bool(roles[index] & {"step", "name"} or (index == 0 and time.indices))
+    is_first = index == 0 and time.indices and not table.in_memory
+    numbering = bool(roles[index] & {"step", "name"} or is_first)
     return index < 2 and numbering and counts_rows(table, index)
+
+
+def _holds_codes(table: Table, index: int) -> bool:
+    cells = first_cells(table, index)
+    whole = 10 * sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in cells) > 8 * len(cells)
+    return bool(cells) and (table.kinds[index] == WORD or (whole and len(table.kinds) < 100))
+
+
+def _qualifiers(
+    table: Table, roles: list[set[str]], rest: list[int], ticker: int, options: Options
+) -> tuple[int, ...]:
+    """A caller who names the column of tickers asks for one series to a ticker."""
+    is_ticker = "ticker" in roles[ticker]
+    if is_ticker and options.ticker is not None:
+        return ()
+    return tuple(
+        index
+        for index in rest
+        if "venue" in roles[index]
+        or ("ticker" in roles[index] and not is_ticker)
+        or any(letters(row[index]) in VARIETIES for row in table.header)
+        if index != ticker and (table.kinds[index] == DATE or _holds_codes(table, index))
+    )
 
 
 def _find_ticker(
@@ -189,15 +219,8 @@ def _find_ticker(
     if not any(kinds[index] == NUMBER for index in rest):
         return None
 
-    def holds_codes(index: int) -> bool:
-        cells = first_cells(table, index)
-        whole = 10 * sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in cells) > 8 * len(
-            cells
-        )
-        return bool(cells) and (kinds[index] == WORD or (whole and len(kinds) < 100))
-
     def named(wanted: str) -> list[int]:
-        found = [index for index in rest if wanted in roles[index] and holds_codes(index)]
+        found = [index for index in rest if wanted in roles[index] and _holds_codes(table, index)]
         ranks = {i: max(meaning(row[i]) for row in table.header) for i in found}
         return sorted(found, key=ranks.__getitem__)
 
@@ -283,7 +306,8 @@ def _pick_fields(
 def _are_fields(table: Table, best: str, found: list[str]) -> bool:
     """Whether numeric columns with the roles `found` describe one instrument, and not many."""
     if table.in_memory:
-        return {"high", "low"} <= set(found) and role(best) in PRICES and len(found) < 30
+        is_bar = {"high", "low"} <= set(found) or ("volume" in found and set(found) <= {*FIELDS})
+        return is_bar and role(best) in PRICES and len(found) < 30
     may_be_ticker = best.isupper() and len(best) <= 4
     if may_be_ticker and len(found) >= 30:
         return False
@@ -336,5 +360,12 @@ def _wide_plan(
             if not any(table.kinds[index] in (NUMBER, EMPTY) for index in rest):
                 labels = some([table.label(index) for index in aside])
                 raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
+    if time.indices:
+        known = set(names.values())
+        parts = {i: found for i in rest if (found := split_field(names[i]))}
+        volumes = [i for i, (of, field) in parts.items() if of in known and role(field) == "volume"]
+        if volumes:
+            rest = [index for index in rest if index not in volumes]
+            notes.append(f"Left out {some([table.label(i) for i in volumes])}: not prices.")
     picks = [Pick(names[index] or None, (index,)) for index in rest]
     return Plan(time, picks, wide=True, notes=tuple(notes))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from io import IOBase
 from typing import Any
 
 import polars as pl
@@ -28,7 +30,7 @@ _CHOICES = {
 
 
 def load(
-    paths: StrPath | Iterable[StrPath],
+    paths: StrPath | Iterable[StrPath] | Any,
     *,
     column: str | int | None = None,
     time: str | int | None = None,
@@ -54,7 +56,8 @@ def load(
     by its name, or by its position from 0.
 
     Args:
-        paths: A file, folder, glob or list of them.
+        paths: A file, folder, glob or list of them; or a frame, a dict of columns, or a dict or
+            list of frames.
         column: The column of values. By default the adjusted close, else the close or price.
         time: The time column, or "none" to take the rows in order.
         ticker: The column that names the series in a long table.
@@ -98,23 +101,39 @@ def load(
     )
     _check(options)
     # The readers are imported on first use, to keep `import prequential` quick.
-    from ._building import from_paths
+    from ._building import from_frames, from_paths
 
+    data = list(paths) if isinstance(paths, Iterator) else paths
+    named = _named_paths(data)
     try:
-        return build(from_paths, list(paths) if isinstance(paths, Iterator) else paths, options)
+        if named is None:
+            return build(from_frames, data, options)
+        return build(from_paths, named, options)
     except MemoryError:
-        raise LimitError("the files do not fit in memory; load fewer at a time") from None
+        raise LimitError("the data do not fit in memory; load less at a time") from None
+
+
+def _named_paths(data: Any) -> list[str] | None:
+    """`data` as a list, if it is one path or a collection of them."""
+    if isinstance(data, str | bytes | os.PathLike):
+        return [os.fsdecode(data)]
+    is_flat = isinstance(data, Iterable) and not isinstance(data, Mapping | IOBase)
+    if not is_flat or hasattr(type(data), "columns"):
+        return None
+    are_paths = all(isinstance(item, str | bytes | os.PathLike) for item in data)
+    return [os.fsdecode(item) for item in data] if are_paths else None
 
 
 def as_panel(data: Any) -> Panel:
-    """A `Panel` from itself, from paths, or from a frame or a mapping of names to columns."""
+    """`data` if it is a `Panel`, and otherwise what `load` makes of it."""
     if isinstance(data, Panel):
         return data
-    if isinstance(data, str | os.PathLike | list | tuple | set):
+    try:
         return load(data)
-    from ._building import from_frame
-
-    return build(from_frame, data)
+    except InputError as error:
+        if re.search(r"\b(pass|with) [a-z_]+=", str(error)):
+            raise type(error)(f"{error} (to load, then pass on the panel it returns)") from None
+        raise
 
 
 def _check(options: Options) -> None:

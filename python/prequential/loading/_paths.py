@@ -38,20 +38,12 @@ class Source(NamedTuple):
         return stem.encode(errors="replace").decode()
 
 
-def find_files(paths: Any) -> list[Source]:
-    """The files that a path, folder, pattern or list of them stands for, each once."""
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    try:
-        names = [os.path.expanduser(os.fsdecode(path)) for path in paths]
-    except TypeError:
-        raise InputError(
-            f"load takes a file, folder, glob or list of them, not a {type(paths).__name__}"
-        ) from None
+def find_files(names: list[str]) -> list[Source]:
+    """The files that paths, folders and patterns stand for, each once."""
     if not names:
         raise InputError("no files were named")
     sources: dict[str, Source] = {}
-    for name in names:
+    for name in map(os.path.expanduser, names):
         if os.path.isdir(name):
             found = [Source(path, True) for path in _walk(name)]
         elif os.path.exists(name):

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -16,14 +14,13 @@ from ..errors import InputError
 from ._axis import daily_columns, settle_axis, stamped_closes
 from ._cells import EMPTY, WORD, kind_of
 from ._layout import Pick, Plan
+from ._long import merge_spellings, part_by, ticker_codes
 from ._numbers import Numbers, read_numbers
 from ._stamps import NO_TIME, Stamps
-from ._table import Block, NotPrices, Options, Table, distinct, quoted
+from ._table import Block, Mask, NotPrices, Options, Table, quoted, tidy
 from ._units import settle_units
 from ._words import letters, role
 from ._zones import newest_first
-
-Mask = NDArray[np.bool_]
 
 ROW_ORDER_NOTE = "There is no time column, so the rows are taken in order."
 
@@ -48,9 +45,9 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
     keep = _data_rows(table, plan, stamps, indices, numbers, notes)
     _check_cells(table, indices, numbers, keep)
     codes = None
-    names = [_tidy(pick.name or stem) for pick in picks]
+    names = [tidy(pick.name or stem) for pick in picks]
     if plan.ticker is not None:
-        codes, names, keep = _tickers(table, plan, plan.ticker, keep, numbers)
+        codes, names, keep = ticker_codes(table, plan, plan.ticker, keep, numbers)
     elif len(picks) > 1:
         names = [
             name if pick.name else f"{name}_{pick.columns[0]}"
@@ -75,7 +72,13 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
             axis, (times, values, more) = "date", daily
         notes += [*stamps.notes, *more]
         if codes is not None:
-            codes, names = _merge_spellings(codes, names, times, notes)
+            codes, names = merge_spellings(codes, names, times, notes)
+            for index in plan.qualifiers:
+                column, whole = table.columns([index])[0], names
+                column = column if keep is None else column.filter(keep)
+                codes, names = part_by(column, codes, names, times, values[0], daily=axis == "date")
+                if names != whole:
+                    notes.append(f"Rows of one name were kept apart by {table.label(index)}.")
         if newest_first(times, codes):
             times, values = times[::-1], values[:, ::-1]
             codes, closes = (None if each is None else each[::-1] for each in (codes, closes))
@@ -88,10 +91,6 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
     ticks = axis in ("utc", "naive") and role(field) not in ("adjusted", "close")
     by_file = plan.ticker is None and picks[0].name is None
     return Block(source, names, by_file, axis, times, codes, values, kind, ticks, notes, closes)
-
-
-def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
 
 
 def _holds_numbers(values: NDArray[np.float64]) -> bool:
@@ -114,7 +113,9 @@ def _numeric_picks(
     if table.in_memory:
         labels = wordy & ~numeric
         numeric |= ~wordy
-        if labels.any() and not plan.time.indices and not np.nansum(values[numeric] % 1):
+        first = {cell.lower() for cell in table.sample[plan.picks[0].columns[0]]}
+        flags = labels.all() and first <= {"true", "false"}
+        if labels.any() and (flags or not plan.time.indices) and not np.nansum(values[numeric] % 1):
             for place in np.flatnonzero(labels):
                 column = table.columns(plan.picks[place].columns)[0]
                 values[place] = (column.rank("dense").cast(pl.Float64) - 1).to_numpy()
@@ -202,53 +203,6 @@ def _check_cells(table: Table, indices: list[int], numbers: Numbers, keep: Mask 
             f"row {table.first_row + row}: cannot read {quoted(cell)} in column "
             f"{table.label(indices[place])} as a number; correct or empty it, or pass decimal="
         )
-
-
-def _tickers(
-    table: Table, plan: Plan, ticker: int, keep: Mask | None, numbers: Numbers
-) -> tuple[NDArray[Any], list[str], Mask | None]:
-    """The code of each kept row, the names that the codes stand for, and the rows kept."""
-    column = table.columns([ticker])[0]
-    if column.dtype.is_float():
-        column = column.fill_nan(None)
-    if plan.only:
-        wanted = (table.columns([plan.only[0]])[0] == plan.only[1]).fill_null(False).to_numpy()
-        keep = wanted if keep is None else keep & wanted
-    codes, texts = distinct(column if keep is None else column.filter(keep))
-    spelt = [_tidy(re.sub(r"^(\d+)[.,]0$", r"\1", text.strip())) for text in texts]
-    if "" in spelt:
-        rows = np.arange(len(column)) if keep is None else np.flatnonzero(keep)
-        nameless = rows[np.array([not name for name in spelt])[codes]]
-        valued = nameless[~np.isnan(numbers.values[0, nameless])]
-        if len(valued):
-            raise InputError(
-                f"row {table.first_row + valued[0]} has a value but nothing in column "
-                f"{table.label(ticker)}; fill it in, or pass ticker="
-            )
-        keep = np.ones(len(column), dtype=np.bool_) if keep is None else keep.copy()
-        keep[nameless] = False
-        return _tickers(table, plan, ticker, keep, numbers)
-    places = {name: place for place, name in enumerate(dict.fromkeys(spelt))}
-    if len(places) < len(spelt):
-        codes = np.array([places[name] for name in spelt])[codes]
-    return codes, list(places), keep
-
-
-def _merge_spellings(
-    codes: NDArray[Any], names: list[str], times: NDArray[np.int64], notes: list[str]
-) -> tuple[NDArray[Any], list[str]]:
-    """Joins "aapl" to "AAPL", unless both are priced at one time and so are different series."""
-    spellings = defaultdict(list)
-    for code, name in enumerate(names):
-        spellings[unicodedata.normalize("NFKC", name).casefold().rstrip(".")].append(code)
-    merged = np.arange(len(names))
-    for group in (group for group in spellings.values() if len(group) > 1):
-        own = [np.unique(times[codes == code]) for code in group]
-        if len(np.unique(np.concatenate(own))) == sum(map(len, own)):
-            merged[group] = usual = group[int(np.argmax([len(each) for each in own]))]
-            notes.append(f"Other spellings of {quoted(names[usual])} were joined to it.")
-    kept, renumbered = np.unique(merged, return_inverse=True)
-    return (codes if len(kept) == len(names) else renumbered[codes]), [names[c] for c in kept]
 
 
 def _midpoints(picks: list[Pick], values: NDArray[np.float64]) -> NDArray[np.float64]:

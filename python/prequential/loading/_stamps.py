@@ -25,8 +25,9 @@ _ZONE = r"\s*(?P<zone>[A-Za-z_/]*\s?(?:[-+][0-9]{1,2}:?(?:[0-9]{2})?)?)(?:\[.*\]
 STAMP_PATTERN = rf"^(?P<date>.*?[^\s,T])[\s,T_:-]+?{_CLOCK}{_ZONE}$"
 # A spreadsheet keeps a time of day as that time on its day zero.
 CLOCK_PATTERN = rf"^(?:1899-12-3[01] )?{_CLOCK}{_ZONE}$"
-# Rewrites times with no colons, and times that come before the year, to fit STAMP_PATTERN.
+# Rewrites spans of days as their ends, times with no colons, and times that come before the year.
 RESPELLINGS = (
+    (r"^[0-9]{4}-[0-9]{2}-[0-9]{2}/([0-9]{4}-[0-9]{2}-[0-9]{2})$", "${1}"),
     (r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})(Z?)$", "${1} ${2}:${3}${4}"),
     (
         r"^([0-9]{8})[ T_-]?([0-9]{2})([0-9]{2})([0-9]{2})[ .]?([0-9]*)(Z?)$",

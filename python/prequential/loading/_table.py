@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from .._text import printable
 from ..errors import InputError
+
+Mask = NDArray[np.bool_]
 
 
 class Options(NamedTuple):
@@ -120,6 +123,15 @@ def quoted(value: object) -> str:
     """A user's text, short and safe enough for a message."""
     text = str(value)
     return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
+
+
+def is_frame(data: object) -> bool:
+    """Whether `data` is a frame, or a pandas column, which brings its own times."""
+    return hasattr(type(data), "columns") or hasattr(type(data), "iloc")
+
+
+def tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
 
 
 def distinct(column: pl.Series) -> tuple[NDArray[Any], pl.Series]:

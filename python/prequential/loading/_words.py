@@ -13,6 +13,11 @@ PRICES = ("adjusted", "close", "last", "settle", "price", "mid")
 VALUES = (*PRICES, "bid", "ask", "return", "value")
 FIELDS = (*VALUES, "open", "high", "low", "volume", "other")
 TIMES = ("date", "time")
+# Like a venue, a column of one of these names may tell apart series of one ticker.
+VARIETIES = frozenset(
+    """currency ccy quote quotecurrency quoteasset contract expiry expiration expirydate maturity
+    tenor""".split()  # noqa: SIM905
+)
 
 # Within a role, earlier words are preferred.
 _VOCABULARY = {
@@ -70,7 +75,9 @@ _VOCABULARY = {
     "ticker": """ticker symbol permno tic sym ric tickersymbol tckrsymb tscode instrument security
         securityid secid instrumentid symbols tickers isin cusip sedol gvkey wkn pair símbolo
         symbole тикер 代码 股票代码 证券代码 銘柄コード コード 종목코드""",
-    "venue": "venue exchange market series source feed stream",
+    "venue": """venue exchange market series source feed stream exch ex exchangeid exchangecode
+        exchangename venueid mic marketcenter publisherid platform broker provider börse börsenplatz
+        handelsplatz bourse bolsa borsa 交易所 取引所""",
     "name": """code stock asset name seriesid id uniqueid company coin fund contract
         titel aktie nom nombre 名称 銘柄""",
 }
