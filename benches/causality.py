@@ -30,10 +30,12 @@ def surrogates(symbols: int, depth: int, steps: int) -> None:
     compare(job, ours, "pyinform", theirs)
 
 
-def default_test(steps: int) -> None:
-    x, y = rng.integers(0, 3, (2, steps))
-    seconds, test = timed(lambda: preq.lead_test(x, y, 3))
-    report(f"lead_test, {steps:,} steps, depth 3", "Python", seconds, f"{test.draws} draws")
+def long_pair(steps: int) -> None:
+    x, y = rng.integers(0, 3, (2, steps), np.int32)
+    ours, test = timed(lambda: preq.lead_test(x, y))
+    theirs, bits = timed(lambda: pyinform.transfer_entropy(x, y, 1))
+    assert abs(test.raw_bits - bits) < 1e-4
+    compare(f"lead_test, {steps:,} steps, against the bare estimate", ours, "pyinform", theirs)
 
 
 def all_pairs(series: int, steps: int, depth: int) -> None:
@@ -69,8 +71,7 @@ def main() -> None:
     warnings.simplefilter("ignore", preq.DataWarning)
     for case in [(3, 1, 100), (2, 1, 2500), (3, 1, 2500), (3, 3, 2500), (4, 3, 2500)]:
         surrogates(*case)
-    for steps in (2500, 100_000, 1_000_000):
-        default_test(steps)
+    long_pair(1_000_000)
     for case in [(16, 2500, 1), (16, 2500, 3), (4, 100_000, 3)]:
         all_pairs(*case)
     for steps in (2500, 100_000, 1_000_000):

@@ -1,4 +1,4 @@
-"""Compression beside PPMd and xz, and the symbol coder. Calls are in CPU time on one thread."""
+"""Compression beside PPMd and xz. Calls are in CPU time on one thread."""
 
 from __future__ import annotations
 
@@ -61,21 +61,7 @@ def files(job: str, data: bytes) -> None:
         assert copy.read_bytes() == data
 
 
-def symbols(steps: int) -> None:
-    bits = np.cumsum(np.random.default_rng(0).random(steps) < 0.05) % 2
-    for model in (preq.KT(2), preq.CTW(2, depth=10)):
-        ideal = model.copy().code_lengths(bits).sum() / 8
-        seconds, code = cpu(partial(preq.encode_symbols, bits, model))
-        job = f"{steps:,} symbols, {type(model).__name__}"
-        report(f"encode {job}", "Python", seconds, f"code length + {len(code) - ideal:.1f} bytes")
-        seconds, found = cpu(partial(preq.decode_symbols, code, model))
-        assert np.array_equal(found, bits)
-        report(f"decode {job}", "Python", seconds)
-
-
 def main() -> None:
-    symbols(1000)
-    symbols(1_000_000)
     if not CALGARY.exists():
         print("The Calgary corpus is absent from ../shared, so bytes are not measured.")
         return
@@ -83,7 +69,6 @@ def main() -> None:
         calgary = [corpus.read(name) for name in corpus.namelist()]
     race("100 bytes", [calgary[0][:100]])
     race("the Calgary corpus", calgary)
-    files("100 bytes", calgary[0][:100])
     # Each copy has its own alphabet, so that none repeats another.
     whole = np.frombuffer(b"".join(calgary), np.uint8)
     files("100 MB", b"".join((whole + np.uint8(copy)).tobytes() for copy in range(32)))

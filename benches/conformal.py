@@ -11,9 +11,9 @@ import numpy as np
 from crepes.martingales import SimpleJumper, semi_online_p_values
 from online_cp import ConformalNearestNeighboursClassifier, ConformalRidgeRegressor
 from threadpoolctl import threadpool_limits
-from timing import best_of, compare, report
+from timing import best_of, compare
 
-from prequential import conformal, ocm
+from prequential import conformal
 
 USPS = Path(__file__).resolve().parents[2] / "shared" / "data" / "usps.npz"
 
@@ -50,17 +50,6 @@ def nearest_neighbours(rng):
     assert np.abs(run.p_values - theirs)[100:].max() < 0.03
     compare("1-NN, the first 750 digits", seconds, "online-cp", peer_seconds)
 
-    def stepwise():
-        predictor = conformal.Predictor(model, labels=10)
-        for row, label in zip(x[:750], y, strict=False):
-            predictor.region(row)
-            predictor.update(row, label)
-
-    report("1-NN, the first 750 digits, a step at a time", "Python", timed(stepwise)[0])
-    classifier = conformal.ConformalClassifier(threads=1)
-    seconds, _ = timed(lambda: classifier.fit(x[:7291], y[:7291]).predict_set(x[7291:]), 2)
-    report("1-NN, fit 7,291 digits and predict 2,007", "scikit-learn API", seconds)
-
 
 def ridge(rng):
     x = rng.normal(size=(5000, 20))
@@ -96,51 +85,9 @@ def scalars(rng):
     compare("Simple Jumper, 100,000 p-values", seconds, "crepes", peer_seconds)
 
 
-def models(rng):
-    def classes(steps, width):
-        x = rng.random((steps, width))
-        return x, rng.random(steps) < x[:, 0]
-
-    path = ocm.JunctionTree([(at, at + 1) for at in range(9)])
-    cases = [
-        (ocm.Markov(), 10**6, lambda n: (None, rng.integers(2, size=n))),
-        (ocm.Markov(order=3), 10**5, lambda n: (None, rng.integers(4, size=n))),
-        (ocm.Gaussian(), 10**6, lambda n: (None, rng.normal(size=n))),
-        (ocm.GaussLinear(), 10**5, lambda n: (rng.normal(size=(n, 20)), rng.normal(size=n))),
-        (ocm.Poisson(), 10**5, lambda n: (None, rng.poisson(10, n))),
-        (ocm.Geometric(), 10**6, lambda n: (None, rng.geometric(0.2, n) - 1)),
-        (ocm.Exponential(), 10**6, lambda n: (None, rng.exponential(size=n))),
-        (ocm.Uniform(), 10**6, lambda n: (None, rng.random(n))),
-        (path, 10**5, lambda n: (rng.integers(2, size=(n, 10)), None)),
-        (conformal.Scores(), 10**6, lambda n: (None, rng.normal(size=n))),
-        (conformal.Universal(10), 200_000, lambda n: classes(n, 1)),
-        (conformal.Universal(), 30_000, lambda n: classes(n, 1)),
-        (conformal.Universal(), 10_000, lambda n: classes(n, 4)),
-    ]
-    for model, most, draw in cases:
-        for steps in (most // 10, most):
-            x, y = draw(steps)
-            seconds, _ = timed(partial(online, model, x, y), 2)
-            name = "JunctionTree" if model is path else repr(model)
-            shape = "" if x is None else f" x {x.shape[1]}"
-            report(
-                f"{name}, {steps:,}{shape}",
-                "Python",
-                seconds,
-                f"{seconds / steps * 1e9:,.0f} ns a step",
-            )
-
-    symbols = rng.integers(3, size=2500)
-    seconds, _ = timed(lambda: ocm.Markov().summarise(symbols).sample(1000))
-    report("1,000 uniform draws of 2,500 symbols", "Python", seconds)
-    symbols = rng.integers(2, size=10**6)
-    seconds, _ = timed(lambda: conformal.deficiency(symbols, ocm.Markov()), 2)
-    report("deficiency of 1,000,000 symbols", "Python", seconds)
-
-
 def main():
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for job in (nearest_neighbours, ridge, scalars, models):
+        for job in (nearest_neighbours, ridge, scalars):
             job(np.random.default_rng(0))
 
 

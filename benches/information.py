@@ -8,7 +8,7 @@ import time
 import warnings
 
 import numpy as np
-from timing import best_of, compare, report
+from timing import best_of, compare
 
 import prequential as preq
 
@@ -40,21 +40,9 @@ def against_the_peer(x: np.ndarray, y: np.ndarray, depth: int) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore", preq.DataWarning)
-    x, y = np.random.default_rng(0).integers(0, 3, (2, 1_000_000), dtype=np.uint8)
+    x, y = np.random.default_rng(0).integers(0, 3, (2, 2500), dtype=np.uint8)
     for depth in (1, 3):
-        against_the_peer(x[:2500], y[:2500], depth)
-    jobs = {
-        f"{name}, 3 symbols, depth 3": lambda name=name: preq.directed_information(x, y, 3, name)
-        for name in ("E1", "E2", "E3", "E4")
-    }
-    jobs["entropy_rate, 3 symbols, depth 10"] = lambda: preq.entropy_rate(x)
-    jobs["the same with running values"] = lambda: preq.entropy_rate(x, running=True)
-    for job, call in jobs.items():
-        report(f"{job}, 1,000,000 steps", "Python", best_of(call, 3, CPU)[0])
-    stream = preq.FlowStream(3)
-    pairs = list(zip(x[:2000].tolist(), y[:2000].tolist(), strict=True))
-    seconds, _ = best_of(lambda: [stream.update(*pair) for pair in pairs], 3, CPU)
-    report("FlowStream.update, 2,000 single steps", "Python", seconds)
+        against_the_peer(x, y, depth)
     if sys.platform == "linux":
         setup = "x = np.random.default_rng(0).integers(0, 4, (2, 10**8), dtype=np.uint8)"
         for call, size in (("directed_information(*x)", 2e8), ("entropy_rate(x[0], 8)", 1e8)):

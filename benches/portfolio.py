@@ -41,9 +41,6 @@ def main() -> None:
     pair = stocks.select("iroqu", "kinar").to_numpy()
     for relatives in (pair[:250], pair, stocks.to_numpy()):
         race(relatives)
-    for model in (preq.Laplace(2), preq.Markov(2, order=1)):
-        seconds, run = cpu(partial(preq.fund_of_funds, pair, model, threads=1))
-        report(f"fund of funds, {model!r}", "Python", seconds, f"wealth {run.final_wealth:.4f}")
 
 
 if __name__ == "__main__":

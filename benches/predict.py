@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import time
-from functools import partial
 
 import numpy as np
-from timing import best_of, compare, report
+from timing import best_of, compare
 from trees import lagged_sum
 
 import prequential as preq
@@ -44,26 +43,7 @@ def against_bayesml(x: np.ndarray) -> None:
 
 
 def main() -> None:
-    sources = {size: lagged_sum(size, 1_000_000) for size in (2, 4, 256)}
-    against_bayesml(sources[2])
-    models = [preq.KT(4), preq.Markov(4, 3), preq.LZ78(4)]
-    models += [preq.CTW(*setting) for setting in [(2, 30), (4, 3), (4, 10), (256, 64)]]
-    for model in models:
-        for steps in (1000, 1_000_000):
-            x = sources[len(model.alphabet)][:steps]
-            seconds, _ = best_of(lambda model=model, x=x: model.fresh().update(x), 2, CPU)
-            report(f"{model!r}.update, {steps:,} steps", "Python", seconds)
-    rng = np.random.default_rng(0)
-    for job, call in {
-        "CTW(2, 10).sample, 1,000,000 steps": partial(preq.CTW().sample, 1_000_000),
-        "quantise, 1,000,000 values": partial(preq.quantise, rng.normal(size=1_000_000)),
-        "backward_estimate, 1,000,000 steps": partial(preq.backward_estimate, sources[2]),
-        "nml_regret, 256 symbols, 10^9 steps": partial(preq.nml_regret, 256, 10**9),
-        "minimax_redundancy, 50 x 50": partial(
-            preq.minimax_redundancy, rng.dirichlet([1] * 50, 50)
-        ),
-    }.items():
-        report(job, "Python", best_of(call, 3, CPU)[0])
+    against_bayesml(lagged_sum(2, 1_000_000))
 
 
 if __name__ == "__main__":

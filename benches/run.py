@@ -11,6 +11,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 AREAS = [
+    "features",
     "scan",
     "trust",
     "loading",
@@ -21,11 +22,9 @@ AREAS = [
     "conformal",
     "classify",
     "coding",
-    "denoising",
     "portfolio",
     "startup",
 ]
-CRITERION = ["--warm-up-time", "0.2", "--measurement-time", "1", "--sample-size", "10"]
 
 
 def main() -> None:
@@ -36,9 +35,6 @@ def main() -> None:
         print(f"\n== {area}", flush=True)
         # A process each, so that no area inherits another's threads or memory.
         subprocess.run([sys.executable, FOLDER / f"{area}.py"], check=True)
-        if (FOLDER / f"{area}.rs").exists():
-            cargo = ["cargo", "bench", "--quiet", "--bench", area, "--", *CRITERION]
-            subprocess.run(cargo, cwd=FOLDER.parent, check=True)
 
 
 if __name__ == "__main__":

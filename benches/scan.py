@@ -5,6 +5,7 @@ from __future__ import annotations
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ import prequential as preq
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
 from markets import simulate  # noqa: E402
-from scanning import dated, pairs, tick_streams  # noqa: E402
+from scanning import dated, pairs  # noqa: E402
 
 PEAK_MEMORY = """
 import resource, time, numpy as np, prequential as preq
@@ -64,54 +65,32 @@ def beside_a_loop() -> None:
     compare("scan 20 x 2,500 symbols, E4 with p-values, 1 thread", ours, "pair loop", loop)
 
 
-def features() -> None:
-    small, large = simulate(1, 10, 500).prices, simulate(1, 500, link="linear").prices
-    zones, followers = simulate(1, 300, time_zones=True), simulate(1, slow_followers=True).prices
+def other_inputs() -> None:
+    large = simulate(1, 500, link="linear").prices
+    followers = simulate(1, slow_followers=True).prices
     frame, holidays = dated(large), dated(simulate(1, 500, holidays="missing").prices)
-    ticks, symbols = tick_streams(0, (5, 1)), np.random.default_rng(0).integers(0, 3, (2500, 50))
     jobs = {
-        "scan 10 x 500": lambda: preq.scan(small).table,
         "scan 500 x 2,500": lambda: preq.scan(large).table,
         "scan 500 x 2,500, a dated frame": lambda: preq.scan(frame).table,
         "scan 500 x 2,500, each its own holidays": lambda: preq.scan(holidays).table,
-        "scan 500 x 2,500, size": lambda: preq.scan(large, channel="size").table,
-        "scan 500 x 2,500, given one": lambda: preq.scan(large, given="0").table,
-        "scan 300 x 2,500, 3 clocks": lambda: preq.scan(zones.prices, closes=zones.closes).table,
-        "the same, overlaps": lambda: preq.scan(zones.prices, closes=zones.closes).overlaps,
         "scan 60 x 2,500, 1,500 links examined": lambda: preq.scan(followers).links,
-        "scan 60 x 2,500, Granger": lambda: preq.scan(followers, estimator="granger").table,
-        "scan 50 x 2,500 symbols": lambda: preq.scan(symbols).table,
-        "scan 50 x 2,500 symbols, E4": lambda: preq.scan(symbols, estimator="E4").table,
-        "scan 500,000 ticks": lambda: preq.scan(ticks).table,
         "rolling scan 60 x 2,500, 17 windows of 500": lambda: preq.rolling_scan(followers, 500),
         "17 separate scans of 60 x 500": lambda: [preq.scan(followers[:500]) for _ in range(17)],
     }
     for job, call in jobs.items():
         report(job, "Python", best_of(call, 3)[0])
-    long = simulate(2, 100, 25_000).prices
-    tenth, whole = (best_of(lambda n=n: preq.scan(long[:n]).table)[0] for n in (2500, 25_000))
-    report("scan 100 x 25,000", "Python", whole, f"{whole / tenth:.1f}x a tenth of the days")
 
 
 def command_line() -> None:
     report("demo", "command line", best_of(lambda: command("demo"), 3)[0])
     with tempfile.TemporaryDirectory() as folder:
-        for series, days in ((10, 500), (500, 2500)):
-            path = Path(folder, f"{series}.csv")
-            dated(simulate(1, series, days, link="linear").prices).write_csv(path)
-            job = f"scan a CSV of {series} x {days:,}"
-            report(job, "command line", best_of(lambda path=path: command("scan", path), 3)[0])
-        page = ("--report", Path(folder, "report.html"), "--force")
-        report(
-            "the same, with a report",
-            "command line",
-            best_of(lambda: command("scan", path, *page), 2)[0],
-        )
-        report(
-            "pair, from that file",
-            "command line",
-            best_of(lambda: command("pair", 0, 1, "--data", path), 3)[0],
-        )
+        path = Path(folder, "prices.csv")
+        dated(simulate(1, 500, link="linear").prices).write_csv(path)
+        for job, options in {
+            "scan a CSV of 500 x 2,500": (),
+            "the same, with a report": ("--report", Path(folder, "report.html"), "--force"),
+        }.items():
+            report(job, "command line", best_of(partial(command, "scan", path, *options), 3)[0])
     for name in ("sp500_452_closes.csv.gz", "world_indices"):
         if (real := TESTS.parents[1] / "shared/data" / name).exists():
             report(
@@ -134,7 +113,7 @@ def scale() -> None:
 def main() -> None:
     beside_pyinform()
     beside_a_loop()
-    features()
+    other_inputs()
     command_line()
     scale()
 

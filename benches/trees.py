@@ -5,11 +5,10 @@ from __future__ import annotations
 import sys
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from information import added_memory
-from timing import best_of, command, compare, report
+from timing import best_of, compare
 
 import prequential as preq
 
@@ -49,26 +48,13 @@ def main() -> None:
         against_vlmc("source", sources[size], size, depth)
         noise = np.random.default_rng(0).integers(0, size, 1_000_000, dtype=np.uint8)
         against_vlmc("noise", noise, size, depth)
-    wide = lagged_sum(256, 1_000_000)
-    tree = preq.context_tree(sources[4])
-    for job, call in {
-        "256 symbols, depth 64": lambda: preq.context_tree(wide, 64),
-        "top 10, 4 symbols, depth 10": lambda: preq.context_tree(sources[4], top=10),
-        "score": lambda: tree.score(sources[4]),
-        "simulate": lambda: tree.simulate(1_000_000),
-    }.items():
-        report(f"{job}, 1,000,000 steps", "Python", best_of(call, 3, CPU)[0])
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "symbols.txt")
-        for steps in (1000, 1_000_000):
-            path.write_bytes(bytes(sources[2][:steps] + ord("0")))
-            seconds, _ = best_of(lambda: command("tree", path), 3)
-            report(f"2 symbols, depth 10, {steps:,} steps", "command line", seconds)
-        if sys.platform == "linux":
-            setup = f"import vlmc; x = np.fromfile({str(path)!r}, 'u1') - 48; listed = x.tolist()"
+    if sys.platform == "linux":
+        with tempfile.NamedTemporaryFile() as file:
+            sources[2].tofile(file.name)
+            setup = f"import vlmc; x = np.fromfile({file.name!r}, 'u1'); listed = x.tolist()"
             ours = added_memory(setup, "preq.context_tree(x, 30)")
             theirs = added_memory(setup, "vlmc.VLMC(2, max_depth=30, method='bct').fit([listed])")
-            print(f"memory at depth 30: {ours / 1e6:.0f} MB; vlmc {theirs / 1e6:.0f} MB")
+        print(f"memory at depth 30: {ours / 1e6:.0f} MB; vlmc {theirs / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":
