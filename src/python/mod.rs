@@ -1,6 +1,8 @@
 //! The extension module `prequential._core`. It only converts: arrays in and out, errors to
 //! exceptions.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod call;
 mod numbers;
 
