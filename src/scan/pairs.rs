@@ -1,6 +1,7 @@
 //! Tests every source against a range of targets, lag by lag.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::{Mutex, PoisonError};
 
 use super::Scan;
 use super::planes::BLOCK;
@@ -81,6 +82,9 @@ impl Scan {
             drivers = runner.map_with(targets.clone(), Tester::default, find)?;
         }
         let batch = BATCH.min(rows.len().div_ceil(runner.threads())).max(1);
+        // Testers outlive a pass, since a long series makes their memory slow to get again.
+        let idle = Mutex::new(Vec::new());
+        let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, &alignment) in alignments.iter().enumerate() {
             let mut timeline = Timeline::new(self, targets.clone(), alignment);
             for lag in lags.clone() {
@@ -89,9 +93,11 @@ impl Scan {
                 let is_first = index == 0 && lag == *lags.start();
                 let is_last = index + 1 == alignments.len() && lag == *lags.end();
                 let batches = rows.chunks_mut(batch).zip(drivers.chunks(batch));
-                runner.map_with(batches, Vec::new, |testers, (batch, drivers)| {
+                runner.map(batches, |(batch, drivers)| {
+                    let mut testers = idle().pop().unwrap_or_default();
                     batch.iter_mut().filter(|_| is_first).for_each(Rows::open);
-                    pass.test(batch, drivers, testers, runner)?;
+                    pass.test(batch, drivers, &mut testers, runner)?;
+                    idle().push(testers);
                     batch.iter_mut().filter(|_| is_last).for_each(Rows::close);
                     runner.advance(batch.len())
                 })?;
@@ -138,34 +144,43 @@ impl Pass<'_> {
         let given = &scan.settings.given;
         testers.resize_with(testers.len().max(batch.len()), Tester::default);
         let mut is_aimed = [false; BATCH];
-        let mut sources = Vec::with_capacity(BLOCK);
+        let mut sources = vec![Vec::new(); batch.len()];
         for (index, block) in scan.blocks().enumerate() {
-            for (member, rows) in batch.iter_mut().enumerate() {
-                let (target, tester) = (rows.target, &mut testers[member]);
-                scan.aligned(block.clone(), target, alignment, &mut sources);
+            for (member, (rows, sources)) in batch.iter().zip(&mut sources).enumerate() {
+                scan.aligned(block.clone(), rows.target, alignment, sources);
                 if !given.is_empty() {
                     sources.retain(|source| !given.contains(source));
                 }
-                let aim = (target, alignment, lag);
                 if !sources.is_empty() && !std::mem::replace(&mut is_aimed[member], true) {
                     let conditions = conditions(&drivers[member], None, lag);
-                    tester.aim(scan, aim, &conditions, timeline);
-                }
-                match timeline {
-                    Some(timeline) if !sources.is_empty() => {
-                        tester.test_planes(scan, &timeline.planes[index], block.len());
-                        self.record(rows, tester, sources.iter().map(|&s| (s, s - block.start)));
-                    }
-                    _ => {
-                        for few in sources.chunks(FEW) {
-                            tester.test_singly(scan, aim, few);
-                            self.record(rows, tester, few.iter().copied().zip(0..));
-                            runner.advance(0)?;
-                        }
-                    }
+                    testers[member].aim(scan, (rows.target, alignment, lag), &conditions, timeline);
+                    runner.advance(0)?;
                 }
             }
-            runner.advance(0)?;
+            let members = batch.iter_mut().zip(&sources).zip(&mut *testers);
+            let mut members: Vec<_> =
+                members.filter(|((_, sources), _)| !sources.is_empty()).collect();
+            let Some(planes) = timeline.map(|timeline| &timeline.planes[index]) else {
+                for ((rows, sources), tester) in members {
+                    for few in sources.chunks(FEW) {
+                        tester.test_singly(scan, (rows.target, alignment, lag), few);
+                        self.record(rows, tester, few.iter().copied().zip(0..));
+                        runner.advance(0)?;
+                    }
+                }
+                continue;
+            };
+            for end in planes.tiles() {
+                let testers = members.iter_mut().map(|(_, tester)| tester);
+                for tester in testers.filter(|tester| tester.fills(planes.tiles().len())) {
+                    tester.count_tile(scan, planes, end);
+                }
+                runner.advance(0)?;
+            }
+            for ((rows, sources), tester) in members {
+                tester.test_planes(scan, planes, block.len());
+                self.record(rows, tester, sources.iter().map(|&s| (s, s - block.start)));
+            }
         }
         // A given series is itself tested given the others.
         for (rows, drivers) in batch.iter_mut().zip(drivers) {

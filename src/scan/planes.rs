@@ -1,4 +1,4 @@
-//! Counting the levels of 256 sources at once.
+//! Counting the levels of up to 256 sources at once.
 //!
 //! A row holds, for one instant, one bit per source for each level. Adding the rows on which a
 //! target was in some state gives that state's counts for every source. Carry-save adders do the
@@ -18,41 +18,59 @@ pub(super) type Counts = [[u32; BLOCK]; LEVELS];
 /// Rows added before a count could pass 255; a multiple of 8.
 const RUN: usize = 248;
 
-/// One bit per source. Source `32 * b + j` is bit `b` of byte `j`, which is the order in which
-/// [`sum`] leaves the counts.
-type Plane = [[u8; 8]; WORDS];
-const WORDS: usize = BLOCK / 64;
-type Bits = [u64; WORDS];
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Row([Plane; LEVELS - 1]);
+/// A bit for each of 64 sources.
+type Word = [u8; 8];
+/// A bit for each source of a block. Source `8 * WORDS * b + j` is bit `b` of byte `j`, which is the
+/// order in which [`sum`] leaves the counts.
+type Plane<const WORDS: usize> = [Word; WORDS];
+/// The planes in a row. The top level is whatever is at no other level and not missing.
+const PLANES: usize = LEVELS - 1;
+const CACHE_LINE: usize = 64;
+/// The rows of a tile take this many bytes, which the cache keeps from one target to the next.
+const TILE_BYTES: usize = 1 << 21;
 
 /// The levels of a block of sources at each instant of a timeline.
+#[derive(Default)]
 pub(super) struct Planes {
-    /// The top level is whatever is at no other level and not missing.
-    rows: Vec<Row>,
-    missing: Vec<Plane>,
+    /// The words in a plane: 1, 2 or 4. A narrow block costs that much less.
+    words: usize,
+    /// From `first` on, which starts a cache line, a row for each instant.
+    rows: Vec<Word>,
+    first: usize,
+    missing: Vec<Word>,
     any_missing: Vec<bool>,
 }
 
-impl Planes {
-    pub const ROW_BYTES: usize = size_of::<Row>() + size_of::<Plane>() + 1;
+fn words_for(sources: usize) -> usize {
+    sources.div_ceil(64).next_power_of_two()
+}
 
-    /// `ranks_of(source, ranks)` gives a source's rank at each of the `instants`.
+impl Planes {
+    /// The memory that an instant takes, in a block of this many sources.
+    pub fn row_bytes(sources: usize) -> usize {
+        words_for(sources) * LEVELS * size_of::<Word>() + 1
+    }
+
+    /// Starts afresh. `ranks_of(source, ranks)` gives a source's rank at each of the `instants`.
     #[inline(always)]
-    pub fn new(
+    pub fn paint(
+        &mut self,
         sources: usize,
         instants: usize,
         mut ranks_of: impl FnMut(usize, &mut Vec<u8>),
-    ) -> Self {
-        let mut rows = vec![Row::default(); instants];
-        let mut missing = vec![Plane::default(); instants];
-        let mut ranks = Vec::new();
+    ) {
+        let (words, spare) = (words_for(sources), CACHE_LINE / size_of::<Word>());
+        let Self { rows, missing, .. } = self;
+        for (planes, len) in [(&mut *rows, PLANES * instants + spare), (&mut *missing, instants)] {
+            planes.clear();
+            planes.resize(len * words, Word::default());
+        }
+        let first = rows.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<Word>();
+        let (width, mut ranks) = (words * size_of::<Word>(), Vec::new());
         let mut bytes = vec![vec![0u8; instants]; LEVELS];
-        for byte in 0..sources.min(32) {
+        for byte in 0..sources.min(width) {
             bytes.iter_mut().for_each(|bytes| bytes.fill(0));
-            for (bit, source) in (byte..sources).step_by(32).enumerate() {
+            for (bit, source) in (byte..sources).step_by(width).enumerate() {
                 ranks_of(source, &mut ranks);
                 ranks.iter_mut().for_each(|rank| *rank = level(*rank));
                 for (bytes, wanted) in bytes.iter_mut().zip([0, 1, 2, 3, level(MISSING)]) {
@@ -61,46 +79,70 @@ impl Planes {
                     }
                 }
             }
-            for (instant, (row, missing)) in rows.iter_mut().zip(&mut missing).enumerate() {
-                for (plane, bytes) in row.0.iter_mut().chain([missing]).zip(&bytes) {
-                    plane.as_flattened_mut()[byte] = bytes[instant];
-                }
+            let levels = bytes[0].iter().zip(&bytes[1]).zip(&bytes[2]).zip(&bytes[3]);
+            let rows = rows[first..].as_flattened_mut().chunks_exact_mut(PLANES * width);
+            for (row, (((&a, &b), &c), &d)) in rows.zip(levels) {
+                (0..).zip([a, b, c, d]).for_each(|(plane, bits)| row[plane * width + byte] = bits);
+            }
+            if bytes[PLANES].iter().fold(0, |any, bits| any | bits) != 0 {
+                let planes = missing.as_flattened_mut().chunks_exact_mut(width);
+                planes.zip(&bytes[PLANES]).for_each(|(plane, &bits)| plane[byte] = bits);
             }
         }
-        let any_missing = missing.iter().map(|plane| *plane != Plane::default()).collect();
-        Self { rows, missing, any_missing }
+        let is_set = |plane: &[Word]| plane.iter().any(|&word| word != Word::default());
+        self.any_missing = missing.chunks_exact(words).map(is_set).collect();
+        (self.words, self.first) = (words, first);
     }
 
-    /// Counts each source's levels over the rows `instants`.
+    /// Where each tile of rows ends.
+    pub fn tiles(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
+        let instants = self.any_missing.len();
+        let tiles = size_of_val(&self.rows[..]).div_ceil(TILE_BYTES);
+        (1..tiles + 1).map(move |tile| (instants as u64 * tile as u64 / tiles as u64) as u32)
+    }
+
+    /// Counts each source's levels over the rows `instants`, on top of `counts` unless `afresh`.
     #[inline(always)]
-    pub fn count(&self, instants: &[u32], counts: &mut Counts) {
-        static EMPTY: Row = Row([[[0; 8]; 4]; LEVELS - 1]);
-        if instants.is_empty() {
+    pub fn count(&self, instants: &[u32], counts: &mut Counts, afresh: bool) {
+        match self.words {
+            1 => self.count_in::<1>(instants, counts, afresh),
+            2 => self.count_in::<2>(instants, counts, afresh),
+            _ => self.count_in::<4>(instants, counts, afresh),
+        }
+    }
+
+    #[inline(always)]
+    fn count_in<const WORDS: usize>(&self, instants: &[u32], counts: &mut Counts, afresh: bool) {
+        let all_rows = self.rows[self.first..].as_chunks::<WORDS>().0.as_chunks::<PLANES>().0;
+        let missing = self.missing.as_chunks::<WORDS>().0.as_chunks::<1>().0;
+        if afresh && instants.is_empty() {
             *counts = [[0; BLOCK]; LEVELS];
         }
-        let (mut rows, mut gaps) = ([&EMPTY.0; RUN], [std::array::from_ref(&EMPTY.0[0]); RUN]);
+        let (no_row, no_gap) = (&[[[0; 8]; WORDS]; PLANES], &[[[0; 8]; WORDS]]);
+        let (mut rows, mut gaps) = ([no_row; RUN], [no_gap; RUN]);
         for (index, run) in instants.chunks(RUN).enumerate() {
             let mut gap_count = 0;
             for (row, &instant) in rows.iter_mut().zip(run) {
-                *row = &self.rows[instant as usize].0;
+                *row = &all_rows[instant as usize];
                 if self.any_missing[instant as usize] {
-                    gaps[gap_count] = std::array::from_ref(&self.missing[instant as usize]);
+                    gaps[gap_count] = &missing[instant as usize];
                     gap_count += 1;
                 }
             }
             let (row_end, gap_end) = (run.len().next_multiple_of(8), gap_count.next_multiple_of(8));
-            rows[run.len()..row_end].fill(&EMPTY.0);
-            gaps[gap_count..gap_end].fill(std::array::from_ref(&EMPTY.0[0]));
+            rows[run.len()..row_end].fill(no_row);
+            gaps[gap_count..gap_end].fill(no_gap);
 
-            let mut top = [run.len() as u8; BLOCK];
+            let mut top = [[run.len() as u8; 64]; WORDS];
+            let top = top.as_flattened_mut();
             if gap_count > 0 {
-                subtract(&mut top, &sum(&gaps[..gap_end])[0]);
+                subtract(top, sum(&gaps[..gap_end]).as_flattened().as_flattened());
             }
             for (counts, found) in counts.iter_mut().zip(&sum(&rows[..row_end])) {
-                subtract(&mut top, found);
-                record(counts, found, index == 0);
+                subtract(top, found.as_flattened());
+                record(counts, found.as_flattened(), afresh && index == 0);
             }
-            record(&mut counts[LEVELS - 1], &top, index == 0);
+            record(&mut counts[LEVELS - 1], top, afresh && index == 0);
         }
     }
 }
@@ -112,12 +154,12 @@ pub(super) fn level(rank: u8) -> u8 {
 }
 
 #[inline(always)]
-fn subtract(from: &mut [u8; BLOCK], counts: &[u8; BLOCK]) {
+fn subtract(from: &mut [u8], counts: &[u8]) {
     from.iter_mut().zip(counts).for_each(|(from, count)| *from -= count);
 }
 
 #[inline(always)]
-fn record(totals: &mut [u32; BLOCK], counts: &[u8; BLOCK], is_first: bool) {
+fn record(totals: &mut [u32; BLOCK], counts: &[u8], is_first: bool) {
     if is_first {
         totals.iter_mut().zip(counts).for_each(|(total, &count)| *total = count.into());
     } else {
@@ -135,7 +177,7 @@ fn add(digit: &mut u64, a: u64, b: u64) -> u64 {
 
 /// Each source's number of set bits in each of `N` planes, over rows that come in eights.
 #[inline(always)]
-fn sum<const N: usize>(rows: &[&[Plane; N]]) -> [[u8; BLOCK]; N] {
+fn sum<const N: usize, const WORDS: usize>(rows: &[&[Plane<WORDS>; N]]) -> [[[u8; 64]; WORDS]; N] {
     let mut totals = [[[0u64; WORDS]; N]; 8];
     for eight in rows.as_chunks::<8>().0 {
         // Hiding the length keeps this a loop, which the compiler vectorises at any width.
@@ -155,14 +197,16 @@ fn sum<const N: usize>(rows: &[&[Plane; N]]) -> [[u8; BLOCK]; N] {
             }
         }
     }
-    let mut counts = [[0; BLOCK]; N];
+    let mut counts = [[[0; 64]; WORDS]; N];
     for (plane, counts) in counts.iter_mut().enumerate() {
-        let mut digits: [Bits; 8] = totals.each_ref().map(|digit| digit[plane]);
+        let mut digits: [[u64; WORDS]; 8] = totals.each_ref().map(|digit| digit[plane]);
         // Transpose the 8 x 8 bits at each byte position, so that a byte holds one source's count.
-        swap_bits::<1>(&mut digits, 0x5555_5555_5555_5555);
-        swap_bits::<2>(&mut digits, 0x3333_3333_3333_3333);
-        swap_bits::<4>(&mut digits, 0x0f0f_0f0f_0f0f_0f0f);
-        for (bytes, word) in counts.as_chunks_mut().0.iter_mut().zip(digits.as_flattened()) {
+        swap_bits::<1, WORDS>(&mut digits, 0x5555_5555_5555_5555);
+        swap_bits::<2, WORDS>(&mut digits, 0x3333_3333_3333_3333);
+        swap_bits::<4, WORDS>(&mut digits, 0x0f0f_0f0f_0f0f_0f0f);
+        for (bytes, word) in
+            counts.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(digits.as_flattened())
+        {
             *bytes = word.to_le_bytes();
         }
     }
@@ -170,7 +214,7 @@ fn sum<const N: usize>(rows: &[&[Plane; N]]) -> [[u8; BLOCK]; N] {
 }
 
 #[inline(always)]
-fn swap_bits<const SHIFT: usize>(digits: &mut [Bits; 8], mask: u64) {
+fn swap_bits<const SHIFT: usize, const WORDS: usize>(digits: &mut [[u64; WORDS]; 8], mask: u64) {
     for pair in 0..4 {
         let low = pair / SHIFT * 2 * SHIFT + pair % SHIFT;
         let (mut a, mut b) = (digits[low], digits[low + SHIFT]);
@@ -202,8 +246,10 @@ mod tests {
 
     #[test]
     fn planes_count_as_a_histogram_does() {
-        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-        for (sources, steps) in [(1, 0), (3, 7), (33, 248), (200, 249), (256, 1000)] {
+        let (mut rng, mut planes) = (Xoshiro256PlusPlus::seed_from_u64(0), Planes::default());
+        for (sources, steps) in
+            [(1, 0), (3, 7), (33, 248), (64, 300), (65, 300), (128, 9), (129, 249), (256, 1000)]
+        {
             let mut rank = |source| match rng.random_range(0..250) {
                 _ if source == 1 => 0,
                 rank @ ..240 => rank,
@@ -216,11 +262,11 @@ mod tests {
             let steps: Vec<u32> = (0..steps).map(|_| rng.random_range(0..400)).collect();
             let (mut slow, mut fast) = ([[0; BLOCK]; LEVELS], [[9; BLOCK]; LEVELS]);
             count_singly(&levels, &steps, &mut slow);
-            let planes = Planes::new(sources, 400, |source, out| out.clone_from(&ranks[source]));
+            planes.paint(sources, 400, |source, out| out.clone_from(&ranks[source]));
             for backend in Backend::available() {
                 backend.run(
                     #[inline(always)]
-                    || planes.count(&steps, &mut fast),
+                    || planes.count(&steps, &mut fast, true),
                 );
                 assert!(slow.iter().zip(&fast).all(|(a, b)| a[..sources] == b[..sources]));
             }

@@ -88,9 +88,22 @@ impl Strata {
         }
     }
 
-    /// Tallies a block of `sources`, whose levels in a cell `count` supplies.
+    /// The windows in each cell, which ascend.
+    pub fn cells(&self) -> impl ExactSizeIterator<Item = &[u32]> {
+        let start = |cell: usize| cell.checked_sub(1).map_or(0, |before| self.ends[before]);
+        (0..self.ends.len() - 1)
+            .map(move |cell| &self.members[start(cell) as usize..self.ends[cell] as usize])
+    }
+
+    /// Tallies a block of `sources`. `count` supplies their levels in a cell, given its number and
+    /// its windows.
     #[inline(always)]
-    pub fn tally(&self, sources: usize, count: impl Fn(&[u32], &mut Counts), into: &mut Tallies) {
+    pub fn tally(
+        &self,
+        sources: usize,
+        count: impl Fn(usize, &[u32], &mut Counts),
+        into: &mut Tallies,
+    ) {
         into.groups.clear();
         into.groups.resize(sources.div_ceil(LANES), Default::default());
         let mut start = 0;
@@ -98,8 +111,8 @@ impl Strata {
             if ends[1] == start {
                 continue;
             }
-            for (counts, &end) in into.counts.iter_mut().zip(ends) {
-                count(&self.members[start as usize..end as usize], counts);
+            for (outcome, (counts, &end)) in into.counts.iter_mut().zip(ends).enumerate() {
+                count(2 * stratum + outcome, &self.members[start as usize..end as usize], counts);
                 start = end;
             }
             let half = usize::from(stratum >= self.first_upper);

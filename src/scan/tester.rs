@@ -3,10 +3,13 @@
 use super::Scan;
 use super::cmh::{Tally, Verdicts, verdicts};
 use super::lanes::LANES;
-use super::planes::{Planes, count_singly, level};
+use super::planes::{Counts, Planes, count_singly, level};
 use super::schedule::Alignment;
 use super::strata::{Strata, Tallies};
 use super::timeline::Timeline;
+
+/// With fewer of a cell's windows in a tile, adding up the tiles costs more than the cache saves.
+const FEWEST_IN_TILE: usize = 64;
 
 /// A series to condition on, and the lag at which to read it.
 pub(super) type Given = (usize, usize);
@@ -16,6 +19,8 @@ pub(super) type Given = (usize, usize);
 pub(super) struct Tester {
     strata: Strata,
     tallies: Tallies,
+    /// For each cell, how many of its windows the tiles so far held, and the counts over them.
+    counted: Vec<(usize, Counts)>,
     reader: Reader,
     /// The schedule whose windows `rows` locates on the timeline, if any.
     located: Option<(usize, Alignment)>,
@@ -101,6 +106,28 @@ impl Tester {
         );
     }
 
+    /// Whether each of so many `tiles` would hold enough of a cell's windows to be counted alone.
+    pub fn fills(&self, tiles: usize) -> bool {
+        tiles > 1 && self.rows.len() >= FEWEST_IN_TILE * tiles * self.strata.cells().len()
+    }
+
+    /// Counts the rows from where the last call ended up to `end`, for [`Tester::test_planes`].
+    pub fn count_tile(&mut self, scan: &Scan, planes: &Planes, end: u32) {
+        self.counted.resize(self.strata.cells().len(), (0, [[0; _]; _]));
+        scan.settings.backend.run(
+            #[inline(always)]
+            || {
+                for ((done, counts), rows) in self.counted.iter_mut().zip(self.strata.cells()) {
+                    let rest = &rows[*done..];
+                    let in_tile = rest.partition_point(|&row| row < end);
+                    planes.count(&rest[..in_tile], counts, false);
+                    *done += in_tile;
+                }
+            },
+        );
+    }
+
+    /// Tests a block of `sources`, counting them now unless that was done tile by tile.
     pub fn test_planes(&mut self, scan: &Scan, planes: &Planes, sources: usize) {
         scan.settings.backend.run(
             #[inline(always)]
@@ -108,11 +135,15 @@ impl Tester {
                 self.strata.tally(
                     sources,
                     #[inline(always)]
-                    |rows, counts| planes.count(rows, counts),
+                    |cell, rows, counts| match self.counted.get(cell) {
+                        Some((_, counted)) => *counts = *counted,
+                        None => planes.count(rows, counts, true),
+                    },
                     &mut self.tallies,
                 );
             },
         );
+        self.counted.clear();
         self.judge(scan);
     }
 
@@ -132,7 +163,7 @@ impl Tester {
                     self.reader.read_for(scan, target, (source, alignment, lag), levels);
                     levels.iter_mut().for_each(|rank| *rank = level(*rank));
                 }
-                let count = |steps: &[u32], counts: &mut _| count_singly(levels, steps, counts);
+                let count = |_, steps: &[u32], counts: &mut _| count_singly(levels, steps, counts);
                 self.strata.tally(sources.len(), count, &mut self.tallies);
             },
         );

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Scan;
-use super::planes::{BLOCK, Planes};
+use super::planes::Planes;
 use super::schedule::Alignment;
 use super::tester::Reader;
 use crate::error::check_room;
@@ -27,7 +27,7 @@ impl Timeline {
         let sources = scan.series.len();
         let targets = &scan.series[targets];
         let steps: usize = targets.iter().map(|series| series.ranks.len()).sum();
-        let row_bytes = sources.div_ceil(BLOCK) * Planes::ROW_BYTES;
+        let row_bytes = scan.blocks().map(|block| Planes::row_bytes(block.len())).sum::<usize>();
         let most =
             if sources < FEWEST_SOURCES { 0 } else { (steps / 3).min(MOST_BYTES / row_bytes) };
 
@@ -54,13 +54,13 @@ impl Timeline {
 
     /// Makes the planes for `lag`.
     pub fn paint(&mut self, scan: &Scan, lag: usize, runner: &Runner) -> Result<()> {
-        self.planes.clear();
-        self.planes = runner.map(scan.blocks(), |block| {
+        self.planes.resize_with(scan.blocks().count(), Planes::default);
+        runner.map(scan.blocks().zip(&mut self.planes), |(block, planes)| {
             let mut reader = Reader::default();
-            Ok(scan.settings.backend.run(
+            scan.settings.backend.run(
                 #[inline(always)]
                 || {
-                    Planes::new(
+                    planes.paint(
                         block.len(),
                         self.instants.len(),
                         #[inline(always)]
@@ -68,9 +68,10 @@ impl Timeline {
                             let source = (block.start + place, self.alignment, lag);
                             reader.read(scan, source, (&self.instants, None), ranks);
                         },
-                    )
+                    );
                 },
-            ))
+            );
+            Ok(())
         })?;
         Ok(())
     }

@@ -29,10 +29,14 @@ def test_threads_and_instruction_sets_change_nothing(monkeypatch):
         assert_same(found.links, expected.links)
 
 
-def test_a_pair_is_the_same_alone_and_among_hundreds():
-    prices = simulate(1, 270, 900, holidays="missing", late_listings=True).prices
-    table = preq.scan(prices).table
-    for source, target in [(0, 1), (269, 3), (255, 256), (40, 269)]:
+# The long panels are counted tile by tile, in planes of each width.
+@pytest.mark.parametrize(
+    ("series", "days"), [(270, 900), (270, 20_000), (70, 40_000), (9, 150_000)]
+)
+def test_a_pair_is_the_same_alone_and_among_many(series, days):
+    prices = simulate(1, series, days, holidays="missing", late_listings=True).prices
+    table, last = preq.scan(prices).table, series - 1
+    for source, target in [(0, 1), (last, 3), (255 % series, 256 % series), (5, last)]:
         alone = row(preq.scan(prices[:, [source, target]]).table, "0", "1")
         among = row(table, str(source), str(target))
         assert [alone[key] for key in OWN[2:]] == [among[key] for key in OWN[2:]]
