@@ -6,7 +6,8 @@ mod weights;
 
 use serde::{Deserialize, Serialize};
 
-use self::{dense::Dense, sparse::Sparse};
+use self::dense::Dense;
+use self::sparse::{AHEAD, Sparse};
 use super::{Predictor, Product, TreePrior};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
@@ -110,9 +111,12 @@ impl Predictor for Ctw {
         match &mut self.tree {
             Tree::Dense(tree) => tree.step_all(symbols, laws, &mut self.prob),
             Tree::Sparse(tree) => {
-                for (&symbol, probs) in symbols.iter().zip(laws.chunks_exact_mut(m)) {
-                    tree.predict(probs);
-                    self.prob.times(tree.learn(symbol));
+                for (few, laws) in symbols.chunks(AHEAD).zip(laws.chunks_mut(AHEAD * m)) {
+                    tree.fetch_for(few);
+                    for (&symbol, probs) in few.iter().zip(laws.chunks_exact_mut(m)) {
+                        tree.predict(probs);
+                        self.prob.times(tree.learn(symbol));
+                    }
                 }
             }
         }
@@ -125,9 +129,12 @@ impl Predictor for Ctw {
         match &mut self.tree {
             Tree::Dense(tree) => tree.observe_all(symbols, chances, &mut self.prob),
             Tree::Sparse(tree) => {
-                for (&symbol, chance) in symbols.iter().zip(chances) {
-                    *chance = tree.learn(symbol);
-                    self.prob.times(*chance);
+                for (few, chances) in symbols.chunks(AHEAD).zip(chances.chunks_mut(AHEAD)) {
+                    tree.fetch_for(few);
+                    for (&symbol, chance) in few.iter().zip(chances) {
+                        *chance = tree.learn(symbol);
+                        self.prob.times(*chance);
+                    }
                 }
             }
         }

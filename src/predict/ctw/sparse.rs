@@ -3,13 +3,20 @@
 //! A chain of contexts that never branched has one set of counts, so it is one node. Each symbol
 //! therefore adds at most two nodes, whatever the depth.
 
+use std::sync::OnceLock;
+
 use serde::{Deserialize, Serialize};
 
 use super::weights::{Weights, reweigh};
 use crate::error::{Result, ensure};
 use crate::predict::slots::{Row, Slots};
 use crate::predict::{TreePrior, grow};
+use crate::simd::prefetch;
 use crate::symbols::Symbol;
+
+/// The steps whose nodes are fetched together, once a tree has more bytes than a core's cache.
+pub(super) const AHEAD: usize = 16;
+const CACHED: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Node {
@@ -37,6 +44,9 @@ pub(super) struct Sparse {
     unarchived: usize,
     #[serde(skip)]
     path: Vec<usize>,
+    /// [`TreePrior::log2_stop_within`] for each number of levels.
+    #[serde(skip)]
+    stops: OnceLock<Vec<f64>>,
 }
 
 /// Where the current context leaves the tree.
@@ -52,8 +62,8 @@ enum Exit {
 impl Sparse {
     pub fn new(prior: TreePrior) -> Self {
         let (recent, unarchived) = (vec![0; prior.depth()], prior.depth());
-        let (nodes, archive, path) = Default::default();
-        Self { prior, nodes, slots: Slots::default(), archive, recent, unarchived, path }
+        let (nodes, slots, archive, path, stops) = Default::default();
+        Self { prior, nodes, slots, archive, recent, unarchived, path, stops }
     }
 
     pub fn prior(&self) -> TreePrior {
@@ -100,12 +110,48 @@ impl Sparse {
         }
     }
 
+    /// Asks for the nodes that the next few `symbols` will visit. One walk waits for memory at every
+    /// node, but these take turns, and so wait together.
+    pub fn fetch_for(&self, symbols: &[Symbol]) {
+        if symbols.len() < 2 || size_of_val(&self.nodes[..]) < CACHED {
+            return;
+        }
+        let behind = |step: usize, depth: usize| match depth.checked_sub(step) {
+            Some(depth) => self.behind(depth),
+            None => symbols[step - 1 - depth],
+        };
+        let mut walks: [(usize, usize); AHEAD] = std::array::from_fn(|step| (step, 0));
+        let mut walking = symbols.len().min(AHEAD);
+        while walking > 0 {
+            for &(_, index) in &walks[..walking] {
+                let node = &self.nodes[index];
+                prefetch(self.slots.of(node.row).as_ptr());
+                prefetch(self.archive[..node.end as usize].as_ptr_range().end.wrapping_sub(1));
+            }
+            for walk in 0..std::mem::take(&mut walking) {
+                let (step, index) = walks[walk];
+                let Node { row, depth, .. } = self.nodes[index];
+                if (depth as usize) < self.prior.depth()
+                    && let Some(child) = self.slots.child(row, behind(step, depth as usize))
+                {
+                    prefetch(&self.nodes[child].weights);
+                    prefetch(&self.nodes[child].end);
+                    walks[walking] = (step, child);
+                    walking += 1;
+                }
+            }
+        }
+    }
+
     /// The weights of the two parts of a chain from depth `top`, cut below `depth`.
     fn cut(&self, node: &Node, top: usize, depth: usize) -> (Weights, Weights) {
         if self.prior.is_full() {
             return (Weights::LEAF, Weights::LEAF);
         }
-        let stop = |levels| self.prior.log2_stop_within(levels);
+        let stops = self.stops.get_or_init(|| {
+            (0..=self.prior.depth() + 1).map(|levels| self.prior.log2_stop_within(levels)).collect()
+        });
+        let stop = |levels: usize| stops[levels];
         let (above, below) = (depth + 1 - top, node.depth as usize - depth);
         let pass = above as f64 * self.prior.log2_split();
         if node.depth as usize == self.prior.depth() {
