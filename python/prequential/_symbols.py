@@ -13,10 +13,11 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from ._arrays import numbers, whole
-from ._core.symbols import MAX_ALPHABET, MISSING, distinct
+from ._core.symbols import MAX_ALPHABET, MISSING, distinct, number_objects, number_rows
 from .errors import InputError, LimitError
 
 Labels = tuple[Any, ...]
@@ -153,14 +154,13 @@ def _read(values: Any, name: str) -> Symbols:
         return _from_numbers(np.frombuffer(text, "u1" if narrow else "<u4"), name, chr)
     if isinstance(values, bytes | bytearray):
         return _from_numbers(np.frombuffer(values, np.uint8), name)
+    if isinstance(values, pl.Series) and values.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _from_text_column(values, name)
     if hasattr(values, "__array__") or isinstance(values, memoryview):
         return _from_array(values, name)
     if isinstance(values, Set | Mapping) or not isinstance(values, Iterable):
         raise InputError(f"{name} must be a sequence of symbols, not {reprlib.repr(values)}")
     items = values if isinstance(values, list | tuple) else list(values)
-    if items and type(items[0]) is int:
-        with suppress(TypeError, ValueError):
-            return _from_numbers(np.frombuffer(bytes(items), np.uint8), name)
     return _from_objects(items, name)
 
 
@@ -172,13 +172,30 @@ def _from_array(values: Any, name: str) -> Symbols:
         array = (array if has_mask else np.asarray(array))[:, 0]
     if array.ndim != 1:
         raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
-    if array.dtype.kind not in "biuf" or (has_mask and np.ma.is_masked(array)):
+    if has_mask and np.ma.is_masked(array):
         return _from_objects(array.tolist(), name)
+    if array.dtype.kind in "SU" and array.itemsize:
+        codes, firsts = number_rows(np.ascontiguousarray(array)[:, None].view(np.uint8))
+        return _from_codes(codes, array[firsts].tolist(), name)
+    if array.dtype.kind not in "biuf":
+        return _from_objects(array if array.dtype.kind == "O" else array.tolist(), name)
     if array.dtype.kind == "f" and "int" in str(getattr(values, "dtype", "")).lower():
         # A column of integers with nulls arrives as floats, which would merge large labels.
         listed = values.to_list() if hasattr(values, "to_list") else values.tolist()
         return _from_objects(listed, name)
     return _from_numbers(array, name, bool if array.dtype.kind == "b" else None)
+
+
+def _from_text_column(column: pl.Series, name: str) -> Symbols:
+    # None of these calls needs polars' threads, which a forked child lacks.
+    text = column.cast(pl.String)
+    labels = [
+        label for label in text.gather(text.arg_unique()[: MAX_ALPHABET + 2]) if label is not None
+    ]
+    if len(labels) > MAX_ALPHABET:
+        raise _too_many(name)
+    codes = text.cast(pl.Enum(labels)).to_physical().to_numpy()
+    return _from_numbers(codes, name, lambda code: labels[int(code)])
 
 
 def _from_numbers(array: NDArray[Any], name: str, meaning: Any = None) -> Symbols:
@@ -191,18 +208,19 @@ def _from_numbers(array: NDArray[Any], name: str, meaning: Any = None) -> Symbol
     return Symbols(name, array, found, meanings, nans)
 
 
-def _from_objects(items: Sequence[Any], name: str) -> Symbols:
+def _from_objects(items: Sequence[Any] | NDArray[Any], name: str) -> Symbols:
     try:
-        seen = dict.fromkeys(items)
+        return _from_codes(*number_objects(items, is_missing), name)
     except TypeError as error:
         raise InputError(f"{name} must be one sequence of labels: {error}") from None
-    meanings = [None, *(item for item in seen if not is_missing(item))]
-    if len(meanings) > MAX_ALPHABET + 1:
+
+
+def _from_codes(codes: NDArray[Any], meanings: list[Any], name: str) -> Symbols:
+    """From each step's place in `meanings`."""
+    if len(meanings) > MAX_ALPHABET + 1 or sum(m is not None for m in meanings) > MAX_ALPHABET:
         raise _too_many(name)
-    index = dict.fromkeys(seen, 0) | {item: place for place, item in enumerate(meanings)}
-    values = np.fromiter(map(index.__getitem__, items), np.uint32, len(items))
     meanings = [item.item() if isinstance(item, np.generic) else item for item in meanings]
-    return Symbols(name, values, np.arange(len(meanings), dtype=np.uint32), meanings, 0)
+    return Symbols(name, codes, np.arange(len(meanings), dtype=codes.dtype), meanings, 0)
 
 
 def _too_many(name: str) -> LimitError:

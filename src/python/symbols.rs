@@ -1,15 +1,19 @@
 //! `prequential._core.symbols`, and the [`Symbols`] argument that other bindings take.
 
+use hashbrown::HashMap;
 use numpy::ndarray::{ArrayView1, ArrayViewD, Axis, Ix1, Slice};
-use numpy::{Element, IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use super::call::long_call;
 use super::numbers::{Numbers, NumbersView, with_view};
 use crate::Error;
-use crate::error::{Result, ensure};
-use crate::symbols::{BLOCK, Distinct, Label, Lookup, MISSING, Quantiser, Sequence, Symbol};
+use crate::error::{Result, ensure, with_room};
+use crate::symbols::{
+    BLOCK, Distinct, Label, Lookup, MAX_ALPHABET, MISSING, Quantiser, Sequence, Symbol,
+};
 
 /// What `prequential._symbols.encode` returns: an array, where it lies, and its labels' symbols.
 ///
@@ -90,6 +94,70 @@ fn distinct<'py>(py: Python<'py>, values: Numbers<'py>) -> PyResult<(Bound<'py, 
     with_view!(values.view(), values => distinct_of(py, line(&values)?))
 }
 
+type Numbered<'py, T> = PyResult<(Bound<'py, PyArray1<Symbol>>, Vec<T>)>;
+
+/// Each item's place among the distinct ones, and those in order of appearance. The first is
+/// `None`, for every item that `is_missing`. It stops once there are too many for an alphabet.
+#[pyfunction]
+fn number_objects<'py>(
+    items: Bound<'py, PyAny>,
+    is_missing: Bound<'py, PyAny>,
+) -> Numbered<'py, Bound<'py, PyAny>> {
+    let py = items.py();
+    let (mut codes, mut labels) =
+        (with_room(items.len()?, "the symbols")?, vec![py.None().into_bound(py)]);
+    // Lists mostly repeat a few objects, whose addresses spare Python's hashing.
+    let (by_value, mut by_address) = (PyDict::new(py), HashMap::new());
+    for item in items.try_iter()? {
+        let item = item?;
+        codes.push(match by_address.get(&item.as_ptr()) {
+            Some(&code) => code,
+            None => match by_value.get_item(&item)? {
+                Some(code) => code.extract()?,
+                None if is_missing.call1((&item,))?.is_truthy()? => 0,
+                None if labels.len() > MAX_ALPHABET + 1 => break,
+                None => {
+                    let code = labels.len() as Symbol;
+                    by_value.set_item(&item, code)?;
+                    by_address.insert(item.as_ptr(), code);
+                    labels.push(item);
+                    code
+                }
+            },
+        });
+        if codes.len() % BLOCK == 0 {
+            py.check_signals()?;
+        }
+    }
+    Ok((codes.into_pyarray(py), labels))
+}
+
+/// Each row's place among the distinct ones, and where each of those first appears. It stops
+/// once there are too many for an alphabet.
+#[pyfunction]
+fn number_rows<'py>(py: Python<'py>, rows: PyReadonlyArray2<'py, u8>) -> Numbered<'py, usize> {
+    let (bytes, width) = (rows.as_slice()?, rows.as_array().ncols().max(1));
+    let (codes, firsts) = long_call(py, None, |runner| {
+        let mut codes = with_room(bytes.len() / width, "the symbols")?;
+        let (mut places, mut firsts) = (HashMap::new(), Vec::new());
+        for block in bytes.chunks(BLOCK * width) {
+            for row in block.chunks_exact(width) {
+                let code = *places.entry(row).or_insert_with(|| {
+                    firsts.push(codes.len());
+                    firsts.len() as Symbol - 1
+                });
+                codes.push(code);
+            }
+            if firsts.len() > MAX_ALPHABET {
+                break;
+            }
+            runner.advance(0)?;
+        }
+        Ok((codes, firsts))
+    })?;
+    Ok((codes.into_pyarray(py), firsts))
+}
+
 /// Each value's level, or NaN: cut at `thresholds`, or else into `levels` quantiles.
 #[pyfunction]
 fn quantise<'py>(
@@ -119,7 +187,9 @@ fn quantise<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MISSING", MISSING)?;
-    module.add("MAX_ALPHABET", crate::symbols::MAX_ALPHABET)?;
+    module.add("MAX_ALPHABET", MAX_ALPHABET)?;
     module.add_function(wrap_pyfunction!(distinct, module)?)?;
+    module.add_function(wrap_pyfunction!(number_objects, module)?)?;
+    module.add_function(wrap_pyfunction!(number_rows, module)?)?;
     module.add_function(wrap_pyfunction!(quantise, module)?)
 }

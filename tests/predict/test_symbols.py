@@ -111,3 +111,39 @@ def test_quantise_is_not_misled_by_conversion_to_doubles():
     assert preq.quantise(np.array([2**63 - 1, -(2**63), 0])).tolist() == [2, 0, 1]
     singles = np.float32([-0.2, -0.1, 0.1, 0.2])
     assert preq.quantise(singles, thresholds=[-0.1, 0.1]).tolist() == [0, 1, 1, 2]
+
+
+TEXTS = [["up", "down", "é", ""][code] for code in np.random.default_rng(0).integers(0, 4, 9000)]
+HOLDERS = {
+    "unicode": np.array,
+    "swapped and strided": lambda words: np.array(words, ">U9").repeat(2)[::2],
+    "variable width": lambda words: np.array(words, np.dtypes.StringDType()),
+    "objects": lambda words: np.array(words, object),
+    "distinct objects": lambda words: [word.encode().decode() for word in words],
+    "polars": pl.Series,
+    "polars chunks": lambda words: pl.concat([pl.Series(words[:7]), pl.Series(words[7:])]),
+    "polars categories": lambda words: pl.Series(["unused", *words], dtype=pl.Categorical)[1:],
+    "polars enum": lambda words: pl.Series(words, dtype=pl.Enum(["z", "up", "", "é", "down"])),
+    "pandas": pd.Series,
+    "pandas categories": lambda words: pd.Series(words, dtype="category"),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_text_labels_agree_however_they_are_held(holder):
+    labels = sorted(set(TEXTS))
+    codes = np.array([labels.index(word) for word in TEXTS])
+    found = preq.entropy_rate(HOLDERS[holder](TEXTS), 2)
+    assert (found.alphabet, found.bits) == (tuple(labels), preq.entropy_rate(codes, 2).bits)
+    if holder.startswith("p"):
+        broken = preq.entropy_rate(HOLDERS[holder]([*TEXTS[:-9], None, *TEXTS[-8:]]), 2)
+        assert broken.bits == preq.entropy_rate(np.r_[codes[:-9], np.nan, codes[-8:]], 2).bits
+
+
+@pytest.mark.parametrize("holder", [list, np.array, pl.Series])
+def test_one_label_too_many_is_refused(holder):
+    labels = [str(number) for number in range(65_537)]
+    assert len(preq.entropy_rate(holder(labels[1:]), 0).alphabet) == 65_536
+    for extra in ([], ["a", "b", "c"]):
+        with pytest.raises(preq.LimitError, match="65,536 distinct"):
+            preq.entropy_rate(holder(labels + extra), 0)
