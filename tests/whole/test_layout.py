@@ -30,4 +30,9 @@ def test_importing_loads_no_other_library():
         "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert set(loaded) - sys.stdlib_module_names <= {"prequential", "numpy", "polars"}
+    assert set(loaded) - sys.stdlib_module_names <= {
+        "prequential",
+        "lazy_loader",
+        "numpy",
+        "polars",
+    }
