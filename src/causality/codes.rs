@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::symbols::{MAX_ALPHABET, MISSING, Symbol};
+use crate::symbols::{BLOCK, MAX_ALPHABET, MISSING, Symbol};
 
 /// Steps numbered between looks at the runner.
 const PIECE: usize = 1 << 16;
@@ -120,16 +120,19 @@ pub(super) fn group(
     key: impl Fn(u32) -> usize,
     runner: &Runner,
 ) -> Result<(Vec<u32>, Vec<u32>)> {
+    // Finding a piece's keys first lets their loads run ahead of the counting.
+    let keys_of = |piece: &[u32]| piece.iter().map(|&step| key(step) as u32).collect::<Vec<_>>();
     let mut next = vec![0u32; keys + 2];
-    for piece in steps.chunks(PIECE) {
-        piece.iter().for_each(|&step| next[key(step) + 2] += 1);
+    for piece in steps.chunks(BLOCK) {
+        keys_of(piece).into_iter().for_each(|key| next[key as usize + 2] += 1);
         runner.advance(0)?;
     }
     (1..=keys).for_each(|id| next[id + 1] += next[id]);
     let mut sorted = vec![0; steps.len()];
-    for piece in steps.chunks(PIECE) {
-        for &step in piece {
-            let place = &mut next[key(step) + 1];
+    for piece in steps.chunks(BLOCK) {
+        let (next, sorted) = (&mut next[1..], &mut sorted[..]);
+        for (key, &step) in keys_of(piece).into_iter().zip(piece) {
+            let place = &mut next[key as usize];
             sorted[*place as usize] = step;
             *place += 1;
         }

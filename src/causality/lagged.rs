@@ -146,7 +146,7 @@ impl Job<'_> {
             flow.update(&x.codes.ids, &y.codes.ids, &quiet)?;
             return Ok(flow.rate().map_or([f64::NAN; 2], |rate| [rate.lagged, rate.reverse]));
         };
-        let (m, mut terms) = (mx * my, Terms::new(self.estimator, mx, my));
+        let (m, mut terms) = (mx * my, Terms::new(self.estimator, mx, my).without_forward());
         let (mut pairs, mut joint) = (Vec::new(), vec![0.0; block_len(m) * m]);
         let (mut flows, mut seen) = (vec![Flow::default(); block_len(m)], vec![false; m]);
         let (mut total, mut steps) = (Flow::default(), 0);

@@ -24,8 +24,11 @@ const BLOCK_CELLS: usize = 2048;
 ///
 /// let coin: Vec<u32> = (0..2001u32).map(|i| i.pow(2).wrapping_mul(2_654_435_761) >> 31).collect();
 /// let mut flow = DirectedInformation::with_ctw(Estimator::E4, 2, 2, 1)?;
+/// let bias = flow.null_mean(&coin[1..], &coin[..2000], 20, &Runner::default())?;
 /// flow.update(&coin[1..], &coin[..2000], &Runner::default())?;
 /// assert!(flow.rate()?.lagged > 0.9 && flow.rate()?.reverse < 0.05);
+/// assert!(flow.corrected(bias)?.reverse.abs() < 0.005);
+/// assert!(flow.null_mean(&coin[1..], &coin[..2000], 20, &Runner::default()).is_err());
 /// # Ok::<(), prequential::Error>(())
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -208,6 +211,12 @@ impl<P: Predictor> DirectedInformation<P> {
         Ok(mean_flow(self.curve.total(), steps, self.is_duplicate()))
     }
 
+    /// The [`rate`](Self::rate) less a [`null_mean`](Self::null_mean): about zero, of either sign,
+    /// for unrelated series.
+    pub fn corrected(&self, null_mean: Flow) -> Result<Flow> {
+        Ok(mean_flow(self.rate()? + null_mean / -1.0, 1, self.is_duplicate()))
+    }
+
     /// The number of scored steps and the estimate from them, at each point kept.
     pub fn running(&self) -> impl Iterator<Item = (u64, Flow)> {
         let duplicate = self.is_duplicate();
@@ -222,11 +231,19 @@ pub(crate) fn mean_flow(total: Flow, steps: u64, duplicate: bool) -> Flow {
     if duplicate { Flow { forward: rate.forward, ..Flow::default() } } else { rate }
 }
 
+/// A number of shifts that suits series of `len` steps. The null mean of a short pair is noisy and
+/// cheap; that of a long pair is neither.
+pub fn null_shifts(len: usize) -> usize {
+    (1_000_000 / len.max(1)).clamp(2, 20)
+}
+
 impl<P: Predictor + Clone + Sync> DirectedInformation<P> {
     /// What this estimator would report, on average, if the series were unrelated: its bias.
     ///
     /// The source is rotated in time by each of `shifts` offsets, from a quarter to three quarters
     /// of its length. That keeps each series' own dynamics and breaks the link between them.
+    /// [`null_shifts`] suggests how many. Fails on an estimator that has already learnt, whose
+    /// bias is no longer that of its estimate.
     pub fn null_mean(
         &self,
         source: &(impl Sequence + ?Sized),
@@ -235,6 +252,7 @@ impl<P: Predictor + Clone + Sync> DirectedInformation<P> {
         runner: &Runner,
     ) -> Result<Flow> {
         let len = source.len();
+        ensure!(self.steps() == 0, "this estimator has learnt; find the null mean with a new one");
         ensure!((1..=10_000).contains(&shifts), "shifts must be from 1 to 10,000, not {shifts}");
         runner.begin(len.saturating_mul(shifts));
         let curves = runner.map(0..shifts, |shift| {

@@ -1,6 +1,5 @@
 //! What each step adds to the four estimators of directed information.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use std::ops::{Add, Div};
 use std::str::FromStr;
 
@@ -8,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::simd::Backend;
+use crate::stats::fast::log2;
 use crate::symbols::Symbol;
 
 /// The estimators of Jiao, Permuter, Zhao, Kim and Weissman (2013).
@@ -102,6 +102,7 @@ type Lanes = [f64; LANES];
 pub struct Terms {
     estimator: Estimator,
     backend: Backend,
+    has_forward: bool,
     alphabets: (usize, usize),
     /// For each symbol of the source, then of the target: its share of the joint law.
     marginals: Vec<Lanes>,
@@ -112,12 +113,17 @@ impl Terms {
     pub fn new(estimator: Estimator, source_alphabet: usize, target_alphabet: usize) -> Self {
         let marginals = vec![[0.0; LANES]; source_alphabet + target_alphabet];
         let alphabets = (source_alphabet, target_alphabet);
-        Self { estimator, backend: Backend::default(), alphabets, marginals }
+        Self { estimator, backend: Backend::default(), has_forward: true, alphabets, marginals }
     }
 
     /// The same on another back end, which gives the same bits.
     pub fn on(self, backend: Backend) -> Self {
         Self { backend, ..self }
+    }
+
+    /// The same, but leaving `forward`, which is most of the work, at zero.
+    pub(crate) fn without_forward(self) -> Self {
+        Self { has_forward: false, ..self }
     }
 
     /// Writes each step's terms into `terms`. `joint` has each step's law of the pair, whose
@@ -175,6 +181,7 @@ impl Terms {
         };
         let mut forward = [0.0; LANES];
         match estimator {
+            _ if !self.has_forward => {}
             Estimator::E1 => {
                 let y = lanes(|i| target.symbols[at[i]] as usize);
                 let (law, own) = (given(y), lanes(|i| target.laws[at[i] * my + y[i]]));
@@ -245,25 +252,6 @@ fn add_log_ratio(sum: &mut Lanes, weight: Lanes, above: Lanes, below: Lanes) {
     }
 }
 
-/// A logarithm with no branch and no table, so that it vectorises. It is finite for every input,
-/// which makes `0 log 0` zero.
-#[inline(always)]
-fn log2(value: f64) -> f64 {
-    const ONE: u64 = 1.0f64.to_bits();
-    const TWO_TO_52: f64 = (1u64 << 52) as f64;
-    const FRACTION: u64 = (1 << 52) - 1;
-    // Splits the value into a power of two and a mantissa from sqrt(1/2) to sqrt(2).
-    let shifted = value.to_bits().wrapping_add(ONE - FRAC_1_SQRT_2.to_bits());
-    let exponent = f64::from_bits(TWO_TO_52.to_bits() | (shifted >> 52)) - (TWO_TO_52 + 1023.0);
-    let mantissa = f64::from_bits((shifted & FRACTION) + FRAC_1_SQRT_2.to_bits());
-    // ln(mantissa) = 2 atanh(s).
-    let s = (mantissa - 1.0) / (mantissa + 1.0);
-    let (s2, s4) = (s * s, (s * s) * (s * s));
-    let even = 1.0 + s4 * (1.0 / 5.0 + s4 * (1.0 / 9.0 + s4 * (1.0 / 13.0 + s4 * (1.0 / 17.0))));
-    let odd = 1.0 / 3.0 + s4 * (1.0 / 7.0 + s4 * (1.0 / 11.0 + s4 * (1.0 / 15.0)));
-    exponent + 2.0 * LOG2_E * s * (even + s2 * odd)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{collection::vec, prelude::*};
@@ -300,12 +288,6 @@ mod tests {
     }
 
     proptest! {
-        #[test]
-        fn the_logarithm_is_accurate(mantissa in 1.0f64..2.0, exponent in -300i32..300) {
-            let value = mantissa * 2f64.powi(exponent);
-            prop_assert!((log2(value) - value.log2()).abs() <= 2e-15 * value.log2().abs().max(1.0));
-        }
-
         #[test]
         fn every_back_end_gives_the_plain_terms(
             (mx, my) in (1usize..5, 1usize..5),

@@ -11,7 +11,7 @@ use crate::error::{Result, with_room};
 use crate::information::{self, DirectedInformation, Flow, Running};
 use crate::predict::TreePrior;
 use crate::saved::Saved;
-use crate::symbols::Symbol;
+use crate::symbols::{Sequence, Symbol};
 
 /// Forward, reverse, mutual, lagged and instantaneous.
 fn parts(flow: Flow) -> [f64; 5] {
@@ -89,6 +89,11 @@ impl Stream {
         self.0.brief(py, |stream| stream.rate().map(parts))
     }
 
+    fn corrected(&self, py: Python<'_>, null_mean: [f64; 5]) -> PyResult<[f64; 5]> {
+        let [forward, reverse, _, lagged, _] = null_mean;
+        self.0.brief(py, |stream| stream.corrected(Flow { forward, reverse, lagged }).map(parts))
+    }
+
     /// The distinct symbols of the source and of the target, and whether they are one series.
     fn seen(&self, py: Python<'_>) -> PyResult<(usize, usize, bool)> {
         self.0.brief(py, |stream| {
@@ -110,10 +115,10 @@ impl Stream {
         py: Python<'_>,
         source: Symbols<'_>,
         target: Symbols<'_>,
-        shifts: usize,
     ) -> PyResult<[f64; 5]> {
         let (source, target) = (source.view(), target.view());
         self.0.long(py, |stream, runner| {
+            let shifts = information::null_shifts(source.len());
             stream.null_mean(&source, &target, shifts, runner).map(parts)
         })
     }

@@ -1,7 +1,7 @@
 //! Elementary functions and chi-square tails without branches or calls, so that loops over them
 //! vectorise. Each is tested against `libm` or `statrs`.
 
-use std::f64::consts::{FRAC_2_PI, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LN_2, LOG2_E};
 
 /// [`ln_ratio_near_one`] holds while neither number is more than this times the other.
 pub const LN_RATIO_RANGE: f64 = 1.25;
@@ -36,6 +36,24 @@ pub fn ln(x: f32) -> f32 {
     let square = s * s;
     let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
     exponent as f32 * std::f32::consts::LN_2 + s * series
+}
+
+/// log2 x, to 2e-15. It is finite for every input, which makes `0 log 0` zero.
+#[inline(always)]
+pub fn log2(value: f64) -> f64 {
+    const ONE: u64 = 1.0f64.to_bits();
+    const TWO_TO_52: f64 = (1u64 << 52) as f64;
+    const FRACTION: u64 = (1 << 52) - 1;
+    // Splits the value into a power of two and a mantissa from sqrt(1/2) to sqrt(2).
+    let shifted = value.to_bits().wrapping_add(ONE - FRAC_1_SQRT_2.to_bits());
+    let exponent = f64::from_bits(TWO_TO_52.to_bits() | (shifted >> 52)) - (TWO_TO_52 + 1023.0);
+    let mantissa = f64::from_bits((shifted & FRACTION) + FRAC_1_SQRT_2.to_bits());
+    // ln(mantissa) = 2 atanh(s).
+    let s = (mantissa - 1.0) / (mantissa + 1.0);
+    let (s2, s4) = (s * s, (s * s) * (s * s));
+    let even = 1.0 + s4 * (1.0 / 5.0 + s4 * (1.0 / 9.0 + s4 * (1.0 / 13.0 + s4 * (1.0 / 17.0))));
+    let odd = 1.0 / 3.0 + s4 * (1.0 / 7.0 + s4 * (1.0 / 11.0 + s4 * (1.0 / 15.0)));
+    exponent + 2.0 * LOG2_E * s * (even + s2 * odd)
 }
 
 /// e^x for x from -700 to 0, to a relative 1e-8.
@@ -100,6 +118,8 @@ mod tests {
             assert_close(ln_ratio_near_one(ratio, 1.0), libm::log(ratio), 1e-12);
             let x = 1.03f32.powi(step - 500);
             assert_close(ln(x).into(), libm::log(x.into()), 1e-6);
+            let x = 1.517f64.powi(step - 500);
+            assert!((log2(x) - libm::log2(x)).abs() <= 2e-15 * libm::log2(x).abs().max(1.0));
         }
     }
 

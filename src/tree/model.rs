@@ -166,13 +166,19 @@ impl ContextTree {
         Ok(rows)
     }
 
-    /// The leaf that a past starts with, unless the past is too short to tell.
-    fn leaf<'a>(&self, mut newest_first: impl Iterator<Item = &'a Symbol>) -> Option<&Leaf> {
-        let mut node = self.nodes[0];
+    /// The number of leaves.
+    pub(crate) fn size(&self) -> usize {
+        self.leaves.len()
+    }
+
+    /// The number of the leaf that a past starts with, unless it is too short or broken to tell.
+    #[inline]
+    pub(crate) fn leaf<'a>(&self, newest_first: impl Iterator<Item = &'a Symbol>) -> Option<usize> {
+        let (mut node, mut past) = (self.nodes[0], newest_first.take_while(|&&s| s != MISSING));
         loop {
             match node {
-                Node::Leaf(leaf) => return Some(&self.leaves[leaf as usize]),
-                Node::Split(first) => node = self.nodes[(first + newest_first.next()?) as usize],
+                Node::Leaf(leaf) => return Some(leaf as usize),
+                Node::Split(first) => node = self.nodes[(first + past.next()?) as usize],
             }
         }
     }
@@ -245,7 +251,7 @@ pub struct TreeSource<'a> {
 
 impl TreeSource<'_> {
     fn leaf(&self) -> Option<&Leaf> {
-        self.tree.leaf(self.recent.iter())
+        self.tree.leaf(self.recent.iter()).map(|leaf| &self.tree.leaves[leaf])
     }
 }
 

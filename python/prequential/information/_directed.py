@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _DEPTH = 3
 _STEPS_PER_CONTEXT = 3
-# The null mean of a short pair is noisy and cheap; that of a long pair is neither.
-_NULL_STEPS, _FEWEST_SHIFTS, _MOST_SHIFTS = 1_000_000, 2, 20
+# Up to this many steps times pairs of symbols, printing a result computes its null mean.
+_CHEAP_NULL = 1_000_000
 
 
 class Flow(NamedTuple):
@@ -178,19 +178,16 @@ class DirectedInformation(_Estimate):
 
         It is computed on first use, from the arrays passed in; those over 1 MB were not copied.
         """
-        shifts = min(max(_NULL_STEPS // len(self._series[0]), _FEWEST_SHIFTS), _MOST_SHIFTS)
-        return Flow(*self._start(running=False).null_mean(*self._series, shifts))
+        return Flow(*self._start(running=False).null_mean(*self._series))
 
     @property
     def corrected(self) -> Flow:
         """The rates less their `null_mean`: about zero, of either sign, for unrelated series."""
-        flow = Flow(*(rate - bias for rate, bias in zip(self.rates, self.null_mean, strict=True)))
-        *_, duplicate = self._stream.seen()
-        return Flow(flow.forward, 0.0, flow.forward, 0.0, flow.forward) if duplicate else flow
+        return Flow(*self._stream.corrected(self.null_mean))
 
     def _columns(self) -> dict[str, Flow]:
         columns = super()._columns()
-        is_cheap = self.n * self._sizes[0] * self._sizes[1] <= _NULL_STEPS
+        is_cheap = self.n * self._sizes[0] * self._sizes[1] <= _CHEAP_NULL
         if is_cheap or "null_mean" in vars(self):
             with suppress(InputError):
                 columns |= {"null mean": self.null_mean, "corrected": self.corrected}

@@ -207,9 +207,11 @@ impl LeadTarget {
         runner: &Runner,
     ) -> Result<Self> {
         let (mut steps, mut unbroken) = (with_room(base.ids.len(), "the steps")?, 0);
-        for step in 0..base.ids.len() as u32 {
-            unbroken = if outcomes.at(step) == MISSING { 0 } else { unbroken + 1 };
-            steps.extend((unbroken > depth && base.at(step) != MISSING).then_some(step));
+        for (step, (&outcome, &stratum)) in (0..).zip(outcomes.ids.iter().zip(&base.ids)) {
+            unbroken = if outcome == MISSING { 0 } else { unbroken + 1 };
+            if unbroken > depth && stratum != MISSING {
+                steps.push(step);
+            }
         }
         let table = |strata: Codes| Table::new(&steps, &strata, &outcomes, runner);
         let tables = Reach::refine(depth, (&base, &outcomes), runner, table)?;

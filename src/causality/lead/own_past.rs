@@ -25,11 +25,6 @@ pub(super) fn best_tree(series: &Codes, depth: usize, runner: &Runner) -> Result
 
 /// The leaf that each step's past starts with, or [`MISSING`] where a gap hides it.
 pub(super) fn leaves(series: &Codes, tree: &ContextTree, runner: &Runner) -> Result<Codes> {
-    let (contexts, steps) = (tree.contexts(), series.ids.len());
-    let leaf = |step: usize| {
-        let past = series.ids[..step].iter().rev();
-        let place = contexts.partition_point(|c| c.iter().le(past.clone())).checked_sub(1)?;
-        contexts[place].iter().eq(past.take(contexts[place].len())).then_some(place as u64)
-    };
-    Codes::number(leaf, steps, contexts.len() as u64, runner)
+    let leaf = |step: usize| Some(tree.leaf(series.ids[..step].iter().rev())? as u64);
+    Codes::number(leaf, series.ids.len(), tree.size() as u64, runner)
 }
