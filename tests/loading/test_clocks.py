@@ -68,11 +68,10 @@ def test_closes_outrank_tickers_and_equal_clocks_are_shared():
     names = ["^HSI", "^DJI", "fund", "A", "^N225"]
     clocks = closing_times(names, days("2024-01-02"), {"fund": "NYSE", "^N225": "05:00 UTC"})
     assert clocks.of_series == [0, 1, 1, None, 2]
-    assert clocks.origins == ["ticker", "ticker", "closes", None, "closes"]
     assert clocks.labels[0] == "XHKG, 16:00 Asia/Hong_Kong"
     assert clocks.labels[3:] == [None, "05:00 UTC"]
     listed = closing_times(["a", "b", "c"], days(), ["05:00 UTC", None, "XLON"])
-    assert listed.origins == ["closes", None, "closes"]
+    assert listed.labels == ["05:00 UTC", None, "XLON, 16:30 Europe/London"]
 
 
 @pytest.mark.parametrize(

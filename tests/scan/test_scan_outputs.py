@@ -65,7 +65,7 @@ def test_no_file_is_replaced_unasked_or_by_a_failure(frame, prices, tmp_path, mo
     report.write_text("mine")
     with pytest.raises(SystemExit, match="exists"):
         main(["scan", prices, "--report", str(report)])
-    monkeypatch.setattr("prequential.leads._report.page", lambda *_: 1 / 0)
+    monkeypatch.setattr("prequential.leads._report._sections", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         preq.scan(frame).report(report, overwrite=True)
     assert report.read_text() == "mine"

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .._files import atomic_output, check_output
+from .._files import check_output
 from .._text import printable
 from ..errors import InputError
 from ..leads import RollingResult, ScanResult
@@ -122,10 +122,9 @@ def write_report(
     result: ScanResult, rolling: RollingResult | None, report: Path | None, force: bool
 ) -> None:
     if report is not None:
-        from ..leads._report import page
+        from ..leads._report import write_page
 
-        with atomic_output(report, overwrite=force) as scratch:
-            scratch.write_text(page(result, rolling), encoding="utf-8")
+        write_page(result, rolling, report, overwrite=force)
         announce(report)
 
 

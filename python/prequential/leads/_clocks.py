@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._text import printable
 from ..errors import InputError
 from ..loading._panel import StampedCloses
-from ..loading._zones import DAY
+from ..loading._zones import DAY, SECOND
 from ._tickers import close_of
 
 Days = NDArray[np.datetime64]
@@ -34,13 +34,11 @@ class Clocks(NamedTuple):
         instants: For each distinct clock, its close on each date, in microseconds since 1970 UTC.
         of_series: Each series' place in `instants`, or None where its clock is unknown.
         labels: Each series' clock in words, such as "XHKG, 16:00 Asia/Hong_Kong".
-        origins: Whether each series' clock came from "closes", its "ticker" or its "stamps".
     """
 
     instants: list[Instants]
     of_series: list[int | None]
     labels: list[str | None]
-    origins: list[str | None]
 
 
 def closing_times(
@@ -51,7 +49,7 @@ def closing_times(
     An exchange has a close on every date, at its usual time where it held no session.
     """
     days = np.asarray(dates, dtype="datetime64[D]")
-    clocks = Clocks([], [], [], [])
+    clocks = Clocks([], [], [])
     known: dict[str | None, tuple[int | None, str | None]] = {None: (None, None)}
     places: dict[bytes, int] = {}
     for name, given in zip(names, _per_series(names, closes), strict=True):
@@ -63,7 +61,6 @@ def closing_times(
                 clocks.instants.append(instants)
         clocks.of_series.append(known[value][0])
         clocks.labels.append(known[value][1])
-        clocks.origins.append(None if value is None else "ticker" if given is None else "closes")
     return clocks
 
 
@@ -88,7 +85,6 @@ def add_stamped(clocks: Clocks, names: Sequence[str], dates: Days, stamped: Stam
         label = f"as stamped, usually {np.datetime64(time, 'us').item():%H:%M} UTC"
         for index in members:
             clocks.of_series[index], clocks.labels[index] = len(clocks.instants) - 1, label
-            clocks.origins[index] = "stamps"
 
 
 def _per_series(names: Sequence[str], closes: Any) -> list[str | None]:
@@ -158,23 +154,19 @@ def _fixed_clock(written: re.Match[str], days: Days) -> tuple[Instants, str]:
 
 def _instants(wall: Days, zone: str) -> Instants:
     """Wall-clock times in `zone` as instants. One that the clocks skip comes just after the gap."""
-
-    def convert(times: Days) -> pl.Series:
-        series = pl.Series(times).dt.replace_time_zone(
-            zone, ambiguous="latest", non_existent="null"
-        )
-        return series.dt.epoch("us")
-
     try:
-        instants = convert(wall)
-    except pl.exceptions.PolarsError:
-        from zoneinfo import available_timezones
-
+        ahead = ZoneInfo(zone).utcoffset
+    except (KeyError, ValueError, OSError):
         hint = _suggestion(zone, available_timezones()) or f"; give {_EXAMPLES}"
         raise InputError(f"there is no such zone{hint}") from None
-    if instants.null_count():
-        instants = instants.fill_null(convert(wall - 24 * _HOUR) + 86_400_000_000)
-    return instants.to_numpy()
+    times = wall.clip(_day("0002-01-01"), _day("9999-01-01")).tolist()
+    offsets: list[Any] = list(map(ahead, times))
+    seconds = np.fromiter(map(dt.timedelta.total_seconds, offsets), np.int64, len(offsets))
+    # One that they repeat is taken the second time.
+    for row in np.flatnonzero(np.diff(seconds, append=np.inf)):
+        later: Any = ahead(times[row].replace(fold=1))
+        seconds[row] = min(seconds[row], later.total_seconds())
+    return wall.view(np.int64) - seconds * SECOND
 
 
 def _exchange_clock(code: str, days: Days) -> tuple[Instants, str]:

@@ -5,12 +5,15 @@ Results are built and printed without polars' query engine, which hangs in a for
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 ENDS = ("source", "target")
+_BLOCK_ROWS = 1 << 20
 
 
 def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
@@ -43,3 +46,25 @@ def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:
         "explained_by": pl.Series(names, dtype=pl.String).gather(rivals),
     }
     return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
+
+
+def pair_blocks(columns: dict[str, Any], series: int) -> Iterator[tuple[NDArray[Any], ...]]:
+    """The rows of `pair_frame` as column numbers of sources and of targets, and p-values."""
+    for first in range(0, len(columns["p"]), _BLOCK_ROWS):
+        rows = slice(first, first + _BLOCK_ROWS)
+        p = np.asarray(columns["p"][rows])
+        if "source" in columns:
+            yield *(columns[end][rows].astype(np.int64) for end in ENDS), p
+        else:
+            targets, others = np.divmod(np.arange(first, first + len(p)), series - 1)
+            yield others + (others >= targets), targets, p
+
+
+def without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
+    return pl.DataFrame([column for column in frame.iter_columns() if column.name not in names])
+
+
+def strongest(links: pl.DataFrame, most: int) -> list[dict[str, Any]]:
+    """The first rows of `links`, with the direct ones before the rest."""
+    rows = np.argsort(~links["direct"].to_numpy(), kind="stable")[:most]
+    return [links.row(int(row), named=True) for row in rows]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from .._plotting import axes, literal
+from ._frames import pair_blocks, strongest
 from ._words import count, lag_text
 
 if TYPE_CHECKING:
@@ -87,8 +90,7 @@ def _strongest_links(links: pl.DataFrame) -> list[dict[str, Any]]:
     """As many links as stay readable, direct ones first."""
     nodes: set[str] = set()
     shown = []
-    ranked = links.sort("direct", descending=True, maintain_order=True).head(MOST_EDGES)
-    for link in ranked.iter_rows(named=True):
+    for link in strongest(links, MOST_EDGES):
         nodes |= {link["source"], link["target"]}
         if len(nodes) > MOST_NODES:
             break
@@ -110,10 +112,10 @@ def matrix(result: ScanResult, ax: Axes | None) -> Axes:
     # With many series a cell shows the strongest of a square of pairs, so that no link vanishes.
     side = -(-series // MOST_CELLS)
     size = -(-series // side)
-    ends = [pl.col(end).cast(pl.Enum(result.names)).to_physical() for end in ("source", "target")]
-    least = result.table.group_by(end.cast(pl.Int64) // side for end in ends).agg(pl.min("p"))
-    evidence = np.full((size, size), np.nan)
-    evidence[least["source"].to_numpy(), least["target"].to_numpy()] = _evidence(least["p"])
+    least = np.full(size * size, np.nan)
+    for sources, targets, p in pair_blocks(result._columns, series):
+        np.fmin.at(least, sources // side * size + targets // side, p)
+    evidence = _evidence(least).reshape(size, size)
     reach = size * side - 0.5
     _heat(ax, ax.imshow(evidence, extent=(-0.5, reach, reach, -0.5), interpolation="nearest"))
     if series <= MOST_LABELS:
@@ -121,8 +123,8 @@ def matrix(result: ScanResult, ax: Axes | None) -> Axes:
         font = 9 if series <= 25 else 6.5
         ax.set_xticks(range(series), labels, rotation=90, fontsize=font)
         ax.set_yticks(range(series), labels, fontsize=font)
-        marked = result.links.select(ends)
-        ax.scatter(marked["target"], marked["source"], s=min(400 / series, 16), color=REVERSES)
+        xs, ys = ([*map(result.names.index, result.links[end])] for end in ("target", "source"))
+        ax.scatter(xs, ys, s=min(400 / series, 16), color=REVERSES)
     unit = "" if series <= MOST_LABELS else ", by column number"
     dots = "; dots mark links" if series <= MOST_LABELS and len(result.links) else ""
     ax.set(xlabel=f"target{unit}", ylabel=f"source{unit}", title=f"Every pair{dots}")
@@ -133,8 +135,9 @@ def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axe
     ax = axes(ax, (8, 3.8))
     for pair, colour, shift in _directions(source, target):
         profile = result.profile(*pair, lags)
-        heights = np.nan_to_num(_evidence(profile["p"]))
-        ax.bar(profile["lag"] + 0.2 * shift, heights, 0.4, color=colour, label=_arrow(*pair))
+        heights = np.nan_to_num(_evidence(profile["p"].to_numpy()))
+        places = profile["lag"].to_numpy() + 0.2 * shift
+        ax.bar(places, heights, 0.4, color=colour, label=_arrow(*pair))
     ax.axhline(-math.log10(0.05), color="grey", linestyle=":", label="p = 0.05, one test alone")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     unit = "steps" if result.every is None else f"price changes, on a grid of {lag_text(result, 1)}"
@@ -166,25 +169,39 @@ def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Ax
 
 
 def over_time(rolling: RollingResult, top: int, ax: Axes | None) -> Axes:
-    table, links = rolling.table, rolling.links
-    pair = ["source", "target"]
-    ranked = (table if links.is_empty() else links).sort("p", nulls_last=True, maintain_order=True)
-    pairs = ranked.select(pair).unique(maintain_order=True).head(top).with_row_index("row")
+    names = rolling[0].names
+    linked = [result.links["source", "target", "p"].rows() for result in rolling]
+    has_links = any(linked)
+    ranked = sorted(chain(*linked) if has_links else _least_p(rolling, top), key=lambda row: row[2])
+    pairs = list(dict.fromkeys(row[:2] for row in ranked))[:top]
     ax = axes(ax, (9, 1.8 + 0.28 * len(pairs)))
     ends = rolling.ends.to_numpy()
-    evidence = np.full((len(pairs), len(ends)), np.nan)
-    cells = table.join(pairs, on=pair)
-    columns = rolling.ends.search_sorted(cells["end"]).to_numpy()
-    evidence[cells["row"].to_numpy(), columns] = _evidence(cells["p"])
-    if len(pairs):
-        _heat(ax, ax.pcolormesh(ends, np.arange(len(pairs)), evidence, shading="nearest"))
-    marked = links.join(pairs, on=pair)
-    ax.scatter(marked["end"].to_numpy(), marked["row"], s=8, color=REVERSES)
-    ax.set_yticks(range(len(pairs)), [_arrow(*row[1:]) for row in pairs.iter_rows()], fontsize=9)
+    keys = np.array([names.index(a) * len(names) + names.index(b) for a, b in pairs], np.int64)
+    cells = np.full((len(pairs), len(ends)), np.nan)
+    for column, result in enumerate(rolling):
+        for sources, targets, p in pair_blocks(result._columns, len(names)):
+            own = sources * len(names) + targets
+            wanted = np.flatnonzero(np.isin(own, keys))
+            rows, found = np.nonzero(keys[:, None] == own[wanted])
+            cells[rows, column] = p[wanted[found]]
+    if pairs:
+        _heat(ax, ax.pcolormesh(ends, np.arange(len(pairs)), _evidence(cells), shading="nearest"))
+    places = {pair: row for row, pair in enumerate(pairs)}
+    dots = [(x, places[k[:2]]) for x, links in enumerate(linked) for k in links if k[:2] in places]
+    ax.scatter(ends[[x for x, _ in dots]], [y for _, y in dots], s=8, color=REVERSES)
+    ax.set_yticks(range(len(pairs)), [_arrow(*pair) for pair in pairs], fontsize=9)
     ax.invert_yaxis()
-    title = "No links in any window" if links.is_empty() else "Who leads when; dots mark links"
+    title = "Who leads when; dots mark links" if has_links else "No links in any window"
     ax.set(xlabel=f"end of the window of {rolling.window:,} rows", title=title)
     return ax
+
+
+def _least_p(rolling: RollingResult, top: int) -> Iterator[tuple[str, str, float]]:
+    """Rows among which are the `top` pairs of every window."""
+    for result in rolling:
+        for sources, targets, p in pair_blocks(result._columns, len(result.names)):
+            for row in np.argsort(p)[:top]:
+                yield result.names[sources[row]], result.names[targets[row]], np.fmin(p[row], 1)
 
 
 def _heat(ax: Axes, image: Any) -> None:
@@ -193,8 +210,8 @@ def _heat(ax: Axes, image: Any) -> None:
     ax.figure.colorbar(image, ax=ax, label=EVIDENCE, extend="max", shrink=0.8)
 
 
-def _evidence(p: pl.Series) -> NDArray[np.float64]:
-    return (-p.clip(1e-300).log10()).to_numpy()
+def _evidence(p: NDArray[np.float64]) -> NDArray[np.float64]:
+    return -np.log10(p.clip(1e-300))
 
 
 def _directions(source: str, target: str) -> list[tuple[tuple[str, str], str, int]]:

@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from .._core import __version__
+from .._files import StrPath, atomic_output
 from .._text import printable
 from . import _words
+from ._frames import strongest, without
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,9 +46,13 @@ GLOSSARY = {
 }
 
 
-def page(result: ScanResult, rolling: RollingResult | None = None) -> str:
+def write_page(
+    result: ScanResult, rolling: RollingResult | None, path: StrPath, *, overwrite: bool
+) -> None:
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
-    return template.substitute(body="\n".join(_sections(result, rolling)), version=__version__)
+    with atomic_output(path, overwrite=overwrite) as scratch:
+        body = "\n".join(_sections(result, rolling))
+        scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
 
 
 def fragment(result: ScanResult) -> str:
@@ -62,8 +68,7 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
     links, overlaps = result.links, result.overlaps
     yield f'<p class="headline">{_text(_words.headline(result))}</p>'
     if len(links):
-        best = links.sort("direct", descending=True, maintain_order=True).head(SENTENCES)
-        yield _list(_words.describe(result, link) for link in best.iter_rows(named=True))
+        yield _list(_words.describe(result, link) for link in strongest(links, SENTENCES))
         if not links["direct"].all():
             yield _tag("p", INDIRECT)
     elif result.tests:
@@ -101,10 +106,11 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         terms = "".join(_tag("dt", term) + _tag("dd", text) for term, text in GLOSSARY.items())
         yield f"<dl>{terms}</dl>"
     if len(overlaps):
-        yield _tag("h2", "Overlaps") + _long_table(result, overlaps.drop("lag"))
+        yield _tag("h2", "Overlaps") + _long_table(result, without(overlaps, "lag"))
     yield _tag("h2", "Data and assumptions") + _list(result.notes)
-    series = result.series.drop("shares_clock_with", "dropped")
-    yield _long_table(result, series.with_columns(pl.col("clock").fill_null("unknown")))
+    series = without(result.series, "shares_clock_with", "dropped")
+    clocks = pl.Series("clock", [clock or "unknown" for clock in series["clock"]])
+    yield _long_table(result, series.replace_column(series.columns.index("clock"), clocks))
 
 
 def _text(text: str) -> str:

@@ -10,10 +10,10 @@ import polars as pl
 
 from .._arrays import whole
 from .._core.scan import Scan, Table
-from .._files import StrPath, atomic_output
+from .._files import StrPath
 from ..errors import InputError
 from . import _words
-from ._frames import link_frame, pair_frame
+from ._frames import link_frame, pair_frame, without
 from ._input import Input, find
 from ._save import save_frame
 
@@ -80,7 +80,7 @@ class ScanResult:
         These share news, but are not leads. The false discovery rate is controlled separately.
         """
         found = link_frame(self._core.overlaps(self.options.threads), self.names)
-        return found[found.columns[:-2]]
+        return without(found, "direct", "explained_by")
 
     @cached_property
     def series(self) -> pl.DataFrame:
@@ -178,10 +178,9 @@ class ScanResult:
 
     def report(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes one self-contained HTML page of the findings, pictures and assumptions."""
-        from ._report import page
+        from ._report import write_page
 
-        with atomic_output(path, overwrite=overwrite) as scratch:
-            scratch.write_text(page(self), encoding="utf-8")
+        write_page(self, None, path, overwrite=overwrite)
 
     def summary(self, top: int = 20) -> str:
         """The findings, the `top` strongest links and the assumptions, as text."""

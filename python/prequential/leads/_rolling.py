@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MAX_WINDOWS = 100_000
 MAX_ROWS = 200_000_000
+ROW_BYTES = 40
 
 
 class RollingResult:
@@ -55,13 +56,20 @@ class RollingResult:
 
     def summary(self, top: int = 20) -> str:
         """The pairs that lead in the most windows, and when they first and last do."""
-        spells = self.links.group_by("source", "target", maintain_order=True).agg(
-            windows=pl.len(), first=pl.col("end").min(), last=pl.col("end").max(), p=pl.min("p")
-        )
         windows = f"{_words.count(len(self), 'window')} of {self.window:,} rows"
-        if spells.is_empty():
+        spells: dict[tuple[str, str], list[tuple[Any, float]]] = {}
+        for end, result in zip(self.ends, self.scans, strict=True):
+            for source, target, p in result.links["source", "target", "p"].iter_rows():
+                spells.setdefault((source, target), []).append((end, p))
+        if not spells:
             return f"No links in any of {windows}."
-        best = spells.sort("windows", "p", descending=[True, False], maintain_order=True).head(top)
+        rows = [
+            (*pair, len(own), own[0][0], own[-1][0], min(p for _, p in own))
+            for pair, own in spells.items()
+        ]
+        rows.sort(key=lambda row: (-row[2], row[-1]))
+        header = ["source", "target", "windows", "first", "last", "p"]
+        best = pl.DataFrame(rows[: whole(top, "top")], header, orient="row")
         table = _words.text_table(_words.cells(self.scans[0], best))
         return f"{_words.count(len(spells), 'pair')} linked in some of {windows}.\n\n{table}"
 
@@ -80,10 +88,8 @@ class RollingResult:
     def _stack(self, name: str) -> pl.DataFrame:
         frames = [getattr(result, name) for result in self.scans]
         ends = self.ends.gather(np.repeat(np.arange(len(self)), [len(frame) for frame in frames]))
-        stacked: pl.DataFrame = frames[0].clear()
-        for frame in frames:
-            stacked.vstack(frame, in_place=True)
-        return ends.to_frame().hstack(stacked)
+        parts = zip(*(frame.get_columns() for frame in frames), strict=True)
+        return pl.DataFrame([ends, *(pl.concat(columns, rechunk=True) for columns in parts)])
 
 
 def rolling_scan(data: Any, window: int, step: int | None = None, **options: Any) -> RollingResult:
@@ -100,8 +106,13 @@ def rolling_scan(data: Any, window: int, step: int | None = None, **options: Any
     windows = -(-(rows - window) // step) + 1
     series = len(source.names)
     kept = series * window // 20 + (0 if options.get("links_only") else series**2)
+    too_many = f"{windows:,} windows of {series:,} series are too many"
     if windows > MAX_WINDOWS or windows * kept > MAX_ROWS:
-        raise LimitError(f"{windows:,} windows of {series:,} series are too many; raise step")
+        raise LimitError(f"{too_many}; raise step")
+    try:
+        np.empty(windows * kept * ROW_BYTES, np.uint8)
+    except MemoryError:
+        raise LimitError(f"{too_many} for the memory available; raise step") from None
     stops = [*range(window, rows, step), rows]
     scans = [scan(source.rows(stop - window, stop), **options) for stop in stops]
     last_rows = pl.Series(stops) - 1

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 import polars as pl
 
 from .._files import StrPath, atomic_output, check_output
+from .._forks import run
 from ..errors import InputError
 
 FORMATS = (".csv", ".parquet", ".json")
@@ -22,13 +24,19 @@ def check_format(path: StrPath, *, overwrite: bool) -> str:
 
 
 def save_frame(frame: pl.DataFrame, path: StrPath, *, overwrite: bool) -> None:
-    suffix = check_format(path, overwrite=overwrite)
+    content = run(_encoded, frame, check_format(path, overwrite=overwrite))
     with atomic_output(path, overwrite=overwrite) as scratch:
-        if suffix == ".parquet":
-            frame.write_parquet(scratch)
-        elif suffix == ".json":
-            frame.write_json(scratch)
-        else:
-            # A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
-            inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-            frame.with_columns(inert).write_csv(scratch)
+        scratch.write_bytes(content)
+
+
+def _encoded(frame: pl.DataFrame, suffix: str) -> bytes:
+    content = io.BytesIO()
+    if suffix == ".parquet":
+        frame.write_parquet(content)
+    elif suffix == ".json":
+        frame.write_json(content)
+    else:
+        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
+        inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+        frame.with_columns(inert).write_csv(content)
+    return content.getvalue()

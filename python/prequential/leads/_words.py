@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from .._text import printable, some
+from ._frames import without
 
 if TYPE_CHECKING:
     from ._result import ScanResult
@@ -211,5 +212,5 @@ def summary(result: ScanResult, top: int, *, with_overlaps: bool = False) -> str
         parts.append(table(result.links, top))
     if top and with_overlaps and not result.overlaps.is_empty():
         parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}"))
-        parts.append(table(result.overlaps.drop("lag"), top))
+        parts.append(table(without(result.overlaps, "lag"), top))
     return "\n\n".join([*parts, bullets("Assumed:", result.notes)])

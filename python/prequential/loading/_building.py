@@ -18,13 +18,21 @@ from ._frames import frame_table, named_frames
 from ._layout import make_plans
 from ._naming import settle_names
 from ._panel import Panel, StampedCloses
-from ._paths import find_files
+from ._paths import as_paths, find_files
 from ._reading import read_block
 from ._table import Block, Options
 from ._words import role
+from ._zones import check_zone
 
 
-def from_paths(paths: list[str], options: Options) -> Panel:
+def build(data: Any, options: Options) -> Panel:
+    if options.zone is not None:
+        check_zone(options.zone)
+    paths = as_paths(data)
+    return _from_frames(data, options) if paths is None else _from_paths(paths, options)
+
+
+def _from_paths(paths: list[str], options: Options) -> Panel:
     reader = Reader(options)
     for source in find_files(paths):
         reader.add(source)
@@ -40,7 +48,7 @@ def from_paths(paths: list[str], options: Options) -> Panel:
     return _panel(blocks, options, lesser_fields(blocks) & reader.optional, strays)
 
 
-def from_frames(data: Any, options: Options) -> Panel:
+def _from_frames(data: Any, options: Options) -> Panel:
     blocks = []
     for name, frame in named_frames(data).items():
         with blaming(name) if name else nullcontext():

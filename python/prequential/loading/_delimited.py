@@ -6,7 +6,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,13 +16,14 @@ from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
 from ._header import Outline, Row, outline, runs_across
 from ._numbers import sampled_mark
-from ._table import NotPrices, Options, Table, quoted
+from ._table import MOST_COLUMNS, NotPrices, Options, Table, check_room, quoted
 from ._words import FIELDS, VALUES, role
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
 _FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|null")
-_MOST_COLUMNS = 200_000
+_LINE_ENDS = re.compile(rb"[\r\n]+")
+_PIECE_BYTES = 1 << 20
 
 
 class Delimited(NamedTuple):
@@ -37,6 +38,8 @@ class Delimited(NamedTuple):
 
     def read(self, texts: list[bytes], indices: Sequence[int]) -> list[pl.Series]:
         """Columns of `texts`, one after another: as floats where every row allows it."""
+        line = min(len(texts[0]), _PIECE_BYTES) // (texts[0].count(b"\n", 0, _PIECE_BYTES) + 1)
+        check_room(sum(map(len, texts)) // max(line, 1) * (len(indices) + 1))
         floats = self.floats.intersection(indices)
         for typed in dict.fromkeys((floats, frozenset[int]())):
             with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
@@ -78,17 +81,38 @@ class Delimited(NamedTuple):
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in any encoding and with any line ends, as polars reads it."""
-    if encoding is not None or not data.isascii() or b"\0" in data[:4]:
-        from bs4 import UnicodeDammit
-
-        # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
-        encodings = [encoding] if encoding else [json.detect_encoding(data), "cp1252", "latin-1"]
-        data = str(UnicodeDammit(data, encodings).unicode_markup).lstrip("\ufeff").encode()
+    codec = encoding or json.detect_encoding(data)
+    if not codec.startswith("utf-8"):
+        data = _recoded(data, codec)
+    elif not all(piece.isascii() for piece in _pieces(data)):
+        data = b"".join(_recoded(piece, codec) for piece in _pieces(data))
     if data.count(b"\0", 0, 1024) > 2:
         raise NotPrices("it is not text, Parquet, Arrow or a workbook")
-    if b"\r" in data and data.count(b"\r") != data.count(b"\r\n"):
-        data = re.sub(rb"\r+\n", b"\n", data).replace(b"\r", b"\n")
+    if any(
+        b"\r" in piece and piece.count(b"\r") != piece.count(b"\r\n") for piece in _pieces(data)
+    ):
+        data = _replaced(rb"\r+\n|\r", b"\n", data)
     return data
+
+
+def _recoded(data: bytes, codec: str) -> bytes:
+    from bs4 import UnicodeDammit
+
+    # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
+    text = UnicodeDammit(data, [codec, "cp1252", "latin-1"]).unicode_markup
+    return str(text).lstrip("\ufeff").encode()
+
+
+def _pieces(text: bytes) -> Iterator[bytes]:
+    """Runs of whole lines. One call on all of a large file would keep Ctrl-C waiting."""
+    start = 0
+    while start < len(text):
+        end = _LINE_ENDS.search(text, start + _PIECE_BYTES)
+        yield text[start : (start := end.end() if end else len(text))]
+
+
+def _replaced(pattern: bytes, replacement: bytes, text: bytes) -> bytes:
+    return b"".join(re.sub(pattern, replacement, piece) for piece in _pieces(text))
 
 
 def parse(text: bytes, options: Options) -> Delimited:
@@ -102,7 +126,7 @@ def parse(text: bytes, options: Options) -> Delimited:
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")
     if sum('="' in line for line in lines) > len(lines) / 2:  # Guards against a spreadsheet.
-        text = re.sub(rb'(?m)(^|[,;\t])="', rb'\1"', text)
+        text = _replaced(rb'(?m)(^|[,;\t])="', rb'\1"', text)
         lines = _first_lines(text, len(lines))
     last = [line.strip() for line in lines[-20:] if line.strip()]
     enclosed = all(re.fullmatch(r'"([^"]|"")*";*|[^;]*;+', line) for line in last)
@@ -113,14 +137,14 @@ def parse(text: bytes, options: Options) -> Delimited:
     if separator == " ":
         # Names may hold single spaces where wider gaps divide the columns.
         wide = all(re.search(r"\S  +\S", line) for line in lines[-5:] if line.strip())
-        text = re.sub(rb"(?m)^ +| +(?=\r?$)", b"", text)
-        text = re.sub(rb"  +" if wide and _aligned(lines) else rb" +", b"\t", text)
+        text = _replaced(rb"(?m)^ +| +(?=\r?$)", b"", text)
+        text = _replaced(rb"  +" if wide and _aligned(lines) else rb" +", b"\t", text)
         return _parse_spaced(text, options)
     if any(f'{separator} "' in line for line in lines):
-        text = re.sub(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
+        text = _replaced(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
     rows, ends = _split(lines, separator)
-    if max(map(len, rows)) > _MOST_COLUMNS:
-        raise NotPrices(f"it has more than {_MOST_COLUMNS:,} columns")
+    if max(map(len, rows)) > MOST_COLUMNS:
+        raise NotPrices(f"it has more than {MOST_COLUMNS:,} columns")
     if (across := runs_across(rows)) is not None:
         every_row = _split(text.decode().split("\n"), separator)[0]
         turned = parse(transposed(every_row[across:]), options._replace(separator=","))

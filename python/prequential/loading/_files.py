@@ -22,12 +22,12 @@ from ._layout import Plan, make_plans
 from ._numbers import plain_floats
 from ._paths import Source, contents
 from ._reading import read_block
-from ._table import AmbiguousDates, Block, NotPrices, Options, Table, distinct
+from ._table import AmbiguousDates, Block, NotPrices, Options, Table, check_room, distinct
 
 _BATCH_BYTES = 1 << 24
 _TYPED_READERS: dict[bytes, Callable[[io.BytesIO], pl.DataFrame]] = {
-    b"PAR1": pl.read_parquet,
-    b"ARRO": pl.read_ipc,
+    b"PAR1": lambda file: _collected(pl.scan_parquet(file)),
+    b"ARRO": lambda file: _collected(pl.scan_ipc(file)),
     b"\xff\xff\xff\xff": pl.read_ipc_stream,
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -45,6 +45,11 @@ def blaming(path: str) -> Iterator[None]:
         raise InputError(
             f"{printable(path)}: it cannot be read, and may be damaged: {cause}"
         ) from None
+
+
+def _collected(rows: pl.LazyFrame) -> pl.DataFrame:
+    check_room(rows.select(pl.len()).collect().item() * len(rows.collect_schema()))
+    return rows.collect()
 
 
 class _Batch:

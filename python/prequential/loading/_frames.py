@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..errors import InputError
+from ..errors import InputError, LimitError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
-from ._table import Table, is_frame, quoted
+from ._table import MOST_COLUMNS, Table, is_frame, quoted
 from ._words import FIELDS, role
 
 NESTED = "nested"
@@ -63,6 +63,7 @@ def frame_table(data: Any) -> Table:
 
 
 def typed_table(header: list[list[str]], columns: list[pl.Series], *, in_memory: bool) -> Table:
+    _check_width(len(columns))
     kinds, sample = [], []
     for place, column in enumerate(columns):
         dtype, cells = column.dtype, []
@@ -86,6 +87,11 @@ def typed_table(header: list[list[str]], columns: list[pl.Series], *, in_memory:
     table = Table(header, kinds, sample, fetch, in_memory=in_memory)
     table.typed = True
     return table
+
+
+def _check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise LimitError(f"a table holds at most {MOST_COLUMNS - 1:,} series; give a row per step")
 
 
 def _column(name: object, values: Any) -> pl.Series:
@@ -156,6 +162,7 @@ def _holds_stamps(index: Any) -> bool:
 
 
 def _from_pandas(frame: Any) -> Table:
+    _check_width(frame.shape[1] + 1)
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
     header = [[str(name) for name in level.tolist()] for level in levels]
     if len(header) > 1 and not any(role(name) in FIELDS for row in header for name in row):

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import codecs
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, MappingView
 from io import IOBase
 from typing import Any
 
-import polars as pl
-
 from .._arrays import whole
 from .._files import StrPath
-from ..errors import InputError, LimitError
-from ._forks import build
+from .._forks import run
+from ..errors import InputError
 from ._panel import Panel
 from ._table import Options, quoted
 
@@ -101,27 +98,11 @@ def load(
     )
     _check(options)
     # The readers are imported on first use, to keep `import prequential` quick.
-    from ._building import from_frames, from_paths
+    from ._building import build
 
-    data = list(paths) if isinstance(paths, Iterator) else paths
-    named = _named_paths(data)
-    try:
-        if named is None:
-            return build(from_frames, data, options)
-        return build(from_paths, named, options)
-    except MemoryError:
-        raise LimitError("the data do not fit in memory; load less at a time") from None
-
-
-def _named_paths(data: Any) -> list[str] | None:
-    """`data` as a list, if it is one path or a collection of them."""
-    if isinstance(data, str | bytes | os.PathLike):
-        return [os.fsdecode(data)]
-    is_flat = isinstance(data, Iterable) and not isinstance(data, Mapping | IOBase)
-    if not is_flat or hasattr(type(data), "columns"):
-        return None
-    are_paths = all(isinstance(item, str | bytes | os.PathLike) for item in data)
-    return [os.fsdecode(item) for item in data] if are_paths else None
+    if isinstance(paths, IOBase):
+        raise InputError("cannot read an open file; pass its path, or read it into a frame")
+    return run(build, list(paths) if isinstance(paths, Iterator | MappingView) else paths, options)
 
 
 def as_panel(data: Any) -> Panel:
@@ -151,10 +132,3 @@ def _check(options: Options) -> None:
         codecs.lookup(str(options.encoding or "utf-8"))
     except LookupError:
         raise InputError(f"there is no encoding {quoted(options.encoding)}") from None
-    if options.zone is not None:
-        try:
-            pl.Series([0]).cast(pl.Datetime).dt.replace_time_zone(str(options.zone) or "?")
-        except pl.exceptions.PolarsError:
-            raise InputError(
-                f'there is no zone {quoted(options.zone)}; name one such as "Europe/London"'
-            ) from None

@@ -7,7 +7,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 from .._text import printable
@@ -36,6 +36,16 @@ class Source(NamedTuple):
         partitions = _PARTITION.findall(folder)
         stem = partitions[-1] if partitions else _SUFFIX.sub("", name, count=1) or name
         return stem.encode(errors="replace").decode()
+
+
+def as_paths(data: Any) -> list[str] | None:
+    """`data` as a list, if it is one path or a collection of them."""
+    items = [data] if isinstance(data, str | bytes | os.PathLike) else data
+    is_flat = isinstance(items, Iterable) and not isinstance(items, Mapping)
+    if not is_flat or hasattr(type(items), "columns"):
+        return None
+    are_paths = all(isinstance(item, str | bytes | os.PathLike) for item in items)
+    return [os.fsdecode(item) for item in items] if are_paths else None
 
 
 def find_files(names: list[str]) -> list[Source]:

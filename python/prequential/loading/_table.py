@@ -15,6 +15,10 @@ from ..errors import InputError
 
 Mask = NDArray[np.bool_]
 
+# As many series as a scan takes, and their time.
+MOST_COLUMNS = 200_001
+_CELL_BYTES = 24
+
 
 class Options(NamedTuple):
     """The caller's overrides; see `load`."""
@@ -123,6 +127,11 @@ def quoted(value: object) -> str:
     """A user's text, short and safe enough for a message."""
     text = str(value)
     return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
+
+
+def check_room(cells: int) -> None:
+    """Raises `MemoryError` now if there is no room to read `cells`, where polars would abort."""
+    np.empty(cells * _CELL_BYTES, np.uint8)
 
 
 def is_frame(data: object) -> bool:

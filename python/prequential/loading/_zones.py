@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ._table import quoted
 
 Times = NDArray[np.int64]
 
@@ -27,6 +28,15 @@ def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
 
 def as_series(micros: Times, zone: str | None = None) -> pl.Series:
     return pl.Series(micros).cast(pl.Datetime("us", zone))
+
+
+def check_zone(zone: str) -> None:
+    try:
+        pl.Series([0]).cast(pl.Datetime).dt.replace_time_zone(str(zone) or "?")
+    except pl.exceptions.PolarsError:
+        raise InputError(
+            f'there is no zone {quoted(zone)}; name one such as "Europe/London"'
+        ) from None
 
 
 def in_zone(local: Times, codes: NDArray[Any] | None, zone: str) -> Times:
