@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -39,6 +41,12 @@ def _with_flags(message: str) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and turns bad input into one message and exit status 1."""
+    if arguments is None:
+        # The libraries that a command imports live until it ends. Searching them for garbage,
+        # as they load and again at exit, would take a fifth of a typical run.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -27,6 +27,7 @@ FOLLOWS, REVERSES, OTHER, MUTED = "#1f6fb4", "#d1492e", "#7b52ab", "#b4bac2"
 MOST_NODES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
 EVIDENCE = r"evidence, $-\log_{10} p$"
 STRONG = 10
+NODE_GAP = 0.03
 
 
 def network(result: ScanResult, ax: Axes | None) -> Axes:
@@ -63,19 +64,23 @@ def network(result: ScanResult, ax: Axes | None) -> Axes:
     ax.scatter(xs, ys, s=36, color="#333a44", zorder=3)
 
     for link in reversed(shown):
+        start, end = np.array([places[link["source"]], places[link["target"]]])
+        # Left to matplotlib, these gaps are found by search, which takes most of the drawing time.
+        gap = NODE_GAP * (end - start) / math.dist(start, end)
         arrow = FancyArrowPatch(
-            places[link["source"]],
-            places[link["target"]],
+            tuple(start + gap),
+            tuple(end - gap),
             arrowstyle="-|>",
             connectionstyle="arc3,rad=0.12",
             mutation_scale=12,
-            shrinkA=5,
-            shrinkB=5,
+            shrinkA=0,
+            shrinkB=0,
+            in_layout=False,
             color=_colour(link),
             linewidth=0.5 + 1.8 * min(-math.log10(max(link["p"], 1e-300)) / (2 * STRONG), 1),
             alpha=0.8,
         )
-        ax.add_patch(arrow)
+        ax.add_artist(arrow)
     used = {_colour(link) for link in shown}
     keys = {FOLLOWS: "follows", REVERSES: "reverses", OTHER: "other shape", MUTED: "not direct"}
     handles = [Line2D([], [], color=c, label=label) for c, label in keys.items() if c in used]
@@ -211,7 +216,7 @@ def _heat(ax: Axes, image: Any) -> None:
 
 
 def _evidence(p: NDArray[np.float64]) -> NDArray[np.float64]:
-    return -np.log10(p.clip(1e-300))
+    return np.asarray(-np.log10(p.clip(1e-300)))
 
 
 def _directions(source: str, target: str) -> list[tuple[tuple[str, str], str, int]]:

@@ -152,12 +152,15 @@ def _long_table(result: ScanResult, frame: pl.DataFrame) -> str:
 def _figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import TightLayoutEngine
 
-    figure, picture = Figure((8.5, height), layout="constrained"), io.BytesIO()
+    figure, picture = Figure((8.5, height), layout="none"), io.BytesIO()
     # The browser draws the text with its own fonts, which cover every script.
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         draw(ax=figure.add_subplot())
+        # Left on the figure, a layout engine would have it drawn twice.
+        TightLayoutEngine(pad=0.6).execute(figure)
         figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
     return (

@@ -24,6 +24,7 @@ MONTH_NOTE = "Months, quarters and years are dated by their last day."
 
 NO_DAY = np.iinfo(np.int64).min
 _EPOCH = dt.date(1970, 1, 1).toordinal()
+_NEXT_YEAR = dt.date.today().year + 1
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 _FILLER = re.compile(
     r"(mon|tues?|wed(nes)?|thur?s?|fri|sat(ur)?|sun)(day)?|mo|di|mi|do|fr|sa|so"
@@ -41,7 +42,7 @@ def _day(year: str, month: str | int, day: str | None) -> int:
         return NO_DAY
     y, m = int(year), int(month)
     if len(year) == 2:
-        y += 2000 if 2000 + y <= dt.date.today().year + 1 else 1900
+        y += 2000 if 2000 + y <= _NEXT_YEAR else 1900
     if not (1600 <= y <= 2400 and 1 <= m <= 12):
         return NO_DAY
     if day is None:

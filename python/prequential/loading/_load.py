@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator, MappingView
+from collections.abc import Iterable, Iterator, KeysView, ValuesView
 from io import IOBase
 from typing import Any
 
@@ -102,7 +102,7 @@ def load(
 
     if isinstance(paths, IOBase):
         raise InputError("cannot read an open file; pass its path, or read it into a frame")
-    return run(build, list(paths) if isinstance(paths, Iterator | MappingView) else paths, options)
+    return run(build, list(paths) if isinstance(paths, Iterator | KeysView | ValuesView) else paths, options)
 
 
 def as_panel(data: Any) -> Panel:
