@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from markets import simulate
 from polars.testing import assert_frame_equal
 
 import prequential as preq
@@ -98,3 +99,20 @@ def test_interleaved_ticks_are_parted_by_a_venue_or_by_their_levels(key, ratio, 
         "price": PRICES * np.where(second, ratio, 1),
     }
     assert len(as_panel(pl.DataFrame(ticks)).names) == series
+
+
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_interpolated_weekends_do_not_lead(decimals):
+    prices = simulate(0, 30).prices
+    real = pd.DataFrame(prices, pd.bdate_range("2005-01-03", periods=len(prices))).round(decimals)
+    result = preq.scan(real.asfreq("D").interpolate().round(decimals))
+    assert result.table.equals(preq.scan(real).table)
+    assert any("interpolated" in note for note in result.notes)
+
+
+def test_real_or_repeated_weekends_are_kept():
+    days = pd.date_range("2020-01-01", periods=1000)
+    moves = np.random.default_rng(0).normal(0, 0.01, (1000, 3))
+    moves[days.dayofweek >= 5] *= [0.3, 0, 1]
+    notes = preq.scan(pd.DataFrame(100 * np.exp(moves.cumsum(axis=0)), days)).notes
+    assert not any("interpolated" in note for note in notes)

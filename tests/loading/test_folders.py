@@ -282,3 +282,9 @@ def test_text_that_is_no_table_is_named(load, text, cause):
 def test_weeks_written_as_spans_are_dated_by_their_ends(load):
     panel = load("Date,a\n2024-03-04/2024-03-10,1.5\n2024-03-11/2024-03-17,2.5\n")
     assert panel.frame["time"].to_list() == [dt.date(2024, 3, 10), dt.date(2024, 3, 17)]
+
+
+def test_volumes_in_a_wide_file_are_series_only_on_request(load):
+    text = bars(header="Date,a,b,a_volume,Dividends", row="2024-03-{day},{price},1.5,7{day},0")
+    assert load(text).names == ["a", "b"]
+    assert load(text, layout="wide").names == ["a", "b", "a_volume", "Dividends"]

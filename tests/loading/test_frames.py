@@ -124,7 +124,6 @@ MORE = {
     "row numbers": EXPECTED.with_row_index(),
     "saved index": WIDE.assign(**{"Unnamed: 0": range(5)}),
     "calendar": WIDE.assign(year=2024, month=4),
-    "volumes": WIDE.assign(a_volume=9, b_volume=8),
 }
 
 
@@ -150,3 +149,7 @@ def test_the_keyword_that_an_error_suggests_works_on_a_frame():
     with pytest.raises(InputError, match=r"pass column=.*to load"):
         scan(frame)
     assert load(frame, column="x").frame["a"].to_list() == A
+
+
+def test_a_lone_frame_of_price_and_volume_is_two_series():
+    assert load(BARS["a"]).names == ["Close", "Volume"]

@@ -30,22 +30,15 @@ def tree(
 ) -> None:
     """Find the most probable context tree of a sequence of symbols.
 
-    Parameters
-    ----------
-    file
-        Characters, words, FASTA or a table, optionally gzipped.
-    depth
-        The longest context to consider.
-    beta
-        The prior probability that a context is a leaf; by default 1 - 2^(1 - m) for m symbols.
-    top
-        How many of the best trees to rank.
-    unit
-        What one symbol is. White space is never one.
-    column
-        The column to read, if the file is a table.
-    plot
-        Also draw the tree, to this .png, .svg or .pdf file.
+    Args:
+        file: Characters, words, FASTA or a table, optionally gzipped.
+        depth: The longest context to consider.
+        beta: The prior probability that a context is a leaf; by default 1 - 2^(1 - m) for m
+            symbols.
+        top: How many of the best trees to rank.
+        unit: What one symbol is. White space is never one.
+        column: The column to read, if the file is a table.
+        plot: Also draw the tree, to this .png, .svg or .pdf file.
     """
     if plot is not None and check_output(plot, overwrite=force).suffix.lower() not in _PICTURES:
         raise InputError(f"--plot must name a file ending in {', '.join(_PICTURES)}, not {plot}")

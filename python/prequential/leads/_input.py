@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from .._arrays import numbers
 from .._core.symbols import MISSING
 from .._symbols import encode
-from .._text import some
+from .._text import some, suggestion
 from ..errors import InputError
 from ..loading import as_panel
 from ..loading._panel import StampedCloses
 from ..loading._table import is_frame
 from ..loading._zones import DAY
 from ._clocks import add_stamped, closing_times
+from ._weekends import blank_interpolated
 
 if TYPE_CHECKING:
     from .._core.scan import _Times
@@ -53,15 +54,14 @@ class Input(NamedTuple):
                 f"a scan needs at least 2 series, and found only {panel.names[0]}.{chosen} Add "
                 'files, or pass layout="wide" if each column is a series'
             )
-        time = panel.frame["time"]
-        return cls(
-            list(panel.names),
-            panel.to_numpy(),
-            time if time.dtype.is_temporal() else None,
-            panel.stated_kind,
-            panel.notes,
-            panel.stamped_closes,
-        )
+        names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
+        if time.dtype == pl.Date and panel.stated_kind != "symbols":
+            filled = blank_interpolated(time.to_numpy().view(np.int64), values)
+            if filled:
+                who = some([names[place] for place in filled])
+                notes += (f"Weekends were interpolated, and were taken as missing: {who}.",)
+        stamps = time if time.dtype.is_temporal() else None
+        return cls(names, values, stamps, panel.stated_kind, notes, panel.stamped_closes)
 
     @classmethod
     def _of_array(cls, data: Any) -> Self:
@@ -99,8 +99,6 @@ class Input(NamedTuple):
             days = self.time.to_physical().to_numpy()
         if is_same:
             return (days, [None], [0] * count), ["same"] * count
-        if isinstance(closes, Mapping):
-            closes = {str(name): close for name, close in closes.items()}
         dates = ORDINARY_DAY if self.time is None else days.astype("datetime64[D]")
         clocks = closing_times(self.names, dates, closes)
         add_stamped(clocks, self.names, dates, self.stamped_closes or {})
@@ -114,7 +112,8 @@ class Input(NamedTuple):
 def find(names: Sequence[str], name: object, role: str) -> int:
     """The column of the series that the argument `role` names."""
     if str(name) not in names:
-        raise InputError(f"{role} names {str(name)!r}, which is not among {some(names)}")
+        hint = suggestion(str(name), names)
+        raise InputError(f"{role} names {str(name)!r}, which is not among {some(names)}{hint}")
     return names.index(str(name))
 
 

@@ -154,9 +154,11 @@ def _figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
     from matplotlib.figure import Figure
     from matplotlib.layout_engine import TightLayoutEngine
 
-    figure, picture = Figure((8.5, height), layout="none"), io.BytesIO()
     # The browser draws the text with its own fonts, which cover every script.
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+    style: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": ""}
+    style |= {"figure.autolayout": False, "figure.constrained_layout.use": False}
+    with rc_context(style), warnings.catch_warnings():
+        figure, picture = Figure((8.5, height)), io.BytesIO()
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         draw(ax=figure.add_subplot())
         # Left on the figure, a layout engine would have it drawn twice.

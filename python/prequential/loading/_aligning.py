@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._text import printable
 from ..errors import InputError, LimitError
 from ._table import Block, quoted
+from ._zones import Times, weekday
 
 MOST_CELLS = 1_000_000_000
 
@@ -22,8 +23,6 @@ _AXES = {
     "step": ("numbered steps", pl.Int64()),
     "row": ("no time column", pl.Int64()),
 }
-
-Times = NDArray[np.int64]
 
 
 def file_name(block: Block) -> str:
@@ -96,7 +95,7 @@ def _opens_periods(block: Block) -> str | None:
         return None
     if (days == days.astype("datetime64[M]")).all():
         return "month"
-    weekdays = (days.astype(np.int64) + 3) % 7
+    weekdays = weekday(days.astype(np.int64))
     weekly = np.median(np.diff(days).astype(np.int64)) == 7
     return "week" if weekly and (weekdays == 0).all() else None
 
@@ -110,7 +109,7 @@ def _date_by_period_end(blocks: list[Block], notes: list[str]) -> list[Block]:
     for block, period in zip(blocks, periods, strict=True):
         times = block.times
         if period == "week":
-            times = np.where((times + 3) % 7 == 0, times + 4, times)
+            times = np.where(weekday(times) == 0, times + 4, times)
         elif period == "month":
             days = times.astype("datetime64[D]")
             months = days.astype("datetime64[M]")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._stamps import Stamps
-from ._zones import DAY, HOUR, Times, as_series, in_zone
+from ._zones import DAY, HOUR, Times, as_series, in_zone, weekday
 
 _FEWEST_DAYS = 5
 _LOCAL_NOTE = "Daily bars keep their local dates."
@@ -115,5 +115,5 @@ def _trading_dates(local: Times, offsets: Times | None, *, trust: bool) -> Times
         moved = days + ((clock >= 15 * HOUR) & (clock != 35 * HOUR // 2))
     else:
         moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
-    weekends = [int(((dates + 3) % 7 >= 5).sum()) for dates in (days, moved)]
+    weekends = [int((weekday(dates) >= 5).sum()) for dates in (days, moved)]
     return moved if 2 * weekends[1] < weekends[0] else days

@@ -53,6 +53,7 @@ def _from_frames(data: Any, options: Options) -> Panel:
     for name, frame in named_frames(data).items():
         with blaming(name) if name else nullcontext():
             table = frame_table(frame)
+            table.among_others = bool(name)
             if not table.kinds:
                 raise InputError("no numeric column was found: there are no columns")
             for plan in make_plans(table, options):

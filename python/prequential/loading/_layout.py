@@ -10,11 +10,12 @@ import polars as pl
 from .._text import some
 from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD
+from ._keys import find_qualifiers, find_ticker
 from ._labels import fields_and_owners
-from ._shapes import by_shape, parts_levels
+from ._shapes import by_shape
 from ._table import NotPrices, Options, Table, quoted
-from ._time_column import TimeColumns, counts_rows, find_time, first_cells, is_intraday, roles_of
-from ._words import FIELDS, PRICES, TIMES, VALUES, VARIETIES, letters, meaning, role, split_field
+from ._time_column import TimeColumns, counts_rows, find_time, first_cells, roles_of
+from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, split_field
 
 
 class Pick(NamedTuple):
@@ -101,8 +102,8 @@ def _plan(
     rest = [index for index in span if index not in time.indices]
     ticker = _locate(table, options.ticker, "ticker")
     if ticker is None and options.layout != "wide":
-        ticker = _find_ticker(table, roles, time, rest)
-    qualifiers = () if ticker is None else _qualifiers(table, roles, rest, ticker, options)
+        ticker = find_ticker(table, roles, time, rest)
+    qualifiers = () if ticker is None else find_qualifiers(table, roles, rest, ticker, options)
     rest = [i for i in rest if i != ticker and i not in qualifiers]
     rest = [i for i in rest if not _is_bookkeeping(table, roles, time, i)]
     numeric = [
@@ -132,7 +133,7 @@ def _plan(
             )
         picks = [Pick(None, ((unknown or numeric)[0],), fields[(unknown or numeric)[0]])]
     if picks is None:
-        return _wide_plan(table, time, rest, fields, owners)
+        return _wide_plan(table, time, rest, fields, owners, options)
     only = _field_rows(table, rest) if ticker is not None else None
     if only is not None:
         notes.append(f"Used the rows where {table.label(only[0])} is {quoted(only[1])}.")
@@ -188,77 +189,6 @@ def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, inde
     return index < 2 and numbering and counts_rows(table, index)
 
 
-def _holds_codes(table: Table, index: int) -> bool:
-    cells = first_cells(table, index)
-    whole = 10 * sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in cells) > 8 * len(cells)
-    return bool(cells) and (table.kinds[index] == WORD or (whole and len(table.kinds) < 100))
-
-
-def _qualifiers(
-    table: Table, roles: list[set[str]], rest: list[int], ticker: int, options: Options
-) -> tuple[int, ...]:
-    """A caller who names the column of tickers asks for one series to a ticker."""
-    is_ticker = "ticker" in roles[ticker]
-    if is_ticker and options.ticker is not None:
-        return ()
-    return tuple(
-        index
-        for index in rest
-        if "venue" in roles[index]
-        or ("ticker" in roles[index] and not is_ticker)
-        or any(letters(row[index]) in VARIETIES for row in table.header)
-        if index != ticker and (table.kinds[index] == DATE or _holds_codes(table, index))
-    )
-
-
-def _find_ticker(
-    table: Table, roles: list[set[str]], time: TimeColumns, rest: list[int]
-) -> int | None:
-    """The column of a long table that says whose row it is."""
-    kinds = table.kinds
-    if not any(kinds[index] == NUMBER for index in rest):
-        return None
-
-    def named(wanted: str) -> list[int]:
-        found = [index for index in rest if wanted in roles[index] and _holds_codes(table, index)]
-        ranks = {i: max(meaning(row[i]) for row in table.header) for i in found}
-        return sorted(found, key=ranks.__getitem__)
-
-    priced = any(roles[index].intersection(VALUES) for index in rest)
-    if not time.indices and not priced:
-        return None
-    if certain := named("ticker"):
-        return certain[0]
-    if not time.indices:
-        return None
-    likely = named("name")
-    others = [i for i in rest if kinds[i] == WORD and not roles[i] - {"step", "value", "venue"}]
-    for index in likely + others:
-        *stamps, key = table.columns([*time.indices, index])
-        rows = pl.DataFrame({str(i): column for i, column in enumerate((key, *stamps))})
-        rows = rows.drop_nulls()
-        keys = rows["0"].n_unique()
-        if set(rows["0"].head(100).cast(pl.String).str.to_lowercase()) <= _FLAGS:
-            continue
-        if index in likely and priced and kinds[index] == WORD and 2 * keys <= len(rows):
-            return index
-        if index in likely and keys == len(rows) and rows["1"].n_unique() > 1:
-            continue  # Trade numbers.
-        # The key must explain why times repeat.
-        repeats = rows.drop("0").n_unique() < 0.9 * len(rows)
-        if repeats and (index in likely or rows.n_unique() > 0.98 * len(rows)):
-            return index
-        # Ticks seldom share a time, so their key must show in its name or in the prices.
-        if priced and index in others and 1 < keys <= len(rows) // 20 and is_intraday(table, time):
-            prices = [i for i in rest if kinds[i] == NUMBER and roles[i].intersection(VALUES)]
-            if "venue" in roles[index] or (prices and parts_levels(table, index, prices[0])):
-                return index
-    return None
-
-
-_FLAGS = {"buy", "sell", "b", "s", "bid", "ask", "true", "false", "y", "n"}
-
-
 def _field_rows(table: Table, rest: list[int]) -> tuple[int, str] | None:
     """In a table with a row per field, the column of field names and the one to keep."""
     for index in rest:
@@ -305,9 +235,8 @@ def _pick_fields(
 
 def _are_fields(table: Table, best: str, found: list[str]) -> bool:
     """Whether numeric columns with the roles `found` describe one instrument, and not many."""
-    if table.in_memory:
-        is_bar = {"high", "low"} <= set(found) or ("volume" in found and set(found) <= {*FIELDS})
-        return is_bar and role(best) in PRICES and len(found) < 30
+    if table.in_memory and not table.among_others:
+        return {"high", "low"} <= set(found) and role(best) in PRICES and len(found) < 30
     may_be_ticker = best.isupper() and len(best) <= 4
     if may_be_ticker and len(found) >= 30:
         return False
@@ -346,26 +275,23 @@ def _wide_plan(
     rest: list[int],
     fields: dict[int, str],
     owners: dict[int, str],
+    options: Options,
 ) -> Plan:
     names = {i: " ".join(filter(None, dict.fromkeys((owners.get(i), fields[i])))) for i in rest}
     notes = []
-    if not table.in_memory:
+    if not table.in_memory and options.layout != "wide":
         aside = [i for i in rest if role(fields[i]) in ("volume", "other")]
         # Beside other series, a short word such as "Size" or "VOL" may well name one more.
         if any(table.kinds[i] == NUMBER for i in rest if i not in aside):
             aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
+        parts = {i: found for i in rest if (found := split_field(names[i]))}
+        known = set(names.values())
+        aside += [i for i, (of, field) in parts.items() if of in known and role(field) == "volume"]
         if aside and time.indices:
             rest = [index for index in rest if index not in aside]
             notes.append(f"Left out {some([table.label(i) for i in aside])}: not prices.")
             if not any(table.kinds[index] in (NUMBER, EMPTY) for index in rest):
                 labels = some([table.label(index) for index in aside])
                 raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
-    if time.indices:
-        known = set(names.values())
-        parts = {i: found for i in rest if (found := split_field(names[i]))}
-        volumes = [i for i, (of, field) in parts.items() if of in known and role(field) == "volume"]
-        if volumes:
-            rest = [index for index in rest if index not in volumes]
-            notes.append(f"Left out {some([table.label(i) for i in volumes])}: not prices.")
     picks = [Pick(names[index] or None, (index,)) for index in rest]
     return Plan(time, picks, wide=True, notes=tuple(notes))

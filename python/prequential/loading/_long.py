@@ -1,4 +1,4 @@
-"""Whose each row of a long table is."""
+"""Sorts the rows of a long table into series."""
 
 from __future__ import annotations
 

@@ -61,6 +61,7 @@ class Table:
         sample: The first cells of each column that is stored as text.
         first_row: The number that the user's editor gives the first row of data.
         in_memory: Whether it was passed as a frame, whose numbers are taken as they are.
+        among_others: Whether it is one of several frames, and so likely of one instrument.
         typed: Whether its columns are stored with types, so that looking at one costs nothing.
         index_columns: How many leading columns are a pandas index, which is never a series.
     """
@@ -85,6 +86,7 @@ class Table:
         self.first_row = first_row
         self.separator = separator
         self.in_memory = in_memory
+        self.among_others = False
         self.typed = False
         self.index_columns = 0
         self.fetched: dict[int, pl.Series] = {}

@@ -18,6 +18,11 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 
 
+def weekday(days: Times) -> Times:
+    """Of days since 1970, with Monday as 0."""
+    return (days + 3) % 7
+
+
 def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
     """Whether most steps from row to row go back in time."""
     steps = np.diff(times[:100_000])
