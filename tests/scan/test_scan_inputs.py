@@ -176,3 +176,9 @@ def test_mostly_zero_returns_keep_the_level():
     rng = np.random.default_rng(0)
     table = preq.scan(rng.normal(size=(2500, 60)) * (rng.random((2500, 60)) < 0.3)).table
     assert 0.02 < (table["p"] < 0.05).mean() < 0.06
+
+
+def test_an_array_that_looks_transposed_is_pointed_out():
+    returns = np.random.default_rng(0).normal(size=(300, 20))
+    assert "transpose" in repr(preq.scan(returns.T))
+    assert "transpose" not in repr(preq.scan(returns))

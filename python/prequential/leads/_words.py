@@ -91,6 +91,9 @@ def assumptions(result: ScanResult) -> Iterator[str]:
     span = " to ".join(_time(end) for end in result.span) if result.span else "taken in row order"
     yield f"{count(result.rows, 'row')}, {span}."
 
+    if result.span is None and len(series) > 10 * result.rows:
+        yield "There are far more series than rows. If each row is a series, transpose the data."
+
     tested = [row for row in series if row["skipped"] is None]
     readings = _names_by(tested, "reading")
     for place, (reading, names) in enumerate(readings):

@@ -102,11 +102,9 @@ def load(
 
     if isinstance(paths, IOBase):
         raise InputError("cannot read an open file; pass its path, or read it into a frame")
-    return run(
-        build,
-        list(paths) if isinstance(paths, Iterator | KeysView | ValuesView) else paths,
-        options,
-    )
+    if isinstance(paths, Iterator | KeysView | ValuesView):
+        paths = list(paths)
+    return run(build, paths, options)
 
 
 def as_panel(data: Any) -> Panel:
