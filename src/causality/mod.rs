@@ -10,4 +10,6 @@ mod lead;
 pub use events::{EventInformation, EventSettings, event_information};
 pub use granger::{Granger, GrangerTarget, MAX_LAGS, RobustErrors, granger};
 pub use lagged::lagged_matrix;
+#[cfg(feature = "python")]
+pub(crate) use lead::streamed_test;
 pub use lead::{Draws, Lead, LeadTarget, MAX_DRAWS, Method, lead_test, with_gaps_before};

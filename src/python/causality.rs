@@ -46,6 +46,12 @@ fn lead_test<'py>(
         let [source, target, given @ ..] = &views[..] else {
             return Err(crate::Error::Input("a test needs a source and a target".into()));
         };
+        if given.is_empty() && starts.is_empty() {
+            let (x, y) = ((&source.0 as _, source.1), (&target.0 as _, target.1));
+            if let Some(lead) = causality::streamed_test(x, y, depth, draws, runner)? {
+                return Ok(lead);
+            }
+        }
         let spaced = |(view, alphabet): &(SymbolsView, usize)| {
             let symbols = read_all(view, *alphabet, Gaps::Keep, runner)?;
             if starts.is_empty() { Ok(symbols) } else { with_gaps_before(&symbols, &starts) }

@@ -50,27 +50,63 @@ fn best_score(readings: &[&Reading]) -> f64 {
     readings.iter().map(|reading| reading.own_score()).fold(f64::NEG_INFINITY, f64::max)
 }
 
-impl<'a> Pair<'a> {
-    /// Dense readings each get their share of the error rate, and the sparse ones pool theirs.
-    pub fn judge(&self, seed: u64, draws: Draws, runner: &Runner) -> Result<Verdict> {
-        let live: Vec<_> = self.readings.iter().filter(|reading| reading.weight > 0.0).collect();
-        let (most, enough_hits, worth_drawing) = match draws {
-            Draws::Exactly(draws) => return self.rank(&live, seed, draws, runner),
-            Draws::AtMost(most) => (most, 50, f64::INFINITY),
-            Draws::Screening(most) => (most, 5, 0.02),
-        };
-        let is_dense = |r: &&Reading| self.steps.len() >= DENSE.0 && r.law.thin_share <= DENSE.1;
-        let (dense, sparse): (Vec<_>, Vec<_>) = live.into_iter().partition(is_dense);
-        let tails = dense.iter().map(|r| r.law.tail(r.statistic) / r.weight);
-        let known = Verdict::new(tails.fold(f64::INFINITY, f64::min), Method::ChiSquare);
-        let bounds = sparse.iter().map(|r| r.law.cautious_tail(r.statistic) / r.weight);
-        let bound = Verdict::new(bounds.fold(f64::INFINITY, f64::min), Method::Bound);
+/// What the readings' laws say with no draws. Dense readings each get their share of the error rate,
+/// and the sparse ones pool theirs.
+pub(super) struct Tails<'a> {
+    known: f64,
+    bound: f64,
+    sparse: Vec<&'a Reading<'a>>,
+    share: f64,
+}
 
-        let (score, share) = (best_score(&sparse), sparse.iter().map(|r| r.weight).sum::<f64>());
-        let (guess, finest) = (libm::exp(-score), 1.0 / (share * (most + 1) as f64));
-        if guess >= worth_drawing.min(10.0 * known.p) || known.p.min(bound.p) <= finest {
-            return Ok(known.or_smaller(bound));
+impl<'a> Tails<'a> {
+    pub fn new(readings: &'a [Reading<'a>], steps: usize) -> Self {
+        let is_dense = |r: &&Reading| steps >= DENSE.0 && r.law.thin_share <= DENSE.1;
+        let (dense, sparse): (Vec<_>, Vec<_>) = live(readings).partition(is_dense);
+        let tails = dense.iter().map(|r| r.law.tail(r.statistic) / r.weight);
+        let bounds = sparse.iter().map(|r| r.law.cautious_tail(r.statistic) / r.weight);
+        Self {
+            known: tails.fold(f64::INFINITY, f64::min),
+            bound: bounds.fold(f64::INFINITY, f64::min),
+            share: sparse.iter().map(|r| r.weight).sum(),
+            sparse,
         }
+    }
+
+    /// The verdict, unless draws could change it.
+    pub fn settled(&self, draws: Draws) -> Option<Verdict> {
+        let (most, worth_drawing) = match draws {
+            Draws::Exactly(_) => return None,
+            Draws::AtMost(most) => (most, f64::INFINITY),
+            Draws::Screening(most) => (most, 0.02),
+        };
+        let guess = libm::exp(-best_score(&self.sparse));
+        let finest = 1.0 / (self.share * (most + 1) as f64);
+        let known = Verdict::new(self.known, Method::ChiSquare);
+        (guess >= worth_drawing.min(10.0 * self.known) || self.known.min(self.bound) <= finest)
+            .then(|| known.or_smaller(Verdict::new(self.bound, Method::Bound)))
+    }
+}
+
+fn live<'a>(readings: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>> {
+    readings.iter().filter(|reading| reading.weight > 0.0)
+}
+
+impl<'a> Pair<'a> {
+    pub fn judge(&self, seed: u64, draws: Draws, runner: &Runner) -> Result<Verdict> {
+        let (most, enough_hits) = match draws {
+            Draws::Exactly(draws) => {
+                return self.rank(&Vec::from_iter(live(self.readings)), seed, draws, runner);
+            }
+            Draws::AtMost(most) => (most, 50),
+            Draws::Screening(most) => (most, 5),
+        };
+        let tails = Tails::new(self.readings, self.steps.len());
+        if let Some(verdict) = tails.settled(draws) {
+            return Ok(verdict);
+        }
+        let Tails { known, sparse, share, .. } = tails;
+        let (known, score) = (Verdict::new(known, Method::ChiSquare), best_score(&sparse));
         // Stopping at a fixed number of hits keeps the p-value exact (Besag and Clifford, 1991).
         let (mut surrogates, method) = self.surrogates(&sparse, runner)?;
         let (mut hits, mut draws) = (0, 0);

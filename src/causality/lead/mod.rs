@@ -7,6 +7,8 @@
 
 mod judge;
 mod own_past;
+mod streamed;
+mod sums;
 mod surrogates;
 mod table;
 mod tails;
@@ -15,7 +17,9 @@ use std::borrow::Cow;
 use std::f64::consts::LN_2;
 use std::sync::Arc;
 
-use self::table::{Logs, Table, Tallies};
+pub(crate) use self::streamed::streamed_test;
+use self::sums::Logs;
+use self::table::{Table, Tallies};
 use self::tails::NullLaw;
 use super::codes::{Codes, check_aligned};
 use super::granger::check_lags;
@@ -84,6 +88,35 @@ pub struct Lead {
     pub surrogates: Vec<f64>,
 }
 
+impl Lead {
+    fn new(readings: &[Reading], steps: usize, verdict: judge::Verdict) -> Self {
+        let judge::Verdict { p, method, draws, surrogates } = verdict;
+        let mut scores = vec![f64::NEG_INFINITY; readings[readings.len() - 1].lag];
+        let mut strongest = &readings[0];
+        for reading in readings {
+            scores[reading.lag - 1] = scores[reading.lag - 1].max(reading.own_score());
+            if reading.own_score() > strongest.own_score() {
+                strongest = reading;
+            }
+        }
+        let is_clear = p.min(libm::exp(-strongest.own_score())) < CLEAR;
+        let measured = if is_clear { strongest } else { &readings[readings.len() - 1] };
+        let to_bits = 0.5 / (LN_2 * steps as f64);
+        Self {
+            p: p.clamp(f64::MIN_POSITIVE, 1.0),
+            bits: (measured.statistic - measured.law.mean) * to_bits,
+            null_bits: measured.law.mean * to_bits,
+            lag: strongest.lag,
+            n: steps,
+            is_sparse: 5.0 * measured.law.freedom > steps as f64,
+            method,
+            scores,
+            draws,
+            surrogates,
+        }
+    }
+}
+
 /// Which of the source's symbols a reading takes.
 #[derive(Clone, Copy, Debug)]
 struct Reach {
@@ -133,7 +166,23 @@ struct Reading<'a> {
     law: NullLaw,
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    fn new(
+        reach: Reach,
+        (statistic, law): (f64, NullLaw),
+        table: Cow<'a, Table>,
+        words: Codes,
+    ) -> Self {
+        let weight = if law.freedom > 0.0 { reach.weight() } else { 0.0 };
+        Self { lag: reach.lag, weight, table, words, statistic, law }
+    }
+
+    /// Scales the weights to shares of the error rate.
+    fn share_out(readings: &mut [Self]) {
+        let total = readings.iter().map(|reading| reading.weight).sum::<f64>().max(f64::EPSILON);
+        readings.iter_mut().for_each(|reading| reading.weight /= total);
+    }
+
     fn score(&self, statistic: f64) -> f64 {
         self.law.surprise(statistic) + libm::log(self.weight)
     }
@@ -245,31 +294,7 @@ impl LeadTarget {
         let (readings, steps) = self.read(&source, runner)?;
         let pair =
             judge::Pair { target: self, source: &source, readings: &readings, steps: &steps };
-        let judge::Verdict { p, method, draws, surrogates } = pair.judge(seed, draws, runner)?;
-
-        let mut scores = vec![f64::NEG_INFINITY; self.depth];
-        let mut strongest = &readings[0];
-        for reading in &readings {
-            scores[reading.lag - 1] = scores[reading.lag - 1].max(reading.own_score());
-            if reading.own_score() > strongest.own_score() {
-                strongest = reading;
-            }
-        }
-        let is_clear = p.min(libm::exp(-strongest.own_score())) < CLEAR;
-        let measured = if is_clear { strongest } else { &readings[readings.len() - 1] };
-        let to_bits = 0.5 / (LN_2 * steps.len() as f64);
-        Ok(Lead {
-            p: p.clamp(f64::MIN_POSITIVE, 1.0),
-            bits: (measured.statistic - measured.law.mean) * to_bits,
-            null_bits: measured.law.mean * to_bits,
-            lag: strongest.lag,
-            n: steps.len(),
-            is_sparse: 5.0 * measured.law.freedom > steps.len() as f64,
-            method,
-            scores,
-            draws,
-            surrogates,
-        })
+        Ok(Lead::new(&readings, steps.len(), pair.judge(seed, draws, runner)?))
     }
 
     /// Every reading of the source, and the steps that they use.
@@ -290,13 +315,11 @@ impl LeadTarget {
         let tables: Vec<_> = tables.collect();
         let (mut readings, mut tallies) = (Vec::new(), Tallies::default());
         for ((reach, table), words) in Reach::all(self.depth).zip(tables).zip(words) {
-            let (statistic, law) = table.observe(&words, &self.logs, &mut tallies);
-            let weight = if law.freedom > 0.0 { reach.weight() } else { 0.0 };
-            readings.push(Reading { lag: reach.lag, weight, table, words, statistic, law });
+            let observed = table.observe(&words, &self.logs, &mut tallies);
+            readings.push(Reading::new(reach, observed, table, words));
             runner.advance(0)?;
         }
-        let total = readings.iter().map(|reading| reading.weight).sum::<f64>().max(f64::EPSILON);
-        readings.iter_mut().for_each(|reading| reading.weight /= total);
+        Reading::share_out(&mut readings);
         Ok((readings, steps))
     }
 }
@@ -318,7 +341,19 @@ pub fn lead_test(
     seed: u64,
     runner: &Runner,
 ) -> Result<Lead> {
-    LeadTarget::new(target, depth, runner)?.test(source, &[], seed, Draws::AtMost(9_999), runner)
+    let draws = Draws::AtMost(9_999);
+    if let (Some(x), Some(y)) = (symbols_shown(source), symbols_shown(target))
+        && let Some(lead) = streamed_test((&source, x), (&target, y), depth, draws, runner)?
+    {
+        return Ok(lead);
+    }
+    LeadTarget::new(target, depth, runner)?.test(source, &[], seed, draws, runner)
+}
+
+/// The number of symbols, if they are few and run from 0 with none unused or missing.
+fn symbols_shown(symbols: &[Symbol]) -> Option<usize> {
+    let shown = symbols.iter().fold(0u32, |shown, &symbol| shown | 1 << symbol.min(31));
+    (shown < 1 << 31 && (shown + 1).is_power_of_two()).then_some(shown.count_ones() as usize)
 }
 
 /// `symbols` with a gap before each of the ascending steps `starts`, so that histories restart

@@ -6,7 +6,8 @@ use rand::{SeedableRng, seq::SliceRandom};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::Reading;
-use super::table::{Logs, Tallies};
+use super::sums::Logs;
+use super::table::Tallies;
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::Result;

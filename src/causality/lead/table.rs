@@ -7,64 +7,15 @@ use std::sync::OnceLock;
 
 use wide::u8x32;
 
-use super::tails::{NullLaw, mean_x_ln_x, x_ln_x};
+use super::sums::{LISTED, LawSum, Logs, WordTerm, statistic};
+use super::tails::NullLaw;
 use crate::Runner;
 use crate::causality::codes::{Codes, group};
 use crate::error::Result;
 use crate::symbols::BLOCK;
 
-/// Sums are kept in fixed point, where they are quick and do not depend on their order.
-const UNIT: f64 = (1u64 << 28) as f64;
-/// A cell that expects fewer steps than this is thin.
-const THIN: f64 = 5.0;
 /// Up to this many words are counted in one vector.
 const FEW: usize = 32;
-
-/// Lists that save arithmetic go up to this count, or this many steps.
-const LISTED: usize = 1 << 14;
-
-/// `k ln k`, in fixed point.
-#[derive(Debug)]
-pub(super) struct Logs(Vec<i64>);
-
-impl Logs {
-    /// Quick for counts up to `most`.
-    pub fn up_to(most: usize) -> Self {
-        Self((0..=most.min(LISTED)).map(Self::compute).collect())
-    }
-
-    #[cold]
-    fn compute(count: usize) -> i64 {
-        (x_ln_x(count as f64) * UNIT).round() as i64
-    }
-
-    #[inline(always)]
-    fn fixed(&self, count: usize) -> i64 {
-        self.0.get(count).copied().unwrap_or_else(|| Self::compute(count))
-    }
-
-    fn real(&self, count: usize) -> f64 {
-        self.fixed(count) as f64 / UNIT
-    }
-}
-
-/// What one word of a stratum adds to the null law, given only how often it occurs there.
-#[derive(Clone, Copy, Debug)]
-struct WordTerm {
-    mean: f64,
-    thin_cells: usize,
-}
-
-impl WordTerm {
-    fn new(size: usize, runs: &[Range<usize>], total: usize, logs: &Logs) -> Self {
-        let mean = |run: &Range<usize>| mean_x_ln_x(size, run.len(), total, |k| logs.real(k));
-        let is_thin = |run: &&Range<usize>| (size as f64 * run.len() as f64) < THIN * total as f64;
-        Self {
-            mean: runs.iter().map(mean).sum::<f64>() - logs.real(size),
-            thin_cells: runs.iter().filter(is_thin).count(),
-        }
-    }
-}
 
 /// A count for each word of each of several sources, which is zero between uses.
 #[derive(Clone, Debug, Default)]
@@ -255,7 +206,7 @@ impl Table {
             cells.fill([0; LANES]);
             margins.fill([0; LANES]);
         }
-        sums.map(|sum| 2.0 * sum.max(0) as f64 / UNIT)
+        sums.map(statistic)
     }
 
     /// G for one source, whose word at `steps[i]` is `keys[i]`.
@@ -271,7 +222,7 @@ impl Table {
 
     /// G for these words, and its law when they are dealt at random within each stratum.
     pub fn observe(&self, words: &Codes, logs: &Logs, tallies: &mut Tallies) -> (f64, NullLaw) {
-        let (mut mean, mut freedom, mut cells, mut thin) = (0.0, 0, 0, 0);
+        let mut law = LawSum::default();
         let mut sizes = vec![0; words.count];
         let visit = |span: Range<usize>, runs: &[Range<usize>], margins: &mut [[u32; 1]], floor| {
             let (total, mut shown) = (span.len(), 0);
@@ -286,29 +237,11 @@ impl Table {
             } else {
                 self.steps[span.clone()].iter().for_each(|&step| note(words.at(step) as usize));
             }
-            let sizes = &mut sizes[..shown];
-            if shown == 1 {
-                return;
-            }
-            freedom += (shown - 1) * (runs.len() - 1);
-            cells += shown * runs.len();
-            mean += logs.real(total) - runs.iter().map(|run| logs.real(run.len())).sum::<f64>();
-            let term = |size| WordTerm::new(size, runs, total, logs);
-            let mut add = |term: WordTerm, words: usize| {
-                mean += term.mean * words as f64;
-                thin += term.thin_cells * words;
-            };
-            if let Some(known) = self.terms.get(span) {
-                sizes.iter().for_each(|&size| add(*known[size].get_or_init(|| term(size)), 1));
-            } else {
-                sizes.sort_unstable();
-                sizes.chunk_by(|a, b| a == b).for_each(|alike| add(term(alike[0]), alike.len()));
-            }
+            law.add(runs, &mut sizes[..shown], self.terms.get(span), logs);
         };
         let word = |step| [words.at(step)];
         let [statistic] = self.count(&self.steps, (words.count, word), logs, tallies, visit);
-        let thin_share = thin as f64 / cells.max(1) as f64;
-        (statistic, NullLaw { mean: 2.0 * mean.max(0.0), freedom: freedom as f64, thin_share })
+        (statistic, law.finish())
     }
 }
 

@@ -117,3 +117,33 @@ fn leaves_are_the_contexts_that_the_past_starts_with() {
     let expected = Codes::of(&(0..3000).map(leaf).collect::<Vec<_>>(), "").unwrap();
     assert_eq!(own_past::leaves(&series, &tree, &runner).unwrap().ids, expected.ids);
 }
+
+#[test]
+fn counts_alone_give_what_the_tables_do() {
+    let (mut dice, runner, draws) = (Dice::new(0), Runner::default(), Draws::AtMost(9_999));
+    let steps = 70_000;
+    let source = dice.series(steps, 0.3, |t, own| own[t - 2]);
+    let targets = [
+        dice.noise(steps),
+        dice.noise(steps).iter().map(|symbol| symbol / 2).collect(),
+        vec![0; steps],
+        dice.series(steps, 0.02, |t, _| source[t - 2]),
+        // A tree with a long branch, whose first steps reach no leaf.
+        dice.series(steps, 0.5, |t, own| if own[t - 1] == 0 { own[t - 3] } else { own[t - 1] }),
+    ];
+    for (target, depth) in targets.iter().flat_map(|y| (1..=3).map(move |depth| (y, depth))) {
+        let shown = symbols_shown(target).unwrap();
+        let fast = streamed_test((&source, 3), (target, shown), depth, draws, &runner);
+        let slow = LeadTarget::new(target, depth, &runner).unwrap();
+        let slow = slow.test(&source, &[], 0, draws, &runner).unwrap();
+        let Some(fast) = fast.unwrap() else {
+            assert!(slow.draws > 0);
+            continue;
+        };
+        assert_eq!((fast.n, fast.lag, fast.method), (slow.n, slow.lag, slow.method));
+        assert!((fast.p / slow.p - 1.0).abs() < 1e-6 && (fast.bits - slow.bits).abs() < 1e-12);
+    }
+    let broken = [&source[1..], &[MISSING]].concat();
+    assert!(streamed_test((&source, 3), (&broken, 3), 1, draws, &runner).unwrap().is_none());
+    assert_eq!([symbols_shown(&broken), symbols_shown(&[0, 2])], [None; 2]);
+}

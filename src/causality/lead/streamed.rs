@@ -1,0 +1,154 @@
+//! The test of a long pair from counts alone, which takes two passes and no copy of the series.
+//!
+//! It gives what [`LeadTarget::test`](super::LeadTarget::test) does, wherever that draws nothing.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use super::judge::Tails;
+use super::sums::{LawSum, Logs, statistic};
+use super::table::Table;
+use super::tails::NullLaw;
+use super::{Draws, Lead, Reach, Reading, own_past};
+use crate::Runner;
+use crate::causality::codes::Codes;
+use crate::error::{Error, Result};
+use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, read_checked};
+use crate::tree::ContextTree;
+
+/// Shorter pairs gain little, and may need draws.
+const FEWEST_STEPS: usize = 1 << 14;
+const MOST_BITS: u32 = 20;
+
+/// The last symbols of a series, as a number whose lowest digit is the most recent.
+#[derive(Clone, Copy)]
+struct Window {
+    digit_bits: u32,
+    len: usize,
+}
+
+impl Window {
+    fn new(alphabet: usize, len: usize) -> Self {
+        Self { digit_bits: alphabet.next_power_of_two().ilog2(), len }
+    }
+
+    fn bits(self) -> u32 {
+        self.digit_bits * self.len as u32
+    }
+
+    fn digit(self, word: usize, place: usize) -> Symbol {
+        (word >> (self.digit_bits * place as u32)) as Symbol % (1 << self.digit_bits)
+    }
+
+    /// The digits that `reach` takes of a past.
+    fn reached(self, past: usize, Reach { lag, is_word }: Reach) -> usize {
+        let skipped = if is_word { 0 } else { lag - 1 };
+        (past % (1 << Self { len: lag, ..self }.bits())) >> Self { len: skipped, ..self }.bits()
+    }
+}
+
+/// The test, or `None` if the pair is short, has gaps or many contexts, or needs draws. Each series
+/// comes with the number of symbols that it shows.
+pub(crate) fn streamed_test(
+    source: (&dyn Sequence, usize),
+    target: (&dyn Sequence, usize),
+    depth: usize,
+    draws: Draws,
+    runner: &Runner,
+) -> Result<Option<Lead>> {
+    let (len, theirs) = (target.0.len(), Window::new(source.1, depth));
+    let fits = |own: Window| own.bits() + theirs.bits() <= MOST_BITS.min(len.ilog2());
+    let is_usual = (FEWEST_STEPS..=super::MAX_STEPS).contains(&len) && source.0.len() == len;
+    let is_usual = is_usual
+        && (1..=own_past::OWN_DEPTH).contains(&depth)
+        && !matches!(draws, Draws::Exactly(_));
+    if !is_usual || !fits(Window::new(target.1, depth + 1)) {
+        return Ok(None);
+    }
+    let tree = own_past::best_tree_within(target, own_past::OWN_DEPTH, runner);
+    let counted = tree.and_then(|tree| {
+        let own = Window::new(target.1, tree.height().max(depth) + 1);
+        let counts = fits(own).then(|| count((source, theirs), (target, own), &tree, runner));
+        Ok(counts.transpose()?.map(|counts| (tree, own, counts)))
+    });
+    let (tree, own, counts) = match counted {
+        Ok(Some(counted)) => counted,
+        Ok(None) | Err(Error::Input(_)) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+
+    let mut cells = Vec::new();
+    for (cell, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+        let (word, own_word) = (cell % (1 << theirs.bits()), cell >> theirs.bits());
+        let past: Vec<Symbol> = (1..own.len).map(|lag| own.digit(own_word, lag)).collect();
+        cells.push((tree.leaf(past.iter()), own_word, word, count as usize));
+    }
+    let (steps, logs) = (cells.iter().map(|cell| cell.3).sum(), Logs::up_to(0));
+    let mut readings = Vec::new();
+    for reach in Reach::all(depth) {
+        let mut strata = BTreeMap::<_, Stratum>::new();
+        for &(leaf, own_word, word, count) in &cells {
+            let stratum = (leaf, own.reached(own_word >> own.digit_bits, reach));
+            let cell = (own.digit(own_word, 0) as usize, theirs.reached(word, reach));
+            *strata.entry(stratum).or_default().entry(cell).or_default() += count;
+        }
+        let observed = observe(strata.into_values(), &logs);
+        // Only draws would read the steps themselves.
+        readings.push(Reading::new(reach, observed, Cow::Owned(Table::default()), Codes::empty(0)));
+        runner.advance(0)?;
+    }
+    Reading::share_out(&mut readings);
+    let verdict = Tails::new(&readings, steps).settled(draws);
+    Ok(verdict.map(|verdict| Lead::new(&readings, steps, verdict)))
+}
+
+/// The count of each outcome and word.
+type Stratum = BTreeMap<(usize, usize), usize>;
+
+/// G and its null law.
+fn observe(strata: impl Iterator<Item = Stratum>, logs: &Logs) -> (f64, NullLaw) {
+    let (mut half, mut law) = (0, LawSum::default());
+    let spread = |counts: &[usize]| counts.iter().map(|&count| logs.fixed(count)).sum::<i64>();
+    for cells in strata {
+        let mut margins = [BTreeMap::new(), BTreeMap::new()];
+        for (&(outcome, word), &count) in &cells {
+            *margins[0].entry(outcome).or_insert(0) += count;
+            *margins[1].entry(word).or_insert(0) += count;
+            half += logs.fixed(count);
+        }
+        let [outcomes, mut words] = margins.map(|margin| Vec::from_iter(margin.into_values()));
+        half += logs.fixed(words.iter().sum()) - spread(&outcomes) - spread(&words);
+        law.add(&Vec::from_iter(outcomes.iter().map(|&len| 0..len)), &mut words, None, logs);
+    }
+    (statistic(half), law.finish())
+}
+
+type Windowed<'a> = ((&'a dyn Sequence, usize), Window);
+
+/// How often each window of the target, up to a step, came with each of the source, before it.
+fn count(
+    ((source, source_alphabet), theirs): Windowed,
+    ((target, target_alphabet), own): Windowed,
+    tree: &ContextTree,
+    runner: &Runner,
+) -> Result<Vec<u32>> {
+    let mut counts = vec![0; 1 << (own.bits() + theirs.bits())];
+    let (own_mask, their_mask) = ((1 << own.bits()) - 1, (1 << theirs.bits()) - 1);
+    let (mut x, mut y, mut own_word, mut word) = ([0; BLOCK], [0; BLOCK], 0, 0);
+    for start in (0..target.len()).step_by(BLOCK) {
+        let len = BLOCK.min(target.len() - start);
+        read_checked(source, start, &mut x[..len], source_alphabet, Gaps::Refuse)?;
+        read_checked(target, start, &mut y[..len], target_alphabet, Gaps::Refuse)?;
+        for step in 0..len {
+            own_word = own_word << own.digit_bits | y[step] as usize;
+            // An early step counts once its past reaches the depth and a leaf.
+            let is_known = start + step >= own.len
+                || step >= theirs.len && tree.leaf(y[..step].iter().rev()).is_some();
+            counts[(own_word & own_mask) << theirs.bits() | word & their_mask] +=
+                u32::from(is_known);
+            word = word << theirs.digit_bits | x[step] as usize;
+        }
+        runner.advance(0)?;
+    }
+    Ok(counts)
+}
