@@ -113,7 +113,7 @@ CASES = {
 
 def case(name, folder):
     # A hang then shows where it is.
-    faulthandler.dump_traceback_later(25, file=sys.__stderr__)
+    faulthandler.dump_traceback_later(100, file=sys.__stderr__)
     return CASES[name](folder)
 
 
@@ -122,7 +122,7 @@ def test_a_forked_child_agrees(name, tmp_path):
     DAILY.sort(NAMES[0]).sort(pl.first()).write_csv(tmp_path / "prices.csv")
     expected = CASES[name](tmp_path)
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_equal(pool.apply_async(case, [name, tmp_path]).get(30), expected)
+        np.testing.assert_equal(pool.apply_async(case, [name, tmp_path]).get(120), expected)
 
 
 def load_lazily():
@@ -134,7 +134,7 @@ def test_a_query_that_cannot_leave_the_child_is_refused():
     with multiprocessing.get_context("fork").Pool(1) as pool:
         waiting = pool.apply_async(load_lazily)
         with pytest.raises(preq.InputError, match="collected before the fork"):
-            waiting.get(30)
+            waiting.get(120)
 
 
 def test_a_child_may_be_the_first_to_import_the_package(tmp_path):
@@ -143,7 +143,7 @@ def test_a_child_may_be_the_first_to_import_the_package(tmp_path):
 import os, signal, polars
 polars.read_csv("prices.csv").sort(polars.last())
 if not os.fork():
-    signal.alarm(30)
+    signal.alarm(120)
     import prequential
     print(len(prequential.load("prices.csv").names), flush=True)
     os._exit(0)

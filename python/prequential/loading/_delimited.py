@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -26,14 +27,12 @@ _LINE_ENDS = re.compile(rb"[\r\n]+")
 _PIECE_BYTES = 1 << 20
 
 
-class Delimited(NamedTuple):
-    """A table in text, and how to read the same columns from other text with its header.
+class Format(NamedTuple):
+    """How to read the columns of text. `floats` are those worth parsing straight into floats."""
 
-    `heading` is the text above the data, or empty if other files cannot be read the same way.
-    """
-
-    table: Table
-    heading: bytes
+    width: int
+    separator: str
+    first_row: int
     floats: frozenset[int]
 
     def read(self, texts: list[bytes], indices: Sequence[int]) -> list[pl.Series]:
@@ -50,7 +49,7 @@ class Delimited(NamedTuple):
         self, texts: list[bytes], indices: Sequence[int], floats: frozenset[int]
     ) -> list[pl.Series]:
         # One column more than the header has, to notice rows that are too long.
-        width = len(self.table.kinds)
+        width = self.width
         dtypes: list[pl.DataType] = [
             pl.Float64() if index in floats else pl.String() for index in range(width)
         ]
@@ -58,8 +57,8 @@ class Delimited(NamedTuple):
         rows = pl.scan_csv(
             texts,
             has_header=False,
-            separator=self.table.separator or ",",
-            skip_lines=self.table.first_row - 1,
+            separator=self.separator,
+            skip_lines=self.first_row - 1,
             schema={str(index): dtype for index, dtype in enumerate(dtypes)},
             null_values={str(i): "null" for i in floats} or None,
             truncate_ragged_lines=True,
@@ -72,11 +71,22 @@ class Delimited(NamedTuple):
             spilt = beyond.cast(pl.String).str.contains(r"^\s*[-0-9][0-9.]*\s*$")
             if spilt.any():
                 raise InputError(
-                    f"row {self.table.first_row + spilt.arg_true()[0]} has more cells than the "
+                    f"row {self.first_row + spilt.arg_true()[0]} has more cells than the "
                     f"{width} columns of the table; put quotes around numbers that hold "
-                    f"{quoted(self.table.separator)}, or pass header_rows="
+                    f"{quoted(self.separator)}, or pass header_rows="
                 )
         return columns
+
+
+class Delimited(NamedTuple):
+    """A table in text, and how to read the same columns from other text with its header.
+
+    `heading` is the text above the data, or empty if other files cannot be read the same way.
+    """
+
+    table: Table
+    heading: bytes
+    format: Format
 
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
@@ -151,22 +161,18 @@ def parse(text: bytes, options: Options) -> Delimited:
         return turned._replace(heading=b"")
     found = outline(rows, options)
     skip = ends[found.start - 1] if found.start else 0
-
-    def fetch(indices: Sequence[int]) -> list[pl.Series]:
-        return parsed.read([text], indices)
-
+    form = Format(len(found.kinds), separator, skip + 1, _plain_floats(found, options))
     table = Table(
         found.header,
         found.kinds,
         found.sample,
-        fetch,
+        partial(form.read, [text]),
         title=found.title,
         first_row=skip + 1,
         separator=separator,
     )
     heading = "".join(line + "\n" for line in lines[:skip]).encode() if found.header else b""
-    parsed = Delimited(table, heading if text is original else b"", _plain_floats(found, options))
-    return parsed
+    return Delimited(table, heading if text is original else b"", form)
 
 
 def is_wrapped(rows: list[Row]) -> bool:

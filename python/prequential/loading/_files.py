@@ -67,7 +67,7 @@ class _Batch:
         start = len(self.model.heading)
         lengths = [np.count_nonzero(np.frombuffer(t, np.uint8)[start:] == ord("\n")) for t in texts]
         try:
-            columns = self.model.read(texts, self.plan.columns)
+            columns = self.model.format.read(texts, self.plan.columns)
         except (InputError, pl.exceptions.PolarsError):
             return None
         if len(columns[0]) != sum(lengths):
@@ -75,7 +75,7 @@ class _Batch:
         fetched = dict(zip(self.plan.columns, columns, strict=True))
         for index in (index for pick in self.plan.picks for index in pick.columns):
             if fetched[index].dtype == pl.String:
-                floats = plain_floats(fetched[index]) if index in self.model.floats else None
+                floats = plain_floats(fetched[index]) if index in self.model.format.floats else None
                 if floats is None:
                     return None
                 markers = fetched[index].filter(floats.is_null()).drop_nulls().unique()
@@ -192,7 +192,7 @@ class Reader:
         self._read(parsed.table, source, source.stem, self.options, plans)
         if by_names_alone and parsed.heading and len(text) < _BATCH_BYTES:
             model = copy.copy(parsed.table)
-            model.fetched, model.fetch = {}, partial(parsed.read, [])
+            model.fetched, model.fetch = {}, partial(parsed.format.read, [])
             self._batches.append(_Batch(parsed._replace(table=model), plans[0]))
 
     def _flush(self, batch: _Batch) -> None:
