@@ -175,7 +175,8 @@ def align(blocks: list[Block], duplicates: str | None, notes: list[str]) -> pl.D
                 "rows apart with ticker="
             )
         # NumPy does not promise which of several writes to one cell stays.
-        last = pl.Series(targets).is_last_distinct().to_numpy()
+        contested = np.flatnonzero(np.isin(targets, targets[clashes]))[::-1]
+        last = contested[np.unique(targets[contested], return_index=True)[1]]
         cells[targets[last]] = values[last]
         notes.append("Of values that share a timestamp, the last was kept.")
     return _frame(axis, dtype, names, matrix)
@@ -194,7 +195,8 @@ def _union(columns: list[Times]) -> tuple[Times, Iterator[Times]]:
             present[times - low] = True
         rows = np.cumsum(present) - 1
         return np.flatnonzero(present) + low, (rows[times - low] for times in columns)
-    axis = pl.Series(np.concatenate(columns)).unique().sort().to_numpy()
+    ordered = np.sort(np.concatenate(columns))
+    axis = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     return axis, (np.searchsorted(axis, times) for times in columns)
 
 

@@ -38,7 +38,8 @@ class Format(NamedTuple):
     def read(self, texts: list[bytes], indices: Sequence[int]) -> list[pl.Series]:
         """Columns of `texts`, one after another: as floats where every row allows it."""
         line = min(len(texts[0]), _PIECE_BYTES) // (texts[0].count(b"\n", 0, _PIECE_BYTES) + 1)
-        check_room(sum(map(len, texts)) // max(line, 1) * (len(indices) + 1))
+        size = sum(map(len, texts))
+        check_room(size // max(line, 1) * (len(indices) + 1), size)
         floats = self.floats.intersection(indices)
         for typed in dict.fromkeys((floats, frozenset[int]())):
             with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
@@ -154,7 +155,7 @@ def parse(text: bytes, options: Options) -> Delimited:
         text = _replaced(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
     rows, ends = _split(lines, separator)
     if max(map(len, rows)) > MOST_COLUMNS:
-        raise NotPrices(f"it has more than {MOST_COLUMNS:,} columns")
+        raise NotPrices(f"it has more than {MOST_COLUMNS - 1:,} columns of series")
     if (across := runs_across(rows)) is not None:
         every_row = _split(text.decode().split("\n"), separator)[0]
         turned = parse(transposed(every_row[across:]), options._replace(separator=","))

@@ -131,9 +131,9 @@ def quoted(value: object) -> str:
     return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
 
 
-def check_room(cells: int) -> None:
+def check_room(cells: int, text_bytes: int = 0) -> None:
     """Raises `MemoryError` now if there is no room to read `cells`, where polars would abort."""
-    np.empty(cells * _CELL_BYTES, np.uint8)
+    np.empty(cells * _CELL_BYTES + text_bytes, np.uint8)
 
 
 def is_frame(data: object) -> bool:
