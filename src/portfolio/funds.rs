@@ -1,6 +1,8 @@
 //! The fund of funds: each sequence of assets is a fund that holds one asset a day, and starts with
 //! the share of the money that a predictor gives that sequence.
 
+use std::any::Any;
+
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -8,31 +10,31 @@ use super::scaled::{Scaled, relative_error};
 use super::{Portfolio, Relatives, Settings, normalise};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::predict::{Model, Predictor};
+use crate::predict::{Dirichlet, Model, Predictor};
 use crate::stats::dot;
 use crate::symbols::{BLOCK, Symbol};
 
 /// The exact sum takes time as the square of the days.
 const MOST_EXACT_DAYS: usize = 50_000;
 /// Sampled funds are summed in this many batches, whatever the number of threads.
-const BATCHES: usize = 8;
+pub(crate) const BATCHES: usize = 8;
 
 /// The fund of funds of `model`, whose symbols are the assets.
 ///
 /// With Laplace's predictor it is Cover's uniform portfolio, and with KT the Dirichlet(1/2) one.
-/// It is exact for a Dirichlet predictor on two assets and up to 50,000 days; otherwise funds are
-/// sampled.
+/// It is exact for a [`Dirichlet`], alone or as a [`Model`], on two assets and up to 50,000 days.
+/// Otherwise funds are sampled, each with a clone of `model`.
 pub fn fund_of_funds(
     market: &Relatives,
-    model: &Model,
+    model: &(impl Predictor + Clone + Sync + 'static),
     settings: &Settings,
     runner: &Runner,
 ) -> Result<Portfolio> {
     settings.check()?;
     let (m, symbols) = (market.assets(), model.alphabet());
     ensure!(symbols == m, "the model has {symbols} symbols, but needs one for each of {m} assets");
-    let (money, error) = match model {
-        Model::Dirichlet(model) if m == 2 && market.days() <= MOST_EXACT_DAYS => {
+    let (money, error) = match as_dirichlet(model) {
+        Some(model) if m == 2 && market.days() <= MOST_EXACT_DAYS => {
             (by_counts(market, model, runner)?, 0.0)
         }
         _ => by_sampling(market, model, settings, runner)?,
@@ -46,13 +48,16 @@ pub fn fund_of_funds(
     Portfolio::trade(market, (weights, error), settings.cost, runner)
 }
 
+fn as_dirichlet(model: &dyn Any) -> Option<&Dirichlet> {
+    match model.downcast_ref() {
+        Some(Model::Dirichlet(model)) => Some(model),
+        _ => model.downcast_ref(),
+    }
+}
+
 /// The money in each asset as each day starts. A predictor that ignores order treats alike all
 /// funds that have held the second asset equally often, so they are merged.
-fn by_counts(
-    market: &Relatives,
-    model: &(impl Predictor + Clone),
-    runner: &Runner,
-) -> Result<Vec<Scaled>> {
+fn by_counts(market: &Relatives, model: &Dirichlet, runner: &Runner) -> Result<Vec<Scaled>> {
     let mut funds = vec![(model.clone(), Scaled::ONE)];
     let mut money = Vec::new();
     runner.begin((market.days() + 1) * (market.days() + 2) / 2);
@@ -79,7 +84,7 @@ fn by_counts(
 /// what that stake became, and carries the growth of all the day's stakes, which is unbiased.
 fn by_sampling(
     market: &Relatives,
-    model: &Model,
+    model: &(impl Predictor + Clone + Sync),
     settings: &Settings,
     runner: &Runner,
 ) -> Result<(Vec<Scaled>, f64)> {

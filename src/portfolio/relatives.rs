@@ -15,7 +15,7 @@ pub struct Relatives {
     largest: Vec<f64>,
 }
 
-fn check_shape(assets: usize, len: usize) -> Result<()> {
+pub(crate) fn check_shape(assets: usize, len: usize) -> Result<()> {
     ensure!(assets <= MAX_ASSETS, Limit, "there may be {MAX_ASSETS} assets, not {assets}");
     ensure!(assets > 0 && len.is_multiple_of(assets), "every day needs a value for every asset");
     Ok(())

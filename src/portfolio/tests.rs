@@ -120,6 +120,33 @@ fn standard_errors_describe_the_sampling_error() {
 }
 
 #[test]
+fn any_predictor_runs_a_fund_of_funds() {
+    /// Always expects the asset that it did not hold last.
+    #[derive(Clone)]
+    struct Alternating(usize);
+
+    impl Predictor for Alternating {
+        fn alphabet(&self) -> usize {
+            2
+        }
+        fn predict(&self, probs: &mut [f64]) {
+            (probs[self.0], probs[1 - self.0]) = (0.0, 1.0);
+        }
+        fn update(&mut self, symbol: u32) {
+            self.0 = symbol as usize;
+        }
+    }
+
+    let market = &Relatives::new(2, [1.0, 2.0, 1.0, 0.5].repeat(10)).unwrap();
+    let (settings, runner) = (&Settings { samples: 8, ..<_>::default() }, &Runner::default());
+    let own = fund_of_funds(market, &Alternating(0), settings, runner).unwrap();
+    assert_eq!(own.final_wealth(), 1024.0);
+    let exact = fund_of_funds(market, &Dirichlet::laplace(2).unwrap(), settings, runner).unwrap();
+    let cover = universal(market, settings, runner).unwrap();
+    assert!((exact.final_wealth() - cover.final_wealth()).abs() < 1e-10);
+}
+
+#[test]
 fn threads_and_instruction_sets_give_the_same_bits() {
     let (market, settings) = (&market(&wavy(5, 300)), Settings { samples: 700, ..<_>::default() });
     let run = |backend, threads| {

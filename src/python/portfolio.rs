@@ -4,9 +4,9 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use super::call::long_call;
-use super::numbers::{Numbers, with_view};
+use super::numbers::Numbers;
 use super::predict::AnyPredictor;
-use crate::error::{ensure, with_room};
+use crate::error::{check_room, ensure};
 use crate::portfolio::{self, Prior, Relatives, Settings};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
@@ -23,11 +23,10 @@ impl Market {
     #[new]
     fn new(py: Python<'_>, values: Numbers<'_>, kind: &str) -> PyResult<Self> {
         let values = values.view();
-        let market = long_call(py, None, |_| {
+        let market = long_call(py, None, |runner| {
             let shape = values.shape();
             ensure!(shape.len() == 2, "expected an array of shape (days, assets), not {shape:?}");
-            let mut cells = with_room(shape[0] * shape[1], "a copy of the data")?;
-            with_view!(&values, values => values.iter().for_each(|&x| cells.push(x as f64)));
+            let cells = values.to_reals(runner)?;
             match kind {
                 "prices" => Relatives::from_prices(shape[1], cells),
                 "returns" => Relatives::from_returns(shape[1], cells),
@@ -35,6 +34,14 @@ impl Market {
             }
         });
         market.map(Self)
+    }
+
+    /// Refuses a market that is too large, before any pass over its values.
+    #[staticmethod]
+    fn check_size(days: usize, assets: usize) -> PyResult<()> {
+        let cells = days.saturating_mul(assets);
+        portfolio::check_shape(assets, cells)?;
+        Ok(check_room::<[f64; 2]>(cells, "the market with its weights")?)
     }
 
     /// The fund of funds of `model`, or else Cover's portfolio. `settings` is whether the prior is
@@ -50,7 +57,10 @@ impl Market {
         let prior = if half { Prior::DirichletHalf } else { Prior::Uniform };
         let settings = Settings { prior, cost, samples, seed };
         let run = long_call(py, threads, |runner| match model {
-            Some(model) => portfolio::fund_of_funds(&self.0, &model.0, &settings, runner),
+            Some(AnyPredictor(model)) => {
+                model.check_room(runner.threads().min(portfolio::BATCHES))?;
+                portfolio::fund_of_funds(&self.0, &model, &settings, runner)
+            }
             None => portfolio::universal(&self.0, &settings, runner),
         })?;
         Ok((run.weights.into_pyarray(py), run.log2_wealth.into_pyarray(py), run.relative_error))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from memory_cap import assert_refused, linux
 
 import prequential as preq
 
@@ -80,3 +81,13 @@ def test_bad_input(recover, arguments, message):
 def test_too_deep():
     with pytest.raises(preq.LimitError, match="may be 23"):
         preq.denoise(NOISY, FLIP, depth=10**12)
+
+
+@linux
+def test_limits_are_refused_under_a_memory_cap():
+    calls = {
+        "preq.denoise([0, 1], ones(10**5, 10**5))": "1024",
+        "preq.causal_filter([0, 1], np.eye(2), ones(2, 1025))": "1024",
+        "preq.denoise([0, 1], np.eye(2), depth=24)": "depth may be 23",
+    }
+    assert_refused(calls)

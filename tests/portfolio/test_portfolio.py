@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
+from memory_cap import assert_refused, linux
 
 import prequential as preq
 
@@ -138,3 +139,22 @@ def test_results_pickle_and_plot():
 def test_bad_input(data, options, message):
     with pytest.raises(preq.InputError, match=message):
         preq.universal_portfolio(data, **options)
+
+
+@linux
+def test_limits_are_refused_under_a_memory_cap():
+    calls = {
+        "preq.universal_portfolio(ones(10**5, 10_001))": "10000 assets",
+        "preq.universal_portfolio(ones(10**9, 2))": "memory",
+        "preq.universal_portfolio(ones(10, 10_000))": "memory",
+        "preq.universal_portfolio(ones(10, 30), samples=10**7)": "memory",
+        "preq.fund_of_funds(ones(10, 3), preq.KT(3), samples=10**7 + 1)": "samples",
+    }
+    assert_refused(calls)
+
+
+def test_a_price_that_is_missing_when_the_last_asset_starts_is_carried_on():
+    gaps = {"a": [1.0, 2.0, None, None, 3.0], "b": [None, None, 5.0, 4.0, None]}
+    filled = [[2.0, 5.0], [2.0, 4.0], [3.0, 4.0]]
+    found, expected = (preq.universal_portfolio(it, kind="prices") for it in (gaps, filled))
+    assert np.array_equal(found.wealth, expected.wealth)

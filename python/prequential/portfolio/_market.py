@@ -56,6 +56,7 @@ def read(data: Any, kind: str) -> Data:
     values = numbers(data, "relatives")
     if values.ndim != 2 or not values.size:
         raise InputError(f"relatives must have shape (days, assets), not {values.shape}")
+    Market.check_size(*values.shape)
     if kind == "auto" and _evident_kind(values) == "prices":
         raise InputError(
             'these look like prices, not price relatives; pass kind="prices", or kind="relatives"'
@@ -103,10 +104,9 @@ def _from_panel(panel: Panel, kind: str) -> Data:
         if gaps := int(missing[start:].sum()):
             notes.append(f"{gaps:,} missing values count as no move.")
         if kind == "prices":
-            last_known = np.maximum.accumulate(
-                np.where(missing, 0, np.arange(len(values))[:, None])
-            )
-            values = np.take_along_axis(values, last_known, axis=0)[start:]
+            # The core carries each price on from the first row.
+            latest = start - missing[start::-1].argmin(axis=0)
+            values = np.vstack([values[latest, np.arange(len(latest))], values[start + 1 :]])
         else:
             values = np.where(missing, float(kind == "relatives"), values)[start:]
         time = time[start:]
