@@ -50,7 +50,7 @@ fn node_of(deepest: &[u32], word: Word) -> usize {
 }
 
 impl QueryTree {
-    pub fn grow(&mut self, query: &[Word], backend: Backend) {
+    pub fn grow(&mut self, query: &[Word], backend: Backend, runner: &Runner) -> Result<()> {
         let most = shorter_than(MEMBER_DEPTH + 1);
         self.deepest.resize(most, 0);
         self.parents.resize(most.min(query.len() * MEMBER_DEPTH + 1) + 1, 0);
@@ -73,11 +73,15 @@ impl QueryTree {
                         *node = std::hint::select_unpredictable(is_new, len, *node);
                         len += u32::from(is_new);
                     }
+                    if query.len() > STRETCH {
+                        runner.advance(0)?;
+                    }
                 }
-                len
+                Result::Ok(len)
             },
-        );
+        )?;
         self.parents.truncate(len as usize);
+        Ok(())
     }
 
     /// The bits that each of up to [`LANES`] members saves on the query that the tree grew from.
@@ -109,7 +113,10 @@ impl QueryTree {
                 add_up(nodes, parents);
                 estimate_down(nodes, parents, smoothing);
                 let mut bits = [2.0 * query.len() as f64; LANES];
-                for words in query.chunks(FACTORS) {
+                for (done, words) in (1usize..).zip(query.chunks(FACTORS)) {
+                    if done.is_multiple_of(STRETCH) {
+                        runner.advance(0)?;
+                    }
                     let mut product = [1.0; LANES];
                     for &word in words {
                         let chances = nodes[node_of(deepest, word)].0[word.base()];

@@ -10,7 +10,7 @@ use super::sequences::{MIN_WORDS, SHALLOW, STRETCH, Word, pooled, reverse_comple
 use super::settings::{Method, Settings};
 use super::table::Table;
 use crate::Runner;
-use crate::error::Result;
+use crate::error::{Result, check_room};
 use crate::simd::Backend;
 
 /// Families are built in batches, so that their columns never take much memory.
@@ -108,7 +108,7 @@ impl Index {
         scratch: &mut Scratch,
         runner: &Runner,
     ) -> Result<Option<Match>> {
-        let swapped = scratch.read(query);
+        let swapped = scratch.read(query, runner)?;
         let (families, words) = (self.models.len(), scratch.strands[0].len());
         if words < MIN_WORDS {
             return Ok(None);
@@ -228,7 +228,7 @@ impl Index {
                 }
             }
             if !members.is_empty() {
-                tree.grow(words, self.backend);
+                tree.grow(words, self.backend, runner)?;
             }
             for (owners, members) in owners.chunks(LANES).zip(members.chunks(LANES)) {
                 let saved = tree.score(words, members, member, self.backend, runner)?;
@@ -260,16 +260,23 @@ impl Index {
 impl Scratch {
     /// Reads both strands, in an order that is the same for a query and its reverse complement,
     /// so that even ties fall alike. Returns whether the query as given comes second.
-    fn read(&mut self, query: &[u8]) -> bool {
+    fn read(&mut self, query: &[u8], runner: &Runner) -> Result<bool> {
+        if query.len() > self.codes.capacity().max(STRETCH) {
+            check_room::<(u8, [Word; 2])>(query.len(), "a query this long")?;
+        }
         self.codes.clear();
         self.codes.extend(reverse_complement(query));
         let swapped = self.codes[..] < *query;
         for (strand, codes) in [query, &self.codes].into_iter().enumerate() {
             let strand = &mut self.strands[strand ^ usize::from(swapped)];
             strand.clear();
+            strand.reserve_exact(codes.len());
             strand.extend(words(codes));
+            if codes.len() > STRETCH {
+                runner.advance(0)?;
+            }
         }
-        swapped
+        Ok(swapped)
     }
 }
 

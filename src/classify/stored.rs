@@ -11,7 +11,7 @@ use super::search::Index;
 use super::sequences::{MAX_BASES, Sequences};
 use super::settings::Settings;
 use crate::Runner;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, check_room, ensure};
 use crate::saved::Saved;
 
 #[derive(Serialize, Deserialize)]
@@ -67,6 +67,8 @@ impl Classifier {
 
     /// Restores what [`Classifier::to_bytes`] wrote, or fails with [`Error::Format`].
     pub fn from_bytes(bytes: &[u8], runner: &Runner) -> Result<Self> {
+        // Three bases to a byte, and several copies of them before the index is built.
+        check_room::<[u8; 8]>(bytes.len(), "the classifier")?;
         let Stored { settings, json_labels, labels, records, confidence } =
             Stored::from_bytes(bytes)?;
         let (mut sequences, mut names, mut codes) = (Sequences::default(), Vec::new(), Vec::new());

@@ -97,7 +97,7 @@ fn members_follow_the_formula() {
         let family = relatives(seed, 8, len);
         let (query, members) = (words(&family[0]).collect::<Vec<_>>(), slices(&family[1..]));
         for backend in Backend::available() {
-            tree.grow(&query, backend);
+            tree.grow(&query, backend, &Runner::default()).unwrap();
             let fast = tree.score(&query, &members, smoothing, backend, &Runner::default());
             for (member, fast) in members.iter().zip(fast.unwrap()) {
                 let slow = slow_saving(&[member], &family[0], MEMBER_DEPTH, smoothing);

@@ -1,6 +1,5 @@
 //! `prequential._core.classify`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use numpy::IntoPyArray;
@@ -8,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use super::call::long_call;
+use super::coding::File;
 use crate::classify::{
     self, Answer, Classifier, Records, Sequences, Settings, Smoothing, Source, check_confidence,
     record_id,
@@ -48,20 +48,6 @@ fn sequences(list: &Bound<'_, PyList>) -> PyResult<Sequences> {
 enum Labels {
     Listed(Vec<String>),
     Table(PathBuf),
-}
-
-/// Passes bytes to a Python `write` method.
-struct Writer(Py<PyAny>);
-
-impl Write for Writer {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Python::attach(|py| self.0.call1(py, (PyBytes::new(py, bytes),)).map(drop))?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
 
 /// A trained classifier. It never changes, so threads share it freely.
@@ -172,12 +158,12 @@ impl Model {
         &self,
         py: Python<'_>,
         queries: PathBuf,
-        write: Py<PyAny>,
+        out: Py<PyAny>,
         confidence: f64,
         threads: Option<usize>,
     ) -> PyResult<(usize, usize)> {
         let tally = long_call(py, threads, |runner| {
-            self.0.write_tsv(Source::open(queries)?, Writer(write), confidence, runner)
+            self.0.write_tsv(Source::open(queries)?, File(out), confidence, runner)
         })?;
         Ok((tally.queries, tally.assigned))
     }

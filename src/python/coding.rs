@@ -14,7 +14,7 @@ use crate::symbols::Symbol;
 
 /// A binary Python file. Going through Python lets Ctrl-C end a wait on a pipe, and keeps the
 /// exceptions that the file raises.
-struct File(Py<PyAny>);
+pub struct File(pub Py<PyAny>);
 
 impl Read for File {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -38,7 +38,8 @@ impl Write for File {
 }
 
 /// A copy as `bytes`, or `MemoryError`.
-fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    py.check_signals()?;
     PyBytes::new_with(py, bytes.len(), |buffer| {
         buffer.copy_from_slice(bytes);
         Ok(())

@@ -11,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from genes import GENERA, LABELS, QUERIES, TRAINING, TRUTH, mutated, reverse_complement
+from memory_cap import assert_refused, linux
 
 from prequential import DataWarning, FormatError, InputError, LimitError, SequenceClassifier
 
@@ -212,3 +213,13 @@ def test_confident_answers_on_real_genes_are_right(shared, data):
 def test_accuracy_on_real_genes_is_near_the_best_peer(shared, data):
     right, _ = answers_on(shared / "data" / "sequences", *data)
     assert 100 * right.mean() >= BEST_PEERS[data] - 0.5
+
+
+@linux
+def test_limits_are_refused_under_a_memory_cap():
+    calls = {
+        "fit(['A' * 20_000_001], ['a'])": "20000000 bases",
+        "fit(['ACGT' * 5], [';'.join('a' * 65)])": "64 ranks",
+        "fit(['ACGT' * 5] * 140_000, range(140_000))": "memory",
+    }
+    assert_refused(calls, "fit = preq.SequenceClassifier().fit")

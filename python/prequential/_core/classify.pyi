@@ -1,6 +1,5 @@
-from collections.abc import Callable
 from os import PathLike
-from typing import Any, final
+from typing import IO, Any, final
 
 __all__ = ["Model", "best_labels"]
 
@@ -34,7 +33,7 @@ class Model:
     def write_tsv(
         self,
         queries: PathLike[str],
-        write: Callable[[bytes], object],
+        out: IO[bytes],
         confidence: float,
         threads: int | None,
     ) -> tuple[int, int]: ...

@@ -139,7 +139,7 @@ class SequenceClassifier:
             with atomic_output(target, overwrite=overwrite) as scratch, scratch.open("wb") as file:
                 return self.write_tsv(queries, file, confidence=confidence)
         source, least = as_path(queries, "queries"), as_fraction(confidence, "confidence")
-        return self._fitted().write_tsv(source, out.write, least, thread_count(self.threads))
+        return self._fitted().write_tsv(source, out, least, thread_count(self.threads))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes the model, which includes its training sequences, to a file."""
