@@ -3,8 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Significance, Tail};
-use crate::error::{Result, ensure};
+use crate::Runner;
+use crate::error::{Result, ensure, with_room};
+use crate::ocm::{reserve, sort_by};
 use crate::saved::Saved;
+use crate::symbols::{Gaps, MAX_ALPHABET, Sequence, Symbol, for_each_block};
+
+/// How many binary searches run together.
+const SIDE_BY_SIDE: usize = 64;
 
 /// Strangeness scores of held-out examples. Larger is stranger.
 ///
@@ -23,12 +29,13 @@ pub struct Calibration {
 
 impl Calibration {
     /// Takes scores in any order. They may be infinite, but not NaN.
-    pub fn new(mut scores: Vec<f64>) -> Result<Self> {
-        for (row, score) in scores.iter().enumerate() {
-            ensure!(!score.is_nan(), "score {row} is NaN; drop it or fill it in");
-        }
-        scores.sort_unstable_by(f64::total_cmp);
-        Ok(Self { sorted: scores })
+    pub fn new(scores: Vec<f64>) -> Result<Self> {
+        Self::watched(scores, &Runner::with_threads(1)?)
+    }
+
+    pub(crate) fn watched(mut scores: Vec<f64>, runner: &Runner) -> Result<Self> {
+        check_scores(&scores)?;
+        sort_by(&mut scores, f64::total_cmp, runner).map(|()| Self { sorted: scores })
     }
 
     /// The scores, in ascending order.
@@ -39,7 +46,17 @@ impl Calibration {
     /// Where a new score stands, for a smoothed p-value. NaN is stranger than any number.
     pub fn tail(&self, score: f64) -> Tail {
         let below = self.sorted.partition_point(|&held| held < score || score.is_nan());
-        let equal = self.sorted[below..].partition_point(|&held| held == score);
+        self.tail_over(below, score)
+    }
+
+    /// The tail of a score that has this many held ones `below` it.
+    fn tail_over(&self, below: usize, score: f64) -> Tail {
+        // Ties are mostly few, so their end is sought close by first.
+        let (rest, mut reach) = (&self.sorted[below..], 0);
+        while rest.get(reach) == Some(&score) {
+            reach = 2 * reach + 1;
+        }
+        let equal = rest[..reach.min(rest.len())].partition_point(|&held| held == score);
         Tail::of_counts(self.sorted.len() - below - equal, equal + 1, self.sorted.len() + 1)
     }
 
@@ -51,12 +68,38 @@ impl Calibration {
     /// The largest score whose deterministic p-value is admitted. It is infinite when there are
     /// fewer than `1 / significance - 1` scores.
     pub fn bound(&self, significance: Significance) -> f64 {
-        let held = self.sorted.len();
-        match significance.least_stranger((held + 1) as f64, 1.0) {
-            0 => f64::INFINITY,
-            rejected => held.checked_sub(rejected).map_or(f64::NEG_INFINITY, |k| self.sorted[k]),
-        }
+        self.smoothed_bound(significance, 1.0)
     }
+
+    /// The bound when ties are broken by `theta`, as in [`Tail::p_value`]. With a fresh, uniform
+    /// `theta` for each new score the error rate is exact. It is -∞ if no score is admitted.
+    pub fn smoothed_bound(&self, significance: Significance, theta: f64) -> f64 {
+        let descending = |above| self.sorted.iter().nth_back(above).copied();
+        upper_bound(self.sorted.len(), significance, theta, descending).unwrap_or(f64::NEG_INFINITY)
+    }
+}
+
+fn check_scores(scores: &[f64]) -> Result<()> {
+    let row = scores.iter().take_while(|score| !score.is_nan()).count();
+    ensure!(row == scores.len(), "score {row} is NaN; drop it or fill it in");
+    Ok(())
+}
+
+fn check_examples(scores: &[f64], categories: usize) -> Result<()> {
+    let wanted = scores.len();
+    ensure!(wanted == categories, "there are {wanted} scores but {categories} categories");
+    check_scores(scores)
+}
+
+/// The largest score admitted, if any is. `descending(k)` is the held one with k others over it.
+pub(super) fn upper_bound(
+    held: usize,
+    level: Significance,
+    theta: f64,
+    descending: impl FnOnce(usize) -> Option<f64>,
+) -> Option<f64> {
+    let above = level.least_stranger((held + 1) as f64, theta).checked_sub(1);
+    above.map_or(Some(f64::INFINITY), descending)
 }
 
 impl Saved for Calibration {
@@ -69,9 +112,111 @@ impl Saved for Calibration {
     }
 }
 
+/// A [`Calibration`] for each category, so that the error rate holds within every one.
+///
+/// ```
+/// use prequential::{Runner, conformal::Calibrations};
+///
+/// let held_out = Calibrations::new(&[1.0, 9.0, 2.0, 3.0], &[0, 1, 0, 0], &Runner::default())?;
+/// assert_eq!(held_out.of(0).p_value(5.0), 0.25);
+/// assert_eq!(held_out.of(1).p_value(5.0), 1.0);
+/// # Ok::<(), prequential::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Calibrations(Vec<Calibration>);
+
+impl Calibrations {
+    /// Takes the category of each score, as a symbol.
+    pub fn new(
+        scores: &[f64],
+        categories: &(impl Sequence + ?Sized),
+        runner: &Runner,
+    ) -> Result<Self> {
+        check_examples(scores, categories.len())?;
+        let (mut groups, mut scores) = (Vec::<Vec<f64>>::new(), scores.iter());
+        for_each_block(categories, MAX_ALPHABET, Gaps::Refuse, runner, |block| {
+            block.iter().zip(&mut scores).try_for_each(|(&category, &score)| {
+                groups.resize_with(groups.len().max(category as usize + 1), Vec::new);
+                let group = &mut groups[category as usize];
+                reserve(group, 1).map(|()| group.push(score))
+            })
+        })?;
+        let sorted = groups.into_iter().map(|group| Calibration::watched(group, runner));
+        sorted.collect::<Result<_>>().map(Self)
+    }
+
+    /// The scores in one category. A new category has none, so everything conforms to it.
+    pub fn of(&self, category: Symbol) -> &Calibration {
+        static EMPTY: Calibration = Calibration { sorted: Vec::new() };
+        self.0.get(category as usize).unwrap_or(&EMPTY)
+    }
+
+    /// The p-value of each new score within its category, with its ties broken by `theta(row)`.
+    /// It is several times faster than asking for each by itself.
+    pub fn p_values(
+        &self,
+        scores: &[f64],
+        categories: &(impl Sequence + ?Sized),
+        mut theta: impl FnMut(usize) -> f64,
+        runner: &Runner,
+    ) -> Result<Vec<f64>> {
+        check_examples(scores, categories.len())?;
+        let mut p_values = with_room(scores.len(), "the p-values")?;
+        for_each_block(categories, MAX_ALPHABET, Gaps::Refuse, runner, |block| {
+            for categories in block.chunks(SIDE_BY_SIDE) {
+                let scores = &scores[p_values.len()..];
+                let places = self.search(scores, categories);
+                for ((&category, &score), below) in categories.iter().zip(scores).zip(places) {
+                    let tail = self.of(category).tail_over(below, score);
+                    p_values.push(tail.p_value(theta(p_values.len())));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(p_values)
+    }
+
+    /// How many held scores are below each. The searches take turns, so their cache misses overlap.
+    fn search(&self, scores: &[f64], categories: &[Symbol]) -> [usize; SIDE_BY_SIDE] {
+        let (mut held, mut below) = ([&[][..]; SIDE_BY_SIDE], [0; SIDE_BY_SIDE]);
+        held.iter_mut().zip(categories).for_each(|(held, &it)| *held = self.of(it).scores());
+        let longest = held.iter().fold(1, |most, held| held.len().max(most));
+        for power in (0..=longest.ilog2()).rev() {
+            for ((below, held), &score) in below.iter_mut().zip(&held).zip(scores) {
+                let probe = held.get(*below + (1 << power) - 1).unwrap_or(&f64::INFINITY);
+                *below += usize::from(*probe < score) << power;
+            }
+        }
+        below
+    }
+
+    /// The number of scores in all the categories.
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|held| held.sorted.len()).sum()
+    }
+}
+
+/// Puts every score in category 0.
+impl From<Calibration> for Calibrations {
+    fn from(only: Calibration) -> Self {
+        Self(vec![only])
+    }
+}
+
+impl Saved for Calibrations {
+    const NAME: &'static str = "calibration by category";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<()> {
+        self.0.iter().try_for_each(Calibration::validate)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::conformal::Scores;
+    use crate::ocm::CompressionModel;
 
     fn up_to(last: u32) -> Calibration {
         Calibration::new((1..=last).map(f64::from).collect()).unwrap()
@@ -99,6 +244,29 @@ mod tests {
             assert_eq!(calibration.tail(1.0), Tail::of_counts(1, 4, 5));
         }
         assert_eq!(Calibration::new(vec![-0.0, 0.0]).unwrap().tail(0.0), Tail::TIED);
+    }
+
+    #[test]
+    fn categories_and_smoothing_agree_with_the_on_line_model() {
+        let scores: Vec<f64> = (0..200).map(|at| f64::from(at * 37 % 23)).collect();
+        let categories: Vec<Symbol> = (0..200).map(|at| [0, 0, 0, 2][at % 4]).collect();
+        let held_out = Calibrations::new(&scores, &categories, &Runner::default()).unwrap();
+        let mut model = Scores::default();
+        for (&score, &category) in scores.iter().zip(&categories) {
+            model.update(&[category.into()], score).unwrap();
+        }
+        let new: Vec<f64> = (0..150).map(|at| f64::from(at % 50) / 2.0 - 1.0).collect();
+        let places: Vec<Symbol> = (0..150).map(|at| at / 50).collect();
+        let each = new.iter().zip(&places).map(|(&score, &it)| held_out.of(it).p_value(score));
+        let together = held_out.p_values(&new, &places, |_| 1.0, &Runner::default()).unwrap();
+        assert_eq!(together, each.collect::<Vec<_>>());
+        for (category, step) in (0..4).flat_map(|category| (1..50).map(move |s| (category, s))) {
+            let (object, held, share) = ([category.into()], held_out.of(category), step as f64);
+            assert_eq!(held.tail(share / 2.0), model.tail(&object, share / 2.0).unwrap());
+            let level = Significance::new(share / 50.0).unwrap();
+            let upper = model.interval(&object, level, 0.3).unwrap().upper;
+            assert_eq!(held.smoothed_bound(level, 0.3), upper);
+        }
     }
 
     #[test]

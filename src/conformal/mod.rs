@@ -33,9 +33,9 @@ mod stream;
 mod universal;
 
 pub use crate::ocm::{Interval, Significance, Tail};
-pub use calibration::Calibration;
+pub use calibration::{Calibration, Calibrations};
 pub use deficiency::{Deficiency, deficiency};
-pub use martingale::SimpleJumper;
+pub use martingale::{Martingale, SimpleJumper};
 pub use model::Model;
 #[cfg(feature = "python")]
 pub(crate) use model::forward_model;

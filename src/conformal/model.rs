@@ -45,6 +45,21 @@ macro_rules! forward_model {
         fn look_ahead(&mut self, objects: &[&[f64]], runner: &$crate::Runner) -> $crate::Result<()> {
             $each!(self, inner => inner.look_ahead(objects, runner))
         }
+        fn check_limits(
+            &self,
+            width: usize,
+            labels: &[impl $crate::ocm::Outcome],
+            delay: &dyn Fn(usize) -> Option<u64>,
+            runner: &$crate::Runner,
+        ) -> $crate::Result<()> {
+            $each!(self, inner => inner.check_limits(width, labels, delay, runner))
+        }
+        fn prefetch(&self, objects: &[f64], labels: &[impl $crate::ocm::Outcome]) {
+            $each!(self, inner => inner.prefetch(objects, labels))
+        }
+        fn grown_bytes(&self) -> usize {
+            $each!(self, inner => inner.grown_bytes())
+        }
         fn is_sound(&self) -> bool {
             $each!(self, inner => inner.is_sound())
         }

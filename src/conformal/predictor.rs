@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Interval, Significance, Tail};
 use crate::Runner;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, check_room, ensure};
 use crate::ocm::{CompressionModel, MAX_STEPS, Outcome, check_object};
 use crate::saved::Saved;
 use crate::symbols::{Symbol, check_alphabet};
+
+/// About the memory that a late example takes, beside its object.
+pub(super) const LATE_BYTES: usize = 128;
 
 /// Stands for a step whose label is still to come. It holds the step's number, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +77,14 @@ impl<M: CompressionModel> Predictor<M> {
     /// The number of steps that have ended.
     pub fn steps(&self) -> u64 {
         self.steps
+    }
+
+    /// Fails unless there is memory for this many `copies`, where cloning or saving would abort.
+    pub fn check_room(&self, copies: usize) -> Result<()> {
+        let late = self.waiting.values().chain(self.due.values().map(|(object, _)| object));
+        let late: usize = late.map(|object| LATE_BYTES + size_of_val(&object[..])).sum();
+        let bytes = (self.model.grown_bytes() + late).saturating_mul(copies);
+        check_room::<u8>(bytes, "a copy of the predictor")
     }
 
     /// The p-value of one candidate for the coming step.

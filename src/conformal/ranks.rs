@@ -1,11 +1,18 @@
 //! A multiset of scores that ranks a new one in logarithmic time: a B-tree with counts.
 
-use serde::{Deserialize, Serialize};
+use std::hint::black_box;
+
+use serde::ser::SerializeSeq;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, Result, ensure};
 use crate::ocm::reserve;
 
 const WIDTH: usize = 32;
+/// A restored node has this many entries, which leaves it room to grow.
+const RESTORED: usize = 24;
+/// Prefetching costs more than it saves in a tree of fewer nodes.
+const CACHED_NODES: usize = 1 << 14;
 
 /// In a leaf, distinct scores and their copies. Above, each child's least possible score and how
 /// many it holds. Unused places hold NaN and 0, so that loops can run over them all.
@@ -25,9 +32,10 @@ impl Node {
 
     /// How many keys are at most `score`.
     fn place(&self, score: f64) -> usize {
-        // Comparing them all has no branch to miss, and fetches every cache line at once.
-        let at_most = (0..WIDTH).fold(0, |bits, at| bits | u32::from(self.keys[at] <= score) << at);
-        at_most.trailing_ones() as usize
+        // Two rounds of comparisons, with no branch to miss.
+        let at_most = |at: usize| usize::from(self.keys[at] <= score);
+        let first = 4 * (1..WIDTH / 4).map(|group| at_most(4 * group - 1)).sum::<usize>();
+        first + (0..4).map(|at| at_most(first + at)).sum::<usize>()
     }
 
     /// Inlined into a loop over levels, it is vectorised across them, which is three times slower.
@@ -36,6 +44,15 @@ impl Node {
         const MASKS: [[u32; WIDTH]; 2] = [[0; WIDTH], [u32::MAX; WIDTH]];
         let masks = &MASKS.as_flattened()[WIDTH - place..][..WIDTH];
         self.counts.iter().zip(masks).map(|(count, mask)| count & mask).sum()
+    }
+
+    /// Reads from each cache line.
+    #[inline(always)]
+    fn touch(&self, is_leaf: bool) -> u64 {
+        let key = |at: usize| self.keys[at].to_bits();
+        let ends = |all: &[u32; WIDTH]| u64::from(all[0] ^ all[WIDTH / 2] ^ all[WIDTH - 1]);
+        let children = if is_leaf { 0 } else { ends(&self.children) };
+        self.len as u64 ^ key(7) ^ key(15) ^ key(23) ^ ends(&self.counts) ^ children
     }
 
     fn insert(&mut self, place: usize, key: f64, count: u32, child: Option<u32>) {
@@ -62,13 +79,17 @@ impl Node {
 }
 
 /// Fewer than 2^32 scores, none of them NaN. It is stored as a list of scores and their copies.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(try_from = "Vec<(f64, u32)>", into = "Vec<(f64, u32)>")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<(f64, u32)>")]
 pub(super) struct Ranks {
     nodes: Vec<Node>,
     root: usize,
     height: usize,
     len: usize,
+    /// The score ranked last, which is mostly added next, unless the tree has changed since.
+    ranked: Option<f64>,
+    /// Its node at each level from the root down, and its place there.
+    path: Vec<(usize, usize)>,
 }
 
 impl Ranks {
@@ -76,19 +97,52 @@ impl Ranks {
         self.len
     }
 
-    /// How many scores are greater than this one, and how many equal it.
-    pub fn rank(&self, score: f64) -> (usize, usize) {
-        let Some(mut node) = self.nodes.get(self.root) else { return (0, 0) };
-        let mut greater = 0;
-        for _ in 0..self.height {
-            let place = node.place(score);
-            greater += node.count_from(place);
-            node = &self.nodes[node.children[place - 1] as usize];
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.nodes[..])
+    }
+
+    /// Reads the nodes that each score leads to in its tree. They go down a level at a time
+    /// together, so their cache misses overlap, where one score's must wait for each other.
+    pub fn prefetch<'a>(coming: impl Iterator<Item = (&'a Self, f64)>) {
+        let start = |(ranks, score): (&'a Self, f64)| {
+            let is_worth_it = ranks.nodes.len() >= CACHED_NODES && !score.is_nan();
+            is_worth_it.then(|| (ranks, score, &ranks.nodes[ranks.root], ranks.height))
+        };
+        let mut paths: Vec<_> = coming.filter_map(start).collect();
+        while !paths.is_empty() {
+            paths.retain_mut(|(ranks, score, node, height)| {
+                let Some(below) = height.checked_sub(1) else { return false };
+                let child = node.children[node.place(*score) - 1];
+                (*node, *height) = (&ranks.nodes[child as usize], below);
+                true
+            });
+            // The levels further up stay in the cache.
+            for &(_, _, node, height) in paths.iter().filter(|path| path.3 <= 1) {
+                black_box(node.touch(height == 0));
+            }
         }
-        let place = node.place(score);
-        let equal =
-            if place > 0 && node.keys[place - 1] == score { node.counts[place - 1] } else { 0 };
-        ((greater + node.count_from(place)) as usize, equal as usize)
+    }
+
+    /// How many scores are greater than this one, and how many equal it.
+    pub fn rank(&mut self, score: f64) -> (usize, usize) {
+        if self.nodes.is_empty() {
+            return (0, 0);
+        }
+        self.path.resize(self.height + 1, (0, 0));
+        let (mut number, mut greater, mut equal) = (self.root, 0, 0);
+        for (level, step) in self.path.iter_mut().enumerate() {
+            let node = &self.nodes[number];
+            let place = node.place(score);
+            *step = (number, place);
+            greater += node.count_from(place);
+            if level < self.height {
+                number = node.children[place - 1] as usize;
+            } else if place > 0 && node.keys[place - 1] == score {
+                equal = node.counts[place - 1];
+            }
+        }
+        self.ranked = Some(score);
+        (greater as usize, equal as usize)
     }
 
     /// The score with `above` others over it.
@@ -113,6 +167,26 @@ impl Ranks {
     }
 
     pub fn add(&mut self, score: f64, copies: u32) {
+        let was_ranked = self.ranked.take() == Some(score);
+        let (leaf, place) = match self.path.split_last() {
+            Some((&(leaf, place), above)) if was_ranked && self.nodes[leaf].len < WIDTH => {
+                above
+                    .iter()
+                    .for_each(|&(node, place)| self.nodes[node].counts[place - 1] += copies);
+                (leaf, place)
+            }
+            _ => self.descend(score, copies),
+        };
+        let leaf = &mut self.nodes[leaf];
+        match place {
+            1.. if leaf.keys[place - 1] == score => leaf.counts[place - 1] += copies,
+            _ => leaf.insert(place, score, copies, None),
+        }
+        self.len += copies as usize;
+    }
+
+    /// Counts a new score down to its leaf and place, splitting the full nodes on the way.
+    fn descend(&mut self, score: f64, copies: u32) -> (usize, usize) {
         if self.nodes.is_empty() {
             self.nodes.push(Node::EMPTY);
         }
@@ -137,12 +211,7 @@ impl Ranks {
             self.nodes[node].counts[place] += copies;
             node = self.nodes[node].children[place] as usize;
         }
-        let leaf = &mut self.nodes[node];
-        match leaf.place(score) {
-            place @ 1.. if leaf.keys[place - 1] == score => leaf.counts[place - 1] += copies,
-            place => leaf.insert(place, score, copies, None),
-        }
-        self.len += copies as usize;
+        (node, self.nodes[node].place(score))
     }
 
     /// Removes one copy of a score that is present.
@@ -159,41 +228,63 @@ impl Ranks {
                 (at.keys[WIDTH - 1], at.counts[WIDTH - 1], at.len) = (f64::NAN, 0, at.len - 1);
             }
         }
-        self.len -= 1;
+        (self.len, self.ranked) = (self.len - 1, None);
     }
 
-    /// The distinct scores in ascending order, with their copies.
-    pub fn counts(&self) -> Vec<(f64, u32)> {
+    fn leaves(&self) -> Vec<&Node> {
         let mut level = Vec::from_iter(self.nodes.get(self.root));
         for _ in 0..self.height {
             let children = level.iter().flat_map(|node| &node.children[..node.len]);
             level = children.map(|&child| &self.nodes[child as usize]).collect();
         }
         level
-            .iter()
-            .flat_map(|leaf| leaf.keys.into_iter().zip(leaf.counts).take(leaf.len))
-            .collect()
+    }
+
+    /// The distinct scores in ascending order, with their copies.
+    pub fn counts(&self) -> impl Iterator<Item = (f64, u32)> {
+        let leaves = self.leaves().into_iter();
+        leaves.flat_map(|leaf| (0..leaf.len).map(|at| (leaf.keys[at], leaf.counts[at])))
     }
 }
 
 impl TryFrom<Vec<(f64, u32)>> for Ranks {
     type Error = Error;
 
-    fn try_from(counts: Vec<(f64, u32)>) -> Result<Self> {
-        let mut ranks = Self::default();
-        for (score, copies) in counts {
-            let fits = copies > 0 && ranks.len + copies as usize <= i32::MAX as usize;
-            ensure!(fits && !score.is_nan(), Format, "these are not counts of scores");
-            ranks.make_room()?;
-            ranks.add(score, copies);
+    /// Builds the tree a level at a time, from the leaves up.
+    fn try_from(mut entries: Vec<(f64, u32)>) -> Result<Self> {
+        let len: u64 = entries.iter().map(|&(_, copies)| u64::from(copies)).sum();
+        let are_counts = entries.iter().all(|(score, copies)| !score.is_nan() && *copies > 0);
+        let ascends = entries.is_sorted_by(|a, b| a.0 < b.0);
+        ensure!(are_counts && ascends && len <= i32::MAX as u64, Format, "these are not scores");
+        let mut ranks = Self { len: len as usize, ..Self::default() };
+        loop {
+            let mut children = ranks.root as u32..;
+            ranks.root = ranks.nodes.len();
+            reserve(&mut ranks.nodes, entries.len().div_ceil(RESTORED))?;
+            for entries in entries.chunks(RESTORED) {
+                let mut node = Node { len: entries.len(), ..Node::EMPTY };
+                for (at, (&(key, count), child)) in entries.iter().zip(&mut children).enumerate() {
+                    (node.keys[at], node.counts[at], node.children[at]) = (key, count, child);
+                }
+                ranks.nodes.push(node);
+            }
+            if entries.len() <= RESTORED {
+                return Ok(ranks);
+            }
+            let level = &ranks.nodes[ranks.root..];
+            entries = level.iter().map(|node| (node.keys[0], node.count_from(0))).collect();
+            entries[0].0 = f64::NEG_INFINITY;
+            ranks.height += 1;
         }
-        Ok(ranks)
     }
 }
 
-impl From<Ranks> for Vec<(f64, u32)> {
-    fn from(ranks: Ranks) -> Self {
-        ranks.counts()
+impl Serialize for Ranks {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let distinct = self.leaves().iter().map(|leaf| leaf.len).sum();
+        let mut list = serializer.serialize_seq(Some(distinct))?;
+        self.counts().try_for_each(|entry| list.serialize_element(&entry))?;
+        list.end()
     }
 }
 
@@ -227,7 +318,11 @@ mod tests {
             }
         }
         assert!(ranks.height >= 2);
-        let restored = Ranks::try_from(ranks.counts()).unwrap();
+        let mut restored = Ranks::try_from(Vec::from_iter(ranks.counts())).unwrap();
         assert!(list.iter().rev().enumerate().all(|(i, &s)| restored.descending(i) == Some(s)));
+        for score in [f64::NEG_INFINITY, -1.0, f64::INFINITY].into_iter().chain(list) {
+            assert_eq!(restored.rank(score), ranks.rank(score));
+            [&mut restored, &mut ranks].into_iter().for_each(|ranks| ranks.add(score - 0.5, 1));
+        }
     }
 }

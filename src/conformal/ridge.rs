@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::ocm::{Bag, CompressionModel, Kernel, LeastSquares, Summary, check_real, reserve};
+use crate::ocm::{
+    Bag, CompressionModel, Kernel, LeastSquares, Listed, Summary, check_real, reserve,
+};
 use crate::simd::Backend;
 
 const LANES: usize = 16;
@@ -62,6 +64,11 @@ impl Ridge {
     /// The `intercept` and `coefficients` that fit the examples so far.
     pub fn fit(&self) -> Summary {
         self.squares.summary()
+    }
+
+    /// The examples so far.
+    pub fn bag(&self) -> &Bag<f64> {
+        &self.bag
     }
 
     fn extend_design(&mut self) -> Result<()> {
@@ -247,11 +254,16 @@ impl CompressionModel for Ridge {
     }
 
     fn summary(&self) -> Summary {
-        self.fit().into_iter().chain(self.bag.summary()).collect()
+        self.fit().into_iter().chain(self.bag.listing()).collect()
     }
 
-    fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        Ok(self.bag.kernel(false))
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        self.bag.kernel(false, runner)
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let design = size_of_val(&self.design.blocks[..]) + 32 * self.design.rows;
+        self.squares.bytes() + self.bag.bytes() + design
     }
 
     fn is_sound(&self) -> bool {

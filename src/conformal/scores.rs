@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::calibration::upper_bound;
 use super::ranks::Ranks;
 use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::ocm::{CompressionModel, Kernel, Outcome, Statistic, Summary, check_symbol};
+use crate::ocm::{CompressionModel, Examples, Kernel, Listed, Outcome, Summary, check_symbol};
 use crate::symbols::Symbol;
 
 /// Each label is a strangeness score, such as a fixed model's error. A step costs O(log n).
@@ -31,12 +32,20 @@ fn check_score(score: f64) -> Result<()> {
 }
 
 impl Scores {
-    fn examples(&self, category: usize) -> impl Iterator<Item = (Vec<f64>, u64)> {
+    fn examples_of(&self, category: usize) -> impl Iterator<Item = (Vec<f64>, u64)> {
         let object = self.last_category.map(|_| category as f64);
-        let counts = self.categories.get(category).map(Ranks::counts).unwrap_or_default();
-        counts
-            .into_iter()
-            .map(move |(score, n)| (object.into_iter().chain([score]).collect(), n.into()))
+        let counts = self.categories.get(category).into_iter().flat_map(Ranks::counts);
+        counts.map(move |(score, n)| (object.into_iter().chain([score]).collect(), n.into()))
+    }
+}
+
+impl Listed for Scores {
+    fn count(&self) -> usize {
+        self.categories.iter().map(Ranks::len).sum()
+    }
+
+    fn examples(&self, _: &Runner) -> Result<Examples<'_>> {
+        Ok(Box::new((0..self.categories.len()).flat_map(|category| self.examples_of(category))))
     }
 }
 
@@ -59,7 +68,7 @@ impl CompressionModel for Scores {
 
     fn tail(&mut self, object: &[f64], score: f64) -> Result<Tail> {
         check_score(score)?;
-        Ok(self.categories.get(category(object)?).map_or(Tail::TIED, |ranks| {
+        Ok(self.categories.get_mut(category(object)?).map_or(Tail::TIED, |ranks| {
             let (greater, equal) = ranks.rank(score);
             Tail::of_counts(greater, equal + 1, ranks.len() + 1)
         }))
@@ -67,25 +76,27 @@ impl CompressionModel for Scores {
 
     fn interval(&mut self, object: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         let ranks = self.categories.get(category(object)?);
-        let size = ranks.map_or(0, Ranks::len) + 1;
-        let Some(above) = level.least_stranger(size as f64, theta).checked_sub(1) else {
-            return Ok(Interval::ALL);
-        };
-        let upper = ranks.and_then(|ranks| ranks.descending(above));
+        let held = ranks.map_or(0, Ranks::len);
+        let upper = upper_bound(held, level, theta, |above| ranks?.descending(above));
         Ok(upper.map_or(Interval::EMPTY, |upper| Interval { upper, ..Interval::ALL }))
     }
 
     fn summary(&self) -> Summary {
-        let count = self.categories.iter().map(|ranks| ranks.len() as u64).sum();
-        let examples = (0..self.categories.len()).flat_map(|category| self.examples(category));
-        vec![
-            ("count", Statistic::Count(count)),
-            ("examples", Statistic::Counts(examples.collect())),
-        ]
+        self.listing()
     }
 
-    fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        let examples = self.examples(self.last_category.unwrap_or(0));
-        Ok(Kernel::of_weights(examples.map(|(example, copies)| (example, copies as f64))))
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        Kernel::of_counts(self.examples_of(self.last_category.unwrap_or(0)), runner)
+    }
+
+    fn prefetch(&self, categories: &[f64], scores: &[impl Outcome]) {
+        Ranks::prefetch(scores.iter().enumerate().filter_map(|(row, score)| {
+            let category = categories.get(row).map_or(0, |&category| category as usize);
+            Some((self.categories.get(category)?, score.to_real()))
+        }));
+    }
+
+    fn grown_bytes(&self) -> usize {
+        self.categories.iter().map(Ranks::bytes).sum()
     }
 }

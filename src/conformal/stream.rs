@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use super::predictor::LATE_BYTES;
 use super::{Interval, Predictor, Significance, Tail};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
-use crate::ocm::{CompressionModel, Outcome};
+use crate::ocm::{CompressionModel, Outcome, check_headroom};
 
 /// Steps that a model may look ahead to.
 const BLOCK: usize = 128;
@@ -169,7 +170,8 @@ impl Pacer {
 
 impl<M: CompressionModel> Predictor<M> {
     /// Predicts each example of a stream from those before it. Labels still held back at the end
-    /// come during later steps. On an error, the steps before it have been learnt.
+    /// come during later steps. On an error, the steps before it have been learnt, unless the model
+    /// saw it coming: see [`CompressionModel::check_limits`].
     pub fn run(
         &mut self,
         stream: &Stream<M::Label>,
@@ -220,11 +222,16 @@ impl<M: CompressionModel> Predictor<M> {
         mut predict: impl FnMut(&mut M, &[f64], M::Label, f64) -> Result<()>,
     ) -> Result<()> {
         let width = stream.checked_width()?;
+        self.model.check_limits(width, stream.labels, stream.delay, runner)?;
         let rows = (MAX_BLOCK_VALUES / width.max(1)).clamp(1, BLOCK);
         let mut block = Vec::new();
         let mut pacer = Pacer { stride: 1, unreported: 0, last: Instant::now() };
         runner.begin(stream.labels.len());
         for (first, labels) in (0..).step_by(rows).zip(stream.labels.chunks(rows)) {
+            if rows < BLOCK || !self.due.is_empty() {
+                // Steps keep a few copies of their objects.
+                check_headroom(rows * (LATE_BYTES + 32 * width))?;
+            }
             if let Some(objects) = stream.objects.filter(|_| width > 0) {
                 block.resize(labels.len() * width, 0.0);
                 objects.read(first, &mut block);
@@ -232,6 +239,7 @@ impl<M: CompressionModel> Predictor<M> {
                 let coming = block.chunks(width).chain(due.map(|(_, (object, _))| &object[..]));
                 self.model.look_ahead(&coming.collect::<Vec<_>>(), runner)?;
             }
+            self.model.prefetch(&block, labels);
             for (row, &label) in (first..).zip(labels) {
                 let object = &block[(row - first) * width..][..width];
                 let theta = stream.thetas.map_or(self.theta, |thetas| thetas[row]);

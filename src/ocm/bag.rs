@@ -1,12 +1,30 @@
 //! The summary of the exchangeability model.
 
 use std::cmp::Ordering;
+use std::iter::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve};
-use crate::error::{Result, ensure};
+use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve, sort_by};
+use crate::Runner;
+use crate::error::{Result, ensure, with_room};
 use crate::symbols::Symbol;
+
+/// Distinct examples in ascending order, each an object followed by its label, and their copies.
+pub(crate) type Examples<'a> = Box<dyn Iterator<Item = (Vec<f64>, u64)> + 'a>;
+
+/// A summary that is all the examples, without their order.
+pub(crate) trait Listed: Sync {
+    fn count(&self) -> usize;
+
+    fn examples(&self, runner: &Runner) -> Result<Examples<'_>>;
+
+    fn listing(&self) -> Summary {
+        let examples = self.examples(&Runner::default()).expect("the listing fits in memory");
+        let count = Statistic::Count(self.count() as u64);
+        vec![("count", count), ("examples", Statistic::Counts(examples.collect()))]
+    }
+}
 
 /// Examples whose objects all have one width.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +69,10 @@ impl<L: Outcome> Bag<L> {
         check_object(object, (!self.is_empty()).then_some(self.width))
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.objects[..]) + size_of_val(&self.labels[..])
+    }
+
     pub(crate) fn is_sound(&self) -> bool {
         self.len().checked_mul(self.width) == Some(self.objects.len())
             && check_object(&self.objects, None).is_ok()
@@ -79,10 +101,10 @@ impl<L: Outcome> Bag<L> {
     }
 
     /// The rows in an order that says nothing about when they came.
-    pub(super) fn sorted_rows(&self) -> Vec<usize> {
-        let mut rows: Vec<usize> = (0..self.len()).collect();
-        rows.sort_by(|&a, &b| self.compare(a, b));
-        rows
+    pub(super) fn sorted_rows(&self, runner: &Runner) -> Result<Vec<usize>> {
+        let mut rows = with_room(self.len(), "sorting the examples")?;
+        rows.extend(0..self.len());
+        sort_by(&mut rows, |&a, &b| self.compare(a, b), runner).map(|()| rows)
     }
 
     pub(super) fn select(&self, rows: &[usize]) -> Self {
@@ -91,24 +113,27 @@ impl<L: Outcome> Bag<L> {
         Self { width: self.width, objects, labels }
     }
 
-    fn counts(&self) -> Vec<(Vec<f64>, u64)> {
-        let rows = self.sorted_rows();
-        let example = |row| [self.object(row), &[self.labels[row].to_real()]].concat();
-        let copies = rows.chunk_by(|&a, &b| self.compare(a, b).is_eq());
-        copies.map(|copies| (example(copies[0]), copies.len() as u64)).collect()
-    }
-
-    pub(crate) fn summary(&self) -> Summary {
-        let count = Statistic::Count(self.len() as u64);
-        vec![("count", count), ("examples", Statistic::Counts(self.counts()))]
-    }
-
     /// Each example is equally likely to be last; if `label_conditional`, each with the last label.
-    pub(crate) fn kernel(&self, label_conditional: bool) -> Kernel {
+    pub(crate) fn kernel(&self, label_conditional: bool, runner: &Runner) -> Result<Kernel> {
         let last = self.labels.last().map(|label| label.to_real());
-        let mut counts = self.counts();
-        counts.retain(|(example, _)| !label_conditional || example.last() == last.as_ref());
-        Kernel::of_weights(counts.into_iter().map(|(example, count)| (example, count as f64)))
+        let examples = self.examples(runner)?;
+        let peers = examples.filter(|(it, _)| !label_conditional || it.last() == last.as_ref());
+        Kernel::of_counts(peers, runner)
+    }
+}
+
+impl<L: Outcome> Listed for Bag<L> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn examples(&self, runner: &Runner) -> Result<Examples<'_>> {
+        let mut rows = self.sorted_rows(runner)?.into_iter().peekable();
+        Ok(Box::new(from_fn(move || {
+            let row = rows.next()?;
+            let copies = from_fn(|| rows.next_if(|&next| self.compare(row, next).is_eq())).count();
+            Some(([self.object(row), &[self.labels[row].to_real()]].concat(), 1 + copies as u64))
+        })))
     }
 }
 

@@ -87,6 +87,10 @@ impl CompressionModel for Categorical {
         Ok(Kernel::of_weights(self.seen().map(|(symbol, count)| (symbol, count as f64))))
     }
 
+    fn grown_bytes(&self) -> usize {
+        size_of_val(&self.counts[..])
+    }
+
     fn is_sound(&self) -> bool {
         self.counts.len() <= MAX_ALPHABET && are_counts(self.counts.iter().copied())
     }

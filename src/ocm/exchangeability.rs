@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::bag::Listed;
 use super::interval::find_edge;
 use super::{
     Bag, CompressionModel, Interval, Kernel, Outcome, Significance, Summary, Tail, check_real,
@@ -56,8 +57,13 @@ impl<L: Outcome + Default, S: Strangeness<L>> Exchangeability<L, S> {
         Self { label_conditional: true, ..Self::new(measure) }
     }
 
+    /// The examples so far.
+    pub fn bag(&self) -> &Bag<L> {
+        &self.bag
+    }
+
     fn tail_of_last(&mut self) -> Result<Tail> {
-        let (bag, rows) = (&self.bag, self.bag.sorted_rows());
+        let (bag, rows) = (&self.bag, self.bag.sorted_rows(&Runner::with_threads(1)?)?);
         let scores = self.measure.scores(&bag.select(&rows))?;
         let (given, size) = (scores.len(), bag.len());
         ensure!(given == size, "the measure gave {given} scores for {size} examples");
@@ -129,11 +135,15 @@ impl<L: Outcome + Default, S: Strangeness<L>> CompressionModel for Exchangeabili
     }
 
     fn summary(&self) -> Summary {
-        self.bag.summary()
+        self.bag.listing()
     }
 
-    fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        Ok(self.bag.kernel(self.label_conditional))
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        self.bag.kernel(self.label_conditional, runner)
+    }
+
+    fn grown_bytes(&self) -> usize {
+        self.bag.bytes()
     }
 
     fn is_sound(&self) -> bool {

@@ -219,6 +219,10 @@ impl CompressionModel for GaussLinear {
         self.degenerate
     }
 
+    fn grown_bytes(&self) -> usize {
+        self.squares.bytes()
+    }
+
     fn is_sound(&self) -> bool {
         self.squares.is_sound() && self.squares.check(&self.last_object).is_ok()
     }

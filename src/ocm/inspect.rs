@@ -1,6 +1,9 @@
 //! Summaries and backward kernels in a form that people can read.
 
-use crate::symbols::Symbol;
+use super::{check_headroom, reserve};
+use crate::Runner;
+use crate::error::Result;
+use crate::symbols::{BLOCK, Symbol};
 
 /// The parts of a summary, each with its name.
 pub type Summary = Vec<(&'static str, Statistic)>;
@@ -53,6 +56,25 @@ impl Kernel {
         let total: f64 = atoms.iter().map(|(_, weight)| weight).sum();
         atoms.iter_mut().for_each(|(_, weight)| *weight /= total);
         Self { atoms, spread: None }
+    }
+
+    /// The law in proportion to the copies of each example, of which there may be very many.
+    pub(crate) fn of_counts(
+        counts: impl Iterator<Item = (Vec<f64>, u64)>,
+        runner: &Runner,
+    ) -> Result<Self> {
+        let (mut weights, mut left) = (Vec::new(), 0);
+        for (example, copies) in counts {
+            if left == 0 {
+                left = BLOCK.div_ceil(example.len());
+                reserve(&mut weights, left)?;
+                check_headroom(left * (size_of_val(&example[..]) + 32))?;
+                runner.advance(0)?;
+            }
+            weights.push((example, copies as f64));
+            left -= 1;
+        }
+        Ok(Self::of_weights(weights))
     }
 
     pub(super) fn certain(label: f64) -> Self {

@@ -54,6 +54,10 @@ impl LeastSquares {
         check_object(object, self.origin.len().checked_sub(1))
     }
 
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.factor[..])
+    }
+
     pub fn is_sound(&self) -> bool {
         let size = self.norms.len();
         let is_shaped = match self.count {

@@ -27,10 +27,13 @@ mod junction;
 mod least_squares;
 mod markov;
 mod scale;
+mod sort;
 mod student;
 mod tail;
 
 pub use bag::Bag;
+#[cfg(feature = "conformal")]
+pub(crate) use bag::{Examples, Listed};
 pub use counts::{Bernoulli, Categorical, Geometric, Poisson};
 pub use exchangeability::{Exchangeability, Strangeness};
 pub use gaussian::{GaussLinear, Gaussian};
@@ -40,10 +43,11 @@ pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;
 pub use markov::{MAX_STATES, Markov, Shuffler, Transitions};
 pub use scale::{Exponential, Uniform};
+pub(crate) use sort::sort_by;
 pub use tail::{Significance, Tail};
 
 use crate::Runner;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, check_room, ensure};
 use crate::symbols::{MAX_ALPHABET, MISSING, Symbol};
 
 /// The largest magnitude of a real value. Sums of squares stay finite below it.
@@ -51,6 +55,8 @@ pub const MAX_MAGNITUDE: f64 = 1e150;
 
 /// More steps than any run takes. Sums of a few such counts cannot overflow.
 pub(crate) const MAX_STEPS: u64 = 1 << 53;
+
+const OUTGROWN: &str = "the examples have outgrown the memory";
 
 /// A compression model, with a way to judge strangeness under its backward kernel.
 ///
@@ -106,6 +112,33 @@ pub trait CompressionModel {
     /// A hint that these objects come soon, so that work on them can be done together.
     fn look_ahead(&mut self, _objects: &[&[f64]], _runner: &Runner) -> Result<()> {
         Ok(())
+    }
+
+    /// Fails at once if a stream is sure to pass one of the model's limits. Its objects have this
+    /// `width`, and the label in each row is learnt `delay(row)` steps late, or never.
+    fn check_limits(
+        &self,
+        _width: usize,
+        _labels: &[impl Outcome],
+        _delay: &dyn Fn(usize) -> Option<u64>,
+        _runner: &Runner,
+    ) -> Result<()>
+    where
+        Self: Sized,
+    {
+        Ok(())
+    }
+
+    /// Brings into the cache what these coming examples will touch. `objects` is row after row.
+    fn prefetch(&self, _objects: &[f64], _labels: &[impl Outcome])
+    where
+        Self: Sized,
+    {
+    }
+
+    /// About how much memory a clone takes, if that grows with the examples.
+    fn grown_bytes(&self) -> usize {
+        0
     }
 
     /// Whether the examples so far have contradicted a continuous model by having no spread.
@@ -192,6 +225,11 @@ fn are_symbols<'a>(symbols: impl IntoIterator<Item = &'a Symbol>) -> bool {
 
 /// Makes room for `more` items, or fails where growing would abort.
 pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    ensure!(items.try_reserve(more).is_ok(), Limit, "the examples have outgrown the memory");
+    ensure!(items.try_reserve(more).is_ok(), Limit, "{OUTGROWN}");
     Ok(())
+}
+
+/// Fails unless `bytes` are free, before small allocations that cannot fail gracefully.
+pub(crate) fn check_headroom(bytes: usize) -> Result<()> {
+    check_room::<u8>(bytes, "").map_err(|_| Error::Limit(OUTGROWN.into()))
 }

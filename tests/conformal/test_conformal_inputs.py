@@ -263,7 +263,7 @@ def test_threads_may_share_a_predictor():
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize("model", [NearestNeighbours(), conformal.Universal(), Ridge()], ids=repr)
 def test_an_interrupt_stops_a_run(model):
-    x, y = classes(np.random.default_rng(0), 300_000, 8)
+    x, y = classes(np.random.default_rng(0), 100_000, 8)
     handler, start = signal.signal(signal.SIGALRM, signal.default_int_handler), time.process_time()
     signal.setitimer(signal.ITIMER_REAL, 0.2)
     try:
@@ -312,3 +312,10 @@ def test_predictors_stored_by_the_first_release_resume():
     for predictor, x, y, p_values in stored:
         assert predictor.run(x, y).p_values == pytest.approx(p_values, rel=1e-9)
     assert len(stored) == 24
+
+
+def test_calibrations_stored_by_the_first_release_answer_as_they_did():
+    stored = pickle.loads(Path(__file__).with_name("held-out-1.pickle").read_bytes())
+    for opened, method, arguments, expected in pickle.loads(pickle.dumps(stored)):
+        assert np.array_equal(getattr(opened, method)(*arguments), expected)
+    assert [len(opened) for opened, *_ in stored[:-1]] == [90, 0, 90, 0, 90, 90]

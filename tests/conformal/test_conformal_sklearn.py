@@ -1,5 +1,6 @@
 """scikit-learn estimators as measures, and conformal predictors as estimators."""
 
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -87,3 +88,11 @@ def test_scikit_learn_is_not_imported_until_it_is_used():
     subprocess.run(
         [sys.executable, "-c", code], cwd=Path(prequential.__file__).parents[1], check=True
     )
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+def test_estimators_stored_by_the_first_release_answer_as_they_did():
+    stored = pickle.loads(Path(__file__).with_name("estimators-1.pickle").read_bytes())
+    for opened, method, arguments, expected in pickle.loads(pickle.dumps(stored)):
+        assert getattr(opened, method)(*arguments) == pytest.approx(np.array(expected))
+    assert len(stored) == 5

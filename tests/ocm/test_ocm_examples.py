@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import pickle
 from collections import Counter, defaultdict
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -227,3 +229,10 @@ def test_deficiency_is_a_valid_test_and_finds_structure():
     p_values = [conformal.deficiency(y, ocm.Markov(order=order)).p_value for order in range(4)]
     assert max(p_values[:2]) < 1e-50
     assert p_values[2:] == [1, 1]
+
+
+def test_summaries_stored_by_the_first_release_open():
+    stored = pickle.loads(Path(__file__).with_name("summaries-1.pickle").read_bytes())
+    for summary, statistics in stored:
+        assert (summary.statistics, summary.examples) == (statistics, statistics["examples"])
+    assert len(stored) == 4

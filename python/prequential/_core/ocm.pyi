@@ -10,7 +10,7 @@ __all__ = ["Blueprint", "Chain", "clusters_of_network", "codes"]
 
 _SummaryParts: TypeAlias = list[tuple[str, str, Any]]
 _KernelParts: TypeAlias = tuple[
-    list[tuple[list[float], float]], tuple[float, float, list[float]] | None
+    tuple[NDArray[np.float64], NDArray[np.float64]], tuple[float, float, list[float]] | None
 ]
 
 @final

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import whole
+from .._arrays import one_series, whole
+from .._core.conformal import HeldOut
+from .._core.ocm import codes
+from .._symbols import Labels, Symbols, decode, encode
 from ..errors import DataWarning, InputError
 from ..ocm._codec import Reals, reals
-from ._measures import Scores
 from ._predictor import Predictor
 from ._shared import rates
 
@@ -42,18 +44,18 @@ class Calibration:
     def __init__(
         self, scores: ArrayLike, categories: Any = None, *, smoothed: bool = False, seed: int = 0
     ) -> None:
-        measure = Scores(by_category=categories is not None)
-        self._predictor = Predictor(measure).learn(categories, _checked(scores))
-        self._size, self._ties = self._predictor.steps, TieBreaker(smoothed, seed)
+        symbols = None if categories is None else encode(categories, "categories")
+        self._held_out = HeldOut.of(one_series(scores, "scores"), symbols)
+        self._categories: Labels | None = None if symbols is None else symbols.labels
+        self._ties = TieBreaker(smoothed, seed)
 
     def __len__(self) -> int:
-        return self._size
+        return self._held_out.count()
 
     def p_values(self, scores: ArrayLike, categories: Any = None) -> Reals:
         """The p-value of each new score."""
-        new = _checked(scores)
-        self._predictor.model._check_objects(given=categories is not None)
-        return self._predictor._judge(categories, new, [], self._ties.draw(len(new)))[0]
+        new = reals(scores, "scores")
+        return self._p_values(new, categories, self._ties.draw(len(new)))
 
     def bound(self, significance: ArrayLike = 0.05, category: Any = None) -> Any:
         """The largest score that conforms; for several levels, an array.
@@ -61,21 +63,44 @@ class Calibration:
         It is infinite, with a warning, if there are too few scores or the category is new.
         """
         levels = rates(significance)
-        self._predictor.model._check_objects(given=category is not None)
-        objects, theta = None if category is None else [category], self._ties.draw(1)
-        bounds = self._predictor._judge(objects, [np.nan], levels.ravel().tolist(), theta)[2][1::2]
+        symbols = self._encode(None if category is None else [category], "category")
+        place = 0 if symbols is None else int(codes(symbols)[0])
+        bounds = self._held_out.bounds(levels.ravel().tolist(), place, self._ties.draw(1))
         warn_if_unbounded(bounds, levels)
         return bounds if levels.ndim else float(bounds[0])
+
+    def _p_values(self, scores: Reals, categories: Any, thetas: Reals) -> Reals:
+        return self._held_out.p_values(scores, self._encode(categories, "categories"), thetas)
+
+    def _encode(self, categories: Any, name: str) -> Symbols | None:
+        """`categories`, numbered as the held-out ones are. New ones come after those."""
+        if self._categories is None:
+            if categories is not None:
+                raise InputError(f"the held-out scores have no categories; leave `{name}` out")
+            return None
+        if categories is None:
+            raise InputError(f"the held-out scores have categories; pass `{name}` too")
+        symbols = encode(categories, name)
+        symbols.relabel(tuple(dict.fromkeys((*self._categories, *symbols.labels))))
+        return symbols
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_predictor" in state:
+            state = vars(calibration_of(state["_predictor"])) | {"_ties": state["_ties"]}
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         return f"Calibration on {len(self):,} held-out scores"
 
 
-def _checked(scores: ArrayLike) -> Reals:
-    array = reals(scores, "scores")
-    if np.isnan(array).any():
-        raise InputError(f"score {np.isnan(array).argmax()} is NaN; drop it or fill it in")
-    return array
+def calibration_of(stored: Predictor) -> Calibration:
+    """Pickles from version 0.1 keep their held-out scores in a predictor under `Scores`."""
+    rows, copies = stored._engine.examples(stored.steps)
+    rows = rows.reshape(-1, 1 + stored.model.takes_objects).repeat(copies.astype(np.intp), axis=0)
+    if not stored.model.takes_objects:
+        return Calibration(rows[:, 0])
+    labels = stored._codec.features["category"].labels
+    return Calibration(rows[:, 1], decode(rows[:, 0].astype(np.intp), labels))
 
 
 def warn_if_unbounded(upper_ends: Reals, levels: Reals) -> None:

@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..ocm import Exchangeability, GaussLinear, _sklearn
 from ..ocm._codec import Reals, real
 from ..ocm._exchangeability import as_model
-from ._calibration import TieBreaker, warn_if_unbounded
+from ._calibration import Calibration, TieBreaker, calibration_of, warn_if_unbounded
 from ._measures import NearestNeighbours, Ridge, Scores
 from ._predictor import Predictor
 from ._shared import admitted, rates
@@ -57,6 +57,12 @@ class _Conformal(BaseEstimator):  # type: ignore[misc]
         self.estimator_ = _sklearn.fitted(self.measure, self.seed, _safe_indexing(X, used), y[used])
         return _safe_indexing(X, spare), y[spare]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        stored = state.get("_predictor")
+        if stored is not None and isinstance(stored.model, Scores):
+            state["_calibration"] = calibration_of(state.pop("_predictor"))
+        super().__setstate__(state)
+
 
 class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
     """Predicts sets of classes that hold the true one with a chosen confidence.
@@ -92,8 +98,8 @@ class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
             X, y = self._fit_and_hold_out(X, y)
             places = np.searchsorted(self.classes_, y)
             scores = _sklearn.label_scores(self.estimator_, X, self.classes_)
-            self._predictor = Predictor(Scores(by_category=True))
-            self._predictor.learn(self._categories(places), scores[np.arange(len(y)), places])
+            own = scores[np.arange(len(y)), places]
+            self._calibration = Calibration(own, self._categories(places))
         else:
             self._predictor = Predictor(model, labels=self.classes_, seed=self.seed)
             self._predictor.learn(X, y, threads=self.threads)
@@ -105,12 +111,12 @@ class ConformalClassifier(ClassifierMixin, _Conformal):  # type: ignore[misc]
     def _p_values(self, X: Any, ties: TieBreaker) -> Reals:
         classes = len(self.classes_)
         if not self._splits:
-            found = self._predictor._judge(X, None, [], ties.draw(len(X)), self.threads)[1]
+            found = self._predictor._judge(X, [], ties.draw(len(X)), self.threads)[1]
             return found.reshape(-1, classes)
         scores = _sklearn.label_scores(self.estimator_, X, self.classes_)
         categories = self._categories(np.tile(np.arange(classes), len(scores)))
         theta = ties.draw(len(scores)).repeat(classes)
-        return self._predictor._judge(categories, scores.ravel(), [], theta)[0].reshape(-1, classes)
+        return self._calibration._p_values(scores.ravel(), categories, theta).reshape(-1, classes)
 
     def p_values(self, X: Any) -> Reals:
         """A row for each object, with the p-value of each of the `classes_`."""
@@ -151,10 +157,10 @@ class ConformalRegressor(RegressorMixin, _Conformal):  # type: ignore[misc]
         model = as_model(Ridge() if self.measure is None else self.measure)
         if self._splits and model.real_labels:
             X, y = self._fit_and_hold_out(X, y)
-            self._predictor = Predictor(Scores()).learn(np.abs(y - self.estimator_.predict(X)))
+            self._calibration = Calibration(np.abs(y - self.estimator_.predict(X)))
         elif isinstance(model, Ridge | GaussLinear):
             self._predictor = Predictor(model).learn(X, y)
-            fit = {name: value for name, _, value in self._predictor._engine.fit()}
+            fit = {name: value for name, _, value in self._predictor._engine.summary()}
             self.intercept_, self.coef_ = fit["intercept"], fit["coefficients"]
         else:
             raise InputError("measure must be Ridge(), GaussLinear() or a scikit-learn regressor")
@@ -174,14 +180,15 @@ class ConformalRegressor(RegressorMixin, _Conformal):  # type: ignore[misc]
         With too few examples the ends are infinite, and a warning says so.
         """
         X, levels = self._objects(X), rates(significance)
-        centres = self.estimator_.predict(X) if self._splits else None
-        rows = len(X if centres is None else centres)
-        objects, unknown = X if centres is None else None, np.full(rows, np.nan)
-        found = self._predictor._judge(
-            objects, unknown, levels.ravel().tolist(), self._ties.draw(rows)
-        )
-        ends = found[2].reshape(rows, levels.size, 2).swapaxes(0, 1)
+        wanted = levels.ravel().tolist()
+        if self._splits:
+            centres = self.estimator_.predict(X)
+            rows = len(centres)
+            radii = self._calibration._held_out.bounds(wanted, 0, self._ties.draw(rows))
+            ends = centres[:, None] + radii.reshape(levels.size, rows, 1) * [-1, 1]
+        else:
+            rows = len(X)
+            found = self._predictor._judge(X, wanted, self._ties.draw(rows))[2]
+            ends = found.reshape(rows, levels.size, 2).swapaxes(0, 1)
         warn_if_unbounded(ends[..., 1], levels)
-        if centres is not None:
-            ends = centres[:, None] + ends[..., 1:] * [-1, 1]
         return ends.reshape(*levels.shape, rows, 2)

@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.conformal import Jumper
+from .._core.conformal import Jumper, martingale_alarm, martingale_p_value, martingale_rise
 from .._plotting import axes
-from ..errors import InputError
 from ..ocm._codec import Reals, real, reals
 from ._shared import Locked
 
@@ -60,12 +58,12 @@ class Martingale:
     @property
     def p_value(self) -> float:
         """One over the highest capital: a p-value for the model, however the run was stopped."""
-        return float(10.0 ** -self.log10.max(initial=0.0))
+        return martingale_p_value(reals(self.log10, "log10"))
 
     @property
     def log10_rise(self) -> Reals:
         """The growth since the lowest point so far: the CUSUM statistic."""
-        return self.log10 - np.minimum(np.minimum.accumulate(self.log10), 0.0)
+        return martingale_rise(reals(self.log10, "log10"))
 
     def alarm(self, threshold: float = 100, *, cusum: bool = False) -> int | None:
         """The first step, from 0, at which the capital reached `threshold`, or `None`.
@@ -74,11 +72,9 @@ class Martingale:
         the model holds, so a late change is slow to show. With `cusum` the growth since the lowest
         point is used instead; false alarms then come at least `threshold` steps apart on average.
         """
-        threshold = real(threshold, "threshold")
-        if not threshold > 1:
-            raise InputError(f"threshold must be above 1, not {threshold}")
-        reached = (self.log10_rise if cusum else self.log10) >= math.log10(threshold)
-        return int(reached.argmax()) if reached.any() else None
+        return martingale_alarm(
+            reals(self.log10, "log10"), real(threshold, "threshold"), bool(cusum)
+        )
 
     def plot(self, threshold: float = 100, ax: Axes | None = None) -> Axes:
         """Draws the log capital, with the `threshold` and the first alarm."""

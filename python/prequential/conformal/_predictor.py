@@ -209,12 +209,11 @@ class Predictor(Locked):
         return Run(self.model, labels, found, wanted, replay, unlearnt, objection)
 
     def _judge(
-        self, x: Any, y: Any, levels: list[float], theta: Reals, threads: int | None = None
+        self, x: Any, levels: list[float], theta: Reals, threads: int | None = None
     ) -> tuple[Reals, Reals, Reals]:
-        """The core's predictions for examples that are not learnt."""
+        """The core's predictions for objects whose labels never come."""
         with self._lock:
-            examples = self._codec.copy().stream(x, y)
-            examples = examples._replace(delays=np.array([np.inf]), thetas=theta)
+            examples = self._codec.copy().stream(x, None)._replace(thetas=theta)
             return self._engine.run(examples, (len(self.labels), levels), thread_count(threads))
 
     def _check_gaps_allowed(self) -> None:

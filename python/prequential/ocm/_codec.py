@@ -91,7 +91,9 @@ class Vocabulary:
     def add_features(self, values: Any, name: str) -> Reals:
         """The numbers of `values`. New ones are numbered as they come, as single steps would."""
         symbols = encode(values, name)
-        for place in np.unique(codes(symbols), return_index=True)[1].argsort():
+        # NumPy sorts 16-bit numbers in linear time.
+        firsts = np.unique(codes(symbols).astype(np.uint16), return_index=True)[1]
+        for place in firsts.argsort():
             self.add(symbols.labels[place], name)
         symbols.relabel(self.labels)
         return codes(symbols)

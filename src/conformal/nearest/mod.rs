@@ -15,7 +15,7 @@ use super::distance::squared_distance;
 use super::ranks::Ranks;
 use crate::Runner;
 use crate::error::Result;
-use crate::ocm::{Bag, CompressionModel, Kernel, Summary, check_symbol, reserve};
+use crate::ocm::{Bag, CompressionModel, Kernel, Listed, Summary, check_symbol, reserve};
 use crate::simd::Backend;
 use crate::symbols::Symbol;
 
@@ -102,6 +102,11 @@ impl NearestNeighbours {
     /// Ranks a candidate only among those with its label, so the error rate holds for each label.
     pub fn label_conditional() -> Self {
         Self { label_conditional: true, ..Self::default() }
+    }
+
+    /// The examples so far.
+    pub fn bag(&self) -> &Bag<Symbol> {
+        &self.bag
     }
 
     fn category(&self, label: Symbol) -> usize {
@@ -201,9 +206,10 @@ impl CompressionModel for NearestNeighbours {
     fn tail(&mut self, object: &[f64], label: Symbol) -> Result<Tail> {
         check_symbol(label)?;
         self.survey(object)?;
-        let Some(ranks) = self.ranks.get(self.category(label)) else { return Ok(Tail::TIED) };
+        let category = self.category(label);
+        let Some(ranks) = self.ranks.get_mut(category) else { return Ok(Tail::TIED) };
         let own = self.around.gaps(label).score();
-        let (mut greater, mut equal) = ranks.rank(own);
+        let ((mut greater, mut equal), size) = (ranks.rank(own), ranks.len() + 1);
         let mut affected = std::mem::take(&mut self.around.affected);
         for member in &mut affected {
             // Most scores cannot move as far as the candidate's.
@@ -223,17 +229,26 @@ impl CompressionModel for NearestNeighbours {
             greater = greater + usize::from(new.is_gt()) - usize::from(member.score > own);
             equal = equal + usize::from(new.is_eq()) - usize::from(member.score == own);
         }
-        let size = ranks.len() + 1;
         self.around.affected = affected;
         Ok(Tail::of_counts(greater, equal + 1, size))
     }
 
     fn summary(&self) -> Summary {
-        self.bag.summary()
+        self.bag.listing()
     }
 
-    fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        Ok(self.bag.kernel(self.label_conditional))
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        self.bag.kernel(self.label_conditional, runner)
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let each = size_of::<(Gaps, Near, Affected)>();
+        let ranks: usize = self.ranks.iter().map(Ranks::bytes).sum();
+        self.bag.bytes()
+            + 8 * self.bag.width()
+            + each * self.bag.len()
+            + ranks
+            + self.screen.bytes()
     }
 
     fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
@@ -256,7 +271,8 @@ impl CompressionModel for NearestNeighbours {
         for (gaps, &label) in self.gaps.iter().zip(self.bag.labels()) {
             ranks[self.category(label)].add(gaps.score(), 1);
         }
-        ranks.iter().map(Ranks::counts).eq(self.ranks.iter().map(Ranks::counts))
+        ranks.len() == self.ranks.len()
+            && ranks.iter().zip(&self.ranks).all(|(ours, stored)| ours.counts().eq(stored.counts()))
     }
 }
 

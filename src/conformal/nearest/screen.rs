@@ -120,6 +120,12 @@ pub(super) struct Screen {
 }
 
 impl Screen {
+    pub fn bytes(&self) -> usize {
+        let near: usize = self.near.iter().map(|near| size_of_val(&near[..])).sum();
+        let sketches = self.sketch.values.len() + 2 * self.sketch.norms.len();
+        near + 4 * (sketches + 3 * self.coming.values.len())
+    }
+
     /// Which of the coming objects this is.
     pub fn find(&self, object: &[f64]) -> Option<usize> {
         // They mostly join the bag in the order that they were screened in.

@@ -16,7 +16,7 @@ use space::Space;
 use super::Tail;
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::ocm::{Bag, CompressionModel, Kernel, Summary, check_symbol, reserve};
+use crate::ocm::{Bag, CompressionModel, Kernel, Listed, Outcome, Summary, check_symbol, reserve};
 use crate::symbols::Symbol;
 
 /// The examples with their tie-breakers.
@@ -177,6 +177,11 @@ impl Universal {
         Self { label_conditional: true, tally: Tally::default(), ..self }
     }
 
+    /// The examples so far.
+    pub fn bag(&self) -> &Bag<Symbol> {
+        &self.examples.bag
+    }
+
     fn category(&self, label: Symbol) -> usize {
         if self.label_conditional { label as usize } else { 0 }
     }
@@ -286,11 +291,32 @@ impl CompressionModel for Universal {
     }
 
     fn summary(&self) -> Summary {
-        self.examples.bag.summary()
+        self.examples.bag.listing()
     }
 
-    fn kernel(&self, _: &Runner) -> Result<Kernel> {
-        Ok(self.examples.bag.kernel(self.label_conditional))
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        self.examples.bag.kernel(self.label_conditional, runner)
+    }
+
+    fn check_limits(
+        &self,
+        width: usize,
+        labels: &[impl Outcome],
+        delay: &dyn Fn(usize) -> Option<u64>,
+        _: &Runner,
+    ) -> Result<()> {
+        let is_learnt = |&row: &usize| {
+            !labels[row].to_real().is_nan()
+                && delay(row).is_some_and(|delay| delay < (labels.len() - row) as u64)
+        };
+        let size = self.bag().len() + (0..labels.len()).filter(is_learnt).count();
+        if width == 1 { Ok(()) } else { space::check_size(size, self.neighbours(size.max(1))) }
+    }
+
+    fn grown_bytes(&self) -> usize {
+        // The tie-breakers, and each example's share of the line or the space.
+        let each = 96 * self.bag().len();
+        self.bag().bytes() + each + self.space.bytes() + size_of_val(&self.changes.votes[..])
     }
 
     fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {

@@ -47,6 +47,10 @@ pub(super) struct Space {
 }
 
 impl Space {
+    pub fn bytes(&self) -> usize {
+        self.lists.iter().map(|list| size_of_val(&list[..])).sum()
+    }
+
     fn measure(&mut self, examples: &Examples, object: &[f64]) {
         self.all.clear();
         Backend::default().run(

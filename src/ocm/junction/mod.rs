@@ -203,6 +203,10 @@ impl CompressionModel for JunctionTree {
         Ok(Kernel::of_weights(atoms))
     }
 
+    fn grown_bytes(&self) -> usize {
+        self.tables.iter().map(|table| table.cells.len() * (72 + 4 * table.variables.len())).sum()
+    }
+
     fn is_sound(&self) -> bool {
         let is_joined = |(place, table): (usize, &Table)| {
             table.is_sound(self.variables, self.count) && table.follows(&self.tables[..place])

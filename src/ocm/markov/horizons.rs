@@ -65,6 +65,12 @@ impl Horizons {
             && self.groups.values().all(Categorical::is_sound)
     }
 
+    pub fn bytes(&self) -> usize {
+        let counts: usize = self.groups.values().map(Categorical::grown_bytes).sum();
+        let groups = self.waiting.len() + self.groups.len();
+        counts + groups * (160 + 4 * self.order as usize) + 32 * self.known.len()
+    }
+
     fn group(&self) -> Option<Group> {
         let (end, context) = self.context.clone()?;
         Some(Group { context, lag: self.now - end, phase: self.now % (self.now - end) })

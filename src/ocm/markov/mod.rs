@@ -11,10 +11,10 @@ pub use shuffler::Shuffler;
 use transitions::Entry;
 pub use transitions::{MAX_STATES, Transitions};
 
-use super::{CompressionModel, Kernel, Summary, Tail, check_symbol};
+use super::{CompressionModel, Kernel, Outcome, Summary, Tail, check_symbol};
 use crate::Runner;
 use crate::error::{Result, ensure, zeroed};
-use crate::symbols::Symbol;
+use crate::symbols::{BLOCK, Symbol};
 
 /// A Markov chain of any order, with unknown transition probabilities. A transition is stranger
 /// the less likely it is to have been the last. A step costs the square of the number of contexts.
@@ -147,6 +147,38 @@ impl CompressionModel for Markov {
             Some(horizons) => horizons.reveal(ago, label),
             None => self.update(object, label),
         }
+    }
+
+    /// Counting the contexts is quick, where the steps that lead up to the limit take minutes.
+    fn check_limits(
+        &self,
+        _: usize,
+        labels: &[impl Outcome],
+        delay: &dyn Fn(usize) -> Option<u64>,
+        runner: &Runner,
+    ) -> Result<()> {
+        let (order, met) = (self.transitions.order as f64, self.transitions.states.len() as f64);
+        let alphabet = 1.0 + labels.iter().fold(0.0, |most: f64, label| most.max(label.to_real()));
+        let most_new = (order + libm::pow(alphabet, order)).min(labels.len() as f64);
+        if self.horizons.is_some() || met + most_new <= MAX_STATES as f64 {
+            return Ok(());
+        }
+        let mut transitions = self.transitions.clone();
+        for (row, label) in labels.iter().enumerate().take_while(|&(row, _)| delay(row) == Some(0))
+        {
+            let symbol = Symbol::from_real(label.to_real());
+            let Some(symbol) = symbol.ok().filter(|&it| check_symbol(it).is_ok()) else { break };
+            transitions.push(symbol)?;
+            if row % BLOCK == 0 {
+                runner.advance(0)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let horizons = self.horizons.as_ref().map_or(0, Horizons::bytes);
+        size_of_val(&self.green[..]) + self.transitions.bytes() + horizons
     }
 
     fn is_sound(&self) -> bool {

@@ -74,7 +74,10 @@ impl Shuffler {
         let (path, states) = number_states(&symbols, source.len(), runner)?;
 
         let mut spans: Vec<Span> = zeroed(states, "the states")?;
-        path[..rest.len()].iter().for_each(|&state| spans[state as usize].len += 1);
+        for block in path[..rest.len()].chunks(MOVES_PER_POLL) {
+            block.iter().for_each(|&state| spans[state as usize].len += 1);
+            runner.advance(0)?;
+        }
         let mut start = 0;
         for span in &mut spans {
             span.start = start;
@@ -82,7 +85,10 @@ impl Shuffler {
         }
         let mut exits: Vec<u32> = zeroed(rest.len(), "the transitions")?;
         let mut last_symbols = zeroed(states, "the states")?;
-        for (step, &symbol) in path.windows(2).zip(rest) {
+        for (moves, (step, &symbol)) in path.windows(2).zip(rest).enumerate() {
+            if moves.is_multiple_of(MOVES_PER_POLL) {
+                runner.advance(0)?;
+            }
             let span = &mut spans[step[0] as usize];
             exits[(span.start + span.len) as usize] = if order == 0 { symbol } else { step[1] };
             span.len += 1;
@@ -90,6 +96,9 @@ impl Shuffler {
         }
         for span in &mut spans {
             span.alike = commonest_first(&mut exits[span.start as usize..][..span.len as usize]);
+            if span.start as usize % MOVES_PER_POLL + span.len as usize >= MOVES_PER_POLL {
+                runner.advance(0)?;
+            }
         }
         let lanes = if steps <= LONGEST_SIDE_BY_SIDE { Self::BATCH } else { 1 };
         Ok(Self {

@@ -173,6 +173,11 @@ impl Transitions {
         self.states.iter().flat_map(|state| &state.entries)
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        let entries: usize = self.states.iter().map(|state| state.entries.len()).sum();
+        entries * size_of::<(Entry, Exit)>() + self.states.len() * (256 + 8 * self.order)
+    }
+
     fn word(&self, entry: &Entry) -> Vec<f64> {
         let context = &self.states[entry.from].context;
         context.iter().chain([&entry.symbol]).map(|&symbol| symbol.into()).collect()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conformal::{Model, forward_model};
 use crate::error::{Error, Result};
-use crate::ocm::{Bag, CompressionModel, Exchangeability, Strangeness, Tail};
+use crate::ocm::{Bag, CompressionModel, Exchangeability, Listed, Strangeness, Tail};
 
 /// A Python object that never changes. Pickle stores it beside the saved bytes.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -68,7 +68,27 @@ pub enum AnyModel {
 }
 
 impl AnyModel {
-    pub fn hook(&mut self) -> Option<&mut Hook> {
+    /// The examples, if they are the summary.
+    pub(crate) fn listed(&self) -> Option<&dyn Listed> {
+        Some(match self {
+            Self::BuiltIn(Model::Scores(scores)) => &**scores,
+            Self::BuiltIn(Model::NearestNeighbours(model)) => model.bag(),
+            Self::BuiltIn(Model::Universal(model)) => model.bag(),
+            Self::BuiltIn(Model::Ridge(model)) => model.bag(),
+            Self::Measured(model) => model.bag(),
+            _ => return None,
+        })
+    }
+
+    pub fn hook(&self) -> Option<&Hook> {
+        match self {
+            Self::BuiltIn(_) => None,
+            Self::Measured(model) => Some(&model.measure),
+            Self::Custom(hook) => Some(hook),
+        }
+    }
+
+    pub fn hook_mut(&mut self) -> Option<&mut Hook> {
         match self {
             Self::BuiltIn(_) => None,
             Self::Measured(model) => Some(&mut model.measure),

@@ -3,7 +3,7 @@
 mod blueprint;
 mod hook;
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use rand::SeedableRng;
@@ -16,13 +16,36 @@ use super::call::long_call;
 use super::symbols::Symbols;
 use crate::Runner;
 use crate::error::{Result, with_room, zeroed};
-use crate::ocm::{JunctionTree, Kernel, Outcome, Shuffler, Statistic, Summary, Transitions};
+use crate::ocm::{
+    JunctionTree, Kernel, Outcome, Shuffler, Statistic, Summary, Transitions, reserve,
+};
 use crate::symbols::{Gaps, Sequence, Symbol, for_each_block, read_all};
 
 /// The name, the kind and the value of each part of a summary.
 pub type SummaryParts = Vec<(&'static str, &'static str, Py<PyAny>)>;
+/// Examples, row after row, and the count or the chance of each.
+pub type Weighted<T> = (Py<PyArray1<f64>>, Py<PyArray1<T>>);
 /// The atoms, then the ends and the shape of the rest.
-pub type KernelParts = (Vec<(Vec<f64>, f64)>, Option<(f64, f64, [f64; 2])>);
+pub type KernelParts = (Weighted<f64>, Option<(f64, f64, [f64; 2])>);
+
+/// Two arrays, since millions of Python lists would take seconds that Ctrl-C cannot cut short.
+pub fn weighted<T: Element, I: IntoIterator<Item = (Vec<f64>, T)>>(
+    py: Python<'_>,
+    list: impl FnOnce(&Runner) -> Result<I> + Send,
+) -> PyResult<Weighted<T>> {
+    let (rows, weights) = long_call(py, None, |runner| {
+        let (mut rows, mut weights) = (Vec::new(), Vec::new());
+        for (row, weight) in list(runner)? {
+            reserve(&mut rows, row.len()).map(|()| rows.extend(row))?;
+            reserve(&mut weights, 1).map(|()| weights.push(weight))?;
+            if weights.len() % 1024 == 0 {
+                runner.advance(0)?;
+            }
+        }
+        Ok((rows, weights))
+    })?;
+    Ok((rows.into_pyarray(py).unbind(), weights.into_pyarray(py).unbind()))
+}
 
 pub fn summary_parts(py: Python<'_>, summary: Summary) -> PyResult<SummaryParts> {
     let convert = |(name, statistic)| {
@@ -31,15 +54,17 @@ pub fn summary_parts(py: Python<'_>, summary: Summary) -> PyResult<SummaryParts>
             Statistic::Real(real) => (name, "plain", real.into_py_any(py)?),
             Statistic::Reals(reals) => (name, "plain", reals.into_pyarray(py).into_py_any(py)?),
             Statistic::Word(word) => (name, "word", word.into_py_any(py)?),
-            Statistic::Counts(counts) => (name, "counts", counts.into_py_any(py)?),
+            Statistic::Counts(counts) => {
+                (name, "counts", weighted(py, |_| Ok(counts))?.into_py_any(py)?)
+            }
             Statistic::Tables(tables) => (name, "tables", tables.into_py_any(py)?),
         })
     };
     summary.into_iter().map(convert).collect()
 }
 
-pub fn kernel_parts(kernel: Kernel) -> KernelParts {
-    (kernel.atoms, kernel.spread.map(|beta| (beta.lower, beta.upper, beta.shape)))
+pub fn kernel_parts(py: Python<'_>, Kernel { atoms, spread }: Kernel) -> PyResult<KernelParts> {
+    Ok((weighted(py, |_| Ok(atoms))?, spread.map(|beta| (beta.lower, beta.upper, beta.shape))))
 }
 
 /// A sequence under the Markov model of some order.
@@ -77,7 +102,7 @@ impl Chain {
     }
 
     fn kernel(&self, py: Python<'_>) -> PyResult<KernelParts> {
-        self.ask(py, |transitions, runner| transitions.kernel(runner)).map(kernel_parts)
+        kernel_parts(py, self.ask(py, |transitions, runner| transitions.kernel(runner))?)
     }
 
     fn log2_count(&self, py: Python<'_>) -> PyResult<f64> {

@@ -1,26 +1,22 @@
-//! `prequential._core.conformal`. The Python classes that own these objects hold a lock for them.
+//! The conformal predictor. The Python class that owns one holds a lock for it.
 
+use numpy::IntoPyArray;
 use numpy::ndarray::{Axis, Ix2};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
-use super::call::long_call;
-use super::numbers::{Numbers, NumbersView, with_view};
-use super::ocm::{
-    AnyModel, Blueprint, Hook, KernelParts, SummaryParts, kernel_parts, summary_parts,
+use super::{Line, Reals, levels, restored};
+use crate::conformal::{Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket};
+use crate::error::ensure;
+use crate::ocm::{CompressionModel, Statistic};
+use crate::python::call::long_call;
+use crate::python::coding::to_bytes;
+use crate::python::numbers::{Numbers, NumbersView, with_view};
+use crate::python::ocm::{
+    AnyModel, Blueprint, Hook, KernelParts, SummaryParts, Weighted, kernel_parts, summary_parts,
+    weighted,
 };
-use super::predict::AnyPredictor;
-use super::symbols::Symbols;
-use crate::conformal::{
-    self, Objects, Predictor, Request, Run, Significance, SimpleJumper, Stream, Ticket,
-};
-use crate::error::{Result, ensure, with_room};
-use crate::ocm::CompressionModel;
 use crate::saved::Saved;
-use crate::symbols::BLOCK;
-
-type Reals<'py> = Bound<'py, PyArray1<f64>>;
-type Line<'py> = PyReadonlyArray1<'py, f64>;
 
 /// An array of two dimensions.
 struct Table<'a>(NumbersView<'a>);
@@ -56,20 +52,16 @@ struct Examples<'py> {
     thetas: Option<Line<'py>>,
 }
 
-fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
-    rates.iter().map(|&rate| Significance::new(rate)).collect()
-}
-
 /// A conformal predictor.
 #[pyclass(module = "prequential._core.conformal")]
-struct Engine(Predictor<AnyModel>);
+pub struct Engine(Predictor<AnyModel>);
 
 #[pymethods]
 impl Engine {
     #[new]
     fn new(py: Python<'_>, saved: &[u8], hook: Option<Py<PyAny>>) -> PyResult<Self> {
-        let mut predictor = Predictor::<AnyModel>::from_bytes(saved)?;
-        if let (Some(place), Some(hook)) = (predictor.model_mut().hook(), hook) {
+        let mut predictor: Predictor<AnyModel> = restored(py, saved, 4)?;
+        if let (Some(place), Some(hook)) = (predictor.model_mut().hook_mut(), hook) {
             *place = Hook::new(hook);
         }
         // What was not saved is rebuilt here, where Ctrl-C can stop it, not in the next step.
@@ -77,8 +69,13 @@ impl Engine {
         Ok(Self(predictor))
     }
 
-    fn __getnewargs__(&mut self, py: Python<'_>) -> PyResult<(Vec<u8>, Option<Py<PyAny>>)> {
-        Ok((self.0.to_bytes()?, self.hook(py)))
+    fn __getnewargs__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyBytes>, Option<Py<PyAny>>)> {
+        // The bytes grow by doubling.
+        self.0.check_room(2)?;
+        Ok((to_bytes(py, &py.detach(|| self.0.to_bytes())?)?, self.hook(py)))
     }
 
     #[staticmethod]
@@ -87,12 +84,13 @@ impl Engine {
         Self(if smoothed { Predictor::new(model, seed) } else { Predictor::deterministic(model) })
     }
 
-    fn hook(&mut self, py: Python<'_>) -> Option<Py<PyAny>> {
-        Some(self.0.model_mut().hook()?.object.as_ref()?.clone_ref(py))
+    fn hook(&self, py: Python<'_>) -> Option<Py<PyAny>> {
+        Some(self.0.model().hook()?.object.as_ref()?.clone_ref(py))
     }
 
-    fn copy(&self) -> Self {
-        Self(self.0.clone())
+    fn copy(&self) -> PyResult<Self> {
+        self.0.check_room(1)?;
+        Ok(Self(self.0.clone()))
     }
 
     fn steps(&self) -> u64 {
@@ -103,20 +101,33 @@ impl Engine {
         self.0.model().is_degenerate()
     }
 
+    /// A bag's examples are left for `examples` to list, since there may be millions.
     fn summary(&self, py: Python<'_>) -> PyResult<SummaryParts> {
-        summary_parts(py, py.detach(|| self.0.model().summary()))
+        let model = self.0.model();
+        let Some(listed) = model.listed() else {
+            return summary_parts(py, py.detach(|| model.summary()));
+        };
+        let mut summary = match model {
+            AnyModel::BuiltIn(Model::Ridge(ridge)) => ridge.fit(),
+            _ => Vec::new(),
+        };
+        summary.push(("count", Statistic::Count(listed.count() as u64)));
+        let mut parts = summary_parts(py, summary)?;
+        parts.push(("examples", "listed", py.None()));
+        Ok(parts)
     }
 
-    /// The summary, but for ridge regression only its fit, without the examples.
-    fn fit(&self, py: Python<'_>) -> PyResult<SummaryParts> {
-        match self.0.model() {
-            AnyModel::BuiltIn(conformal::Model::Ridge(ridge)) => summary_parts(py, ridge.fit()),
-            _ => self.summary(py),
-        }
+    /// The first `most` distinct examples of a bag, and their copies.
+    fn examples(&self, py: Python<'_>, most: usize) -> PyResult<Weighted<u64>> {
+        let listed = self.0.model().listed();
+        weighted(py, |runner| {
+            let examples = listed.map(|listed| listed.examples(runner)).transpose()?;
+            Ok(examples.into_iter().flatten().take(most))
+        })
     }
 
     fn kernel(&self, py: Python<'_>) -> PyResult<KernelParts> {
-        long_call(py, None, |runner| self.0.model().kernel(runner)).map(kernel_parts)
+        kernel_parts(py, long_call(py, None, |runner| self.0.model().kernel(runner))?)
     }
 
     fn p_value(&mut self, object: Line<'_>, label: f64) -> PyResult<f64> {
@@ -183,78 +194,4 @@ impl Engine {
         let ends = ends.into_flattened().into_pyarray(py);
         Ok((run.p_values.into_pyarray(py), run.label_p_values.into_pyarray(py), ends))
     }
-}
-
-/// A Simple Jumper martingale.
-#[pyclass(module = "prequential._core.conformal")]
-struct Jumper(SimpleJumper);
-
-#[pymethods]
-impl Jumper {
-    #[new]
-    fn new(saved: &[u8]) -> PyResult<Self> {
-        Ok(Self(SimpleJumper::from_bytes(saved)?))
-    }
-
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.0.to_bytes()?,))
-    }
-
-    #[staticmethod]
-    fn start(jump: f64, bets: Vec<f64>) -> PyResult<Self> {
-        Ok(Self(SimpleJumper::new(jump, &bets)?))
-    }
-
-    fn log10(&self) -> f64 {
-        self.0.log10()
-    }
-
-    fn update(&mut self, p_value: f64) -> PyResult<f64> {
-        Ok(self.0.update(p_value)?)
-    }
-
-    /// The logarithm after each p-value. On an error, none has been bet on.
-    fn path<'py>(&mut self, py: Python<'py>, p_values: Line<'py>) -> PyResult<Reals<'py>> {
-        let (p_values, mut jumper) = (p_values.as_slice()?, self.0.clone());
-        let path = long_call(py, None, |runner| {
-            let mut path = with_room(p_values.len(), "the martingale")?;
-            for block in p_values.chunks(BLOCK) {
-                for &p_value in block {
-                    path.push(jumper.update(p_value)?);
-                }
-                runner.advance(0)?;
-            }
-            Ok(path)
-        })?;
-        self.0 = jumper;
-        Ok(path.into_pyarray(py))
-    }
-}
-
-/// The largest p-value that this error rate rejects.
-#[pyfunction]
-fn threshold(rate: f64) -> PyResult<f64> {
-    Ok(Significance::new(rate)?.threshold())
-}
-
-/// The deficiency, its p-value, the summary's bits, the log size of its class and the code length.
-#[pyfunction]
-fn deficiency(
-    py: Python<'_>,
-    symbols: Symbols<'_>,
-    order: usize,
-    mut predictor: AnyPredictor,
-) -> PyResult<(f64, f64, f64, f64, f64)> {
-    let symbols = symbols.view();
-    let found = long_call(py, None, |runner| {
-        conformal::deficiency(&symbols, order, &mut predictor.0, runner)
-    })?;
-    Ok((found.bits(), found.p_value(), found.summary_bits, found.log2_count, found.code_length))
-}
-
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Engine>()?;
-    module.add_class::<Jumper>()?;
-    module.add_function(wrap_pyfunction!(threshold, module)?)?;
-    module.add_function(wrap_pyfunction!(deficiency, module)?)
 }

@@ -1,0 +1,64 @@
+//! Test martingales. The Python class that owns a `Jumper` holds a lock for it.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use super::{Line, Reals};
+use crate::conformal::{Martingale, SimpleJumper};
+use crate::error::with_room;
+use crate::python::call::long_call;
+use crate::saved::Saved;
+
+/// A Simple Jumper martingale.
+#[pyclass(module = "prequential._core.conformal")]
+pub struct Jumper(SimpleJumper);
+
+#[pymethods]
+impl Jumper {
+    #[new]
+    fn new(saved: &[u8]) -> PyResult<Self> {
+        Ok(Self(SimpleJumper::from_bytes(saved)?))
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
+        Ok((self.0.to_bytes()?,))
+    }
+
+    #[staticmethod]
+    fn start(jump: f64, bets: Vec<f64>) -> PyResult<Self> {
+        Ok(Self(SimpleJumper::new(jump, &bets)?))
+    }
+
+    fn log10(&self) -> f64 {
+        self.0.log10()
+    }
+
+    fn update(&mut self, p_value: f64) -> PyResult<f64> {
+        Ok(self.0.update(p_value)?)
+    }
+
+    /// The logarithm after each p-value. On an error, none has been bet on.
+    fn path<'py>(&mut self, py: Python<'py>, p_values: Line<'py>) -> PyResult<Reals<'py>> {
+        let p_values = p_values.as_slice()?;
+        Ok(long_call(py, None, |runner| self.0.run(p_values, runner))?.log10.into_pyarray(py))
+    }
+}
+
+#[pyfunction]
+pub fn martingale_p_value(log10: Line<'_>) -> PyResult<f64> {
+    Ok(Martingale { log10: log10.as_slice()? }.p_value())
+}
+
+#[pyfunction]
+pub fn martingale_rise<'py>(py: Python<'py>, log10: Line<'py>) -> PyResult<Reals<'py>> {
+    let path = Martingale { log10: log10.as_slice()? };
+    let mut rise = with_room(path.log10.len(), "the rise")?;
+    rise.extend(path.log10_rise());
+    Ok(rise.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn martingale_alarm(log10: Line<'_>, threshold: f64, cusum: bool) -> PyResult<Option<usize>> {
+    let path = Martingale { log10: log10.as_slice()? };
+    Ok(if cusum { path.cusum_alarm(threshold) } else { path.alarm(threshold) }?)
+}

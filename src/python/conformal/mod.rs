@@ -1,0 +1,61 @@
+//! `prequential._core.conformal`.
+
+mod engine;
+mod held_out;
+mod martingale;
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use super::call::long_call;
+use super::predict::AnyPredictor;
+use super::symbols::Symbols;
+use crate::conformal::{self, Significance};
+use crate::error::{Result, check_room};
+use crate::saved::Saved;
+
+type Reals<'py> = Bound<'py, PyArray1<f64>>;
+type Line<'py> = PyReadonlyArray1<'py, f64>;
+
+fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
+    rates.iter().map(|&rate| Significance::new(rate)).collect()
+}
+
+/// The state in `saved`, which takes up to `growth` times as much memory while it is read.
+fn restored<T: Saved + Send>(py: Python<'_>, saved: &[u8], growth: usize) -> PyResult<T> {
+    check_room::<u8>(saved.len().saturating_mul(growth), &format!("the saved {}", T::NAME))?;
+    py.check_signals()?;
+    Ok(py.detach(|| T::from_bytes(saved))?)
+}
+
+/// The largest p-value that this error rate rejects.
+#[pyfunction]
+fn threshold(rate: f64) -> PyResult<f64> {
+    Ok(Significance::new(rate)?.threshold())
+}
+
+/// The deficiency, its p-value, the summary's bits, the log size of its class and the code length.
+#[pyfunction]
+fn deficiency(
+    py: Python<'_>,
+    symbols: Symbols<'_>,
+    order: usize,
+    mut predictor: AnyPredictor,
+) -> PyResult<(f64, f64, f64, f64, f64)> {
+    let symbols = symbols.view();
+    let found = long_call(py, None, |runner| {
+        conformal::deficiency(&symbols, order, &mut predictor.0, runner)
+    })?;
+    Ok((found.bits(), found.p_value(), found.summary_bits, found.log2_count, found.code_length))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<held_out::HeldOut>()?;
+    module.add_class::<martingale::Jumper>()?;
+    module.add_function(wrap_pyfunction!(martingale::martingale_alarm, module)?)?;
+    module.add_function(wrap_pyfunction!(martingale::martingale_p_value, module)?)?;
+    module.add_function(wrap_pyfunction!(martingale::martingale_rise, module)?)?;
+    module.add_function(wrap_pyfunction!(threshold, module)?)?;
+    module.add_function(wrap_pyfunction!(deficiency, module)?)
+}
