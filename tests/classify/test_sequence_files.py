@@ -144,7 +144,8 @@ def test_the_command_trains_saves_loads_and_classifies(saved, tmp_path):
     table = pl.read_csv(out, separator="\t")
     assert table.columns[:3] == ["Feature ID", "Taxon", "Confidence"]
     assert table["Best Label"].to_list() == TRUTH
-    piped = subprocess.check_output([*COMMAND, "-", "--model", model], input=SPELLINGS["gzip"])
+    line = [*COMMAND, "-", "--model", model, "--out", "-"]
+    piped = subprocess.check_output(line, input=SPELLINGS["gzip"])
     assert piped == out.read_bytes()
     for arguments, message in [
         ([str(training), "--model", model, "-o", str(out)], "exists"),

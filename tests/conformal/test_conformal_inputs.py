@@ -319,3 +319,17 @@ def test_calibrations_stored_by_the_first_release_answer_as_they_did():
     for opened, method, arguments, expected in pickle.loads(pickle.dumps(stored)):
         assert np.array_equal(getattr(opened, method)(*arguments), expected)
     assert [len(opened) for opened, *_ in stored[:-1]] == [90, 0, 90, 0, 90, 90]
+
+
+def test_features_in_another_order_are_matched_by_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=list("abc"))
+    y, turned = frame["a"] - 3 * frame["b"], frame[list("bca")]
+    whole, stepped = Predictor(Ridge()).learn(frame, y), Predictor(Ridge())
+    stepped.update(frame.iloc[0], y[0])
+    stepped.update(turned.iloc[1], y[1])
+    stepped = pickle.loads(pickle.dumps(stepped)).learn(
+        pl.DataFrame(turned[2:].to_dict("list")), y[2:]
+    )
+    assert stepped.summary().examples == whole.summary().examples
+    expected = whole.interval(frame.to_numpy()[7])
+    assert whole.interval(turned.iloc[7]) == whole.interval(turned[7:8]) == expected

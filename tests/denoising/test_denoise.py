@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from memory_cap import assert_refused, linux
 
@@ -91,3 +93,18 @@ def test_limits_are_refused_under_a_memory_cap():
         "preq.denoise([0, 1], np.eye(2), depth=24)": "depth may be 23",
     }
     assert_refused(calls)
+
+
+@pytest.mark.parametrize("clean", [preq.denoise, preq.causal_filter])
+def test_matrices_that_are_frames_are_read_by_name(clean):
+    flips = np.random.default_rng(0).random(3000) < 0.2
+    noisy = np.where(flips | (np.arange(3000) % 60 < 20), "L", "H")
+    channel, loss = [[0.8, 0.2], [0, 1]], [[0, 3], [1, 0]]
+    expected = clean(noisy, channel, loss)
+    assert not np.array_equal(expected, clean(noisy, np.flip(channel), np.flip(loss)))
+    named = [pd.DataFrame(it, list("HL"), list("HL")) for it in (channel, loss)]
+    for rows, columns in [("LH", "LH"), ("LH", "HL")]:
+        frames = [it.loc[list(rows), list(columns)] for it in named]
+        assert np.array_equal(clean(noisy, *frames), expected)
+    frames = [pl.DataFrame(np.flip(it), list("LH"), orient="row") for it in (channel, loss)]
+    assert np.array_equal(clean(noisy, *frames), expected)

@@ -158,3 +158,16 @@ def test_a_price_that_is_missing_when_the_last_asset_starts_is_carried_on():
     filled = [[2.0, 5.0], [2.0, 4.0], [3.0, 4.0]]
     found, expected = (preq.universal_portfolio(it, kind="prices") for it in (gaps, filled))
     assert np.array_equal(found.wealth, expected.wealth)
+
+
+def test_cash_as_ones_among_returns_is_refused():
+    returns = {"stock": np.random.default_rng(0).normal(0, 0.01, 300), "cash": np.ones(300)}
+    with pytest.raises(preq.InputError, match="'cash' would then double"):
+        preq.universal_portfolio(returns)
+
+
+def test_a_model_that_names_the_assets_in_another_order_is_refused():
+    prices = {"a": [1.0, 2.0], "b": [1.0, 3.0]}
+    assert preq.fund_of_funds(prices, preq.KT(["a", "b"]), kind="prices").final_wealth == 2.5
+    with pytest.raises(preq.InputError, match="columns' order"):
+        preq.fund_of_funds(prices, preq.KT(["b", "a"]), kind="prices")

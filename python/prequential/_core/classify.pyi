@@ -1,5 +1,5 @@
 from os import PathLike
-from typing import IO, Any, final
+from typing import Any, final
 
 __all__ = ["Model", "best_labels"]
 
@@ -33,7 +33,7 @@ class Model:
     def write_tsv(
         self,
         queries: PathLike[str],
-        out: IO[bytes],
+        out: object,
         confidence: float,
         threads: int | None,
     ) -> tuple[int, int]: ...

@@ -27,7 +27,7 @@ def classify(
     taxonomy: Path | None = None,
     save: Path | None = None,
     model: Annotated[Path | None, Parameter(alias="--load")] = None,
-    out: Annotated[Path | None, Parameter(alias="-o")] = None,
+    out: Annotated[Path | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     confidence: float = 0.7,
     method: Method | None = None,
     threads: int | None = None,
@@ -51,7 +51,7 @@ def classify(
     model
         A saved model to use in place of --train.
     out
-        Where to write the QIIME-style table; by default standard output.
+        Where to write the QIIME-style table; by default, or for -, standard output.
     confidence
         Report the ranks that have at least this confidence.
     method
@@ -66,6 +66,7 @@ def classify(
     if (train or model) and not queries and (out or not save):
         raise InputError("name a file of queries (- for standard input), or just --save the model")
     as_fraction(confidence, "--confidence")
+    out = None if out == Path("-") else out
     _check_files([queries, train, taxonomy, model], [save, out], force)
 
     if model:

@@ -181,6 +181,7 @@ class ConformalRegressor(RegressorMixin, _Conformal):  # type: ignore[misc]
         """
         X, levels = self._objects(X), rates(significance)
         wanted = levels.ravel().tolist()
+        ends: Reals
         if self._splits:
             centres = self.estimator_.predict(X)
             rows = len(centres)

@@ -43,8 +43,8 @@ def denoise(
     >>> int((denoise(noisy, [[0.95, 0.05], [0.05, 0.95]]) != clean).sum())
     0
     """
-    size, matrices = _matrices(channel, loss)
-    symbols = _symbols(noisy, size, None if alphabet is None else alphabet_labels(alphabet))
+    labels = None if alphabet is None else alphabet_labels(alphabet)
+    symbols, matrices = _problem(noisy, channel, loss, labels)
     depth = None if depth is None else whole(depth, "depth")
     actions = two_sided(symbols, matrices, depth, thread_count(threads))
     return _answer(actions, symbols.labels, matrices)
@@ -63,17 +63,18 @@ def causal_filter(
     `model` predicts the noisy symbols, and gives the alphabet; by default it is a `CTW`. A copy of
     it learns, so `model` itself is left as it was.
     """
-    size, matrices = _matrices(channel, loss)
     labels = None if alphabet is None else alphabet_labels(alphabet)
     if isinstance(model, Predictor):
         if labels not in (None, model.alphabet):
             raise InputError("alphabet differs from the model's; leave it out")
         labels = model.alphabet
-    symbols = _symbols(noisy, size, labels)
+    symbols, matrices = _problem(noisy, channel, loss, labels)
     return _answer(causal(symbols, matrices, model), symbols.labels, matrices)
 
 
-def _matrices(channel: ArrayLike, loss: ArrayLike | None) -> tuple[int, Matrices]:
+def _problem(
+    noisy: Any, channel: ArrayLike, loss: ArrayLike | None, labels: Labels | None
+) -> tuple[Symbols, Matrices]:
     matrix = _matrix(channel, "channel")
     size = len(matrix)
     if matrix.shape != (size, size):
@@ -81,7 +82,28 @@ def _matrices(channel: ArrayLike, loss: ArrayLike | None) -> tuple[int, Matrices
     costs = None if loss is None else _matrix(loss, "loss")
     if costs is not None and len(costs) != size:
         raise InputError(f"loss must have a row for each of the {size} symbols, not {len(costs)}")
-    return size, (matrix.ravel().tolist(), None if costs is None else costs.ravel().tolist())
+    symbols = _symbols(noisy, size, labels)
+    chances = _cells(matrix, channel, symbols.labels)
+    return symbols, (chances, None if costs is None else _cells(costs, loss, symbols.labels))
+
+
+def _cells(matrix: NDArray[Any], given: Any, labels: Labels) -> list[float]:
+    """Row after row, in the order of `labels` where `given` is a frame that names them."""
+
+    def order(axis: str) -> list[int] | None:
+        names = getattr(given, axis, None) if hasattr(given, "columns") else None
+        # A pandas frame with no names is numbered by a range.
+        if names is None or hasattr(names, "step") or len(names) != len(labels):
+            return None
+        places = {name: place for place, name in enumerate(names)}
+        return [places[label] for label in labels] if places.keys() == set(labels) else None
+
+    columns = order("columns")
+    rows = order("index") or columns
+    if matrix.shape[0] == matrix.shape[1]:
+        columns = columns or rows
+    cells: list[float] = matrix[rows or slice(None)][:, columns or slice(None)].ravel().tolist()
+    return cells
 
 
 def _matrix(values: ArrayLike, name: str) -> NDArray[Any]:

@@ -102,6 +102,9 @@ class Vocabulary:
 class Codec:
     """The labels, and the values of any discrete features, that one predictor has met."""
 
+    columns: Labels | None = None
+    """The names of the numeric features, if some learnt object had them."""
+
     def __init__(self, model: Model, labels: Labels | None) -> None:
         self.model = model
         self.vocabulary = Vocabulary(labels)
@@ -109,6 +112,7 @@ class Codec:
 
     def copy(self) -> Codec:
         twin = Codec(self.model, None)
+        twin.columns = self.columns
         for new, old in zip(twin._vocabularies(), self._vocabularies(), strict=True):
             new.is_open, new.codes = old.is_open, dict(old.codes)
         return twin
@@ -139,7 +143,19 @@ class Codec:
         objects = numbers(x, "x")
         if objects.ndim not in (1, 2):
             raise InputError(f"x must have a row for each example, not the shape {objects.shape}")
-        return objects[:, None] if objects.ndim == 1 else objects
+        if objects.ndim == 1:
+            return objects[:, None]
+        self.columns = self.columns or _names(x)
+        return self._in_order(objects, x)
+
+    def _in_order(self, values: NDArray[Any], x: Any) -> NDArray[Any]:
+        """`values` with the features in their first order, if `x` names them in another."""
+        if not self.columns or not (names := _names(x)) or names == self.columns:
+            return values
+        places = {name: place for place, name in enumerate(names)}
+        if places.keys() != set(self.columns) or len(places) != values.shape[-1]:
+            return values
+        return values[..., [places[name] for name in self.columns]]
 
     def object(self, x: Any) -> Reals:
         """One object. New values are kept only by `keep`."""
@@ -153,7 +169,7 @@ class Codec:
         array = numbers(x, "x")
         if array.size != max(array.shape, default=1):
             raise InputError(f"x must be one object, not an array of shape {array.shape}")
-        return array.astype(np.float64).ravel()
+        return self._in_order(array.astype(np.float64).ravel(), x)
 
     def label(self, y: Any) -> float:
         """One label. A new one is kept only by `keep`."""
@@ -165,11 +181,21 @@ class Codec:
                 self.features.values(), self.model._values(x), strict=True
             ):
                 vocabulary.add(value, "x")
+        elif x is not None and self.columns is None:
+            self.columns = _names(x)
         if y is not None and not self.model.real_labels:
             self.vocabulary.add(y, "y")
 
     def decoder(self) -> Decoder:
         return Decoder(self.model, [vocabulary.labels for vocabulary in self._vocabularies()])
+
+
+def _names(x: Any) -> Labels | None:
+    """The features' names in a frame, or in a row of a pandas frame."""
+    names = getattr(x, "columns", None)
+    if names is None and hasattr(x, "iloc"):
+        names = x.index
+    return None if names is None else tuple(names)
 
 
 class Decoder:

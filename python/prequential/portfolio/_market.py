@@ -87,6 +87,11 @@ def _from_panel(panel: Panel, kind: str) -> Data:
         if found is None or found not in _KINDS:
             raise InputError("cannot tell prices, returns and relatives apart here; pass `kind`")
         kind = found
+        if kind == "returns" and (doubling := np.fmin.reduce(values) == 1).any():
+            raise InputError(
+                f"these look like returns, but {panel.names[doubling.argmax()]!r} would then "
+                "double every day; the return of cash is 0"
+            )
         notes.append(f"The values were read as {'simple returns' if kind == 'returns' else kind}.")
     missing = np.isnan(values)
     if missing.any():

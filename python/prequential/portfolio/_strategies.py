@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from numbers import Real
 from typing import Any, Literal
 
@@ -87,6 +88,11 @@ def _run(
     threads: int | None,
 ) -> Portfolio:
     data = read(relatives, kind)
+    symbols = data.names if model is None else list(model.alphabet)
+    if data.times is not None and symbols != data.names and set(symbols) == set(data.names):
+        raise InputError(
+            f"list the model's symbols in the columns' order: {reprlib.repr(data.names)}"
+        )
     market = data.market()
     run = market.run(model, settings, thread_count(threads))
     return Portfolio(title, data, market, settings[1], run)
