@@ -1,10 +1,14 @@
 //! The envelope around every saved model: magic bytes, what it holds, a version and a checksum.
 
+use postcard::{de_flavors, ser_flavors};
 use serde::{Serialize, de::DeserializeOwned};
 
+use crate::Runner;
 use crate::error::{Error, Result, ensure};
 
 const MAGIC: &[u8] = b"\x89PREQ";
+/// The bytes between looks at the runner.
+const PIECE: usize = 1 << 20;
 
 /// State that can be stored, and resumes exactly.
 pub trait Saved: Serialize + DeserializeOwned {
@@ -18,14 +22,29 @@ pub trait Saved: Serialize + DeserializeOwned {
 
     /// The state as bytes.
     fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = postcard::to_extend(&(Self::NAME, Self::VERSION, self), MAGIC.to_vec())
-            .map_err(|error| Error::Format(format!("cannot save the {}: {error}", Self::NAME)))?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        Ok(bytes)
+        self.save(&Runner::default())
     }
 
     /// Restores what [`Saved::to_bytes`] wrote, or fails with [`Error::Format`].
     fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::restore(bytes, &Runner::default())
+    }
+
+    /// [`Saved::to_bytes`], which `runner` can stop.
+    fn save(&self, runner: &Runner) -> Result<Vec<u8>> {
+        let (mut bytes, mut failure) = (MAGIC.to_vec(), None);
+        let writer = Writer { bytes: &mut bytes, room: 0, runner, failure: &mut failure };
+        postcard::serialize_with_flavor(&(Self::NAME, Self::VERSION, self), writer).map_err(
+            |error| {
+                failure.unwrap_or(Error::Format(format!("cannot save the {}: {error}", Self::NAME)))
+            },
+        )?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+
+    /// [`Saved::from_bytes`], which `runner` can stop.
+    fn restore(bytes: &[u8], runner: &Runner) -> Result<Self> {
         let name = Self::NAME;
         let damaged = || Error::Format(format!("the saved {name} is truncated or altered"));
         ensure!(bytes.starts_with(MAGIC), Format, "this is not a {name} saved by prequential");
@@ -42,8 +61,93 @@ pub trait Saved: Serialize + DeserializeOwned {
             Format,
             "this {name} has format version {version}; upgrade prequential to open it"
         );
-        let state: Self = postcard::from_bytes(body).map_err(|_| damaged())?;
+        let reader = Reader { rest: body, unwatched: 0, runner };
+        let state = Self::deserialize(&mut postcard::Deserializer::from_flavor(reader));
+        runner.advance(0)?;
+        let state = state.map_err(|_| damaged())?;
         state.validate().map_err(|_| damaged())?;
         Ok(state)
+    }
+}
+
+/// Grows only as memory allows, and looks at the runner each time that it has filled a piece.
+struct Writer<'a, 'w> {
+    bytes: &'a mut Vec<u8>,
+    room: usize,
+    runner: &'a Runner<'w>,
+    failure: &'a mut Option<Error>,
+}
+
+impl Writer<'_, '_> {
+    #[cold]
+    fn make_room(&mut self, needed: usize) -> Result<()> {
+        self.room = self.bytes.len().min(PIECE) + needed;
+        let room = self.room + size_of::<u32>();
+        let fits = self.bytes.try_reserve(room).or_else(|_| self.bytes.try_reserve_exact(room));
+        ensure!(fits.is_ok(), Limit, "saving this needs more memory than is available");
+        self.runner.advance(0)
+    }
+}
+
+impl ser_flavors::Flavor for Writer<'_, '_> {
+    type Output = ();
+
+    #[inline]
+    fn try_extend(&mut self, data: &[u8]) -> postcard::Result<()> {
+        if self.room < data.len()
+            && let Err(failure) = self.make_room(data.len())
+        {
+            *self.failure = Some(failure);
+            return Err(postcard::Error::SerializeBufferFull);
+        }
+        self.room -= data.len();
+        self.bytes.extend_from_slice(data);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.try_extend(&[byte])
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+/// Ends early when the runner stops.
+struct Reader<'a, 'w> {
+    rest: &'a [u8],
+    unwatched: usize,
+    runner: &'a Runner<'w>,
+}
+
+impl<'a> de_flavors::Flavor<'a> for Reader<'a, '_> {
+    type Remainder = ();
+    type Source = ();
+
+    #[inline]
+    fn try_take_n(&mut self, len: usize) -> postcard::Result<&'a [u8]> {
+        const END: postcard::Error = postcard::Error::DeserializeUnexpectedEnd;
+        let taken = self.rest.split_off(..len).ok_or(END)?;
+        self.unwatched += len;
+        if self.unwatched >= PIECE {
+            self.unwatched = 0;
+            self.runner.advance(0).or(Err(END))?;
+        }
+        Ok(taken)
+    }
+
+    #[inline]
+    fn pop(&mut self) -> postcard::Result<u8> {
+        self.try_take_n(1).map(|byte| byte[0])
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.rest.len())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
     }
 }

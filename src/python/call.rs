@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
+use crate::saved::Saved;
 use crate::{Error, Result, Runner};
 
 pyo3::import_exception!(prequential.errors, InputError);
@@ -50,6 +52,26 @@ pub fn long_call<T: Send>(
     });
     let result = py.detach(move || work(&runner));
     signal.map_or_else(|| Ok(result?), Err)
+}
+
+/// What `__getnewargs__` returns for a class whose constructor takes its saved state.
+pub type Pickled<'py> = PyResult<(Bound<'py, PyBytes>,)>;
+
+pub fn pickled<'py>(py: Python<'py>, state: &(impl Saved + Sync)) -> Pickled<'py> {
+    Ok((py_bytes(py, &long_call(py, None, |runner| state.save(runner))?)?,))
+}
+
+pub fn unpickled<T: Saved + Send>(py: Python<'_>, saved: &[u8]) -> PyResult<T> {
+    long_call(py, None, |runner| T::restore(saved, runner))
+}
+
+/// A copy as `bytes`, or `MemoryError`.
+pub fn py_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    py.check_signals()?;
+    PyBytes::new_with(py, bytes.len(), |buffer| {
+        buffer.copy_from_slice(bytes);
+        Ok(())
+    })
 }
 
 /// Draws only on a terminal, and clears itself when dropped.
@@ -101,5 +123,11 @@ impl<T: Send> Shared<T> {
             Some(mut state) => Ok(work(&mut state)?),
             None => self.long(py, |state, _| work(state)),
         }
+    }
+}
+
+impl<T: Saved + Send> Shared<T> {
+    pub fn pickled<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        Ok((py_bytes(py, &self.long(py, |state, runner| state.save(runner))?)?,))
     }
 }

@@ -3,14 +3,13 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::call::{Shared, long_call};
-use super::predict::{AnyPredictor, Array, COPIES_TO_SAVE};
+use super::call::{Pickled, Shared, long_call, unpickled};
+use super::predict::{AnyPredictor, Array};
 use super::symbols::Symbols;
 use crate::Runner;
 use crate::error::{Result, with_room};
 use crate::information::{self, DirectedInformation, Flow, Running};
 use crate::predict::TreePrior;
-use crate::saved::Saved;
 use crate::symbols::{Sequence, Symbol};
 
 /// Forward, reverse, mutual, lagged and instantaneous.
@@ -35,15 +34,12 @@ struct Stream(Shared<DirectedInformation>);
 #[pymethods]
 impl Stream {
     #[new]
-    fn new(saved: &[u8]) -> PyResult<Self> {
-        Ok(Self(Shared::new(DirectedInformation::from_bytes(saved)?)))
+    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+        unpickled(py, saved).map(Shared::new).map(Self)
     }
 
-    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
-        self.0.long(py, |stream, _| {
-            stream.check_room(COPIES_TO_SAVE)?;
-            Ok((stream.to_bytes()?,))
-        })
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        self.0.pickled(py)
     }
 
     /// On context trees of this depth, or on what `predictor(alphabet)` makes.

@@ -4,16 +4,12 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use super::call::{Shared, long_call};
+use super::call::{Pickled, Shared, long_call, unpickled};
 use super::symbols::Symbols;
 use crate::error::{Result, ensure};
 use crate::predict::{self, Ctw, Dirichlet, Lz78, Markov, Model, Predictor, TreePrior};
-use crate::saved::Saved;
 use crate::symbols::Symbol;
 use crate::{Error, Runner};
-
-/// The bytes grow by doubling, and Python then copies them.
-pub const COPIES_TO_SAVE: usize = 3;
 
 fn cloned(model: &Model) -> Result<Model> {
     model.check_room(1).map(|()| model.clone())
@@ -52,15 +48,12 @@ impl From<Model> for State {
 #[pymethods]
 impl State {
     #[new]
-    fn new(saved: &[u8]) -> PyResult<Self> {
-        Ok(Model::from_bytes(saved)?.into())
+    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+        unpickled::<Model>(py, saved).map(Self::from)
     }
 
-    fn __getnewargs__(&self, py: Python<'_>) -> PyResult<(Vec<u8>,)> {
-        self.0.long(py, |model, _| {
-            model.check_room(COPIES_TO_SAVE)?;
-            Ok((model.to_bytes()?,))
-        })
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        self.0.pickled(py)
     }
 
     #[staticmethod]

@@ -3,13 +3,12 @@
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use super::call::long_call;
+use super::call::{Pickled, long_call, pickled, unpickled};
 use super::predict::Array;
 use super::symbols::Symbols;
 use crate::Result;
 use crate::information::{Running, running_entropy_rate};
 use crate::predict::{Predictor, TreePrior, sample};
-use crate::saved::Saved;
 use crate::symbols::Symbol;
 use crate::tree::{ContextTree, Counts, TreeSource};
 
@@ -25,12 +24,12 @@ impl Tree {
 #[pymethods]
 impl Tree {
     #[new]
-    fn new(saved: &[u8]) -> PyResult<Self> {
-        Ok(Self(ContextTree::from_bytes(saved)?))
+    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+        unpickled(py, saved).map(Self)
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.0.to_bytes()?,))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
     }
 
     /// The steps counted, and the logs of the prior, the posterior and the evidence.

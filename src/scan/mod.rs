@@ -260,6 +260,15 @@ impl Scan {
 
     /// Tests one pair at each lag from 1 to `lags` alone.
     pub fn profile(&self, source: usize, target: usize, lags: usize) -> Result<Vec<LagTest>> {
+        self.watched_profile((source, target), lags, &Runner::default())
+    }
+
+    pub(crate) fn watched_profile(
+        &self,
+        (source, target): (usize, usize),
+        lags: usize,
+        runner: &Runner,
+    ) -> Result<Vec<LagTest>> {
         self.check_pair(source, target)?;
         ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
         ensure!(self.kind != Kind::Symbols, "a lag profile needs moves; for symbols use lead_test");
@@ -280,7 +289,7 @@ impl Scan {
                 n,
             }
         };
-        Ok((1..=lags).map(test).collect())
+        (1..=lags).map(test).map(|test| runner.advance(0).map(|()| test)).collect()
     }
 }
 

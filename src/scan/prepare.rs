@@ -86,14 +86,14 @@ pub(super) fn prepare(
     let prepare = |scratch: &mut Scratch, index, column: &mut [f64], kind| {
         settings.backend.run(
             #[inline(always)]
-            || preparer.column(scratch, index, column, kind),
+            || preparer.column(scratch, index, column, kind, runner),
         )
     };
 
     let mut found = map_columns(values, runner, |scratch, index, column| {
         let guess = if settings.kind.is_none() { Guess::of(column) } else { Guess::default() };
         let kind = settings.kind.or(guess.certain());
-        Ok((guess, kind.map(|kind| prepare(scratch, index, column, kind))))
+        Ok((guess, kind.map(|kind| prepare(scratch, index, column, kind)).transpose()?))
     })?;
     let usual = settings.kind.or_else(|| usual_kind(found.iter().map(|(guess, _)| *guess)));
     let kind = usual.ok_or_else(|| {
@@ -110,7 +110,7 @@ pub(super) fn prepare(
         |scratch, (index, (guess, slot))| {
             let mut column = [vec![0.0; rows]];
             values.read(index, &mut column);
-            *slot = Some(prepare(scratch, index, &mut column[0], guess.among(kind)));
+            *slot = Some(prepare(scratch, index, &mut column[0], guess.among(kind))?);
             Ok(())
         },
     )?;
@@ -125,7 +125,12 @@ pub(super) fn prepare(
              volatility that the market shares; add more of the same market",
             size::MIN_MARKET
         );
-        size::remove_volatility(&mut prepared.series, &prepared.schedules, runner)?;
+        size::remove_volatility(
+            &mut prepared.series,
+            &prepared.schedules,
+            settings.backend,
+            runner,
+        )?;
     }
     Ok(prepared)
 }
@@ -151,7 +156,7 @@ fn grid(
     let choices = map_columns(values, runner, |(), _, column| {
         let kind = settings.kind.unwrap_or_else(|| Guess::of(column).among(Kind::Prices));
         let (reading, _) = Reading::clean(kind, column);
-        Ok(Ticks::new(instants, column, reading).grid())
+        Ticks::new(instants, column, reading).grid(runner)
     })?;
     let mut choices: Vec<i64> = choices.into_iter().flatten().collect();
     choices.sort_unstable();
@@ -166,10 +171,15 @@ impl Preparer<'_> {
         index: usize,
         column: &mut [f64],
         kind: Kind,
-    ) -> Column {
+        runner: &Runner,
+    ) -> Result<Column> {
+        // A series may be long enough for each stage to take a while.
+        let pause = || runner.advance(0);
+        pause()?;
         let Scratch { values, moves, scales } = scratch;
         let (reading, dropped) = Reading::clean(kind, column);
         let observed = column.iter().filter(|value| !value.is_nan()).count();
+        pause()?;
         let mut series = Series::default();
         let mut ticks = None;
         let steps = match (self.times, self.every) {
@@ -192,6 +202,7 @@ impl Preparer<'_> {
             }
             (Times::Instants(instants), Some(every)) => {
                 let observations = Ticks::new(instants, column, reading);
+                pause()?;
                 let steps = observations.steps(every, self.settings.lags_on(self.every));
                 moves.clone_from(&steps.moves);
                 ticks = Some((observations, steps, every));
@@ -203,6 +214,7 @@ impl Preparer<'_> {
             }
         };
 
+        pause()?;
         let count = moves.iter().filter(|x| x.abs() > 0.0).count();
         let first = column.iter().find(|value| !value.is_nan());
         let skipped = match () {
@@ -213,7 +225,12 @@ impl Preparer<'_> {
         };
         let info = SeriesInfo { reading, moves: count, dropped, skipped, duplicate_of: None };
         if skipped.is_some() {
-            return Column { series: Series::default(), info, steps: Steps::None, schedule: None };
+            return Ok(Column {
+                series: Series::default(),
+                info,
+                steps: Steps::None,
+                schedule: None,
+            });
         }
 
         series.outcomes = directions(moves);
@@ -221,8 +238,10 @@ impl Preparer<'_> {
             series.ranks = size::size_ranks(moves);
         } else {
             ranks::scales(moves, scales);
+            pause()?;
             series.ranks = ranks::ranks(moves, scales.iter().copied());
         }
+        pause()?;
         let is_granger = self.settings.measure == Measure::Granger;
         if is_granger {
             series.moves.clone_from(moves);
@@ -235,7 +254,7 @@ impl Preparer<'_> {
             series.news = Some((news.ranks, news.previous));
             ticks.schedule(news.times, steps.ends, every)
         });
-        Column { series, info, steps, schedule }
+        Ok(Column { series, info, steps, schedule })
     }
 
     /// Gives series with the same steps one schedule, and notes duplicates.

@@ -5,6 +5,8 @@ use std::iter::repeat;
 use super::ranks::{MISSING, normal_score, ranks};
 use super::schedule::Schedule;
 use super::series::Series;
+use crate::error::with_room;
+use crate::simd::Backend;
 use crate::stats::Regression;
 use crate::{Result, Runner};
 
@@ -28,13 +30,17 @@ pub(super) fn size_ranks(moves: &[f64]) -> Vec<u8> {
 pub(super) fn remove_volatility(
     series: &mut [Series],
     schedules: &[Schedule],
+    backend: Backend,
     runner: &Runner,
 ) -> Result<()> {
     let market = Market::of(series, schedules, runner)?;
     runner.begin(series.len());
     runner.map(series.iter_mut().filter(|series| !series.ranks.is_empty()), |series| {
         let shared = market.during(ends(&schedules[series.schedule]));
-        explain(series, &shared);
+        backend.run(
+            #[inline(always)]
+            || explain(series, &shared, runner),
+        )?;
         runner.advance(1)
     })?;
     Ok(())
@@ -78,9 +84,15 @@ impl Market {
 
     /// The mean score that became known during each step.
     fn during(&self, ends: &[i64]) -> Vec<f64> {
-        let mut before = (0.0, 0);
+        let (mut before, mut rest) = ((0.0, 0), &self.0[..]);
         let mean = |end: &i64| {
-            let (_, sum, count) = self.0[self.0.partition_point(|total| total.0 < *end)];
+            // The next total is seldom far, so the search widens from where the last one was.
+            let mut reach = 2;
+            while rest.get(reach).is_some_and(|total| total.0 < *end) {
+                reach *= 4;
+            }
+            rest = &rest[rest[..reach.min(rest.len())].partition_point(|total| total.0 < *end)..];
+            let (_, sum, count) = rest[0];
             let (earlier_sum, earlier_count) = std::mem::replace(&mut before, (sum, count));
             (sum - earlier_sum) / (count - earlier_count).max(1) as f64
         };
@@ -88,11 +100,12 @@ impl Market {
     }
 }
 
-fn explain(series: &mut Series, market: &[f64]) {
+#[inline(always)]
+fn explain(series: &mut Series, market: &[f64], runner: &Runner) -> Result<()> {
     let scores: Vec<f64> = series.ranks.iter().map(|&rank| normal_score(rank)).collect();
     let mut means = [0.0; EARLIER + 1];
     means[0] = 1.0;
-    let mut rows = Vec::with_capacity(scores.len());
+    let mut rows = with_room(scores.len(), "the size channel")?;
     for (&score, &shared) in scores.iter().zip(market) {
         means[EARLIER] = shared;
         rows.push(means);
@@ -103,16 +116,20 @@ fn explain(series: &mut Series, market: &[f64]) {
             pair[1] = decay * pair[1] + (1.0 - decay) * shared;
         }
     }
+    runner.advance(0)?;
     let surprises = residual_ranks::<EARLIER>(&rows, &scores);
     for (outcome, rank) in series.outcomes.iter_mut().zip(surprises) {
         if *outcome != MISSING {
             *outcome = u8::from(normal_score(rank) > 0.0);
         }
     }
+    runner.advance(0)?;
     series.ranks = residual_ranks::<{ EARLIER + 1 }>(&rows, &scores);
+    Ok(())
 }
 
 /// The ranks of `scores` after regressing them on the first `N` entries of `rows`.
+#[inline(always)]
 fn residual_ranks<const N: usize>(rows: &[[f64; EARLIER + 1]], scores: &[f64]) -> Vec<u8> {
     let rows = rows.iter().map(|row| std::array::from_fn(|i| row[i])).zip(scores.iter().copied());
     let weights = Regression::<N>::fit(rows.clone().filter(|(_, score)| !score.is_nan()));

@@ -7,6 +7,7 @@ use super::moves::Reading;
 use super::panel::{DAY, HOUR, MINUTE, SECOND};
 use super::ranks;
 use super::schedule::{NOWHERE, Schedule, Timing, spacing};
+use crate::{Result, Runner};
 
 const MILLI: i64 = SECOND / 1000;
 #[rustfmt::skip]
@@ -57,17 +58,20 @@ impl Ticks {
     }
 
     /// The finest round grid on which under a quarter of the returns are zero.
-    pub fn grid(&self) -> Option<i64> {
-        let mut coarse_enough = ROUND_GRIDS.into_iter().filter(|&every| every >= self.usual_gap);
-        coarse_enough.find(|&every| {
+    pub fn grid(&self, runner: &Runner) -> Result<Option<i64>> {
+        for every in ROUND_GRIDS.into_iter().filter(|&every| every >= self.usual_gap) {
+            runner.advance(0)?;
             let (mut cells, mut changes) = (0, 0);
             for session in self.sessions(every) {
                 cells += cell(self.times[session.end - 1], every);
                 cells -= cell(self.times[session.start], every);
                 changes += self.samples(session, every).count() as i64 - 1;
             }
-            4 * changes > 3 * cells
-        })
+            if 4 * changes > 3 * cells {
+                return Ok(Some(every));
+            }
+        }
+        Ok(None)
     }
 
     /// The stretches between breaks in trading.

@@ -2,6 +2,7 @@
 
 /// A regressor with less than this share of its square left by earlier ones is dropped.
 const COLLINEAR: f64 = 1e-9;
+const BLOCK: usize = 64;
 
 /// The normal equations of `N` regressors.
 ///
@@ -15,12 +16,24 @@ pub(crate) struct Regression<const N: usize> {
 impl<const N: usize> Regression<N> {
     /// The coefficients that best give each row's outcome from its regressors, with zero for a
     /// regressor that repeats earlier ones.
-    pub fn fit(rows: impl Iterator<Item = ([f64; N], f64)>) -> [f64; N] {
+    #[inline(always)]
+    pub fn fit(mut rows: impl Iterator<Item = ([f64; N], f64)>) -> [f64; N] {
         let mut sums = Self { products: [[0.0; N]; N], moments: [0.0; N] };
-        for (regressors, outcome) in rows {
-            for (i, x) in regressors.iter().enumerate() {
-                sums.moments[i] += x * outcome;
-                sums.products[i].iter_mut().zip(regressors).for_each(|(sum, y)| *sum += x * y);
+        // A block at a time, so that one regressor's sums stay in registers.
+        let mut block = Vec::with_capacity(BLOCK);
+        loop {
+            block.clear();
+            rows.by_ref().take(BLOCK).for_each(|row| block.push(row));
+            for i in 0..N {
+                let (mut products, mut moment) = (sums.products[i], sums.moments[i]);
+                for (regressors, outcome) in &block {
+                    moment += regressors[i] * outcome;
+                    (0..N).for_each(|j| products[j] += regressors[i] * regressors[j]);
+                }
+                (sums.products[i], sums.moments[i]) = (products, moment);
+            }
+            if block.len() < BLOCK {
+                break;
             }
         }
         sums.solve()

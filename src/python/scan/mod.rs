@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
 
-use super::call::long_call;
+use super::call::{Pickled, long_call, pickled, unpickled};
 use super::numbers::Numbers;
-use crate::saved::Saved;
+use crate::Runner;
 use crate::scan::{self, Settings};
 use crate::simd::Backend;
 use inputs::{Named, TimesArgument};
@@ -40,11 +40,11 @@ struct Options {
 impl Scan {
     #[new]
     fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
-        Ok(Self(py.detach(|| scan::Scan::from_bytes(state))?))
+        unpickled(py, state).map(Self)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &py.detach(|| self.0.to_bytes())?),))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
     }
 
     #[staticmethod]
@@ -146,7 +146,8 @@ impl Scan {
         target: usize,
         lags: usize,
     ) -> PyResult<Bound<'py, PyDict>> {
-        outputs::profile(py, &py.detach(|| self.0.profile(source, target, lags))?)
+        let profile = |runner: &Runner| self.0.watched_profile((source, target), lags, runner);
+        outputs::profile(py, &long_call(py, None, profile)?)
     }
 
     fn running(

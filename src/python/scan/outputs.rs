@@ -4,11 +4,11 @@ use std::mem::take;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyDict;
 
 use super::inputs::Named;
 use crate::error::with_room;
-use crate::saved::Saved;
+use crate::python::call::{Pickled, pickled, unpickled};
 use crate::scan::{self, LagTest, Link, SeriesInfo};
 
 /// A dictionary with one column per `name => value`, each value computed from `$row`.
@@ -29,12 +29,12 @@ pub struct Table(pub scan::Table);
 #[pymethods]
 impl Table {
     #[new]
-    fn new(state: &[u8]) -> PyResult<Self> {
-        Ok(Self(scan::Table::from_bytes(state)?))
+    fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
+        unpickled(py, state).map(Self)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &self.0.to_bytes()?),))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
     }
 
     #[getter]
