@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError
@@ -17,6 +18,9 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
         # Asking first spares most callers the import of numpy.ma.
         if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.ma.is_masked(values):
             values = np.ma.filled(values.astype(np.float64), np.nan)
+        if isinstance(values, pl.DataFrame) and values.width:
+            # Polars would convert it on threads that a fork leaves behind.
+            values = np.stack([column.to_numpy() for column in values]).T
         array = np.asarray(values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)

@@ -34,6 +34,7 @@ TICKS = DAILY.with_columns(
     pl.Series(DAILY.columns[0], np.arange(len(DAILY)).astype("M8[m]").astype("M8[ms]"))
 ).with_columns(pl.first().dt.replace_time_zone("UTC"))
 PANEL = preq.load(DAILY)
+BASES = ["".join(row) for row in np.random.default_rng(0).choice(list("ACGT"), (12, 300))]
 COLUMNS = pl.DataFrame({"a": SYMBOLS, "b": OTHER.astype(np.int8)})
 LABELS = pl.Series(["x", "y", "z"]).gather(SYMBOLS)
 
@@ -82,6 +83,11 @@ def refusal(folder):
     return str(caught.value)
 
 
+def classify(_):
+    model = preq.SequenceClassifier().fit(BASES, [f"a;b{i % 3}" for i in range(12)])
+    return plain(model.classify([*BASES, "AC"])), model.predict(BASES)
+
+
 def of(function, *arguments, **keywords):
     return lambda _: everything(function(*arguments, **keywords))
 
@@ -99,12 +105,16 @@ CASES = {
     "rolling": of(preq.rolling_scan, PANEL, 2000),
     "rolling with no links": of(preq.rolling_scan, TABLE, 60, kind="prices", fdr=1e-9),
     "portfolio": of(preq.universal_portfolio, PANEL, samples=50),
+    "classify": classify,
+    "directed_information": of(preq.directed_information, LABELS, COLUMNS["b"], 2),
+    "entropy_rate": of(preq.entropy_rate, LABELS, 2),
     "context_tree": of(preq.context_tree, LABELS, 3),
     "lead_test": of(preq.lead_test, *COLUMNS),
     "lagged_matrix": lambda _: preq.lagged_matrix(COLUMNS, 1),
     "granger": of(preq.granger, VALUES, TABLE[:, 0]),
     "events": of(preq.event_information, DAILY[::3, 0].to_list(), DAILY[1::7, 0].to_list()),
     "denoise": lambda _: preq.denoise(COLUMNS["a"], CHANNEL),
+    "online": of(conformal.online, conformal.Ridge(), COLUMNS, VALUES),
     "online Markov": of(conformal.online, ocm.Markov(), y=LABELS),
     "martingale": of(conformal.martingale, SYMBOLS % 2),
     "deficiency": of(conformal.deficiency, SYMBOLS),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import IO, Any, Literal, Self, get_args
 
 import numpy as np
@@ -202,7 +203,5 @@ def _pick(values: list[Any], places: NDArray[Any], known: Any = None) -> pl.Seri
 
 def _lists(flat: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
     """Consecutive runs of `flat`, as a column of lists."""
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    runs = pl.DataFrame({"row": rows, "run": flat}).group_by("row", maintain_order=True).all()
-    padded = runs["run"].append(pl.Series([[]], dtype=pl.List(pl.Float64)))
-    return padded.gather(np.where(lengths > 0, (lengths > 0).cumsum() - 1, -1))
+    values, ends = flat.tolist(), [0, *lengths.cumsum().tolist()]
+    return pl.Series([values[a:b] for a, b in pairwise(ends)], dtype=pl.List(pl.Float64))

@@ -31,8 +31,9 @@ def plot_running(
 ) -> Axes:
     """Draws the columns that `lines` names, each with its legend, against the steps scored."""
     ax = axes(ax, (7, 4))
-    drawn = table.gather_every(len(table) // _MOST_DRAWN + 1).vstack(table.tail(1))
-    handles = [ax.plot(drawn["n"], drawn[column])[0] for column in lines]
+    rows = np.arange(len(table))
+    rows = np.append(rows[:: len(table) // _MOST_DRAWN + 1], rows[-1:])
+    handles = [ax.plot(table["n"].gather(rows), table[name].gather(rows))[0] for name in lines]
     ax.axhline(0, color="0.6", linewidth=0.8, zorder=0)
     ax.set(xlabel="steps scored", ylabel="bits per step", title=title)
     ax.spines[["top", "right"]].set_visible(False)
