@@ -24,6 +24,7 @@ mod holidays;
 mod kind;
 mod lanes;
 mod links;
+mod memory;
 mod moves;
 mod pairs;
 mod panel;

@@ -12,7 +12,7 @@ use super::panel::{Columns, DAY, Times, map_columns};
 use super::schedule::Schedule;
 use super::series::{MIN_STEPS, Series, directions};
 use super::ticks::Ticks;
-use super::{Channel, Measure, Scan, Settings, discrete, ranks, size};
+use super::{Channel, Measure, Scan, Settings, discrete, memory, ranks, size};
 use crate::error::ensure;
 use crate::{Error, Result, Runner};
 
@@ -237,6 +237,7 @@ impl Preparer<'_> {
         if self.settings.channel == Channel::Size {
             series.ranks = size::size_ranks(moves);
         } else {
+            memory::remove_memory(&mut series.outcomes, moves, runner)?;
             ranks::scales(moves, scales);
             pause()?;
             series.ranks = ranks::ranks(moves, scales.iter().copied());

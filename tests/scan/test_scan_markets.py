@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from markets import NO_LINKS, WITH_LINKS, simulate
 from scanning import dated, pairs
+from scipy.signal import lfilter
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 import prequential as preq
@@ -118,3 +119,23 @@ def test_own_memory_does_not_leak_across_clocks(memory, known):
             len(preq.scan(dated(market.prices), closes=market.closes if known else None).links)
         )
     assert np.mean(links) <= 1
+
+
+SMOOTHINGS = {
+    "a weekly mean": lambda prices: lfilter(np.ones(5), 5, prices, axis=0)[5:],
+    "a monthly mean": lambda prices: lfilter(np.ones(21), 21, prices, axis=0)[21:],
+    "a weighted mean": lambda prices: lfilter([0.1], [1, -0.9], prices, axis=0)[200:],
+}
+
+
+@pytest.mark.parametrize("name", SMOOTHINGS)
+def test_smoothing_makes_no_links_and_keeps_real_ones(name):
+    tables = [preq.scan(SMOOTHINGS[name](simulate(seed, 30).prices)).table for seed in range(8)]
+    assert np.mean([(table["p"] < 0.05).mean() for table in tables]) < 0.06
+    assert np.mean([(table["q"] <= 0.05).sum() for table in tables]) <= 0.5
+    returns = np.random.default_rng(0).normal(0, 0.01, (2500, 4))
+    returns[1:, 1] += 0.3 * returns[:-1, 0]
+    prices = 100 * np.exp(returns.cumsum(axis=0))
+    smoothed = SMOOTHINGS[name](prices)
+    smoothed[:, 0] = prices[-len(smoothed) :, 0]
+    assert preq.scan(smoothed).links.row(0)[:3] == ("0", "1", 1)
