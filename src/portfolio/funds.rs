@@ -1,8 +1,6 @@
 //! The fund of funds: each sequence of assets is a fund that holds one asset a day, and starts with
 //! the share of the money that a predictor gives that sequence.
 
-use std::any::Any;
-
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -10,7 +8,7 @@ use super::scaled::{Scaled, relative_error};
 use super::{Portfolio, Relatives, Settings, normalise};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::predict::{Dirichlet, Model, Predictor};
+use crate::predict::Predictor;
 use crate::stats::dot;
 use crate::symbols::{BLOCK, Symbol};
 
@@ -22,22 +20,21 @@ pub(crate) const BATCHES: usize = 8;
 /// The fund of funds of `model`, whose symbols are the assets.
 ///
 /// With Laplace's predictor it is Cover's uniform portfolio, and with KT the Dirichlet(1/2) one.
-/// It is exact for a [`Dirichlet`], alone or as a [`Model`], on two assets and up to 50,000 days.
+/// It is exact for one that [ignores order](Predictor::ignores_order), on two assets and up to 50,000 days.
 /// Otherwise funds are sampled, each with a clone of `model`.
 pub fn fund_of_funds(
     market: &Relatives,
-    model: &(impl Predictor + Clone + Sync + 'static),
+    model: &(impl Predictor + Clone + Sync),
     settings: &Settings,
     runner: &Runner,
 ) -> Result<Portfolio> {
     settings.check()?;
     let (m, symbols) = (market.assets(), model.alphabet());
     ensure!(symbols == m, "the model has {symbols} symbols, but needs one for each of {m} assets");
-    let (money, error) = match as_dirichlet(model) {
-        Some(model) if m == 2 && market.days() <= MOST_EXACT_DAYS => {
-            (by_counts(market, model, runner)?, 0.0)
-        }
-        _ => by_sampling(market, model, settings, runner)?,
+    let (money, error) = if model.ignores_order() && m == 2 && market.days() <= MOST_EXACT_DAYS {
+        (by_counts(market, model, runner)?, 0.0)
+    } else {
+        by_sampling(market, model, settings, runner)?
     };
     let mut weights = with_room(money.len(), "the weights")?;
     for row in money.chunks_exact(m) {
@@ -48,16 +45,13 @@ pub fn fund_of_funds(
     Portfolio::trade(market, (weights, error), settings.cost, runner)
 }
 
-fn as_dirichlet(model: &dyn Any) -> Option<&Dirichlet> {
-    match model.downcast_ref() {
-        Some(Model::Dirichlet(model)) => Some(model),
-        _ => model.downcast_ref(),
-    }
-}
-
 /// The money in each asset as each day starts. A predictor that ignores order treats alike all
 /// funds that have held the second asset equally often, so they are merged.
-fn by_counts(market: &Relatives, model: &Dirichlet, runner: &Runner) -> Result<Vec<Scaled>> {
+fn by_counts(
+    market: &Relatives,
+    model: &(impl Predictor + Clone),
+    runner: &Runner,
+) -> Result<Vec<Scaled>> {
     let mut funds = vec![(model.clone(), Scaled::ONE)];
     let mut money = Vec::new();
     runner.begin((market.days() + 1) * (market.days() + 2) / 2);

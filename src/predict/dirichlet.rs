@@ -82,6 +82,10 @@ impl Predictor for Dirichlet {
         self.counts.len()
     }
 
+    fn ignores_order(&self) -> bool {
+        true
+    }
+
     fn predict(&self, probs: &mut [f64]) {
         probs.iter_mut().enumerate().for_each(|(symbol, prob)| *prob = self.chance(symbol));
     }

@@ -81,6 +81,11 @@ pub trait Predictor {
         0
     }
 
+    /// Whether its laws depend only on how often each symbol has come, not on their order.
+    fn ignores_order(&self) -> bool {
+        false
+    }
+
     /// Forgets the context and keeps what was learnt, as at a gap or a new sequence.
     fn restart(&mut self) {}
 
@@ -113,6 +118,9 @@ macro_rules! delegate {
         }
         fn unscored(&self) -> usize {
             $with!(&, self, inner => inner.unscored())
+        }
+        fn ignores_order(&self) -> bool {
+            $with!(&, self, inner => inner.ignores_order())
         }
         fn restart(&mut self) {
             $with!(&mut, self, inner => inner.restart())

@@ -6,7 +6,7 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::call::long_call;
+use super::call::{long_call, py_bytes};
 use super::predict::AnyPredictor;
 use super::symbols::Symbols;
 use crate::coding;
@@ -37,22 +37,13 @@ impl Write for File {
     }
 }
 
-/// A copy as `bytes`, or `MemoryError`.
-pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    py.check_signals()?;
-    PyBytes::new_with(py, bytes.len(), |buffer| {
-        buffer.copy_from_slice(bytes);
-        Ok(())
-    })
-}
-
 #[pyfunction]
 fn compress<'py>(
     py: Python<'py>,
     data: &[u8],
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    to_bytes(py, &long_call(py, threads, |runner| coding::compress(data, runner))?)
+    py_bytes(py, &long_call(py, threads, |runner| coding::compress(data, runner))?)
 }
 
 #[pyfunction]
@@ -61,7 +52,7 @@ fn decompress<'py>(
     packed: &[u8],
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    to_bytes(py, &long_call(py, threads, |runner| coding::decompress(packed, runner))?)
+    py_bytes(py, &long_call(py, threads, |runner| coding::decompress(packed, runner))?)
 }
 
 /// Compresses or restores one file into another. `len` is the original's, or 0 if unknown.

@@ -106,7 +106,7 @@ CASES = {
     "rolling with no links": of(preq.rolling_scan, TABLE, 60, kind="prices", fdr=1e-9),
     "portfolio": of(preq.universal_portfolio, PANEL, samples=50),
     "classify": classify,
-    "directed_information": of(preq.directed_information, LABELS, COLUMNS["b"], 2),
+    "directed_information": of(preq.directed_information, LABELS, COLUMNS["b"], 1),
     "entropy_rate": of(preq.entropy_rate, LABELS, 2),
     "context_tree": of(preq.context_tree, LABELS, 3),
     "lead_test": of(preq.lead_test, *COLUMNS),

@@ -9,14 +9,12 @@ use super::{Line, Reals, levels, restored};
 use crate::conformal::{Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket};
 use crate::error::ensure;
 use crate::ocm::{CompressionModel, Statistic};
-use crate::python::call::long_call;
-use crate::python::coding::to_bytes;
+use crate::python::call::{long_call, pickled};
 use crate::python::numbers::{Numbers, NumbersView, with_view};
 use crate::python::ocm::{
     AnyModel, Blueprint, Hook, KernelParts, SummaryParts, Weighted, kernel_parts, summary_parts,
     weighted,
 };
-use crate::saved::Saved;
 
 /// An array of two dimensions.
 struct Table<'a>(NumbersView<'a>);
@@ -73,9 +71,9 @@ impl Engine {
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyBytes>, Option<Py<PyAny>>)> {
-        // The bytes grow by doubling.
-        self.0.check_room(2)?;
-        Ok((to_bytes(py, &py.detach(|| self.0.to_bytes())?)?, self.hook(py)))
+        // Some models are copied into the form in which they are stored.
+        self.0.check_room(1)?;
+        Ok((pickled(py, &self.0)?.0, self.hook(py)))
     }
 
     #[staticmethod]

@@ -2,16 +2,13 @@
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
 use super::{Line, Reals, levels, restored};
 use crate::conformal::{Calibration, Calibrations};
-use crate::error::{check_room, ensure, with_room, zeroed};
-use crate::python::call::long_call;
-use crate::python::coding::to_bytes;
+use crate::error::{ensure, with_room, zeroed};
+use crate::python::call::{Pickled, long_call, pickled};
 use crate::python::numbers::Numbers;
 use crate::python::symbols::Symbols;
-use crate::saved::Saved;
 use crate::symbols::Symbol;
 
 /// Held-out scores, by category. They never change, so threads share them freely.
@@ -25,10 +22,8 @@ impl HeldOut {
         restored(py, saved, 2).map(Self)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        // The bytes grow by doubling.
-        check_room::<[f64; 2]>(self.0.count(), "saving the scores")?;
-        Ok((to_bytes(py, &py.detach(|| self.0.to_bytes())?)?,))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
     }
 
     #[staticmethod]

@@ -7,7 +7,7 @@ mod martingale;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::call::long_call;
+use super::call::{long_call, unpickled};
 use super::predict::AnyPredictor;
 use super::symbols::Symbols;
 use crate::conformal::{self, Significance};
@@ -24,8 +24,7 @@ fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
 /// The state in `saved`, which takes up to `growth` times as much memory while it is read.
 fn restored<T: Saved + Send>(py: Python<'_>, saved: &[u8], growth: usize) -> PyResult<T> {
     check_room::<u8>(saved.len().saturating_mul(growth), &format!("the saved {}", T::NAME))?;
-    py.check_signals()?;
-    Ok(py.detach(|| T::from_bytes(saved))?)
+    unpickled(py, saved)
 }
 
 /// The largest p-value that this error rate rejects.
