@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .errors import InputError
+
+Reals = NDArray[np.float64]
 
 
 def numbers(values: Any, name: str) -> NDArray[Any]:
@@ -20,7 +23,8 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
             values = np.ma.filled(values.astype(np.float64), np.nan)
         if isinstance(values, pl.DataFrame) and values.width:
             # Polars would convert it on threads that a fork leaves behind.
-            values = np.stack([column.to_numpy() for column in values]).T
+            columns = (c.to_physical() if c.dtype.is_temporal() else c for c in values)
+            values = np.stack([column.to_numpy() for column in columns]).T
         array = np.asarray(values)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
@@ -46,6 +50,21 @@ def one_series(values: Any, name: str) -> NDArray[Any]:
     if array.ndim != 1:
         raise InputError(f"{name} must be one sequence, not an array of shape {array.shape}")
     return array
+
+
+def reals(values: Any, name: str) -> Reals:
+    """`values` as one contiguous line of floats."""
+    return np.ascontiguousarray(one_series(values, name), np.float64)
+
+
+def real(value: Any, name: str) -> float:
+    """`value` as one float."""
+    if isinstance(value, float):
+        return value
+    array = numbers(value, name)
+    if array.size != 1:
+        raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
+    return float(array.item())
 
 
 def whole(value: Any, name: str, least: int = 0) -> int:

@@ -153,3 +153,25 @@ def test_the_keyword_that_an_error_suggests_works_on_a_frame():
 
 def test_a_lone_frame_of_price_and_volume_is_two_series():
     assert load(BARS["a"]).names == ["Close", "Volume"]
+
+
+def test_tickers_named_like_times_are_kept_and_parts_of_the_date_are_not(tmp_path):
+    dates = pl.Series(np.datetime64("2020-01-01") + np.arange(600))
+    prices = 100 * np.exp(np.random.default_rng(0).normal(0, 0.02, (600, 4)).cumsum(axis=0))
+    prices[:200, 1:3] = np.nan
+    frame = pl.DataFrame(prices, ["AAPL", "DAY", "DT", "TS"]).with_columns(
+        pl.col("TS").round(), date=dates, year=dates.dt.year(), month=dates.dt.month()
+    )
+    frame.fill_nan(None).write_csv(tmp_path / "x.csv")
+    for data in (frame, frame.to_pandas(), tmp_path / "x.csv"):
+        assert load(data).names == ["AAPL", "DAY", "DT", "TS"]
+
+
+def test_an_arrow_stream_is_one_table():
+    table = pa.table({"a": B * 2, "b": B[::-1] * 2})
+    assert load(table.to_reader(5)).frame.equals(load(table).frame)
+
+
+def test_a_list_of_frames_may_have_a_column_called_name():
+    frames = [pd.DataFrame({"date": DAYS, "name": name, "close": B}) for name in "xy"]
+    assert load(frames).names == ["x", "y"]

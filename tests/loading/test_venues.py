@@ -60,3 +60,20 @@ def test_daily_bars_are_kept_apart_only_where_they_disagree(load):
     panel = load(pl.concat([*parts, bars("C", "xxxx", closes), bars("C", "yyyy", closes)]))
     assert panel.names == ["A (x)", "A (y)", "B", "C"]
     assert panel.frame["A (y)"].to_list() == [3, 5, 7, 9]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_file_with_one_venue_continues_that_venue(tmp_path, suffix):
+    first, second = TICKS[:200], TICKS[200:].filter(exchange="north")
+    for number, part in enumerate((first, second)):
+        getattr(part, f"write_{suffix}")(tmp_path / f"{number}.{suffix}")
+    found, expected = preq.load(tmp_path), preq.load(pl.concat([first, second]))
+    assert sorted(found.names) == sorted(expected.names)
+    assert found.frame[expected.frame.columns].equals(expected.frame)
+
+
+def test_whole_numbers_named_quote_may_be_the_prices(load):
+    quotes = TICKS.select("time", "symbol", quote=pl.col("price").cast(int))
+    assert (
+        sorted(load(quotes).names) == sorted(load(quotes, column="quote").names) == ["BTC", "ETH"]
+    )

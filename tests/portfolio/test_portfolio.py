@@ -3,6 +3,7 @@ import pickle
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from matplotlib.figure import Figure
@@ -171,3 +172,9 @@ def test_a_model_that_names_the_assets_in_another_order_is_refused():
     assert preq.fund_of_funds(prices, preq.KT(["a", "b"]), kind="prices").final_wealth == 2.5
     with pytest.raises(preq.InputError, match="columns' order"):
         preq.fund_of_funds(prices, preq.KT(["b", "a"]), kind="prices")
+
+
+def test_a_list_of_pandas_columns_is_a_list_of_assets():
+    frame = pd.DataFrame(1 + np.random.default_rng(0).normal(0, 0.01, (300, 2)), columns=["a", "b"])
+    found = preq.universal_portfolio([frame["a"], frame["b"]]).wealth
+    np.testing.assert_array_equal(found, preq.universal_portfolio(frame).wealth)

@@ -1,12 +1,17 @@
 """Every example in the manual runs, and every link in it leads somewhere."""
 
+import doctest
 import re
 import shlex
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import prequential as preq
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,6 +35,15 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for line in lines:
         if line.startswith("prequential "):
             subprocess.run(f"{shlex.quote(sys.executable)} -m {line}", shell=True, check=True)
+
+
+def test_docstring_examples_run():
+    package = Path(preq.__file__).parent
+    paths = [path for path in package.rglob("*.py") if ">>>" in path.read_text(encoding="utf-8")]
+    names = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in paths]
+    results = [doctest.testmod(import_module(name), extraglobs={"np": np}) for name in names]
+    assert results
+    assert all(result.attempted and not result.failed for result in results)
 
 
 @each_page

@@ -44,9 +44,12 @@ def pair(
         report: Write an HTML report here.
     """
     check_outputs(None, report, force)
-    if not data and not any(Path(name).exists() for name in (a, b)) and "*" not in a + b:
-        raise InputError(f"there is no file {a}; if it is a series, name its file with --data")
-    panel = load(data or [a, b], **reading.keywords(testing))
+    try:
+        panel = load(data or [a, b], **reading.keywords(testing))
+    except InputError as error:
+        if data or not str(error).startswith("no file or folder matches"):
+            raise
+        raise InputError(f"{error}; if it is a series, name its file with --data") from None
     if data:
         wanted = [a, b, *(testing.given or [])]
         kept = dict.fromkeys(panel.names[find(panel.names, name, "pair")] for name in wanted)

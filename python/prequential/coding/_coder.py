@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from .._core import coding
 from .._symbols import decode, encode
-from ..predict import Predictor
-from ..predict._models import checked_predictor
+from ..predict import Predictor, checked_predictor
 from ._bytes import as_bytes
 
 

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import one_series, whole
+from .._arrays import Reals, one_series, reals, whole
 from .._core.conformal import HeldOut
 from .._core.ocm import codes
 from .._symbols import Labels, Symbols, decode, encode
 from ..errors import DataWarning, InputError
-from ..ocm._codec import Reals, reals
 from ._predictor import Predictor
 from ._shared import rates
 

@@ -8,8 +8,7 @@ from .._core import conformal as core
 from .._symbols import encode
 from ..errors import InputError
 from ..ocm import Categorical, Markov
-from ..predict import CTW, Predictor
-from ..predict._models import checked_predictor
+from ..predict import CTW, Predictor, checked_predictor
 
 # How many symbols further back than the model the default predictor looks.
 _EXTRA_DEPTH = 6

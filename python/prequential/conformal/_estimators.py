@@ -11,10 +11,9 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._arrays import whole
+from .._arrays import Reals, real, whole
 from ..errors import InputError
 from ..ocm import Exchangeability, GaussLinear, _sklearn
-from ..ocm._codec import Reals, real
 from ..ocm._exchangeability import as_model
 from ._calibration import Calibration, TieBreaker, calibration_of, warn_if_unbounded
 from ._measures import NearestNeighbours, Ridge, Scores

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from .._arrays import Reals, real, reals
 from .._core.conformal import Jumper, martingale_alarm, martingale_p_value, martingale_rise
 from .._plotting import axes
-from ..ocm._codec import Reals, real, reals
 from ._shared import Locked
 
 if TYPE_CHECKING:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from .._arrays import whole
+from .._arrays import real, whole
 from .._core.ocm import Blueprint
-from ..ocm._codec import real
 from ..ocm._exchangeability import Measure
 
 

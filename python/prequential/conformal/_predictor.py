@@ -10,12 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import numbers, thread_count, whole
+from .._arrays import Reals, numbers, reals, thread_count, whole
 from .._core.conformal import Engine
 from .._symbols import Labels
 from ..errors import DataWarning, InputError
 from ..ocm import CustomModel, Summary
-from ..ocm._codec import Codec, Examples, Reals, reals
+from ..ocm._codec import Codec, Examples
 from ..ocm._exchangeability import as_model
 from ._run import Run
 from ._shared import Locked, admitted, rates

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._arrays import Reals, real
 from .._plotting import axes, literal
 from .._symbols import Labels
 from ..errors import InputError
 from ..ocm import Model
-from ..ocm._codec import Reals, real
 from ._martingale import BETS, Martingale, martingale
 from ._shared import admitted, rates
 

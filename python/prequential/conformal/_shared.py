@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import numbers
+from .._arrays import Reals, numbers
 from .._core.conformal import threshold
 from ..errors import InputError
-from ..ocm._codec import Reals
 
 
 def rates(significance: ArrayLike) -> Reals:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import numbers, thread_count, whole
 from .._core.denoise import MAX_SYMBOLS, causal, two_sided
-from .._symbols import Labels, Symbols, alphabet_labels, decode, encode
+from .._symbols import Labels, Symbols, decode, encode, stated_labels
 from ..errors import InputError, LimitError
 from ..predict import Predictor
 
@@ -43,7 +43,7 @@ def denoise(
     >>> int((denoise(noisy, [[0.95, 0.05], [0.05, 0.95]]) != clean).sum())
     0
     """
-    labels = None if alphabet is None else alphabet_labels(alphabet)
+    labels = stated_labels(alphabet)
     symbols, matrices = _problem(noisy, channel, loss, labels)
     depth = None if depth is None else whole(depth, "depth")
     actions = two_sided(symbols, matrices, depth, thread_count(threads))
@@ -63,7 +63,7 @@ def causal_filter(
     `model` predicts the noisy symbols, and gives the alphabet; by default it is a `CTW`. A copy of
     it learns, so `model` itself is left as it was.
     """
-    labels = None if alphabet is None else alphabet_labels(alphabet)
+    labels = stated_labels(alphabet)
     if isinstance(model, Predictor):
         if labels not in (None, model.alphabet):
             raise InputError("alphabet differs from the model's; leave it out")

@@ -13,7 +13,7 @@ from .._pairs import check_aligned, pair_names
 from .._symbols import Alphabet, Symbols, alphabet_labels, encode, encode_steps, stated_labels
 from .._text import printable
 from ..errors import DataWarning, InputError
-from ..predict._models import Predictor, checked_predictor
+from ..predict import Predictor, checked_predictor
 from ._running import plot_running, running_table
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from .._arrays import whole
 from .._core import information as _core
 from .._symbols import Alphabet, Symbols, encode, stated_labels
 from ..errors import InputError
-from ..predict._models import CTW, Predictor, checked_beta, checked_predictor
+from ..predict import CTW, Predictor, checked_beta, checked_predictor
 from ._running import plot_running, running_table
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from .._plotting import axes, literal
 
 if TYPE_CHECKING:
-    import polars as pl
     from matplotlib.axes import Axes
 
 _MOST_DRAWN = 4096
@@ -20,8 +20,6 @@ _LONGEST_LEGEND = 80
 
 def running_table(cells: NDArray[np.float64], names: Sequence[str]) -> pl.DataFrame:
     """The core's rows of steps scored and estimates, under these names."""
-    import polars as pl
-
     steps, *columns = cells.reshape(-1, len(names) + 1).T
     return pl.DataFrame({"n": steps.astype(np.int64), **dict(zip(names, columns, strict=True))})
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from .._text import suggestion
 from ..errors import InputError
-from ..loading._zones import SECOND, weekday
+from ..loading import SECOND, weekday
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]

@@ -10,8 +10,7 @@ import numpy as np
 
 from .._text import printable, suggestion
 from ..errors import InputError
-from ..loading._panel import StampedCloses
-from ..loading._zones import DAY
+from ..loading import DAY, StampedCloses
 from ._calendars import EXAMPLES, Days, Instants, exchange_clock, to_instants
 from ._tickers import close_of
 

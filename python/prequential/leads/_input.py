@@ -15,10 +15,7 @@ from .._core.symbols import MISSING
 from .._symbols import encode
 from .._text import some, suggestion
 from ..errors import InputError
-from ..loading import as_panel
-from ..loading._panel import StampedCloses
-from ..loading._table import is_frame
-from ..loading._zones import DAY
+from ..loading import DAY, StampedCloses, as_panel, is_frame
 from ._clocks import add_stamped, closing_times
 from ._weekends import blank_interpolated
 

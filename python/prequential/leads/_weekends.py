@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..loading._zones import Times, weekday
+from ..loading import Times, weekday
 
 _FEWEST_WEEKS = 20
 # Rounding bends an interpolated line a little; a quiet weekend of real trading, far more.

@@ -16,6 +16,7 @@ from ._files import Reader, blaming
 from ._folders import date_by_name, lesser_fields
 from ._frames import frame_table, named_frames
 from ._layout import make_plans
+from ._long import part_alike
 from ._naming import settle_names
 from ._panel import Panel, StampedCloses
 from ._paths import as_paths, find_files
@@ -79,7 +80,7 @@ def _panel(blocks: list[Block], options: Options, lesser: set[str], strays: list
         for reason, skipped in reasons.items()
         if skipped
     ]
-    blocks = [block for block in blocks if block.source not in lesser]
+    blocks = part_alike([block for block in blocks if block.source not in lesser])
     notes = _merged_notes(blocks)
     kind = options.kind or _stated_kind(blocks)
     blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)

@@ -92,11 +92,12 @@ class Delimited(NamedTuple):
 
 def as_utf8(data: bytes, encoding: str | None) -> bytes:
     """Text in any encoding and with any line ends, as polars reads it."""
-    codec = encoding or json.detect_encoding(data)
-    if not codec.startswith("utf-8"):
-        data = _recoded(data, codec)
-    elif not all(piece.isascii() for piece in _pieces(data)):
-        data = b"".join(_recoded(piece, codec) for piece in _pieces(data))
+    if encoding is not None or not data.isascii() or b"\0" in data[:4]:
+        from bs4 import UnicodeDammit
+
+        # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
+        encodings = [encoding or json.detect_encoding(data), "cp1252", "latin-1"]
+        data = str(UnicodeDammit(data, encodings).unicode_markup).lstrip("\ufeff").encode()
     if data.count(b"\0", 0, 1024) > 2:
         raise NotPrices("it is not text, Parquet, Arrow or a workbook")
     if any(
@@ -104,14 +105,6 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     ):
         data = _replaced(rb"\r+\n|\r", b"\n", data)
     return data
-
-
-def _recoded(data: bytes, codec: str) -> bytes:
-    from bs4 import UnicodeDammit
-
-    # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
-    text = UnicodeDammit(data, [codec, "cp1252", "latin-1"]).unicode_markup
-    return str(text).lstrip("\ufeff").encode()
 
 
 def _pieces(text: bytes) -> Iterator[bytes]:

@@ -21,7 +21,10 @@ NESTED = "nested"
 def named_frames(data: Any) -> dict[str, Any]:
     """The frames in `data`, each with the name that it gives to a lone series, if any."""
     if isinstance(data, list | tuple):
-        names = [str(getattr(part, "name", None) or place) for place, part in enumerate(data)]
+        own = [
+            part.name if getattr(part, "ndim", 2) == 1 and is_frame(part) else None for part in data
+        ]
+        names = [str(name or place) for place, name in enumerate(own)]
         if len(set(names)) < len(names):
             names = [str(place) for place in range(len(data))]
         data = dict(zip(names, data, strict=True))

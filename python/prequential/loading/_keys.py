@@ -28,6 +28,8 @@ def find_qualifiers(
     is_ticker = "ticker" in roles[ticker]
     if is_ticker and options.ticker is not None:
         return ()
+    # Whole numbers under a name such as "quote" may be the prices themselves.
+    is_priced = any(roles[index].intersection(VALUES) for index in rest)
     return tuple(
         index
         for index in rest
@@ -35,6 +37,7 @@ def find_qualifiers(
         or ("ticker" in roles[index] and not is_ticker)
         or any(letters(row[index]) in VARIETIES for row in table.header)
         if index != ticker and (table.kinds[index] == DATE or _holds_codes(table, index))
+        if table.kinds[index] != NUMBER or (is_priced and options.column is None)
     )
 
 

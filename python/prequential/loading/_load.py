@@ -102,7 +102,9 @@ def load(
 
     if isinstance(paths, IOBase):
         raise InputError("cannot read an open file; pass its path, or read it into a frame")
-    if isinstance(paths, Iterator | KeysView | ValuesView):
+    if isinstance(paths, Iterator | KeysView | ValuesView) and not hasattr(
+        paths, "__arrow_c_stream__"
+    ):
         paths = list(paths)
     return run(build, paths, options)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ._layout import Plan
 from ._numbers import Numbers
-from ._table import Mask, Table, distinct, quoted, tidy
+from ._table import Block, Mask, Table, distinct, quoted, tidy
 
 
 def ticker_codes(
@@ -72,19 +72,23 @@ def part_by(
     values: NDArray[np.float64],
     *,
     daily: bool,
-) -> tuple[NDArray[Any], list[str]]:
+) -> tuple[NDArray[Any], list[str], list[tuple[str, str]]]:
     """Splits each series that is priced under several of `column`'s labels at once.
 
-    A ticker that only moves from one exchange to another stays whole.
+    A ticker that only moves from one exchange to another stays whole. Also returns the label of
+    each series that has only one.
     """
     labels, texts = distinct(column)
+    spelt = [tidy(text.strip()) for text in texts]
     if len(texts) == 1:
-        return codes, names
+        return codes, names, [(name, spelt[0]) for name in names]
     rows = pl.LazyFrame({"code": codes, "label": labels, "time": times, "value": values})
     ends = rows.group_by("code", "label").agg(first=pl.min("time"), last=pl.max("time"))
     spans = ends.sort("code", "first").collect()
+    lone = spans.filter(pl.col("code").is_unique())["code", "label"]
+    sole = [(names[code], spelt[label]) for code, label in lone.iter_rows()]
     if len(spans) == len(names):
-        return codes, names
+        return codes, names, sole
     if daily:
         prices = rows.drop_nans().group_by("code", "time").agg(pl.all().n_unique())
         shared = prices.filter(pl.col("label") > 1, pl.col("value") > 1).collect()
@@ -95,8 +99,24 @@ def part_by(
     places: dict[str, int] = {}
     renumbered = []
     for code, label in spans["code", "label"].iter_rows():
-        suffix = tidy(texts[label].strip()) if code in parted else ""
-        name = f"{names[code]} ({suffix})" if suffix else names[code]
+        name = _labelled(names[code], spelt[label] if code in parted else "")
         renumbered.append(places.setdefault(name, len(places)))
     own = rows.join(spans.lazy().with_row_index(), ["code", "label"], maintain_order="left")
-    return np.array(renumbered)[own.select("index").collect().to_series()], list(places)
+    return np.array(renumbered)[own.select("index").collect().to_series()], list(places), sole
+
+
+def part_alike(blocks: list[Block]) -> list[Block]:
+    """Gives a series with one label the name that it has where another table parted it."""
+    known = {name for block in blocks for name in block.names}
+    renamed = []
+    for block in blocks:
+        names = {name: name for name in block.names}
+        for name, label in block.sole_labels:
+            if name in names and (full := _labelled(names[name], label)) in known:
+                names[name] = full
+        renamed.append(block._replace(names=[names[name] for name in block.names]))
+    return renamed
+
+
+def _labelled(name: str, label: str) -> str:
+    return f"{name} ({label})" if label else name

@@ -58,7 +58,7 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
     if not values.size or not (table.in_memory or _holds_numbers(values)):
         raise NotPrices(f"no numeric column was found: {table.label(indices[0])} holds no numbers")
 
-    closes = None
+    closes, sole = None, []
     if stamps is None:
         axis, times = "row", _row_numbers(codes, names, values.shape[1])
         notes.append(ROW_ORDER_NOTE)
@@ -76,7 +76,10 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
             for index in plan.qualifiers:
                 column, whole = table.columns([index])[0], names
                 column = column if keep is None else column.filter(keep)
-                codes, names = part_by(column, codes, names, times, values[0], daily=axis == "date")
+                codes, names, lone = part_by(
+                    column, codes, names, times, values[0], daily=axis == "date"
+                )
+                sole += lone
                 if names != whole:
                     notes.append(f"Rows of one name were kept apart by {table.label(index)}.")
         if newest_first(times, codes):
@@ -90,7 +93,9 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
             notes.append("Log returns were converted to simple returns.")
     ticks = axis in ("utc", "naive") and role(field) not in ("adjusted", "close")
     by_file = plan.ticker is None and picks[0].name is None
-    return Block(source, names, by_file, axis, times, codes, values, kind, ticks, notes, closes)
+    return Block(
+        source, names, by_file, axis, times, codes, values, kind, ticks, notes, closes, tuple(sole)
+    )
 
 
 def _holds_numbers(values: NDArray[np.float64]) -> bool:

@@ -110,6 +110,7 @@ class Block(NamedTuple):
     says which name each value belongs to. `axis` is "date", "utc", "naive", "step" or "row",
     and `times` counts days, microseconds or steps to match. If daily bars are stamped with their
     closing instants, `closes` holds each row's, in microseconds after its date began in UTC.
+    `sole_labels` pairs a name with its venue, currency or the like, where it has only one.
     """
 
     source: str
@@ -123,6 +124,7 @@ class Block(NamedTuple):
     ticks: bool
     notes: list[str]
     closes: NDArray[np.int64] | None = None
+    sole_labels: tuple[tuple[str, str], ...] = ()
 
 
 def quoted(value: object) -> str:

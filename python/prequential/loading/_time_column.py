@@ -84,7 +84,7 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
     kinds = table.kinds
     named = [i for i, found in enumerate(roles) if found.intersection(TIMES)]
     # A ticker may be spelt like a word for time, but its prices wander.
-    named = [i for i in named if kinds[i] != NUMBER or _may_be_times(table, i)]
+    named = [i for i in named if kinds[i] != NUMBER or may_be_times(table, i)]
     if chosen is None:
         dated = [i for i, kind in enumerate(kinds) if kind == DATE]
         counted = [
@@ -127,7 +127,7 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
             return TimeColumns((index,))
     if clocks:
         return TimeColumns((), clocks[0])
-    steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and _may_be_times(table, i)]
+    steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and may_be_times(table, i)]
     steps += [i for i in range(min(3, len(kinds))) if _is_step(table, i)]
     return TimeColumns(tuple(steps[:1]))
 
@@ -143,7 +143,7 @@ def _largest(table: Table, index: int) -> float:
     return max(first_numbers(table, index), default=0)
 
 
-def _may_be_times(table: Table, index: int) -> bool:
+def may_be_times(table: Table, index: int) -> bool:
     """Whether numbers mostly run one way, or are such that a shuffled time column could be."""
     numbers = first_numbers(table, index)
     steps = [b - a for a, b in pairwise(numbers)]

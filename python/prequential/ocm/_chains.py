@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._arrays import whole
 from .._core.ocm import Blueprint, Chain
-from .._symbols import Labels, Symbols, alphabet_labels, decode, encode
+from .._symbols import Labels, Symbols, decode, encode, stated_labels
 from ..errors import InputError
 from ._codec import Codec, Decoder
 from ._model import Model
@@ -53,7 +53,7 @@ class Markov(Model):
 
     def __init__(self, *, order: int = 1, alphabet: Any = None) -> None:
         self._order = whole(order, "order")
-        self._labels = None if alphabet is None else alphabet_labels(alphabet)
+        self._labels = stated_labels(alphabet)
         self.order_matters = self._order > 0
 
     @property

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import numbers, one_series
+from .._arrays import Reals, numbers, real, reals
 from .._core.ocm import codes
 from .._symbols import Labels, encode, is_missing
 from ..errors import InputError
@@ -17,7 +17,6 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from ._model import Model
 
-Reals = NDArray[np.float64]
 NO_OBJECT: Reals = np.empty(0)
 
 
@@ -28,21 +27,6 @@ class Examples(NamedTuple):
     labels: Reals
     delays: Reals = np.zeros(1)
     thetas: Reals | None = None
-
-
-def reals(values: Any, name: str) -> Reals:
-    """`values` as one contiguous line of floats."""
-    return np.ascontiguousarray(one_series(values, name), np.float64)
-
-
-def real(value: Any, name: str) -> float:
-    """`value` as one float."""
-    if isinstance(value, float):
-        return value
-    array = numbers(value, name)
-    if array.size != 1:
-        raise InputError(f"{name} must be one number, not {reprlib.repr(value)}")
-    return float(array.item())
 
 
 class Vocabulary:
@@ -192,7 +176,7 @@ class Codec:
 
 def _names(x: Any) -> Labels | None:
     """The features' names in a frame, or in a row of a pandas frame."""
-    names = getattr(x, "columns", None)
+    names = x.column_names if hasattr(type(x), "column_names") else getattr(x, "columns", None)
     if names is None and hasattr(x, "iloc"):
         names = x.index
     return None if names is None else tuple(names)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import Reals, reals
 from .._core.ocm import Blueprint
 from .._symbols import Labels, decode
 from ..errors import InputError
 from . import _sklearn
-from ._codec import Codec, Reals, reals
+from ._codec import Codec
 from ._model import Model
 
 

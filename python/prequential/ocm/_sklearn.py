@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._arrays import Reals
 from ..errors import InputError
-from ._codec import Reals
 
 # An estimator may refuse a bag this small, as k neighbours do with under k examples.
 _SMALL_BAG = 50

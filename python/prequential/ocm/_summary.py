@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from ._codec import Decoder, Reals
+from .._arrays import Reals
+from ._codec import Decoder
 
 # How many values become Python objects at once, so that Ctrl-C is heard in between.
 _BLOCK = 1 << 14

@@ -15,7 +15,7 @@ from .._arrays import numbers
 from .._core.portfolio import Market
 from .._core.scan import detect_kind
 from ..errors import InputError
-from ..loading import Panel, as_panel
+from ..loading import Panel, as_panel, is_frame
 
 _KINDS = ("prices", "returns", "relatives")
 # With fewer rows, a run of prices near 1 can pass for relatives, and the reverse.
@@ -49,9 +49,7 @@ def read(data: Any, kind: str) -> Data:
     if not isinstance(kind, str) or kind not in ("auto", *_KINDS):
         raise InputError(f"kind must be auto, prices, returns or relatives, not {kind!r}")
     first = data[0] if isinstance(data, list | tuple) and data else data
-    if isinstance(first, str | os.PathLike) or isinstance(data, Panel | Mapping):
-        return _from_panel(as_panel(data), kind)
-    if hasattr(type(data), "columns"):
+    if isinstance(first, str | os.PathLike) or isinstance(data, Panel | Mapping) or is_frame(first):
         return _from_panel(as_panel(data), kind)
     values = numbers(data, "relatives")
     if values.ndim != 2 or not values.size:

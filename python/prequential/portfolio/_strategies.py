@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 from .._arrays import thread_count, whole
 from ..errors import InputError
-from ..predict import Predictor
-from ..predict._models import checked_predictor
+from ..predict import Predictor, checked_predictor
 from ._market import read
 from ._result import Portfolio
 

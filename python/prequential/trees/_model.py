@@ -12,7 +12,7 @@ from .._arrays import whole
 from .._core.tree import Tree, best_trees
 from .._symbols import Alphabet, Labels, Symbols, decode, encode_all, encode_steps, stated_labels
 from ..errors import InputError
-from ..predict._models import checked_beta
+from ..predict import checked_beta
 from ._drawing import draw, outline
 
 if TYPE_CHECKING:
