@@ -11,7 +11,11 @@ impl Scan {
         let (a, b) = (&self.series[source], &self.series[target]);
         let (first, second) = (&self.schedules[a.schedule], &self.schedules[b.schedule]);
         let keep_holidays = || {
-            (a.schedule == b.schedule || first.holidays.agree(&second.holidays))
+            (a.schedule == b.schedule
+                || self.settings.backend.run(
+                    #[inline(always)]
+                    || first.holidays.agree(&second.holidays),
+                ))
                 && a.filled.agree(&b.filled)
         };
         let is_shared = match (first.clock, second.clock) {

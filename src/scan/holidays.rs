@@ -64,16 +64,21 @@ impl Holidays {
         [self.listed.len(), self.recurring.len()] == [self.open.len(); 2]
     }
 
+    #[inline(always)]
     pub fn agree(&self, other: &Self) -> bool {
-        let [mut days, mut different, mut recurring] = [0; 3];
-        for word in 0..self.open.len().min(other.open.len()) {
-            let both = self.listed[word] & other.listed[word];
-            let either = (self.open[word] ^ other.open[word]) & both;
-            days += ((self.open[word] | other.open[word]) & both).count_ones();
-            different += either.count_ones();
-            recurring += (either & (self.recurring[word] | other.recurring[word])).count_ones();
+        let len = self.open.len().min(other.open.len());
+        let [open, listed, yearly] =
+            [&self.open[..len], &self.listed[..len], &self.recurring[..len]];
+        let theirs = [&other.open[..len], &other.listed[..len], &other.recurring[..len]];
+        let [mut days, mut different, mut recurring] = [0u64; 3];
+        for word in 0..len {
+            let both = listed[word] & theirs[1][word];
+            let either = (open[word] ^ theirs[0][word]) & both;
+            days += u64::from(((open[word] | theirs[0][word]) & both).count_ones());
+            different += u64::from(either.count_ones());
+            recurring += u64::from((either & (yearly[word] | theirs[2][word])).count_ones());
         }
-        let [days, different, recurring] = [days, different, recurring].map(f64::from);
+        let [days, different, recurring] = [days, different, recurring].map(|count| count as f64);
         different <= STRAY * days
             || (days >= FEW_YEARS && different.max(10.0 * recurring) <= MOST_STRAY * days)
     }

@@ -1,4 +1,6 @@
 //! Eight numbers handled as one, for eight sources' tests side by side.
+//!
+//! `wide::f32x8` fixes its instructions at compile time; a plain array takes the back end's.
 
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 

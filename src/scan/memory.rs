@@ -12,6 +12,8 @@ use crate::{Result, Runner};
 const STRONG: f64 = 0.2;
 const EVIDENT: f64 = 4.0;
 const LONGEST_MEMORY: usize = 32;
+/// Moves are cut off at this many medians, or one split or bad tick would decide the fit.
+const LARGEST: f64 = 8.0;
 
 /// If `outcomes`, the signs of `moves`, have strong memory, replaces them by signs with none.
 #[inline(always)]
@@ -42,10 +44,13 @@ fn is_strong(outcomes: &[u8]) -> bool {
 
 /// The errors of an autoregression, by Burg's method. A missing move counts as the mean.
 fn surprises(moves: &[f64], runner: &Runner) -> Result<Vec<f64>> {
-    let known = moves.iter().filter(|x| x.is_finite());
+    let mut sizes: Vec<f64> = moves.iter().map(|x| x.abs()).filter(|&size| size > 0.0).collect();
+    let middle = sizes.len() / 2;
+    let usual = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;
+    let scaled = moves.iter().map(|x| (x / usual).clamp(-LARGEST, LARGEST));
+    let known = scaled.clone().filter(|x| !x.is_nan());
     let mean = known.clone().sum::<f64>() / known.count() as f64;
-    let centred = |&x: &f64| if x.is_finite() { x - mean } else { 0.0 };
-    let mut forward: Vec<f64> = moves.iter().map(centred).collect();
+    let mut forward: Vec<f64> = scaled.map(|x| if x.is_nan() { 0.0 } else { x - mean }).collect();
     let mut backward = forward.clone();
     for order in 1..=(moves.len().isqrt() / 2).min(LONGEST_MEMORY) {
         let (ahead, behind) = (&mut forward[order..], &mut backward[..moves.len() - order]);

@@ -63,12 +63,11 @@ impl Series {
     ///
     /// The source's move then overlaps the target's at this lag and at the next two, and could
     /// carry the target's memory of any of them. Ranking the forecast from all three blocks that.
+    #[inline(always)]
     pub fn blended_ranks(&self, lag: usize) -> Option<Vec<u8>> {
-        let score = |step: usize, back: usize| match step.checked_sub(back) {
-            Some(step) if self.ranks[step] != MISSING => normal_score(self.ranks[step]),
-            _ => 0.0,
-        };
-        let past = |step: usize| [1.0, score(step, 0), score(step, 1), score(step, 2)];
+        let score = |&rank: &u8| if rank == MISSING { 0.0 } else { normal_score(rank) };
+        let scores: Vec<f64> = [0.0; 2].into_iter().chain(self.ranks.iter().map(score)).collect();
+        let past = |step: usize| [1.0, scores[step + 2], scores[step + 1], scores[step]];
         let outcomes = self.outcomes.iter().skip(lag).enumerate();
         let usable = outcomes.filter(|(_, outcome)| **outcome != MISSING);
         let standard_error = 0.5 / (usable.clone().count() as f64).sqrt();

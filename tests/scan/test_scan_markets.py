@@ -121,9 +121,15 @@ def test_own_memory_does_not_leak_across_clocks(memory, known):
     assert np.mean(links) <= 1
 
 
+def split(prices):
+    prices[1200:] /= 2
+    return prices
+
+
 SMOOTHINGS = {
     "a weekly mean": lambda prices: lfilter(np.ones(5), 5, prices, axis=0)[5:],
     "a monthly mean": lambda prices: lfilter(np.ones(21), 21, prices, axis=0)[21:],
+    "a split": lambda prices: split(SMOOTHINGS["a weighted mean"](prices)),
     "a weighted mean": lambda prices: lfilter([0.1], [1, -0.9], prices, axis=0)[200:],
 }
 
