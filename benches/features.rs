@@ -228,9 +228,14 @@ fn conformal(c: &mut Criterion) {
         let (mut drawn, mut rng) = (vec![0; 100 * x.len()], Xoshiro256PlusPlus::seed_from_u64(0));
         Shuffler::new(x, 3, 1, runner)?.draw(&mut rng, &mut drawn, runner).map(|()| drawn)
     });
-    job(c, ("Calibration", 100, 1_000_000), reals, |x, _| {
-        let held_out = conformal::Calibration::new(x.clone())?;
-        Ok(x.iter().map(|&score| held_out.p_value(score)).collect::<Vec<_>>())
+    job(c, ("Calibration", 100, 1_000_000), reals, |x, runner| {
+        let categories = vec![0u8; x.len()];
+        conformal::Calibrations::new(x, &categories, runner)?.p_values(
+            x,
+            &categories,
+            |_| 1.0,
+            runner,
+        )
     });
     job(c, ("martingale", 100, 1_000_000), reals, |x, _| {
         let mut jumper = SimpleJumper::default();
@@ -277,7 +282,10 @@ fn portfolios(c: &mut Criterion) {
         let name = format!("universal_portfolio, {assets} assets");
         job(c, (&name, 10, 2500), market(assets), |x, r| portfolio::universal(x, settings, r));
     }
-    job(c, ("best constant weights", 10, 25_000), market(36), portfolio::best_constant);
+    job(c, ("best constant weights", 10, 25_000), market(36), |x, runner| {
+        portfolio::universal(x, &portfolio::Settings { samples: 2, ..Default::default() }, runner)?;
+        portfolio::best_constant(x, runner)
+    });
     job(c, ("fund_of_funds", 10, 1000), market(2), |x, runner| {
         portfolio::fund_of_funds(x, &predict::Model::Dirichlet(Dirichlet::kt(2)?), settings, runner)
     });

@@ -50,6 +50,17 @@ pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
     Ok(items)
 }
 
+/// Makes room for `more` items, or fails with [`Error::Limit`] and `message` where growing would abort.
+#[inline]
+pub(crate) fn make_room<T>(items: &mut Vec<T>, more: usize, message: &str) -> Result<()> {
+    ensure!(
+        items.try_reserve(more).is_ok() || items.try_reserve_exact(more).is_ok(),
+        Limit,
+        "{message}"
+    );
+    Ok(())
+}
+
 /// Fails where `len` items would not fit, before work that would allocate as much piece by piece.
 pub(crate) fn check_room<T>(len: usize, what: &str) -> Result<()> {
     // Otherwise the compiler may drop the unused allocation.

@@ -20,6 +20,7 @@ mod error;
 mod runner;
 pub mod saved;
 pub mod simd;
+mod sort;
 pub mod stats;
 pub mod symbols;
 

@@ -4,7 +4,7 @@ use postcard::{de_flavors, ser_flavors};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::Runner;
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, make_room};
 
 const MAGIC: &[u8] = b"\x89PREQ";
 /// The bytes between looks at the runner.
@@ -70,6 +70,11 @@ pub trait Saved: Serialize + DeserializeOwned {
     }
 }
 
+/// Whether a stored float is a count, and small enough to go on counting by halves.
+pub(crate) fn is_count(value: f64) -> bool {
+    (0.0..=(1u64 << 52) as f64).contains(&value) && value.fract() == 0.0
+}
+
 /// Grows only as memory allows, and looks at the runner each time that it has filled a piece.
 struct Writer<'a, 'w> {
     bytes: &'a mut Vec<u8>,
@@ -82,9 +87,11 @@ impl Writer<'_, '_> {
     #[cold]
     fn make_room(&mut self, needed: usize) -> Result<()> {
         self.room = self.bytes.len().min(PIECE) + needed;
-        let room = self.room + size_of::<u32>();
-        let fits = self.bytes.try_reserve(room).or_else(|_| self.bytes.try_reserve_exact(room));
-        ensure!(fits.is_ok(), Limit, "saving this needs more memory than is available");
+        make_room(
+            self.bytes,
+            self.room + size_of::<u32>(),
+            "saving this needs more memory than is available",
+        )?;
         self.runner.advance(0)
     }
 }

@@ -6,16 +6,25 @@ use crate::Runner;
 use crate::error::Result;
 
 /// This many items are sorted in a fraction of a second.
-const PIECE: usize = if cfg!(test) { 1 << 10 } else { 1 << 20 };
+pub(crate) const PIECE: usize = 1 << 20;
 
-/// Splits `items` at their medians until the pieces are short, then sorts each.
 pub(crate) fn sort_by<T: Send>(
     items: &mut [T],
     order: impl Fn(&T, &T) -> Ordering + Copy + Sync,
     runner: &Runner,
 ) -> Result<()> {
+    sort_in_pieces(items, order, PIECE, runner)
+}
+
+/// Splits `items` at their medians until none has more than `most`, then sorts each piece.
+pub(crate) fn sort_in_pieces<T: Send>(
+    items: &mut [T],
+    order: impl Fn(&T, &T) -> Ordering + Copy + Sync,
+    most: usize,
+    runner: &Runner,
+) -> Result<()> {
     let mut pieces = vec![items];
-    while pieces[0].len() > PIECE {
+    while pieces[0].len() > most {
         let halves = runner.map(pieces, |piece| {
             let (lower, _, upper) = piece.select_nth_unstable_by(piece.len() / 2, order);
             Ok([lower, upper])
@@ -35,11 +44,12 @@ mod tests {
 
     #[test]
     fn the_pieces_join_up() {
-        for (len, values) in [(0, 1), (PIECE + 1, 5000), (9 * PIECE, 3), (9 * PIECE + 5, 5000)] {
+        for (len, values) in [(0, 1), (1001, 5000), (9000, 3), (9005, 5000)] {
             let mut items: Vec<usize> = (0..len).map(|at| at * 7919 % values).collect();
             let mut expected = items.clone();
             expected.sort();
-            sort_by(&mut items, usize::cmp, &Runner::with_threads(2).unwrap()).unwrap();
+            sort_in_pieces(&mut items, usize::cmp, 1000, &Runner::with_threads(2).unwrap())
+                .unwrap();
             assert_eq!(items, expected);
         }
     }

@@ -1,6 +1,6 @@
 //! Nucleotide text as codes, and codes as bases with their contexts.
 
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, make_room};
 
 /// The most bases that one sequence may have.
 pub const MAX_BASES: usize = 20_000_000;
@@ -78,8 +78,7 @@ impl Sequences {
 
     fn encode(&mut self, text: &[u8], name: &impl std::fmt::Display) -> Result<()> {
         let mut end = self.codes.len();
-        let room = self.codes.try_reserve(text.len()).is_ok();
-        ensure!(room, Limit, "the sequences need more memory than is available");
+        make_room(&mut self.codes, text.len(), "the sequences need more memory than is available")?;
         self.codes.resize(end + text.len(), 0);
         let mut seen = 0;
         for &letter in text {

@@ -49,20 +49,30 @@ impl Saved for Stored {
 impl Classifier {
     /// The classifier as bytes, which include its training sequences.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.save(&Runner::default())
+    }
+
+    /// [`Classifier::to_bytes`], which `runner` can stop.
+    pub fn save(&self, runner: &Runner) -> Result<Vec<u8>> {
         let References { sequences, family_of, .. } = &self.references;
         let record = |(place, &label)| {
             let codes = sequences.get(place);
             let pack = |three: &[u8]| three.iter().rfold(0, |byte, code| 5 * byte + code);
-            Record { label, bases: codes.len() as u32, packed: codes.chunks(3).map(pack).collect() }
+            runner.advance(0)?;
+            Ok(Record {
+                label,
+                bases: codes.len() as u32,
+                packed: codes.chunks(3).map(pack).collect(),
+            })
         };
         let stored = Stored {
             settings: self.settings,
             json_labels: self.json_labels,
             labels: self.labels().to_vec(),
-            records: family_of.iter().enumerate().map(record).collect(),
+            records: family_of.iter().enumerate().map(record).collect::<Result<_>>()?,
             confidence: self.confidence.clone(),
         };
-        stored.to_bytes()
+        stored.save(runner)
     }
 
     /// Restores what [`Classifier::to_bytes`] wrote, or fails with [`Error::Format`].
@@ -70,7 +80,7 @@ impl Classifier {
         // Three bases to a byte, and several copies of them before the index is built.
         check_room::<[u8; 8]>(bytes.len(), "the classifier")?;
         let Stored { settings, json_labels, labels, records, confidence } =
-            Stored::from_bytes(bytes)?;
+            Stored::restore(bytes, runner)?;
         let (mut sequences, mut names, mut codes) = (Sequences::default(), Vec::new(), Vec::new());
         for record in records {
             codes.clear();

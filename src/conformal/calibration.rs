@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::ocm::{reserve, sort_by};
+use crate::ocm::reserve;
 use crate::saved::Saved;
+use crate::sort::sort_by;
 use crate::symbols::{Gaps, MAX_ALPHABET, Sequence, Symbol, for_each_block};
 
 /// How many binary searches run together.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, make_room};
 
 const MOST_POINTS: usize = 1024;
 
@@ -33,11 +33,8 @@ impl<T: Copy + Default + std::ops::Add<Output = T>> Curve<T> {
     }
 
     pub(super) fn extend(&mut self, terms: &[T]) -> Result<()> {
-        ensure!(
-            self.totals.try_reserve(terms.len()).is_ok(),
-            Limit,
-            "a running value for every step needs more memory than is available"
-        );
+        let refusal = "a running value for every step needs more memory than is available";
+        make_room(&mut self.totals, terms.len(), refusal)?;
         let (mut steps, mut total) = (self.steps, self.last);
         for &term in terms {
             (steps, total) = (steps + 1, total + term);

@@ -5,9 +5,10 @@ use std::iter::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve, sort_by};
+use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
+use crate::sort::sort_by;
 use crate::symbols::Symbol;
 
 /// Distinct examples in ascending order, each an object followed by its label, and their copies.

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::interval::find_edge;
 use super::{
     CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, are_counts,
-    check_symbol, is_count,
+    check_symbol,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
+use crate::saved::is_count;
 use crate::symbols::{MAX_ALPHABET, Symbol};
 
 /// The largest count. A p-value costs about its square root.

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::scale::tail_without_spread;
 use super::{
     CompressionModel, Interval, Kernel, LeastSquares, Significance, Statistic, Summary, Tail,
-    check_real, is_count, student,
+    check_real, student,
 };
 use crate::Runner;
 use crate::error::Result;
+use crate::saved::is_count;
 
 /// What a summary says of the next label.
 enum Forecast {

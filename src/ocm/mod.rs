@@ -27,7 +27,6 @@ mod junction;
 mod least_squares;
 mod markov;
 mod scale;
-mod sort;
 mod student;
 mod tail;
 
@@ -43,11 +42,10 @@ pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;
 pub use markov::{MAX_STATES, Markov, Shuffler, Transitions};
 pub use scale::{Exponential, Uniform};
-pub(crate) use sort::sort_by;
 pub use tail::{Significance, Tail};
 
 use crate::Runner;
-use crate::error::{Error, Result, check_room, ensure};
+use crate::error::{Error, Result, check_room, ensure, make_room};
 use crate::symbols::{MAX_ALPHABET, MISSING, Symbol};
 
 /// The largest magnitude of a real value. Sums of squares stay finite below it.
@@ -209,11 +207,6 @@ pub(crate) fn check_object(object: &[f64], width: Option<usize>) -> Result<()> {
     Ok(())
 }
 
-/// Whether `value` could be a number of examples.
-fn is_count(value: f64) -> bool {
-    (0.0..MAX_STEPS as f64).contains(&value) && value.fract() == 0.0
-}
-
 /// Whether `counts` could be those of one run.
 fn are_counts(counts: impl IntoIterator<Item = u64>) -> bool {
     counts.into_iter().fold(0, u64::saturating_add) < MAX_STEPS
@@ -225,8 +218,7 @@ fn are_symbols<'a>(symbols: impl IntoIterator<Item = &'a Symbol>) -> bool {
 
 /// Makes room for `more` items, or fails where growing would abort.
 pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    ensure!(items.try_reserve(more).is_ok(), Limit, "{OUTGROWN}");
-    Ok(())
+    make_room(items, more, OUTGROWN)
 }
 
 /// Fails unless `bytes` are free, before small allocations that cannot fail gracefully.

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, check_real,
-    is_count,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
+use crate::saved::is_count;
 
 fn check_size(label: f64) -> Result<()> {
     check_real(label)?;

@@ -1,4 +1,7 @@
 //! Two-sided tails and quantiles of Student's distribution.
+//!
+//! Every conformal step needs one, so they avoid statrs' incomplete beta function, and its inverse,
+//! wherever they can.
 
 use std::f64::consts::{FRAC_1_SQRT_2, PI, SQRT_2};
 

@@ -8,9 +8,9 @@ use super::scaled::{Scaled, relative_error};
 use super::{Portfolio, Relatives, Settings, normalise};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::predict::Predictor;
+use crate::predict::{Predictor, quantile};
 use crate::stats::dot;
-use crate::symbols::{BLOCK, Symbol};
+use crate::symbols::BLOCK;
 
 /// The exact sum takes time as the square of the days.
 const MOST_EXACT_DAYS: usize = 50_000;
@@ -105,12 +105,8 @@ fn by_sampling(
                     *money = money.plus(wealth.times(prob));
                 }
                 let growth = dot::<1>(&law, row);
-                let mut point = growth * random.random::<f64>();
-                let passed = law.iter().zip(row).take(m - 1).take_while(|&(prob, value)| {
-                    point -= prob * value;
-                    point >= 0.0
-                });
-                model.update(passed.count() as Symbol);
+                let stakes = law.iter().zip(row).map(|(prob, value)| prob * value);
+                model.update(quantile(stakes, growth * random.random::<f64>()));
                 wealth = wealth.times(growth);
             }
             finals.push(wealth);

@@ -84,7 +84,7 @@ pub fn sample(
         model.reserve(block)?;
         for _ in 0..block {
             model.predict(&mut probs);
-            let symbol = quantile(&probs, random.random());
+            let symbol = quantile(probs.iter().copied(), random.random());
             model.update(symbol);
             symbols.push(symbol);
         }
@@ -93,10 +93,11 @@ pub fn sample(
     Ok(symbols)
 }
 
-/// The symbol whose share of the unit interval holds `point`.
-fn quantile(probs: &[f64], mut point: f64) -> Symbol {
-    let passed = probs[..probs.len() - 1].iter().take_while(|&prob| {
-        point -= prob;
+/// The symbol whose share holds `point`, when the shares are laid end to end.
+pub(crate) fn quantile(shares: impl ExactSizeIterator<Item = f64>, mut point: f64) -> Symbol {
+    let last = shares.len() - 1;
+    let passed = shares.take(last).take_while(|share| {
+        point -= share;
         point >= 0.0
     });
     passed.count() as Symbol

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Predictor, Product, is_count};
+use super::{Predictor, Product};
 use crate::error::{Result, ensure};
+use crate::saved::is_count;
 use crate::symbols::{Symbol, check_alphabet};
 
 /// Predicts each symbol in proportion to its count plus a pseudo-count.

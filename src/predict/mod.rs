@@ -26,6 +26,7 @@ mod slots;
 
 pub use action::best_action;
 pub use backward::{Backward, backward_estimate};
+pub(crate) use batch::quantile;
 pub use batch::{code_lengths, laws, learn, sample};
 pub use ctw::Ctw;
 pub use dirichlet::Dirichlet;
@@ -36,7 +37,7 @@ pub use model::Model;
 pub use prior::{MAX_DEPTH, TreePrior};
 pub(crate) use product::Product;
 
-use crate::error::Result;
+use crate::error::{Result, ensure, make_room};
 use crate::symbols::Symbol;
 
 /// A sequential probability assignment over a finite alphabet.
@@ -147,18 +148,10 @@ impl<P: Predictor + ?Sized> Predictor for &mut P {
     delegate!(pointee);
 }
 
-/// Whether a stored float is a count, and small enough to go on counting.
-fn is_count(value: f64) -> bool {
-    (0.0..=(1u64 << 52) as f64).contains(&value) && value.fract() == 0.0
-}
-
 /// Makes room for `more` items in a table that is indexed by `u32`.
 pub(crate) fn grow<T>(table: &mut Vec<T>, more: usize) -> Result<()> {
-    crate::error::ensure!(
-        more < u32::MAX as usize - table.len()
-            && (table.try_reserve(more).is_ok() || table.try_reserve_exact(more).is_ok()),
-        Limit,
-        "the model has outgrown the available memory; use a smaller depth or less data"
-    );
-    Ok(())
+    const OUTGROWN: &str =
+        "the model has outgrown the available memory; use a smaller depth or less data";
+    ensure!(more < u32::MAX as usize - table.len(), Limit, "{OUTGROWN}");
+    make_room(table, more, OUTGROWN)
 }

@@ -23,7 +23,7 @@ impl Product {
 
     /// Whether a stored product could be one of probabilities.
     pub(crate) fn is_sound(self) -> bool {
-        (1e-30..2.0).contains(&self.mantissa) && super::is_count(-self.exponent)
+        (1e-30..2.0).contains(&self.mantissa) && crate::saved::is_count(-self.exponent)
     }
 
     pub(crate) fn log2(self) -> f64 {

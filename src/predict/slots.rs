@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{grow, is_count};
+use super::grow;
 use crate::error::{Result, ensure};
+use crate::saved::is_count;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -34,7 +34,8 @@ unsafe impl GlobalAlloc for HugePages {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        advised(System.alloc_zeroed(layout), layout.size())
+        // A table of zeros may stay mostly untouched, and then small pages take less memory.
+        System.alloc_zeroed(layout)
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {

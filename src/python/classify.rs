@@ -8,6 +8,7 @@ use pyo3::types::{PyBytes, PyDict, PyList, PyString};
 
 use super::call::long_call;
 use super::coding::File;
+use super::pickle::py_bytes;
 use crate::classify::{
     self, Answer, Classifier, Records, Sequences, Settings, Smoothing, Source, check_confidence,
     record_id,
@@ -89,8 +90,8 @@ impl Model {
         long_call(py, threads, |runner| Classifier::from_bytes(bytes, runner).map(Self))
     }
 
-    fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        Ok(py.detach(|| self.0.to_bytes())?)
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        py_bytes(py, &long_call(py, None, |runner| self.0.save(runner))?)
     }
 
     #[getter]

@@ -6,7 +6,8 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::call::{long_call, py_bytes};
+use super::call::long_call;
+use super::pickle::py_bytes;
 use super::predict::AnyPredictor;
 use super::symbols::Symbols;
 use crate::coding;
@@ -28,12 +29,19 @@ impl Read for File {
 
 impl Write for File {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        Python::attach(|py| self.0.bind(py).call_method1("write", (bytes,))?.extract())
+        let written =
+            Python::attach(|py| self.0.bind(py).call_method1("write", (bytes,))?.extract());
+        // Many a hand-made writer returns nothing, and cannot flush.
+        written
+            .map(|len: Option<usize>| len.unwrap_or(bytes.len()))
             .map_err(io::Error::other::<PyErr>)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        Python::attach(|py| self.0.call_method0(py, "flush").map(drop)).map_err(io::Error::other)
+        let flush = |py: Python| {
+            self.0.bind(py).getattr_opt("flush")?.map_or(Ok(()), |flush| flush.call0().map(drop))
+        };
+        Python::attach(flush).map_err(io::Error::other)
     }
 }
 

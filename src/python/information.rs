@@ -3,8 +3,10 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::call::{Pickled, Shared, long_call, unpickled};
+use super::call::long_call;
+use super::pickle::{Pickled, unpickled};
 use super::predict::{AnyPredictor, Array};
+use super::shared::Shared;
 use super::symbols::Symbols;
 use crate::Runner;
 use crate::error::{Result, with_room};

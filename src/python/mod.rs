@@ -5,6 +5,8 @@
 mod allocator;
 mod call;
 mod numbers;
+mod pickle;
+mod shared;
 
 mod causality;
 mod classify;

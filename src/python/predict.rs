@@ -4,7 +4,9 @@ use numpy::{IntoPyArray, PyArray1};
 use pyo3::intern;
 use pyo3::prelude::*;
 
-use super::call::{Pickled, Shared, long_call, unpickled};
+use super::call::long_call;
+use super::pickle::{Pickled, unpickled};
+use super::shared::Shared;
 use super::symbols::Symbols;
 use crate::error::{Result, ensure};
 use crate::predict::{self, Ctw, Dirichlet, Lz78, Markov, Model, Predictor, TreePrior};

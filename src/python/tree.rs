@@ -3,7 +3,8 @@
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
-use super::call::{Pickled, long_call, pickled, unpickled};
+use super::call::long_call;
+use super::pickle::{Pickled, pickled, unpickled};
 use super::predict::Array;
 use super::symbols::Symbols;
 use crate::Result;

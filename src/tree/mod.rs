@@ -25,6 +25,5 @@ mod tally;
 pub use counts::Counts;
 pub use model::{ContextTree, TreeSource};
 pub use ranking::{MAX_NODES, MAX_TREES};
-pub(crate) use sorted::{PIECE, sort_in_pieces};
 #[cfg(feature = "classify")]
 pub(crate) use tally::Kt;

@@ -6,10 +6,8 @@ use super::counts::{Layout, Span};
 use crate::Runner;
 use crate::error::Result;
 use crate::predict::{TreePrior, grow};
+use crate::sort::{PIECE, sort_in_pieces};
 use crate::symbols::Symbol;
-
-/// The most entries that are sorted without a look at the runner.
-pub(crate) const PIECE: usize = 1 << 20;
 
 /// Longer data are merged as they are read, from this many entries on.
 const FIRST_MERGE: usize = 1 << 17;
@@ -142,23 +140,6 @@ impl Sorted {
         });
         Ok(())
     }
-}
-
-/// Sorts in pieces, so that the runner can stop it.
-pub(crate) fn sort_in_pieces<T>(
-    entries: &mut [T],
-    order: impl Fn(&T, &T) -> Ordering + Copy,
-    piece: usize,
-    runner: &Runner,
-) -> Result<()> {
-    runner.advance(0)?;
-    if entries.len() <= piece {
-        entries.sort_unstable_by(order);
-        return Ok(());
-    }
-    let (lower, _, upper) = entries.select_nth_unstable_by(entries.len() / 2, order);
-    sort_in_pieces(lower, order, piece, runner)?;
-    sort_in_pieces(upper, order, piece, runner)
 }
 
 impl Layout for Sorted {

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -170,3 +171,11 @@ def test_ctrl_c_stops_a_command_that_waits_on_a_pipe(classifier, tmp_path):
             process.wait(0.3)
         process.send_signal(signal.SIGINT)
         assert process.wait(10) == 130
+
+
+def test_a_writer_need_only_write(classifier, saved):
+    parts, out = [], io.BytesIO()
+    path = saved(fasta(["r"], QUERIES[:1]))
+    classifier.write_tsv(path, SimpleNamespace(write=parts.append))
+    classifier.write_tsv(path, out)
+    assert b"".join(parts) == out.getvalue()

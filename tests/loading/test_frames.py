@@ -173,5 +173,5 @@ def test_an_arrow_stream_is_one_table():
 
 
 def test_a_list_of_frames_may_have_a_column_called_name():
-    frames = [pd.DataFrame({"date": DAYS, "name": name, "close": B}) for name in "xy"]
-    assert load(frames).names == ["x", "y"]
+    frames = [pd.DataFrame({"date": DAYS, "name": name, "close": B}) for name in "pq"]
+    assert load(frames).names == ["p", "q"]

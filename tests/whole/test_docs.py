@@ -42,8 +42,8 @@ def test_docstring_examples_run():
     paths = [path for path in package.rglob("*.py") if ">>>" in path.read_text(encoding="utf-8")]
     names = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in paths]
     results = [doctest.testmod(import_module(name), extraglobs={"np": np}) for name in names]
-    assert results
-    assert all(result.attempted and not result.failed for result in results)
+    failed, attempted = map(sum, zip(*results, strict=True))
+    assert failed == 0 < attempted
 
 
 @each_page

@@ -7,7 +7,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 FLOORS = [
-    ["error", "runner", "saved", "simd", "stats", "symbols"],
+    ["error", "runner", "saved", "simd", "sort", "stats", "symbols"],
     ["ocm", "predict", "tree"],
     ["causality", "conformal", "information"],
     ["classify", "coding", "denoise", "portfolio", "scan"],

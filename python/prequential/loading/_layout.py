@@ -14,7 +14,15 @@ from ._keys import find_qualifiers, find_ticker
 from ._labels import fields_and_owners
 from ._shapes import by_shape
 from ._table import NotPrices, Options, Table, quoted
-from ._time_column import TimeColumns, counts_rows, find_time, first_cells, may_be_times, roles_of
+from ._time_column import (
+    TimeColumns,
+    counts_rows,
+    find_time,
+    first_cells,
+    first_numbers,
+    may_be_times,
+    roles_of,
+)
 from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, split_field
 
 
@@ -184,9 +192,10 @@ def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, inde
         return True
     if roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
         # DAY, DT and TS are also tickers.
-        cells = first_cells(table, index)[:20]
-        is_whole = bool(cells) and not any("." in cell.rstrip("0")[:-1] for cell in cells)
-        return is_whole and may_be_times(table, index)
+        if any("." in cell.rstrip("0")[:-1] for cell in first_cells(table, index)[:20]):
+            return False
+        is_word = table.kinds[index] == WORD
+        return is_word or (bool(first_numbers(table, index)) and may_be_times(table, index))
     is_first = index == 0 and time.indices and not table.in_memory
     numbering = bool(roles[index] & {"step", "name"} or is_first)
     return index < 2 and numbering and counts_rows(table, index)

@@ -41,7 +41,8 @@ class Source(NamedTuple):
 def as_paths(data: Any) -> list[str] | None:
     """`data` as a list, if it is one path or a collection of them."""
     items = [data] if isinstance(data, str | bytes | os.PathLike) else data
-    is_flat = isinstance(items, Iterable) and not isinstance(items, Mapping)
+    # Looking into an iterator, such as an Arrow stream, would use up its first item.
+    is_flat = isinstance(items, Iterable) and not isinstance(items, Mapping | Iterator)
     if not is_flat or hasattr(type(items), "columns"):
         return None
     are_paths = all(isinstance(item, str | bytes | os.PathLike) for item in items)

@@ -13,7 +13,7 @@ use std::f64::consts::LN_2;
 use self::grid::Grid;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::tree::{PIECE, sort_in_pieces};
+use crate::sort::sort_by;
 
 const MIN_EVENTS: usize = 10;
 /// The default width is the busier stream's median gap divided by this.
@@ -113,7 +113,7 @@ fn ordered(times: &[f64], name: &str, runner: &Runner) -> Result<Vec<f64>> {
     sorted.extend_from_slice(times);
     ensure!(sorted.iter().all(|t| t.is_finite()), "{name} has a missing or infinite time; drop it");
     if !sorted.is_sorted() {
-        sort_in_pieces(&mut sorted, f64::total_cmp, PIECE, runner)?;
+        sort_by(&mut sorted, f64::total_cmp, runner)?;
     }
     sorted.dedup();
     ensure!(

@@ -8,10 +8,11 @@
 use std::hint::select_unpredictable;
 
 use super::SPREAD;
-use super::lanes::{Lanes, Row, prefetch};
+use super::lanes::{Lanes, Row};
 use super::nodes::{NO_NIBBLE, PATHS, opinion, squash, visited};
 use super::repeat::Repeat;
 use crate::error::{Result, with_room};
+use crate::simd::prefetch;
 
 const CONTEXTS: usize = 6;
 /// The most slots for each context: the last 1, 2, 3 and 4 bytes, the word, and the skip.

@@ -1,9 +1,9 @@
 //! The deepest context: the latest earlier place where the last few bytes occurred.
 
 use super::SPREAD;
-use super::lanes::prefetch;
 use super::nodes::NO_NIBBLE;
 use crate::error::{Result, with_room, zeroed};
+use crate::simd::prefetch;
 
 /// Zeros ahead of the text, so that 16 bytes precede every place in it.
 const MARGIN: usize = 16;

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::weights::{Weights, reweigh};
 use crate::error::{Error, Result, ensure};
-use crate::predict::{Product, TreePrior, is_count};
+use crate::predict::{Product, TreePrior};
+use crate::saved::is_count;
 use crate::symbols::Symbol;
 
 /// 6 MB: enough for 2 symbols at depth 16, and 4 at depth 8.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::predict::is_count;
+use crate::saved::is_count;
 
 const SHIFT: f64 = 256.0;
 /// `2^-SHIFT`.

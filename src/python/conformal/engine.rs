@@ -5,16 +5,17 @@ use numpy::ndarray::{Axis, Ix2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::{Line, Reals, levels, restored};
+use super::{Line, Reals, levels};
 use crate::conformal::{Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket};
 use crate::error::ensure;
 use crate::ocm::{CompressionModel, Statistic};
-use crate::python::call::{long_call, pickled};
+use crate::python::call::long_call;
 use crate::python::numbers::{Numbers, NumbersView, with_view};
 use crate::python::ocm::{
     AnyModel, Blueprint, Hook, KernelParts, SummaryParts, Weighted, kernel_parts, summary_parts,
     weighted,
 };
+use crate::python::pickle::{pickled, unpickled};
 
 /// An array of two dimensions.
 struct Table<'a>(NumbersView<'a>);
@@ -58,7 +59,7 @@ pub struct Engine(Predictor<AnyModel>);
 impl Engine {
     #[new]
     fn new(py: Python<'_>, saved: &[u8], hook: Option<Py<PyAny>>) -> PyResult<Self> {
-        let mut predictor: Predictor<AnyModel> = restored(py, saved, 4)?;
+        let mut predictor: Predictor<AnyModel> = unpickled(py, saved)?;
         if let (Some(place), Some(hook)) = (predictor.model_mut().hook_mut(), hook) {
             *place = Hook::new(hook);
         }

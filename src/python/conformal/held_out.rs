@@ -3,11 +3,12 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Line, Reals, levels, restored};
+use super::{Line, Reals, levels};
 use crate::conformal::{Calibration, Calibrations};
 use crate::error::{ensure, with_room, zeroed};
-use crate::python::call::{Pickled, long_call, pickled};
+use crate::python::call::long_call;
 use crate::python::numbers::Numbers;
+use crate::python::pickle::{Pickled, pickled, unpickled};
 use crate::python::symbols::Symbols;
 use crate::symbols::Symbol;
 
@@ -19,7 +20,7 @@ pub struct HeldOut(Calibrations);
 impl HeldOut {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
-        restored(py, saved, 2).map(Self)
+        unpickled(py, saved).map(Self)
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {

@@ -7,7 +7,7 @@ use super::{Line, Reals};
 use crate::conformal::{Martingale, SimpleJumper};
 use crate::error::with_room;
 use crate::python::call::long_call;
-use crate::saved::Saved;
+use crate::python::pickle::{Pickled, pickled, unpickled};
 
 /// A Simple Jumper martingale.
 #[pyclass(module = "prequential._core.conformal")]
@@ -16,12 +16,12 @@ pub struct Jumper(SimpleJumper);
 #[pymethods]
 impl Jumper {
     #[new]
-    fn new(saved: &[u8]) -> PyResult<Self> {
-        Ok(Self(SimpleJumper::from_bytes(saved)?))
+    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+        unpickled(py, saved).map(Self)
     }
 
-    fn __getnewargs__(&self) -> PyResult<(Vec<u8>,)> {
-        Ok((self.0.to_bytes()?,))
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
     }
 
     #[staticmethod]

@@ -7,24 +7,17 @@ mod martingale;
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::call::{long_call, unpickled};
+use super::call::long_call;
 use super::predict::AnyPredictor;
 use super::symbols::Symbols;
 use crate::conformal::{self, Significance};
-use crate::error::{Result, check_room};
-use crate::saved::Saved;
+use crate::error::Result;
 
 type Reals<'py> = Bound<'py, PyArray1<f64>>;
 type Line<'py> = PyReadonlyArray1<'py, f64>;
 
 fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
     rates.iter().map(|&rate| Significance::new(rate)).collect()
-}
-
-/// The state in `saved`, which takes up to `growth` times as much memory while it is read.
-fn restored<T: Saved + Send>(py: Python<'_>, saved: &[u8], growth: usize) -> PyResult<T> {
-    check_room::<u8>(saved.len().saturating_mul(growth), &format!("the saved {}", T::NAME))?;
-    unpickled(py, saved)
 }
 
 /// The largest p-value that this error rate rejects.

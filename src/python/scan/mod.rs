@@ -9,8 +9,9 @@ use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::call::{Pickled, long_call, pickled, unpickled};
+use super::call::long_call;
 use super::numbers::Numbers;
+use super::pickle::{Pickled, pickled, unpickled};
 use crate::Runner;
 use crate::scan::{self, Settings};
 use crate::simd::Backend;

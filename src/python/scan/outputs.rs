@@ -8,7 +8,7 @@ use pyo3::types::PyDict;
 
 use super::inputs::Named;
 use crate::error::with_room;
-use crate::python::call::{Pickled, pickled, unpickled};
+use crate::python::pickle::{Pickled, pickled, unpickled};
 use crate::scan::{self, LagTest, Link, SeriesInfo};
 
 /// A dictionary with one column per `name => value`, each value computed from `$row`.
