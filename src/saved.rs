@@ -158,3 +158,32 @@ impl<'a> de_flavors::Flavor<'a> for Reader<'a, '_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Saved for Vec<u32> {
+        const NAME: &'static str = "list";
+        const VERSION: u32 = 1;
+
+        fn validate(&self) -> Result<()> {
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn pieces_join_up_and_a_runner_stops_both_ways() {
+        let list: Vec<u32> = (0..PIECE as u32).collect();
+        let bytes = list.to_bytes().unwrap();
+        let plain = postcard::to_extend(&("list", 1u32, &list), MAGIC.to_vec()).unwrap();
+        assert!(
+            bytes[..bytes.len() - 4] == plain && Vec::<u32>::from_bytes(&bytes).unwrap() == list
+        );
+
+        let runner = Runner::default().watched(|_, _| false);
+        while runner.advance(0).is_ok() {}
+        assert!(matches!(list.save(&runner), Err(Error::Interrupted)));
+        assert!(matches!(Vec::<u32>::restore(&bytes, &runner), Err(Error::Interrupted)));
+    }
+}

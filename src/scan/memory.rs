@@ -5,6 +5,7 @@
 //! target's outcome is therefore the sign of what its own past left unexplained.
 
 use super::ranks::MISSING;
+use crate::error::check_room;
 use crate::stats::dot;
 use crate::{Result, Runner};
 
@@ -44,6 +45,7 @@ fn is_strong(outcomes: &[u8]) -> bool {
 
 /// The errors of an autoregression, by Burg's method. A missing move counts as the mean.
 fn surprises(moves: &[f64], runner: &Runner) -> Result<Vec<f64>> {
+    check_room::<[f64; 3]>(moves.len(), "this scan")?;
     let mut sizes: Vec<f64> = moves.iter().map(|x| x.abs()).filter(|&size| size > 0.0).collect();
     let middle = sizes.len() / 2;
     let usual = *sizes.select_nth_unstable_by(middle, f64::total_cmp).1;

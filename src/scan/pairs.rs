@@ -10,10 +10,13 @@ use super::series::MIN_STEPS;
 use super::table::{Rows, Table};
 use super::tester::{Given, Tester};
 use super::timeline::Timeline;
+use crate::error::check_room;
 use crate::{Result, Runner};
 
 /// Targets tested together, so that a block's planes stay in the cache between them.
 const BATCH: usize = 8;
+/// Very long targets come in smaller batches, which take at most this much memory.
+const BATCH_BYTES: usize = 1 << 28;
 /// Without planes, sources are read this many at a time.
 pub(super) const FEW: usize = 8;
 /// The p-values under which a given series evidently, or possibly, drives a target at a lag.
@@ -76,17 +79,23 @@ impl Scan {
     ) -> Result<Table> {
         let mut table = Table::new(self.series.len(), targets.clone())?;
         let mut rows: Vec<Rows> = table.by_target().collect();
+        let steps = self.series.iter().map(|series| series.ranks.len()).max().unwrap_or(0);
+        let tester_bytes = Tester::bytes(steps.max(1), self.settings.given.len());
+        let batch =
+            BATCH.min(rows.len().div_ceil(runner.threads())).min(BATCH_BYTES / tester_bytes).max(1);
+        let testers = rows.len().min(batch * runner.threads());
+        check_room::<u8>(testers * tester_bytes, "this scan")?;
         let mut drivers: Vec<Vec<Driver>> = targets.clone().map(|_| Vec::new()).collect();
         if !self.settings.given.is_empty() {
             let find = |tester: &mut Tester, target| Ok(self.drivers(target, tester));
             drivers = runner.map_with(targets.clone(), Tester::default, find)?;
         }
-        let batch = BATCH.min(rows.len().div_ceil(runner.threads())).max(1);
         // Testers outlive a pass, since a long series makes their memory slow to get again.
         let idle = Mutex::new(Vec::new());
         let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
         for (index, &alignment) in alignments.iter().enumerate() {
-            let mut timeline = Timeline::new(self, targets.clone(), alignment);
+            let mut timeline =
+                Timeline::new(self, targets.clone(), alignment, testers * tester_bytes);
             for lag in lags.clone() {
                 timeline.iter_mut().try_for_each(|timeline| timeline.paint(self, lag, runner))?;
                 let pass = Pass { scan: self, lag, alignment, timeline: timeline.as_ref() };

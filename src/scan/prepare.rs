@@ -13,8 +13,12 @@ use super::schedule::Schedule;
 use super::series::{MIN_STEPS, Series, directions};
 use super::ticks::Ticks;
 use super::{Channel, Measure, Scan, Settings, discrete, memory, ranks, size};
-use crate::error::ensure;
+use crate::error::{check_room, ensure};
 use crate::{Error, Result, Runner};
+
+/// The working memory that a thread takes for each step, or each tick, of its series.
+const STEP_BYTES: usize = 32;
+const TICK_BYTES: usize = 128;
 
 /// What a scan made of one series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,7 +85,12 @@ pub(super) fn prepare(
     if settings.kind == Some(Kind::Symbols) {
         return discrete::prepare(values, times, settings, runner);
     }
-    let (rows, _) = values.shape()?;
+    let (rows, series) = values.shape()?;
+    let at_once = runner.threads().min(series);
+    if !matches!(times, Times::Instants(_)) {
+        let kept = if settings.measure == Measure::Granger { 2 + size_of::<f64>() } else { 2 };
+        check_room::<u8>(rows.saturating_mul(kept * series + STEP_BYTES * at_once), "this scan")?;
+    }
     let preparer = Preparer { times, settings, every: grid(values, times, settings, runner)? };
     let prepare = |scratch: &mut Scratch, index, column: &mut [f64], kind| {
         settings.backend.run(
@@ -154,6 +163,7 @@ fn grid(
         return Ok(Some(every.as_micros() as i64));
     }
     let choices = map_columns(values, runner, |(), _, column| {
+        check_room_for_ticks(column, runner)?;
         let kind = settings.kind.unwrap_or_else(|| Guess::of(column).among(Kind::Prices));
         let (reading, _) = Reading::clean(kind, column);
         Ticks::new(instants, column, reading).grid(runner)
@@ -161,6 +171,13 @@ fn grid(
     let mut choices: Vec<i64> = choices.into_iter().flatten().collect();
     choices.sort_unstable();
     Ok(Some(choices.get(choices.len() / 2).copied().unwrap_or(DAY)))
+}
+
+/// Ticks may fill any share of the rows, so each series is checked as its turn comes.
+fn check_room_for_ticks(column: &[f64], runner: &Runner) -> Result<()> {
+    let ticks = column.iter().filter(|value| !value.is_nan()).count();
+    // Another thread may be about to take as much.
+    check_room::<[u8; TICK_BYTES]>(ticks * runner.threads().min(2), "this scan")
 }
 
 impl Preparer<'_> {
@@ -201,6 +218,7 @@ impl Preparer<'_> {
                 Steps::Dates(column.chunks(64).map(word).collect(), clock_of[index])
             }
             (Times::Instants(instants), Some(every)) => {
+                check_room_for_ticks(column, runner)?;
                 let observations = Ticks::new(instants, column, reading);
                 pause()?;
                 let steps = observations.steps(every, self.settings.lags_on(self.every));

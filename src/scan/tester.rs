@@ -3,6 +3,7 @@
 use super::Scan;
 use super::cmh::{Tally, Verdicts, verdicts};
 use super::lanes::LANES;
+use super::pairs::FEW;
 use super::planes::{Counts, Planes, count_singly, level};
 use super::schedule::Alignment;
 use super::strata::{Strata, Tallies};
@@ -71,6 +72,11 @@ impl Reader {
 }
 
 impl Tester {
+    /// The most memory that one takes for a target of so many `steps`, and `given` series.
+    pub fn bytes(steps: usize, given: usize) -> usize {
+        steps * (3 * size_of::<u32>() + size_of::<u16>() + FEW + 2 * given)
+    }
+
     /// Groups the target's windows, for [`Tester::test_planes`] if there is a timeline and for
     /// [`Tester::test_singly`] if not. Lag 0, the overlap, is judged against the target's last move.
     pub fn aim(

@@ -22,8 +22,13 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// `None` where counting pair by pair is cheaper: with few sources, or with targets, such as
-    /// ticks, that share few instants.
-    pub fn new(scan: &Scan, targets: Range<usize>, alignment: Alignment) -> Option<Self> {
+    /// ticks, that share few instants. Also `None` if planes would not leave `spare` bytes free.
+    pub fn new(
+        scan: &Scan,
+        targets: Range<usize>,
+        alignment: Alignment,
+        spare: usize,
+    ) -> Option<Self> {
         let sources = scan.series.len();
         let targets = &scan.series[targets];
         let steps: usize = targets.iter().map(|series| series.ranks.len()).sum();
@@ -40,6 +45,7 @@ impl Timeline {
             if opens.len() > most {
                 return None;
             }
+            check_room::<[i64; 3]>(instants.len() + opens.len(), "the timeline").ok()?;
             instants.extend(opens);
             // The stable sort merges two runs in linear time.
             instants.sort();
@@ -48,7 +54,7 @@ impl Timeline {
                 return None;
             }
         }
-        check_room::<u8>(2 * instants.len() * row_bytes, "the planes").ok()?;
+        check_room::<u8>(2 * instants.len() * row_bytes + spare, "the planes").ok()?;
         Some(Self { alignment, instants, planes: Vec::new() })
     }
 

@@ -2,9 +2,7 @@
 
 import multiprocessing
 import signal
-import subprocess
 import sys
-import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from markets import simulate
+from memory_cap import assert_refused, linux
 from scanning import dated
 from test_odd_arrays import CALLS, answer
 
@@ -38,6 +37,7 @@ LONG = {
     "scan": lambda: (preq.scan, noise(2500, 3000), 50),
     "scan of symbols": lambda: (preq.scan, symbols(3, 2500, 500)),
     "scan by Granger": lambda: (lambda x: preq.scan(x, estimator="granger"), noise(2500, 800)),
+    "profile": lambda: (preq.scan(noise(3_000_000, 2)).profile, "0", "1", 100),
     "directed_information": lambda: (preq.directed_information, *symbols(8, 2, 20_000_000), 2),
     "CTW": lambda: (preq.CTW(2, 30).update, symbols(2, 20_000_000)),
     "context_tree": lambda: (preq.context_tree, symbols(4, 30_000_000), 40),
@@ -108,47 +108,37 @@ def test_python_threads_agree(path):
             np.testing.assert_equal(found, expected)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+@linux
 def test_limits_are_refused_under_a_memory_cap():
-    script = """
-        import resource
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-        import numpy as np, prequential as preq
-        from prequential import conformal, ocm
-
-        rng = np.random.default_rng(0)
+    setup = """
         returns, bits = rng.normal(size=(100, 3)), rng.integers(0, 2, 500)
         wide = lambda rows, series: np.broadcast_to(rng.normal(size=(rows, 1)), (rows, series))
-        refused = [
-            "preq.scan(wide(100, 20_000))",
-            "preq.scan(wide(100, 9_000)).table",
-            "preq.scan(wide(100, 10**7), links_only=True)",
-            "preq.scan(np.broadcast_to(1.0, (2 * 10**9, 2)))",
-            "preq.scan(np.broadcast_to(1.0, (10**9, 2)))",
-            "preq.scan(returns, lags=10**6)",
-            "preq.scan(wide(100, 9), given=range(8))",
-            "preq.rolling_scan(wide(10**6, 2), 100, 1)",
-            "preq.CTW(10**9, 2)",
-            "preq.CTW(2, 10**9)",
-            "preq.context_tree(bits, 10**6)",
-            "preq.context_tree(bits, 5, top=10**9)",
-            "preq.directed_information(bits, bits, 10**6)",
-            "preq.lead_test(bits, bits, 10**6)",
-            "preq.lead_test(bits, bits, surrogates=10**12)",
-            "preq.granger(bits, bits, 10**6)",
-            "preq.KT(2).sample(10**13)",
-            "preq.denoise(bits, [[0.9, 0.1], [0.1, 0.9]], depth=60)",
-            "preq.universal_portfolio(1 + returns / 100, samples=10**10)",
-            "conformal.online(conformal.Ridge(), wide(10, 10**6), returns[:10, 0])",
-        ]
-        for call in refused:
-            try:
-                eval(call)
-                print(call)
-            except preq.InputError:
-                pass
+        many, zeros = np.arange(300), np.broadcast_to(np.uint8(0), 70_000_000)
     """
-    done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(script)], capture_output=True, text=True, timeout=60
-    )
-    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    calls = {
+        "preq.scan(wide(100, 20_000))": "links_only",
+        "preq.scan(wide(100, 9_000)).table": "memory",
+        "preq.scan(wide(100, 10**7), links_only=True)": "200000 series",
+        "preq.scan(ones(2 * 10**9, 2))": "1000000000 rows",
+        "preq.scan(ones(10**9, 2))": "memory",
+        "preq.scan(ones(4 * 10**7, 2))": "memory",
+        "preq.scan(ones(10**6, 1000))": "memory",
+        "preq.scan(returns, lags=10**6)": "lags",
+        "preq.scan(wide(100, 9), given=range(8))": "4",
+        "preq.rolling_scan(wide(10**6, 2), 100, 1)": "windows",
+        "preq.CTW(10**9, 2)": "65,536",
+        "preq.CTW(2, 10**9)": "1024",
+        "preq.context_tree(bits, 10**6)": "1024",
+        "preq.context_tree(bits, 5, top=10**9)": "1000",
+        "preq.directed_information(bits, bits, 10**6)": "1024",
+        "preq.directed_information(many, many)": "65536 pairs",
+        "preq.lead_test(bits, bits, 10**6)": "256",
+        "preq.lead_test(bits, bits, surrogates=10**12)": "surrogates",
+        "preq.lead_test(zeros, zeros)": "steps",
+        "preq.granger(bits, bits, 10**6)": "256",
+        "preq.KT(2).sample(10**13)": "memory",
+        "preq.denoise(bits, [[0.9, 0.1], [0.1, 0.9]], depth=60)": "depth",
+        "preq.universal_portfolio(1 + returns / 100, samples=10**10)": "samples",
+        "conformal.online(conformal.Ridge(), wide(10, 10**6), returns[:10, 0])": "features",
+    }
+    assert_refused(calls, setup)
