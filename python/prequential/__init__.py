@@ -4,7 +4,7 @@ import lazy_loader
 
 # `_forks` must note the first process before any fork. With it come NumPy and polars, so that a
 # first call pays only for its own part.
-from . import _arrays, _forks  # noqa: F401
+from . import _arrays, _core, _forks  # noqa: F401
 
 # The stub lists the public names. Each part is imported on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

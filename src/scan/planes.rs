@@ -7,6 +7,7 @@
 use std::hint::black_box;
 
 use super::ranks::{MISSING, part};
+use crate::Result;
 
 /// The sources in a block.
 pub(super) const BLOCK: usize = 256;
@@ -57,8 +58,8 @@ impl Planes {
         &mut self,
         sources: usize,
         instants: usize,
-        mut ranks_of: impl FnMut(usize, &mut Vec<u8>),
-    ) {
+        mut ranks_of: impl FnMut(usize, &mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         let (words, spare) = (words_for(sources), CACHE_LINE / size_of::<Word>());
         let Self { rows, missing, .. } = self;
         for (planes, len) in [(&mut *rows, PLANES * instants + spare), (&mut *missing, instants)] {
@@ -71,7 +72,7 @@ impl Planes {
         for byte in 0..sources.min(width) {
             bytes.iter_mut().for_each(|bytes| bytes.fill(0));
             for (bit, source) in (byte..sources).step_by(width).enumerate() {
-                ranks_of(source, &mut ranks);
+                ranks_of(source, &mut ranks)?;
                 ranks.iter_mut().for_each(|rank| *rank = level(*rank));
                 for (bytes, wanted) in bytes.iter_mut().zip([0, 1, 2, 3, level(MISSING)]) {
                     for (byte, &level) in bytes.iter_mut().zip(&ranks) {
@@ -92,6 +93,7 @@ impl Planes {
         let is_set = |plane: &[Word]| plane.iter().any(|&word| word != Word::default());
         self.any_missing = missing.chunks_exact(words).map(is_set).collect();
         (self.words, self.first) = (words, first);
+        Ok(())
     }
 
     /// Where each tile of rows ends.
@@ -262,7 +264,11 @@ mod tests {
             let steps: Vec<u32> = (0..steps).map(|_| rng.random_range(0..400)).collect();
             let (mut slow, mut fast) = ([[0; BLOCK]; LEVELS], [[9; BLOCK]; LEVELS]);
             count_singly(&levels, &steps, &mut slow);
-            planes.paint(sources, 400, |source, out| out.clone_from(&ranks[source]));
+            let ranks_of = |source: usize, out: &mut Vec<u8>| {
+                out.clone_from(&ranks[source]);
+                Ok(())
+            };
+            planes.paint(sources, 400, ranks_of).unwrap();
             for backend in Backend::available() {
                 backend.run(
                     #[inline(always)]

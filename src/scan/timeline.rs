@@ -73,11 +73,11 @@ impl Timeline {
                         |place, ranks| {
                             let source = (block.start + place, self.alignment, lag);
                             reader.read(scan, source, (&self.instants, None), ranks);
+                            runner.advance(0)
                         },
-                    );
+                    )
                 },
-            );
-            Ok(())
+            )
         })?;
         Ok(())
     }

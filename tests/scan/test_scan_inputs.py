@@ -182,3 +182,10 @@ def test_an_array_that_looks_transposed_is_pointed_out():
     returns = np.random.default_rng(0).normal(size=(300, 20))
     assert "transpose" in repr(preq.scan(returns.T))
     assert "transpose" not in repr(preq.scan(returns))
+
+
+def test_a_table_made_in_chunks_is_the_same(monkeypatch):
+    prices = simulate(0, 9, 300).prices
+    whole = preq.scan(prices).table
+    monkeypatch.setattr("prequential.leads._frames._CHUNK_ROWS", 7)
+    assert preq.scan(prices).table.equals(whole)

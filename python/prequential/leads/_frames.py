@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 ENDS = ("source", "target")
 _BLOCK_ROWS = 1 << 20
+# Ctrl-C waits for each call to polars, so the names of a huge table are made in chunks.
+_CHUNK_ROWS = 25_000_000
 
 
 def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
@@ -27,14 +29,23 @@ def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> 
     if "source" in columns:
         ends = [labels.gather(pl.Series(columns[end])) for end in ENDS]
     else:
-        count = len(names)
-        targets = labels.gather(pl.Series(np.arange(count, dtype=np.uint32).repeat(count - 1)))
-        # Between one series' own place and the next one's lie all the names, rotated.
-        twice = pl.concat([labels, labels], rechunk=True)
-        sources = pl.concat([twice.slice(first, count) for first in range(1, count)], rechunk=True)
-        ends = [sources, targets]
+        ends = _every_pair(labels)
     rest = {name: column for name, column in columns.items() if name not in ENDS}
     return pl.DataFrame(dict(zip(ENDS, ends, strict=True)) | rest)
+
+
+def _every_pair(labels: pl.Series) -> list[pl.Series]:
+    """The sources and the targets of all ordered pairs, target by target."""
+    count = len(labels)
+    places = np.arange(count, dtype=np.uint32).repeat(count - 1)
+    blocks = [slice(row, row + _CHUNK_ROWS) for row in range(0, len(places), _CHUNK_ROWS)]
+    targets = [labels.gather(pl.Series(places[rows])) for rows in blocks]
+    del places
+    # Between one series' own place and the next one's lie all the names, rotated.
+    twice = pl.concat([labels, labels], rechunk=True)
+    pieces = pl.concat([twice.slice(first, count) for first in range(1, count)], rechunk=False)
+    sources = [pieces[rows].rechunk() for rows in blocks]
+    return [pl.concat(chunks, rechunk=False) for chunks in (sources, targets)]
 
 
 def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:

@@ -312,7 +312,8 @@ impl LeadTarget {
             true => Cow::Borrowed(table),
             false => Cow::Owned(table.keeping(is_known)),
         });
-        let tables: Vec<_> = tables.collect();
+        let tables = tables.map(|table| runner.advance(0).map(|()| table));
+        let tables: Vec<_> = tables.collect::<Result<_>>()?;
         let (mut readings, mut tallies) = (Vec::new(), Tallies::default());
         for ((reach, table), words) in Reach::all(self.depth).zip(tables).zip(words) {
             let observed = table.observe(&words, &self.logs, &mut tallies);
