@@ -15,7 +15,7 @@ pub use hook::{AnyModel, Hook};
 use super::call::long_call;
 use super::symbols::Symbols;
 use crate::Runner;
-use crate::error::{Result, with_room, zeroed};
+use crate::error::{Result, with_room};
 use crate::ocm::{
     JunctionTree, Kernel, Outcome, Shuffler, Statistic, Summary, Transitions, reserve,
 };
@@ -116,13 +116,16 @@ impl Chain {
         seed: u64,
     ) -> PyResult<Bound<'py, PyArray1<Symbol>>> {
         let drawn = long_call(py, None, |runner| {
-            let mut drawn = zeroed(draws.saturating_mul(self.symbols.len()), "the sample")?;
+            let len = draws.saturating_mul(self.symbols.len());
+            let mut drawn = with_room(len, "the sample")?;
             let mut shuffler = Shuffler::new(&self.symbols, self.alphabet, self.order, runner)?;
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-            runner.begin(drawn.len());
-            for batch in drawn.chunks_mut(Shuffler::BATCH * self.symbols.len().max(1)) {
-                shuffler.draw(&mut rng, batch, runner)?;
-                runner.advance(batch.len())?;
+            runner.begin(len);
+            while drawn.len() < len {
+                let start = drawn.len();
+                drawn.resize(len.min(start + Shuffler::BATCH * self.symbols.len()), 0);
+                shuffler.draw(&mut rng, &mut drawn[start..], runner)?;
+                runner.advance(drawn.len() - start)?;
             }
             Ok(drawn)
         })?;
