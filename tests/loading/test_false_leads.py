@@ -113,6 +113,6 @@ def test_interpolated_weekends_do_not_lead(decimals):
 def test_real_or_repeated_weekends_are_kept():
     days = pd.date_range("2020-01-01", periods=1000)
     moves = np.random.default_rng(0).normal(0, 0.01, (1000, 3))
-    moves[days.dayofweek >= 5] *= [0.3, 0, 1]
+    moves[days.day_of_week >= 5] *= [0.3, 0, 1]
     notes = preq.scan(pd.DataFrame(100 * np.exp(moves.cumsum(axis=0)), days)).notes
     assert not any("interpolated" in note for note in notes)
