@@ -1,4 +1,4 @@
-//! A sort that uses a runner's threads, and that it can stop.
+//! A sort that uses a runner's threads and that it can stop, and a search of what is sorted.
 
 use std::cmp::Ordering;
 
@@ -38,9 +38,24 @@ pub(crate) fn sort_in_pieces<T: Send>(
     runner.map(pieces, sort).map(drop)
 }
 
+/// `partition_point`, where it is likely near the start: the search widens from there.
+pub(crate) fn near_partition_point<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    let mut reach = 0;
+    while items.get(reach).is_some_and(&is_before) {
+        reach = 2 * reach + 1;
+    }
+    items[..reach.min(items.len())].partition_point(is_before)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_widening_search_finds_every_point() {
+        let items: Vec<usize> = (0..40).collect();
+        assert!((0..=40).all(|point| near_partition_point(&items, |&at| at < point) == point));
+    }
 
     #[test]
     fn the_pieces_join_up() {

@@ -67,6 +67,11 @@ def real(value: Any, name: str) -> float:
     return float(array.item())
 
 
+def check_memory(size: int) -> None:
+    """Raises `MemoryError` now if `size` bytes are not free, where polars would later abort."""
+    np.empty(size, np.uint8)
+
+
 def whole(value: Any, name: str, least: int = 0) -> int:
     """`value` as an integer that is at least `least` and fits a machine word."""
     try:

@@ -217,7 +217,7 @@ def _from_objects(items: Sequence[Any] | NDArray[Any], name: str) -> Symbols:
 
 def _from_codes(codes: NDArray[Any], meanings: list[Any], name: str) -> Symbols:
     """From each step's place in `meanings`."""
-    if len(meanings) > MAX_ALPHABET + 1 or sum(m is not None for m in meanings) > MAX_ALPHABET:
+    if sum(meaning is not None for meaning in meanings) > MAX_ALPHABET:
         raise _too_many(name)
     meanings = [item.item() if isinstance(item, np.generic) else item for item in meanings]
     return Symbols(name, codes, np.arange(len(meanings), dtype=codes.dtype), meanings, 0)

@@ -7,7 +7,7 @@ use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::ocm::reserve;
 use crate::saved::Saved;
-use crate::sort::sort_by;
+use crate::sort::{near_partition_point, sort_by};
 use crate::symbols::{Gaps, MAX_ALPHABET, Sequence, Symbol, for_each_block};
 
 /// How many binary searches run together.
@@ -52,12 +52,7 @@ impl Calibration {
 
     /// The tail of a score that has this many held ones `below` it.
     fn tail_over(&self, below: usize, score: f64) -> Tail {
-        // Ties are mostly few, so their end is sought close by first.
-        let (rest, mut reach) = (&self.sorted[below..], 0);
-        while rest.get(reach) == Some(&score) {
-            reach = 2 * reach + 1;
-        }
-        let equal = rest[..reach.min(rest.len())].partition_point(|&held| held == score);
+        let equal = near_partition_point(&self.sorted[below..], |&held| held == score);
         Tail::of_counts(self.sorted.len() - below - equal, equal + 1, self.sorted.len() + 1)
     }
 

@@ -1,12 +1,13 @@
 //! A multiset of scores that ranks a new one in logarithmic time: a B-tree with counts.
 
-use std::hint::black_box;
+use std::mem::offset_of;
 
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::error::{Error, Result, ensure};
 use crate::ocm::reserve;
+use crate::simd::prefetch;
 
 const WIDTH: usize = 32;
 /// A restored node has this many entries, which leaves it room to grow.
@@ -46,13 +47,12 @@ impl Node {
         self.counts.iter().zip(masks).map(|(count, mask)| count & mask).sum()
     }
 
-    /// Reads from each cache line.
+    /// Asks for each cache line that a search reads.
     #[inline(always)]
-    fn touch(&self, is_leaf: bool) -> u64 {
-        let key = |at: usize| self.keys[at].to_bits();
-        let ends = |all: &[u32; WIDTH]| u64::from(all[0] ^ all[WIDTH / 2] ^ all[WIDTH - 1]);
-        let children = if is_leaf { 0 } else { ends(&self.children) };
-        self.len as u64 ^ key(7) ^ key(15) ^ key(23) ^ ends(&self.counts) ^ children
+    fn prefetch(&self, is_leaf: bool) {
+        let bytes = if is_leaf { offset_of!(Self, children) } else { size_of::<Self>() };
+        let start = std::ptr::from_ref(self).cast::<u8>();
+        (0..bytes).step_by(64).chain([bytes - 1]).for_each(|at| prefetch(start.wrapping_add(at)));
     }
 
     fn insert(&mut self, place: usize, key: f64, count: u32, child: Option<u32>) {
@@ -101,7 +101,7 @@ impl Ranks {
         size_of_val(&self.nodes[..])
     }
 
-    /// Reads the nodes that each score leads to in its tree. They go down a level at a time
+    /// Asks for the nodes that each score leads to in its tree. They go down a level at a time
     /// together, so their cache misses overlap, where one score's must wait for each other.
     pub fn prefetch<'a>(coming: impl Iterator<Item = (&'a Self, f64)>) {
         let start = |(ranks, score): (&'a Self, f64)| {
@@ -118,7 +118,7 @@ impl Ranks {
             });
             // The levels further up stay in the cache.
             for &(_, _, node, height) in paths.iter().filter(|path| path.3 <= 1) {
-                black_box(node.touch(height == 0));
+                node.prefetch(height == 0);
             }
         }
     }

@@ -163,7 +163,7 @@ fn grid(
         return Ok(Some(every.as_micros() as i64));
     }
     let choices = map_columns(values, runner, |(), _, column| {
-        check_room_for_ticks(column, runner)?;
+        check_room_for_ticks(column.iter().filter(|value| !value.is_nan()).count(), runner)?;
         let kind = settings.kind.unwrap_or_else(|| Guess::of(column).among(Kind::Prices));
         let (reading, _) = Reading::clean(kind, column);
         Ticks::new(instants, column, reading).grid(runner)
@@ -174,8 +174,7 @@ fn grid(
 }
 
 /// Ticks may fill any share of the rows, so each series is checked as its turn comes.
-fn check_room_for_ticks(column: &[f64], runner: &Runner) -> Result<()> {
-    let ticks = column.iter().filter(|value| !value.is_nan()).count();
+fn check_room_for_ticks(ticks: usize, runner: &Runner) -> Result<()> {
     // Another thread may be about to take as much.
     check_room::<[u8; TICK_BYTES]>(ticks * runner.threads().min(2), "this scan")
 }
@@ -218,7 +217,7 @@ impl Preparer<'_> {
                 Steps::Dates(column.chunks(64).map(word).collect(), clock_of[index])
             }
             (Times::Instants(instants), Some(every)) => {
-                check_room_for_ticks(column, runner)?;
+                check_room_for_ticks(observed, runner)?;
                 let observations = Ticks::new(instants, column, reading);
                 pause()?;
                 let steps = observations.steps(every, self.settings.lags_on(self.every));

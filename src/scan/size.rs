@@ -7,6 +7,7 @@ use super::schedule::Schedule;
 use super::series::Series;
 use crate::error::with_room;
 use crate::simd::Backend;
+use crate::sort::near_partition_point;
 use crate::stats::Regression;
 use crate::{Result, Runner};
 
@@ -86,12 +87,7 @@ impl Market {
     fn during(&self, ends: &[i64]) -> Vec<f64> {
         let (mut before, mut rest) = ((0.0, 0), &self.0[..]);
         let mean = |end: &i64| {
-            // The next total is seldom far, so the search widens from where the last one was.
-            let mut reach = 2;
-            while rest.get(reach).is_some_and(|total| total.0 < *end) {
-                reach *= 4;
-            }
-            rest = &rest[rest[..reach.min(rest.len())].partition_point(|total| total.0 < *end)..];
+            rest = &rest[near_partition_point(rest, |total| total.0 < *end)..];
             let (_, sum, count) = rest[0];
             let (earlier_sum, earlier_count) = std::mem::replace(&mut before, (sum, count));
             (sum - earlier_sum) / (count - earlier_count).max(1) as f64

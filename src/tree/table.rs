@@ -2,7 +2,7 @@
 
 use super::counts::{Layout, Span};
 use crate::Runner;
-use crate::error::{Result, check_room};
+use crate::error::{Result, zeroed};
 use crate::predict::TreePrior;
 use crate::symbols::Symbol;
 
@@ -26,9 +26,7 @@ impl Table {
         let most = len.saturating_mul(CELLS_PER_SYMBOL).clamp(256, u32::MAX as usize);
         let size = alphabet.checked_pow(depth + 1).filter(|&size| size <= most);
         let Some(size) = size.filter(|_| u32::try_from(len).is_ok()) else { return Ok(None) };
-        // Zeroed memory costs nothing until it is written, but asking for too much of it aborts.
-        check_room::<u32>(size, "the table of counts")?;
-        let cells = vec![0; size];
+        let cells = zeroed(size, "the table of counts")?;
         let widths = (1..=depth + 1).rev().map(|digits| alphabet.pow(digits)).collect();
         Ok(Some(Self { alphabet, cells, widths, context: 0 }))
     }

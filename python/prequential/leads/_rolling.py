@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from .._arrays import whole
+from .._arrays import check_memory, whole
 from ..errors import InputError, LimitError
 from . import _words
 from ._input import Input
@@ -110,7 +110,7 @@ def rolling_scan(data: Any, window: int, step: int | None = None, **options: Any
     if windows > MAX_WINDOWS or windows * kept > MAX_ROWS:
         raise LimitError(f"{too_many}; raise step")
     try:
-        np.empty(windows * kept * ROW_BYTES, np.uint8)
+        check_memory(windows * kept * ROW_BYTES)
     except MemoryError:
         raise LimitError(f"{too_many} for the memory available; raise step") from None
     stops = [*range(window, rows, step), rows]

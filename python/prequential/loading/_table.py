@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import check_memory
 from .._text import printable
 from ..errors import InputError
 
@@ -134,8 +135,8 @@ def quoted(value: object) -> str:
 
 
 def check_room(cells: int, text_bytes: int = 0) -> None:
-    """Raises `MemoryError` now if there is no room to read `cells`, where polars would abort."""
-    np.empty(cells * _CELL_BYTES + text_bytes, np.uint8)
+    """Raises `MemoryError` if there is no room to read `cells`."""
+    check_memory(cells * _CELL_BYTES + text_bytes)
 
 
 def is_frame(data: object) -> bool:

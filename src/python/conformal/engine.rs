@@ -72,7 +72,7 @@ impl Engine {
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyBytes>, Option<Py<PyAny>>)> {
-        // Some models are copied into the form in which they are stored.
+        // The bytes take about as much as a copy, so refuse now what would fail after writing most.
         self.0.check_room(1)?;
         Ok((pickled(py, &self.0)?.0, self.hook(py)))
     }
