@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import prequential as preq
-from prequential.loading import _aligning, _paths
+from prequential.loading import _panel, _paths
 
 
 def bars(first=13, last=20, level=10.0, header="Date,Close", row="2024-03-{day},{price}"):
@@ -259,7 +259,7 @@ def test_limits(load, monkeypatch):
     monkeypatch.setattr(_paths, "MOST_UNPACKED_BYTES", 100)
     with pytest.raises(preq.LimitError, match="unpack it first"):
         load(gzip.compress(bars().encode()))
-    monkeypatch.setattr(_aligning, "MOST_CELLS", 15)
+    monkeypatch.setattr(_panel, "MOST_CELLS", 15)
     with pytest.raises(preq.LimitError, match="2 series at 8 distinct times"):
         load({"x.csv": bars(), "y.csv": bars()})
 

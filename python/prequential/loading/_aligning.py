@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
 from pathlib import PurePath
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from .._text import printable
-from ..errors import InputError, LimitError
-from ._table import Block, quoted
+from ..errors import InputError
+from ._markets import check_one_zone, in_own_zones
+from ._panel import Observations, Sparse, dense_frame
+from ._table import Block, Options, quoted
 from ._zones import Times, weekday
 
-MOST_CELLS = 1_000_000_000
+_STRETCH = 1 << 17
 
 _AXES = {
     "date": ("daily bars", pl.Date()),
@@ -122,88 +123,77 @@ def _date_by_period_end(blocks: list[Block], notes: list[str]) -> list[Block]:
     return moved
 
 
-def align(blocks: list[Block], duplicates: str | None, notes: list[str]) -> pl.DataFrame:
-    """The frame of a `Panel`. Series of one name are joined."""
-    dtype = _AXES[blocks[0].axis][1]
+def align(blocks: list[Block], options: Options, notes: list[str]) -> pl.DataFrame | Sparse:
+    """The data of a `Panel`. Series of one name are joined."""
     first = blocks[0]
-    if len(blocks) == 1 and first.codes is None and _ascends(first.times):
-        return _frame(first.times, dtype, first.names, first.values)
-    names = list(dict.fromkeys(name for block in blocks for name in block.names))
-    places = {name: place for place, name in enumerate(names)}
-    axis, rows_of = _union([block.times for block in blocks])
-    if len(axis) * len(names) > MOST_CELLS:
-        raise LimitError(
-            f"{len(names):,} series at {len(axis):,} distinct times make more than "
-            f"{MOST_CELLS:,} cells; load fewer series, or sample ticks to bars first"
-        )
-    matrix = np.full((len(names), len(axis)), np.nan)
-    cells = matrix.reshape(-1)
-    written: set[str] = set()
-    for block, rows in zip(blocks, rows_of, strict=True):
-        fresh = written.isdisjoint(block.names)
-        written.update(block.names)
-        if fresh and block.codes is None and _ascends(rows):
-            for name, values in zip(block.names, block.values, strict=True):
-                matrix[places[name]][rows] = values
-            continue
-        starts = np.array([places[name] for name in block.names]) * len(axis)
-        if block.codes is None:
-            targets, values = (starts[:, None] + rows).ravel(), block.values.ravel()
-        else:
-            targets, values = starts[block.codes] + rows, block.values[0]
-        if (absent := np.isnan(values)).any():
-            targets, values = targets[~absent], values[~absent]
-        before = None if fresh else cells[targets]
-        cells[targets] = values
-        if len(blocks) == 1 and len(values) + np.isnan(cells).sum() == len(cells):
-            continue  # Every value has a cell of its own.
-        after = cells[targets]
-        if np.array_equal(after, values) and (before is None or np.isnan(before).all()):
-            continue
-        other = after if before is None else np.where(np.isnan(before), after, before)
-        clashes = ~np.isclose(other, values, rtol=1e-9, atol=0)
-        if not clashes.any():
-            continue
-        if duplicates == "error" or not (block.ticks or duplicates):
-            at = int(np.argmax(clashes))
-            series, row = divmod(int(targets[at]), len(axis))
-            time = pl.Series(axis[row : row + 1]).cast(dtype)[0]
-            raise InputError(
-                f"{file_name(block) + ': ' if block.source else ''}conflicting duplicate "
-                f"timestamps: {quoted(names[series])} is both {values[at]} and {other[at]} at "
-                f'{time}; correct it, pass duplicates="last", or name the column that tells the '
-                "rows apart with ticker="
-            )
-        # NumPy does not promise which of several writes to one cell stays.
-        contested = np.flatnonzero(np.isin(targets, targets[clashes]))[::-1]
-        last = contested[np.unique(targets[contested], return_index=True)[1]]
-        cells[targets[last]] = values[last]
-        notes.append("Of values that share a timestamp, the last was kept.")
-    return _frame(axis, dtype, names, matrix)
+    dtype = _AXES[first.axis][1]
+    is_intraday = first.axis in ("utc", "naive")
+    if len(blocks) == 1 and first.codes is None and not is_intraday and _ascends(first.times):
+        return dense_frame(first.times, dtype, first.names, first.values)
+    parts = defaultdict(list)
+    for block in blocks:
+        for name, own in zip(block.names, observations(block), strict=True):
+            parts[name].append((block, own))
+    series = {name: _joined(name, parts.pop(name), options, notes) for name in list(parts)}
+    if first.axis == "naive" and options.zone == "local":
+        series, dtype = in_own_zones(series), _AXES["utc"][1]
+        notes.append("Times with no zone were read in that of each ticker's market.")
+    elif first.axis == "naive":
+        check_one_zone(series)
+        notes.append("The times name no zone, and were kept as written.")
+    return Sparse(series, dtype) if is_intraday else Sparse(series, dtype).frame()
 
 
 def _ascends(times: Times) -> bool:
     return bool((times[1:] > times[:-1]).all())
 
 
-def _union(columns: list[Times]) -> tuple[Times, Iterator[Times]]:
-    """The distinct times in order, and where each column's times fall among them."""
-    low, high = min(times.min() for times in columns), max(times.max() for times in columns)
-    if int(high) - int(low) < 1 << 22:
-        present = np.zeros(high - low + 1, dtype=np.bool_)
-        for times in columns:
-            present[times - low] = True
-        rows = np.cumsum(present) - 1
-        return np.flatnonzero(present) + low, (rows[times - low] for times in columns)
-    ordered = np.sort(np.concatenate(columns))
-    axis = ordered[np.append(True, ordered[1:] > ordered[:-1])]
-    return axis, (np.searchsorted(axis, times) for times in columns)
+def observations(block: Block) -> list[Observations]:
+    """The rows of each series of a block, in their order."""
+    if block.codes is None:
+        return [(block.times, values) for values in block.values]
+    count = len(block.names)
+    # A counting sort, a stretch at a time, stays in the cache and needs no index of every row.
+    stretches = [slice(at, at + _STRETCH) for at in range(0, len(block.times), _STRETCH)]
+    sizes = [np.bincount(block.codes[rows], minlength=count) for rows in stretches]
+    ends = np.sum(sizes, axis=0).cumsum()
+    free = np.append(0, ends[:-1])
+    times, values = np.empty(len(block.times), np.int64), np.empty(len(block.times))
+    for rows, size in zip(stretches, sizes, strict=True):
+        order = np.argsort(block.codes[rows].astype(np.min_scalar_type(count)), kind="stable")
+        places = np.repeat(free - (size.cumsum() - size), size) + np.arange(len(order))
+        times[places], values[places] = block.times[rows][order], block.values[0, rows][order]
+        free += size
+    return list(zip(np.split(times, ends[:-1]), np.split(values, ends[:-1]), strict=True))
 
 
-def _frame(
-    times: Times, dtype: pl.DataType, names: list[str], values: NDArray[np.float64]
-) -> pl.DataFrame:
-    cells = pl.Series(values.ravel(), nan_to_null=True)
-    rows = len(times)
-    series = [cells.slice(place * rows, rows).alias(name) for place, name in enumerate(names)]
-    return pl.DataFrame([pl.Series("time", times).cast(dtype), *series])
+def _joined(
+    name: str, parts: list[tuple[Block, Observations]], options: Options, notes: list[str]
+) -> Observations:
+    """One series in order of time, with one value at each."""
+    times, values = parts[0][1]
+    if len(parts) > 1:
+        times, values = (np.concatenate([own[side] for _, own in parts]) for side in (0, 1))
+    if _ascends(times):
+        return times, values
+    # Among rows of one time, blanks go first, so that the last value is the one kept.
+    order = np.argsort(~np.isnan(values), kind="stable")
+    order = order[np.argsort(times[order], kind="stable")]
+    times, values = times[order], values[order]
+    repeated = times[1:] == times[:-1]
+    clashes = np.flatnonzero(repeated & (np.abs(np.diff(values)) > 1e-9 * np.abs(values[1:])))
+    if len(clashes):
+        at = clashes[0]
+        ends = np.cumsum([len(own[0]) for _, own in parts])
+        block = parts[np.searchsorted(ends, order[at + 1], side="right")][0]
+        if options.duplicates == "error" or not (block.ticks or options.duplicates):
+            time = pl.Series(times[at : at + 1]).cast(_AXES[block.axis][1])[0]
+            raise InputError(
+                f"{file_name(block) + ': ' if block.source else ''}conflicting duplicate "
+                f"timestamps: {quoted(name)} is both {values[at]} and {values[at + 1]} at "
+                f'{time}; correct it, pass duplicates="last", or name the column that tells the '
+                "rows apart with ticker="
+            )
+        notes.append("Of values that share a timestamp, the last was kept.")
+    last = np.append(~repeated, True)
+    return times[last], values[last]

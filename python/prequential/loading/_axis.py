@@ -22,9 +22,9 @@ def settle_axis(
     local, offsets = stamps.local, stamps.offsets
     if stamps.counts:
         return "step", local, []
-    days = local // DAY
-    if np.array_equal(days * DAY, local):
-        return "date", days, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
+    zone = None if zone == "local" else zone
+    if not (local[:100] % DAY).any() and not (local % DAY).any():
+        return "date", local // DAY, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
     if offsets is not None and zone is not None:
         instants = local - offsets
         wall = as_series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
@@ -33,10 +33,10 @@ def settle_axis(
     if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
         return "date", daily, [_LOCAL_NOTE if np.array_equal(daily, local // DAY) else _EVE_NOTE]
     if offsets is not None:
-        return "utc", local - offsets, []
+        return "utc", local - offsets if offsets.any() else local, []
     if zone is not None:
         return "utc", in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
-    return "naive", local, ["The times name no zone, and were kept as written."]
+    return "naive", local, []
 
 
 def daily_columns(
@@ -107,13 +107,13 @@ def _trading_dates(local: Times, offsets: Times | None, *, trust: bool) -> Times
     utc_clock = instants % DAY
     if (utc_clock == 0).any() and np.isin(utc_clock, (0, 23 * HOUR)).all():
         return (instants + HOUR) // DAY
-    if trust or (clock % (HOUR // 2)).any():
+    if trust:
         return days
-    # In UTC, midnight anywhere east of Greenwich falls between 11:00 and 24:00 the day before.
-    if offsets is None:
-        # With no zone, it may be the close of a market that trades from Sunday to Thursday.
-        moved = days + ((clock >= 15 * HOUR) & (clock != 35 * HOUR // 2))
-    else:
-        moved = days + (clock >= (18 if offsets.any() else 11) * HOUR)
-    weekends = [int((weekday(dates) >= 5).sum()) for dates in (days, moved)]
-    return moved if 2 * weekends[1] < weekends[0] else days
+    # In UTC, midnight east of Greenwich falls on a whole hour of the day before, or at 18:30.
+    # Noon is also when Riyadh closes, but only Auckland moves to 11:00 in its summer.
+    earliest = 15 if offsets is None else 18 if offsets.any() else 11
+    is_midnight = (clock >= earliest * HOUR) & ((clock % HOUR == 0) | (clock == 37 * HOUR // 2))
+    if is_midnight.mean() < 0.9 or (clock == 12 * HOUR).all():
+        return days
+    weekends = [int((weekday(dates) >= 5).sum()) for dates in (days, days + 1)]
+    return days + is_midnight if weekends[1] < 0.6 * weekends[0] else days

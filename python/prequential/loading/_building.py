@@ -27,7 +27,7 @@ from ._zones import check_zone
 
 
 def build(data: Any, options: Options) -> Panel:
-    if options.zone is not None:
+    if options.zone is not None and options.zone != "local":
         check_zone(options.zone)
     paths = as_paths(data)
     return _from_frames(data, options) if paths is None else _from_paths(paths, options)
@@ -84,7 +84,7 @@ def _panel(blocks: list[Block], options: Options, lesser: set[str], strays: list
     notes = _merged_notes(blocks)
     kind = options.kind or _stated_kind(blocks)
     blocks = settle_names(check_alike(blocks, options.bar_times, notes), notes)
-    frame = align(blocks, options.duplicates, notes)
+    frame = align(blocks, options, notes)
     return Panel(frame, dict.fromkeys(notes + closing_notes), kind, _stamped_closes(blocks))
 
 

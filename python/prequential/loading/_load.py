@@ -62,7 +62,8 @@ def load(
         kind: "prices", "returns", "relatives" or "symbols".
         units: "percent" divides the values by 100, and "plain" never does.
         date_order: "dmy", "mdy" or "ymd".
-        zone: The zone of times that name none, and of daily bars stamped in UTC.
+        zone: The zone of times that name none, and of daily bars stamped in UTC. "local" reads
+            intraday times in the zone of each ticker's market.
         bar_times: Whether an intraday bar is stamped with its "start", and must be moved to its
             end, or with its "end". It is needed only to mix bars of different lengths.
         duplicates: For two values at one time, "last" or "error". By default ticks keep the

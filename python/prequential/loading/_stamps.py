@@ -79,6 +79,8 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
     if dtype == pl.Date:
         return Stamps(_scaled(column.to_numpy().view(np.int64), DAY))
     if isinstance(dtype, pl.Datetime):
+        if dtype.time_zone == "UTC":
+            return Stamps(_micros(column), np.zeros(len(column), dtype=np.int64))
         local = _micros(column.dt.replace_time_zone(None))
         return Stamps(local, None if dtype.time_zone is None else local - _micros(column))
     if dtype.is_numeric():

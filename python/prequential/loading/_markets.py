@@ -1,0 +1,53 @@
+"""Intraday times that name no zone, from tickers whose markets lie in different ones."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..errors import InputError
+from ._panel import Observations
+from ._table import quoted
+from ._zones import DAY, in_zone
+
+
+def _zone_of(market: str) -> str:
+    from ..leads._calendars import _calendar_rules
+
+    return market.split()[-1] if " " in market else str(_calendar_rules(market)[1].tz)
+
+
+def _markets(series: dict[str, Observations]) -> dict[str, str]:
+    from ..leads._tickers import close_of
+
+    return {name: market for name in series if (market := close_of(name))}
+
+
+def check_one_zone(series: dict[str, Observations]) -> None:
+    """Each in its own local time, the western market would seem to lead."""
+    examples = {market: name for name, market in reversed(_markets(series).items())}
+    if len(examples) < 2:
+        return
+    times = next(iter(series.values()))[0]
+    noons = np.unique(times[:: len(times) // 50 + 1] // DAY) * DAY + DAY // 2
+    by_clock = {in_zone(noons, None, _zone_of(m)).tobytes(): name for m, name in examples.items()}
+    if len(by_clock) > 1:
+        a, b = sorted(by_clock.values())[:2]
+        raise InputError(
+            f"{quoted(a)} and {quoted(b)} trade in different zones, and their times name none; "
+            'pass zone="local" if each is in its own market\'s time, or zone="UTC" or the like if '
+            "all are in one"
+        )
+
+
+def in_own_zones(series: dict[str, Observations]) -> dict[str, Observations]:
+    markets = _markets(series)
+    if unknown := [name for name in series if name not in markets]:
+        raise InputError(
+            f"the name {quoted(unknown[0])} does not show its market; load it by itself and pass "
+            'zone="Europe/London" or the like'
+        )
+    zones = {market: _zone_of(market) for market in set(markets.values())}
+    return {
+        name: (in_zone(times, None, zones[markets[name]]), values)
+        for name, (times, values) in series.items()
+    }
