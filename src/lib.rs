@@ -17,6 +17,7 @@
 //! can stop them, and never changes a result.
 
 mod error;
+mod linear;
 mod runner;
 pub mod saved;
 pub mod simd;

@@ -56,10 +56,14 @@ pub trait Saved: Serialize + DeserializeOwned {
         let ((found, version), body): ((&str, u32), _) =
             postcard::take_from_bytes(body).map_err(|_| damaged())?;
         ensure!(found == name, Format, "this is a saved {found}, not a {name}");
+        let remedy = match version < Self::VERSION {
+            true => "it was only for transport, so make it again",
+            false => "upgrade prequential to open it",
+        };
         ensure!(
             version == Self::VERSION,
             Format,
-            "this {name} has format version {version}; upgrade prequential to open it"
+            "this {name} has format version {version}; {remedy}"
         );
         let reader = Reader { rest: body, unwatched: 0, runner };
         let state = Self::deserialize(&mut postcard::Deserializer::from_flavor(reader));

@@ -8,7 +8,7 @@
 pub struct Backend(Level);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Level {
+pub(crate) enum Level {
     /// The target's baseline, which includes SSE2 on x86-64 and NEON on AArch64.
     Portable,
     #[cfg(target_arch = "x86_64")]
@@ -27,6 +27,7 @@ impl Backend {
             let avx2 = avx2 && has!("popcnt") && has!("lzcnt");
             let avx512 =
                 has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+            let avx512 = avx512 && has!("avx512vnni");
             [avx2.then_some(Level::Avx2), (avx2 && avx512).then_some(Level::Avx512)]
         };
         #[cfg(not(target_arch = "x86_64"))]
@@ -43,6 +44,11 @@ impl Backend {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512 => "avx512",
         }
+    }
+
+    /// For kernels that are written once for each instruction set.
+    pub(crate) fn level(self) -> Level {
+        self.0
     }
 
     /// Runs `kernel` with this back end's instructions. Only inlined code gains them, so mark the
@@ -88,7 +94,9 @@ fn with_avx2<T>(kernel: impl FnOnce() -> T) -> T {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512bw,avx512dq,avx512vl")]
+#[target_feature(
+    enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"
+)]
 fn with_avx512<T>(kernel: impl FnOnce() -> T) -> T {
     kernel()
 }

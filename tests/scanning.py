@@ -29,6 +29,14 @@ def dated(values, names=None):
     return frame.insert_column(0, pl.Series("date", weekdays(len(values))))
 
 
+def as_given(market, series=None):
+    """The first `series` of a market of `hard_markets`, with its times if it has any."""
+    values = market.values[:, :series]
+    if market.times is None:
+        return values
+    return dated(values).with_columns(date=pl.Series(market.times))
+
+
 def tick_streams(seed, rates=(1.0, 0.1), delay=0.0, bounce=0.0, seconds=86_400):
     """Streams "a" and "b" of one efficient price, trading `rates` times a second; "b" is late."""
     rng = np.random.default_rng(seed)

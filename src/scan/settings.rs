@@ -1,11 +1,13 @@
 //! What a scan is asked to do.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
-use super::panel::SECOND;
+use super::clean::kind::Kind;
+use super::clean::reading::Reading;
+use super::input::SECOND;
 use crate::Result;
 use crate::error::ensure;
 use crate::information::Estimator;
@@ -13,8 +15,13 @@ use crate::simd::Backend;
 
 /// The most lags that a scan tests.
 pub const MAX_LAGS: usize = 100;
-/// The most series that a scan conditions on. Each one multiplies the strata.
+/// The most series that a scan conditions on. Each one is a further regression on every target.
 pub const MAX_GIVEN: usize = 4;
+/// The fewest series for the size channel. With fewer, their mean is mostly the source and the
+/// target themselves.
+pub const MIN_MARKET: usize = 5;
+/// The most rows that make one step.
+const MAX_HORIZON: usize = 100_000;
 
 /// What about the target is predicted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,7 +36,7 @@ pub enum Channel {
 /// Where a scan's `bits` come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Measure {
-    /// The test's own counts.
+    /// The test's own sums.
     #[default]
     Counts,
     /// The lagged context-tree estimate, with `lags` as its depth.
@@ -52,6 +59,17 @@ pub struct Settings {
     pub channel: Channel,
     /// Series whose past every test conditions on, such as the market.
     pub given: Vec<usize>,
+    /// The series to test as sources, or `None` for all.
+    pub sources: Option<Vec<usize>>,
+    /// The series to test as targets, or `None` for all but the signals.
+    pub targets: Option<Vec<usize>>,
+    /// Series such as volume, which are read as levels and are only ever sources.
+    pub signals: Vec<usize>,
+    /// How many rows, or steps of the grid, make one step: 5 finds weekly leads in daily prices.
+    pub horizon: usize,
+    /// Each series' reading, in place of `kind`, as [`readings`](super::readings) found it on a
+    /// longer history.
+    pub readings: Option<Vec<Reading>>,
     /// Where `bits` come from.
     pub measure: Measure,
     /// The seed of the surrogates that sparse tables of symbols need.
@@ -73,6 +91,11 @@ impl Default for Settings {
             kind: None,
             channel: Channel::default(),
             given: Vec::new(),
+            sources: None,
+            targets: None,
+            signals: Vec::new(),
+            horizon: 1,
+            readings: None,
             measure: Measure::default(),
             seed: 0,
             every: None,
@@ -84,20 +107,20 @@ impl Default for Settings {
 
 impl Settings {
     /// The lags, leaving aside any added for ticks.
-    pub(super) fn depth(&self) -> usize {
+    pub(crate) fn depth(&self) -> usize {
         self.lags.unwrap_or(3)
     }
 
     /// The lags on a grid of `every` microseconds. Busy markets get a fine grid, on which three
     /// lags would miss the usual delays between venues.
-    pub(super) fn lags_on(&self, every: Option<i64>) -> usize {
+    pub(crate) fn lags_on(&self, every: Option<i64>) -> usize {
         match (self.lags, self.every, every) {
             (None, None, Some(every)) => ((20 * SECOND / every) as usize).clamp(self.depth(), 40),
             _ => self.depth(),
         }
     }
 
-    pub(super) fn check(&self, series: usize) -> Result<()> {
+    pub(crate) fn check(&self, series: usize) -> Result<()> {
         let (lags, Self { fdr, given, .. }) = (self.depth(), self);
         ensure!(lags >= 1, "lags must be at least 1; lag 1 means one step");
         ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
@@ -112,10 +135,32 @@ impl Settings {
             (self.measure, self.channel) != (Measure::Granger, Channel::Size),
             "Granger's test is of returns, not of their size; leave out estimator or channel"
         );
-        for (place, index) in given.iter().enumerate() {
-            ensure!(*index < series, "given names series {index}, but there are only {series}");
-            ensure!(!given[..place].contains(index), "given names series {index} twice");
+        ensure!(
+            (1..=MAX_HORIZON).contains(&self.horizon),
+            "horizon must be from 1 to {MAX_HORIZON} steps, not {}",
+            self.horizon
+        );
+        ensure!(
+            self.readings.as_ref().is_none_or(|readings| readings.len() == series),
+            "readings must have one entry for each of the {series} series"
+        );
+        for (role, list) in [
+            ("given", Some(given)),
+            ("sources", self.sources.as_ref()),
+            ("targets", self.targets.as_ref()),
+            ("signals", Some(&self.signals)),
+        ] {
+            let mut seen = HashSet::new();
+            for &index in list.into_iter().flatten() {
+                ensure!(index < series, "{role} names series {index}, but there are only {series}");
+                ensure!(seen.insert(index), "{role} names series {index} twice");
+            }
         }
+        let signals: HashSet<_> = self.signals.iter().collect();
+        ensure!(
+            !self.targets.iter().flatten().any(|target| signals.contains(target)),
+            "a signal is only a source; leave it out of targets, or out of signals"
+        );
         Ok(())
     }
 }

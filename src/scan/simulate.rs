@@ -4,7 +4,7 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::{StandardNormal, StudentT};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::Shape;
+use super::encode::statistic::Shape;
 
 /// Simulated prices, and the links that were planted in them.
 #[derive(Clone, Debug)]

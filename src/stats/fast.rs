@@ -1,12 +1,12 @@
-//! Elementary functions and chi-square tails without branches or calls, so that loops over them
+//! Elementary functions and the normal tail without branches or calls, so that loops over them
 //! vectorise. Each is tested against `libm` or `statrs`.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 /// [`ln_ratio_near_one`] holds while neither number is more than this times the other.
 pub const LN_RATIO_RANGE: f64 = 1.25;
-/// Tails stop falling at this statistic, near 1e-300.
-const LARGEST_STATISTIC: f64 = 1370.0;
+/// Tails stop falling at this squared z, near 1e-300.
+const LARGEST_SQUARE: f32 = 1370.0;
 
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
@@ -89,16 +89,11 @@ fn scaled_normal_tail(z: f64) -> f64 {
     )
 }
 
-/// P(X > x) for X chi-square with 1 to 4 degrees of `freedom`, to a relative 1e-7 for the square
-/// root that `f32` gives. With none it is 1.
+/// P(Z² > square) for a standard normal Z, to a relative 1e-7 for the root that `f32` gives.
 #[inline(always)]
-pub fn chi_square_tail(x: f32, freedom: f32) -> f64 {
-    let root =
-        f64::from(if x < LARGEST_STATISTIC as f32 { x } else { LARGEST_STATISTIC as f32 }.sqrt());
-    let half = 0.5 * root * root;
-    let odd = scaled_normal_tail(root) + if freedom == 3.0 { FRAC_2_PI.sqrt() * root } else { 0.0 };
-    let even = if freedom == 4.0 { 1.0 + half } else { 1.0 };
-    exp(-half) * if (freedom == 1.0) | (freedom == 3.0) { odd } else { even }
+pub fn normal_tail(square: f32) -> f64 {
+    let root = f64::from(if square < LARGEST_SQUARE { square } else { LARGEST_SQUARE }.sqrt());
+    exp(-0.5 * root * root) * scaled_normal_tail(root)
 }
 
 #[cfg(test)]
@@ -125,11 +120,9 @@ mod tests {
 
     #[test]
     fn tails_match_statrs() {
-        for freedom in [1.0, 2.0, 3.0, 4.0] {
-            for root in (0..37 * 16).map(|step| step as f32 / 16.0) {
-                let exact = ChiSquared::new(freedom.into()).unwrap().sf((root * root).into());
-                assert_close(chi_square_tail(root * root, freedom), exact, 1e-7);
-            }
+        for root in (0..37 * 16).map(|step| step as f32 / 16.0) {
+            let exact = ChiSquared::new(1.0).unwrap().sf((root * root).into());
+            assert_close(normal_tail(root * root), exact, 1e-7);
         }
     }
 }

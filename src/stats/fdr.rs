@@ -11,6 +11,7 @@ const SHIFT: u32 = 52 - 7;
 const FIRST: u64 = (1.0f64.to_bits() >> SHIFT) - (32 << 7);
 /// The bucket of exactly 1. NaN falls in the one after it.
 const LAST: usize = 32 << 7;
+const BUCKETS: usize = LAST + 2;
 const CHUNK: usize = 1 << 15;
 
 fn bucket(p: f64) -> usize {
@@ -32,65 +33,79 @@ fn lower_edge(bucket: usize) -> f64 {
 /// ```
 pub fn benjamini_hochberg(p: &[f64], runner: &Runner) -> Result<Vec<f64>> {
     ensure!(p.iter().all(|p| p.is_nan() || (0.0..=1.0).contains(p)), "p-values must be in [0, 1]");
-    benjamini_hochberg_among(p, 0, runner)
+    let tests = p.iter().filter(|p| !p.is_nan()).count();
+    benjamini_hochberg_within(p, &zeroed(p.len(), "the q-values")?, tests, runner)
 }
 
-/// The adjustment when `unlisted` more tests were made, each with a larger p than any listed.
-pub(crate) fn benjamini_hochberg_among(
+/// The adjustment within each of a few families, as if each had had all the `tests`,
+/// and those that it does not list had larger p-values than any that it does.
+pub(crate) fn benjamini_hochberg_within(
     p: &[f64],
-    unlisted: usize,
+    families: &[u8],
+    tests: usize,
     runner: &Runner,
 ) -> Result<Vec<f64>> {
+    let chunks = |len| p.chunks(len).zip(families.chunks(len));
     let share = p.len().div_ceil(runner.threads()).clamp(CHUNK, 1 << 24);
-    let mut sizes = vec![0; LAST + 2];
-    for part in runner.map(p.chunks(share), |chunk| Ok(histogram(chunk)))? {
+    let cells =
+        BUCKETS * (1 + usize::from(families.iter().fold(0, |most, &family| family.max(most))));
+    let mut sizes = vec![0; cells];
+    for part in runner.map(chunks(share), |(p, families)| Ok(histogram(p, families, cells)))? {
         sizes.iter_mut().zip(part).for_each(|(size, more)| *size += more as usize);
     }
-    let listed = p.len() - sizes[LAST + 1];
-    let tests = (listed + unlisted) as f64;
+    let is_open: Vec<bool> =
+        sizes.chunks(BUCKETS).flat_map(|sizes| open(sizes, tests as f64)).collect();
 
-    let mut is_open = vec![false; LAST + 2];
-    let (mut rank, mut bound) = (listed, 1.0f64);
-    for index in (0..LAST).rev() {
-        rank -= sizes[index + 1];
-        if sizes[index] > 0 {
-            is_open[index] = lower_edge(index) * tests / rank as f64 <= bound;
-            bound = bound.min(lower_edge(index + 1) * tests / rank as f64);
-        }
-    }
-    let mut members = vec![Vec::new(); LAST + 2];
+    let mut members = Vec::new();
     if is_open.contains(&true) {
-        for chunk in p.chunks(CHUNK) {
-            runner.advance(0)?;
-            let open = chunk.iter().filter(|&&p| is_open[bucket(p)]);
-            open.for_each(|&p| members[bucket(p)].push((p, 0.0)));
-        }
+        let found = runner.map(chunks(CHUNK), |(p, families)| {
+            let open = p.iter().zip(families).filter(|&(&p, &family)| is_open[cell(p, family)]);
+            Ok(open.map(|(&p, &family)| (family, p.abs())).collect::<Vec<_>>())
+        })?;
+        members = found.concat();
     }
-    runner.map(members.iter_mut().filter(|members| members.len() > 1), |members| {
-        members.sort_unstable_by_key(|(p, _)| p.abs().to_bits());
+    // Each open bucket's p-values lie together, in order, each beside its q-value.
+    let mut starts = vec![0; cells + 1];
+    (0..cells).for_each(|cell| {
+        starts[cell + 1] = starts[cell] + if is_open[cell] { sizes[cell] } else { 0 }
+    });
+    let (mut sorted, mut next) = (vec![(0.0f64, 0.0); members.len()], starts.clone());
+    for (family, p) in members {
+        sorted[next[cell(p, family)]].0 = p;
+        next[cell(p, family)] += 1;
+    }
+    let mut rest = &mut sorted[..];
+    let buckets = starts.windows(2).filter_map(|ends| rest.split_off_mut(..ends[1] - ends[0]));
+    runner.map(buckets.filter(|bucket| bucket.len() > 1).collect::<Vec<_>>(), |bucket| {
+        bucket.sort_unstable_by_key(|(p, _)| p.to_bits());
         Ok(())
     })?;
 
-    let mut inherited = vec![f64::NAN; LAST + 2];
-    let (mut rank, mut least) = (listed, 1.0f64);
-    for index in (0..=LAST).rev() {
-        inherited[index] = least;
-        rank -= sizes[index];
-        for (place, (p, q)) in members[index].iter_mut().enumerate().rev() {
-            least = least.min(*p * tests / (rank + place + 1) as f64);
-            // Rounding can put the ratio of the largest p just under that p.
-            *q = least.max(*p);
+    let mut inherited = vec![f64::NAN; cells];
+    for first in (0..cells).step_by(BUCKETS) {
+        let (mut rank, mut least) = (sizes[first..=first + LAST].iter().sum::<usize>(), 1.0f64);
+        for cell in (first..=first + LAST).rev() {
+            inherited[cell] = least;
+            rank -= sizes[cell];
+            for (place, (p, q)) in
+                sorted[starts[cell]..starts[cell + 1]].iter_mut().enumerate().rev()
+            {
+                least = least.min(*p * tests as f64 / (rank + place + 1) as f64);
+                // Rounding can put the ratio of the largest p just under that p.
+                *q = least.max(*p);
+            }
         }
     }
 
     let mut q = zeroed(p.len(), "the q-values")?;
-    runner.map(q.chunks_mut(CHUNK).zip(p.chunks(CHUNK)), |(q, p)| {
-        for (q, &p) in q.iter_mut().zip(p) {
-            let index = bucket(p);
-            *q = if is_open[index] {
-                members[index][members[index].partition_point(|member| member.0 < p)].1
+    runner.map(q.chunks_mut(CHUNK).zip(chunks(CHUNK)), |(q, (p, families))| {
+        for (q, (&p, &family)) in q.iter_mut().zip(p.iter().zip(families)) {
+            let cell = cell(p, family);
+            *q = if is_open[cell] {
+                let bucket = &sorted[starts[cell]..starts[cell + 1]];
+                bucket[bucket.partition_point(|member| member.0 < p)].1
             } else {
-                inherited[index]
+                inherited[cell]
             };
         }
         Ok(())
@@ -98,10 +113,28 @@ pub(crate) fn benjamini_hochberg_among(
     Ok(q)
 }
 
-fn histogram(p: &[f64]) -> Vec<u32> {
-    let mut sizes = vec![0; LAST + 2];
-    p.iter().for_each(|&p| sizes[bucket(p)] += 1);
+fn cell(p: f64, family: u8) -> usize {
+    usize::from(family) * BUCKETS + bucket(p)
+}
+
+fn histogram(p: &[f64], families: &[u8], cells: usize) -> Vec<u32> {
+    let mut sizes = vec![0; cells];
+    p.iter().zip(families).for_each(|(&p, &family)| sizes[cell(p, family)] += 1);
     sizes
+}
+
+/// Which of one family's buckets could hold a new minimum.
+fn open(sizes: &[usize], tests: f64) -> Vec<bool> {
+    let mut is_open = vec![false; BUCKETS];
+    let (mut rank, mut bound) = (sizes[..=LAST].iter().sum::<usize>(), 1.0f64);
+    for index in (0..LAST).rev() {
+        rank -= sizes[index + 1];
+        if sizes[index] > 0 {
+            is_open[index] = lower_edge(index) * tests / rank as f64 <= bound;
+            bound = bound.min(lower_edge(index + 1) * tests / rank as f64);
+        }
+    }
+    is_open
 }
 
 #[cfg(test)]

@@ -1,12 +1,10 @@
-//! Tail probabilities, false discovery rates and small regressions.
+//! Tail probabilities and false discovery rates.
 
 pub(crate) mod fast;
 mod fdr;
-mod regression;
 
 pub use fdr::benjamini_hochberg;
-pub(crate) use fdr::benjamini_hochberg_among;
-pub(crate) use regression::Regression;
+pub(crate) use fdr::benjamini_hochberg_within;
 
 /// Sums in a fixed number of lanes, so that it vectorises and every back end rounds alike.
 #[inline(always)]

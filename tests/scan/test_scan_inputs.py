@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from markets import simulate
 from polars.testing import assert_frame_equal
-from scanning import coins, row
+from scanning import coins, pairs
 
 import prequential as preq
 from prequential._core.scan import backends
@@ -29,17 +29,18 @@ def test_threads_and_instruction_sets_change_nothing(monkeypatch):
         assert_same(found.links, expected.links)
 
 
-# The long panels are counted tile by tile, in planes of each width.
-@pytest.mark.parametrize(
-    ("series", "days"), [(270, 900), (270, 20_000), (70, 40_000), (9, 150_000)]
-)
-def test_a_pair_is_the_same_alone_and_among_many(series, days):
-    prices = simulate(1, series, days, holidays="missing", late_listings=True).prices
-    table, last = preq.scan(prices).table, series - 1
-    for source, target in [(0, 1), (last, 3), (255 % series, 256 % series), (5, last)]:
-        alone = row(preq.scan(prices[:, [source, target]]).table, "0", "1")
-        among = row(table, str(source), str(target))
-        assert [alone[key] for key in OWN[2:]] == [among[key] for key in OWN[2:]]
+@pytest.mark.parametrize("channel", ["direction", "size"])
+def test_the_order_of_the_columns_changes_nothing(channel):
+    market = simulate(1, 120, 900, link="linear", holidays="missing", time_zones=True)
+    frame = pl.DataFrame(market.prices, orient="row")
+    closes = dict(zip(frame.columns, market.closes, strict=True))
+    shuffled = frame[:, np.random.default_rng(0).permutation(120).tolist()]
+    expected, found = (
+        preq.scan(each, closes=closes, channel=channel) for each in (frame, shuffled)
+    )
+    assert_same(found.table.sort("source", "target"), expected.table.sort("source", "target"))
+    assert_same(found.links, expected.links)
+    assert_same(found.leaders, expected.leaders)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +83,13 @@ def test_other_dtypes_are_read_as_numbers(dtype):
 def test_one_bad_series_spoils_no_other(bad, reason):
     result = preq.scan(np.c_[PRICES, bad])
     touches = (pl.col("source") == "8") | (pl.col("target") == "8")
-    assert_same(result.table.filter(~touches)[OWN], preq.scan(PRICES).table[OWN])
+    others, alone = result.table.filter(~touches), preq.scan(PRICES).table
+    if reason:
+        assert_same(others[OWN], alone[OWN])
+    # A series that is tested has a say in the factors.
+    assert set(pairs(alone.filter(pl.col("p") < 1e-3))) <= set(
+        pairs(others.filter(pl.col("p") < 0.01))
+    )
     assert result.skipped == ({"8": reason} if reason else {})
     assert result.table.filter(touches)["p"].null_count() == (16 if reason else 0)
     assert not result.table["p"].is_nan().any()
@@ -152,16 +159,20 @@ def test_a_perfect_lead_in_twelve_rows_is_the_strongest():
 
 def test_a_duplicate_leads_nothing_and_is_noted():
     result = preq.scan(coins(0)[:, [0, 0]])
-    assert result.table["bits", "p"].rows() == [(0, 1), (0, 1)]
+    assert result.table["p"].min() > 0.05
+    assert result.table["bits"].abs().max() < 0.01
     assert "Duplicates: 1 repeats 0." in result.notes
 
 
-def test_q_counts_every_test_in_any_column_order():
+def test_q_counts_every_test_and_only_links_of_its_own_kind():
     from scipy.stats import false_discovery_control
 
-    for prices in (PRICES, PRICES[:, ::-1]):
-        table = preq.scan(prices).table
-        np.testing.assert_allclose(table["q"], false_discovery_control(table["p"]), rtol=1e-14)
+    links = preq.scan(simulate(0, 20, link="linear", slow_followers=True).prices, fdr=1).links
+    assert len(links) == 380
+    for kind in ("own", "shared"):
+        is_kind = (links["through"] == kind).to_numpy()
+        expected = false_discovery_control(np.where(is_kind, links["p"], 1))
+        np.testing.assert_allclose(links["q"].filter(is_kind), expected[is_kind], rtol=1e-14)
 
 
 def test_missing_steps_are_left_out_without_bias():

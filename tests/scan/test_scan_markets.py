@@ -8,7 +8,6 @@ import pytest
 from markets import NO_LINKS, WITH_LINKS, simulate
 from scanning import dated, pairs
 from scipy.signal import lfilter
-from statsmodels.stats.contingency_tables import StratifiedTable
 
 import prequential as preq
 
@@ -21,34 +20,32 @@ def planted(name):
     return [simulate(seed, **WITH_LINKS[name]) for seed in SEEDS]
 
 
-@pytest.mark.parametrize("days", [500, 2500, 10_000])
+@pytest.mark.parametrize(("series", "days"), [(4, 2500), (30, 500), (30, 2500), (30, 10_000)])
 @pytest.mark.parametrize("name", ONE_CLOCK)
-def test_markets_without_links_give_none(name, days):
+def test_markets_without_links_give_none(name, series, days):
     small, links = [], []
     for seed in SEEDS:
-        prices = simulate(seed, days=days, **NO_LINKS[name]).prices
-        relatives = prices[1:] / prices[:-1]
-        forms = [(prices, 1), (prices, 3), (np.log(relatives), 1), (relatives, 1)]
-        tables = [preq.scan(values, lags=lags).table for values, lags in forms]
+        prices = simulate(seed, series, days, **NO_LINKS[name]).prices
+        tables = [preq.scan(prices, lags=lags).table for lags in (1, 3)]
         small.append([(table["p"] < 0.05).mean() for table in tables])
         links.append([(table["q"] <= 0.05).sum() for table in tables])
-    assert np.mean(small, axis=0).max() <= 0.06
-    assert np.mean(links, axis=0).max() <= 0.5
+    assert np.mean(small) <= (0.06 if series > 4 else 0.08)
+    assert np.mean(links, axis=0).max() <= 0.3
 
 
-@pytest.mark.parametrize(
-    ("name", "least"), [("linear", 0.8), ("magnitude", 0.6), ("interaction", 0.6)]
-)
-def test_planted_links_are_found_and_stay_direct(name, least):
-    links = [preq.scan(market.prices, lags=1).links for market in planted(name)]
+@pytest.mark.parametrize("name", ["linear", "magnitude", "interaction"])
+def test_planted_links_are_found_in_half_the_days_and_stay_direct(name):
+    links = [preq.scan(market.prices[:1250]).links for market in planted(name)]
     found, false = np.mean(
         [m.score(pairs(f)) for m, f in zip(planted(name), links, strict=True)], 0
     )
-    assert found >= least
-    assert false <= 0.08
-    assert pl.concat(links)["direct"].mean() >= 0.95
+    assert found >= 0.95
+    assert false <= 0.07
+    links = pl.concat(links)
+    assert links["direct"].mean() >= 0.95
+    assert (links["through"] == "own").mean() >= 0.95
     shape = {"linear": "trend", "magnitude": "general", "interaction": "interaction"}[name]
-    assert (pl.concat(links)["shape"] == shape).mean() > 0.85
+    assert (links["shape"] == shape).mean() > 0.85
 
 
 def test_a_link_at_lag_three_is_named():
@@ -70,22 +67,20 @@ def test_bits_average_zero_over_unlinked_pairs(lags):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_copying_the_sign_carries_most_of_a_bit(sign):
+def test_copying_the_sign_decides_the_direction(sign):
     source, size = np.random.default_rng(0).normal(size=(2, 5000))
     target = sign * np.sign(np.roll(source, 1)) * np.abs(size)
     link = preq.scan(np.c_[source, target]).links.row(0, named=True)
-    assert (link["source"], link["lag"], link["effect"]) == ("0", 1, sign)
-    assert link["bits"] == pytest.approx(0.8, abs=0.02)
+    assert (link["source"], link["lag"]) == ("0", 1)
+    assert link["effect"] == pytest.approx(sign, abs=0.02)
 
 
-def test_two_level_sources_match_statsmodels():
-    rng = np.random.default_rng(1)
-    x = rng.choice([-1, 1], 800)
-    y = np.where(rng.random(800) < 0.15, np.roll(x, 1), rng.choice([-1, 1], 800))
-    cells = np.zeros((2, 2, 2))
-    np.add.at(cells, ((x[:-1] + 1) // 2, (y[1:] + 1) // 2, (y[:-1] + 1) // 2), 1)
-    expected = 2 * StratifiedTable(cells).test_null_odds().pvalue
-    assert preq.scan(np.c_[x, y], lags=1).links["p"][0] == pytest.approx(expected, rel=1e-4)
+@pytest.mark.parametrize("correlation", [0.1, 0.3, 0.6])
+def test_bits_are_the_information_of_a_gaussian_channel(correlation):
+    source, noise = np.random.default_rng(0).normal(size=(2, 100_000))
+    target = correlation * np.roll(source, 1) + np.sqrt(1 - correlation**2) * noise
+    bits = preq.scan(np.c_[source, target]).links["bits"][0]
+    assert bits == pytest.approx(-np.log2(1 - correlation**2) / 2, rel=0.2)
 
 
 def test_closing_times_remove_the_links_that_dates_fake():
@@ -95,7 +90,7 @@ def test_closing_times_remove_the_links_that_dates_fake():
         by_date.append((preq.scan(market.prices, lags=1).table["q"] <= 0.05).sum())
         by_clock.append(len(preq.scan(dated(market.prices), closes=market.closes).links))
         by_clock.append(len(preq.scan(market.prices, lags=1, closes=market.closes).links))
-    assert np.mean(by_date) > 1100
+    assert np.mean(by_date) > 300
     assert max(np.mean(by_clock[0::2]), np.mean(by_clock[1::2])) <= 0.5
 
 

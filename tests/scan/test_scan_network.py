@@ -22,7 +22,7 @@ def test_the_market_explains_its_slow_followers(lags):
         assert len(given.filter(source="0")) >= 28
         spurious.append(len(given.filter(pl.col("source") != "0")))
         links = preq.scan(market.prices, lags).links
-        assert len(links) > 1000
+        assert len(links.filter(through="shared")) > 500
         direct.append(links["direct"].sum())
         true.append(len(market.links & set(pairs(links.filter("direct")))))
     assert np.mean(spurious) <= 1
@@ -57,7 +57,39 @@ def test_each_window_is_a_scan_of_its_own_rows():
     assert rolling.ends.to_list() == frame["date"].gather([499, 749, 999, 1099]).to_list()
     for end in rolling.ends:
         alone = preq.scan(frame.filter(pl.col("date") <= end).tail(500), lags=2).table
-        assert_frame_equal(rolling.table.filter(end=end).drop("end"), alone, check_exact=True)
+        window = rolling.table.filter(end=end)
+        assert_frame_equal(window.drop("end", "q"), alone.drop("q"), check_exact=True)
+
+
+def test_false_discoveries_are_controlled_over_all_windows():
+    runs = [preq.rolling_scan(simulate(seed, 8, 4000).prices, 400) for seed in range(40)]
+    assert np.mean([len(rolling.links) > 0 for rolling in runs]) <= 0.1
+
+
+def test_windows_may_be_lengths_of_time():
+    frame = dated(simulate(0, 4, 2610).prices)
+    rolling = preq.rolling_scan(frame, "5y", "1y")
+    assert [end.year for end in rolling.ends] == [2015, 2016, 2017, 2018, 2019, 2020, 2020][
+        : len(rolling)
+    ]
+    assert all(
+        1822 <= (last - first).days < 1827 for first, last in (scan.span for scan in rolling)
+    )
+    assert "windows of 5y" in repr(rolling)
+    for data, window, cause in [
+        (frame, "6m", "6mo"),
+        (frame, "20y", "more than"),
+        (frame[:, 1:], "5y", "no times"),
+    ]:
+        with pytest.raises(preq.InputError, match=cause):
+            preq.rolling_scan(data, window)
+
+
+def test_what_the_numbers_are_is_settled_once_for_all_windows():
+    # These rates are positive throughout the first window, and cross zero only later.
+    rates = simulate(0, 3, 1000).prices / 100 + np.linspace(5, -5, 1000)[:, None]
+    assert preq.scan(rates[:250]).series["reading"][0] == "prices"
+    assert {scan.series["reading"][0] for scan in preq.rolling_scan(rates, 250)} == {"levels"}
 
 
 def test_a_lead_shows_where_it_starts():

@@ -3,11 +3,12 @@
 import re
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 FLOORS = [
-    ["error", "runner", "saved", "simd", "sort", "stats", "symbols"],
+    ["error", "linear", "runner", "saved", "simd", "sort", "stats", "symbols"],
     ["ocm", "predict", "tree"],
     ["causality", "conformal", "information"],
     ["classify", "coding", "denoise", "portfolio", "scan"],
@@ -36,3 +37,37 @@ def test_importing_loads_no_other_library():
         "numpy",
         "polars",
     }
+
+
+def rust_imports(path):
+    """The files of the scan that a file names through `use`."""
+    code = re.sub(
+        r"//.*|#\[cfg\(test\)\]\nmod tests \{(?s:.*)", "", path.read_text(encoding="utf-8")
+    )
+    own = path.parent if path.name == "mod.rs" else path.with_suffix("")
+    for statement in re.findall(r"\buse ([^;]+);", code):
+        start, _, group = "".join(statement.split()).partition("{")
+        for name in group.strip("}").split(","):
+            place = own
+            for part in (start + name).split("::"):
+                step = {"crate": SOURCE, "super": place.parent, "self": place}.get(
+                    part, place / part
+                )
+                if not step.is_dir() and not step.with_suffix(".rs").exists():
+                    break
+                place = step
+            yield place / "mod.rs" if place.is_dir() else place.with_suffix(".rs")
+
+
+def python_imports(path):
+    names = re.findall(r"from \.(\w*) import (\w+)", path.read_text(encoding="utf-8"))
+    return [path.with_name(f"{module or name}.py") for module, name in names]
+
+
+def test_no_files_of_the_scan_import_each_other_in_a_circle():
+    files = {path: rust_imports(path) for path in (SOURCE / "scan").rglob("*.rs")}
+    leads = SOURCE.parent / "python/prequential/leads"
+    files |= {path: python_imports(path) for path in leads.glob("*.py")}
+    graph = {path: set(imports) & files.keys() - {path} for path, imports in files.items()}
+    assert sum(map(len, graph.values())) > 2 * len(graph)
+    TopologicalSorter(graph).prepare()

@@ -14,8 +14,8 @@ from .._text import printable
 from ..errors import InputError
 from ..leads import RollingResult, ScanResult
 from ..leads._input import Closes
+from ..leads._plan import Channel, Estimator, Kind
 from ..leads._save import check_format
-from ..leads._scan import Channel, Estimator, Kind
 
 Names = Annotated[list[str] | None, Parameter(negative=())]
 
@@ -33,6 +33,7 @@ class Testing:
         closes: When daily prices are taken: NAME=XHKG, NAME="16:00 America/New_York", one clock
             for all, or "same". May be repeated.
         given: A series, such as the market, whose past every test conditions on. May be repeated.
+        horizon: How many rows make one step. With daily prices, 5 finds weekly leads.
         estimator: Another measure for bits; granger also replaces the test.
         every: The grid for ticks and intraday bars, such as 15s. By default it is chosen.
         threads: By default, every core.
@@ -44,6 +45,7 @@ class Testing:
     channel: Channel = "direction"
     closes: Names = None
     given: Names = None
+    horizon: int = 1
     estimator: Estimator | None = None
     every: str | None = None
     threads: int | None = None
@@ -124,7 +126,7 @@ def write_report(
     if report is not None:
         from ..leads._report import write_page
 
-        write_page(result, rolling, report, overwrite=force)
+        write_page(result, None if rolling is None else rolling._windows, report, overwrite=force)
         announce(report)
 
 

@@ -9,8 +9,8 @@ import polars as pl
 from .._text import some
 from ..errors import InputError
 from ..leads import ScanResult, _words, scan
+from ..leads._findings import ESTIMATORS
 from ..leads._input import find
-from ..leads._result import ESTIMATORS
 from ..loading import Panel, load
 from ._options import Force
 from ._scanning import (

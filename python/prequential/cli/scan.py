@@ -11,12 +11,15 @@ from .. import leads
 from .._arrays import whole
 from ..errors import InputError
 from ..leads import _words
+from ..leads._input import Input
 from ..leads._save import save_frame
+from ..leads._signals import with_signals
 from ..loading import load
 from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
     DEFAULT_TESTING,
+    Names,
     Reading,
     Testing,
     announce,
@@ -31,8 +34,11 @@ def scan(
     report: Path | None = None,
     force: Force = False,
     top: int = 20,
-    window: int | None = None,
-    step: int | None = None,
+    sources: Names = None,
+    targets: Names = None,
+    signals: Names = None,
+    window: str | None = None,
+    step: str | None = None,
     links_only: Annotated[bool, Parameter(negative=())] = False,
     testing: Testing = DEFAULT_TESTING,
     reading: Reading = DEFAULT_READING,
@@ -44,8 +50,13 @@ def scan(
         out: Write every link here, as .csv, .parquet or .json; with --window, each window's.
         report: Write an HTML report here.
         top: How many links to print.
-        window: Also scan each window of this many rows, to show who leads when.
-        step: The rows between windows. By default, a quarter of a window.
+        sources: A series to test as a source. May be repeated. By default, all.
+        targets: The same for targets.
+        signals: A series to use as a level and only as a source: its name, a file of such series,
+            or another column of the price files, such as Volume. May be repeated.
+        window: Also scan each window of so many rows, or of a length such as 5y or 6mo, to show
+            who leads when.
+        step: How far apart the windows are. By default, a quarter of a window.
         links_only: Keep no row for other pairs, so that very large scans fit in memory.
     """
     if not files:
@@ -54,12 +65,16 @@ def scan(
         raise InputError("--step needs --window")
     top = whole(top, "top")
     check_outputs(out, report, force)
-    panel = load(files, **reading.keywords(testing))
-    options = testing.keywords(panel.names)
+    keywords = reading.keywords(testing)
+    series = with_signals(Input.of(load(files, **keywords)), files, signals, **keywords)
+    options = testing.keywords(series.names)
+    options |= {"sources": _split(sources, series.names), "targets": _split(targets, series.names)}
     # Only the report's pictures need the other rows.
     options["links_only"] = links_only or report is None
-    result = leads.scan(panel, **options)
-    rolling = None if window is None else leads.rolling_scan(panel, window, step, **options)
+    result = leads.scan(series, **options)
+    rolling = None
+    if window is not None:
+        rolling = leads.rolling_scan(series, _length(window), step and _length(step), **options)
 
     # The files come first, so that a reader such as `head` cannot cut them short.
     if out is not None:
@@ -69,3 +84,13 @@ def scan(
     print(_words.summary(result, top, with_overlaps=True))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
+
+
+def _split(entries: list[str] | None, names: list[str]) -> list[str] | None:
+    """The names given, where one entry may list several with commas."""
+    parts = ([entry] if entry in names else entry.split(",") for entry in entries or [])
+    return [name for part in parts for name in part] or None
+
+
+def _length(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 from typing import TYPE_CHECKING
 
-from .._core.scan import Scan, Table
+from .._core.scan import Part, Scan
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -15,25 +15,27 @@ if TYPE_CHECKING:
 TASKS = 16
 
 
-def run_on(executor: Executor, core: Scan, series: int, threads: int | None) -> Table:
-    """Gives each task a range of targets, and controls false discoveries over all of them."""
+def test_pairs(core: Scan, executor: Executor | None, threads: int | None) -> list[Part]:
+    """Tests every pair here, or gives each of the executor's tasks a range of sources."""
+    sources = len(core.sources)
+    if executor is None:
+        return [core.test(0, sources, threads)]
     if not hasattr(executor, "submit"):
         raise InputError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
     state = pickle.dumps(core)
-    size = -(-series // TASKS)
+    size = -(-sources // TASKS)
     futures = [
-        executor.submit(_test, state, first, min(first + size, series), threads or 1)
-        for first in range(0, series, size)
+        executor.submit(_test, state, first, min(first + size, sources), threads or 1)
+        for first in range(0, sources, size)
     ]
     try:
-        parts = [future.result() for future in futures]
+        return [future.result() for future in futures]
     except BaseException:
         for future in futures:
             future.cancel()
         raise
-    return core.finish(parts, threads)
 
 
-def _test(state: bytes, first: int, end: int, threads: int) -> Table:
+def _test(state: bytes, first: int, end: int, threads: int) -> Part:
     core: Scan = pickle.loads(state)
     return core.test(first, end, threads)

@@ -13,6 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 ENDS = ("source", "target")
+SIZES = ("bp", "bp_low", "bp_high")
+# The core numbers these in this order.
+SHAPES = ("trend", "general", "interaction")
+THROUGH = ("own", "shared")
+NOBODY = 2**32 - 1
 _BLOCK_ROWS = 1 << 20
 # Ctrl-C waits for each call to polars, so the names of a huge table are made in chunks.
 _CHUNK_ROWS = 25_000_000
@@ -35,27 +40,31 @@ def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> 
 
 
 def _every_pair(labels: pl.Series) -> list[pl.Series]:
-    """The sources and the targets of all ordered pairs, target by target."""
+    """The sources and the targets of all ordered pairs, source by source."""
     count = len(labels)
     places = np.arange(count, dtype=np.uint32).repeat(count - 1)
     blocks = [slice(row, row + _CHUNK_ROWS) for row in range(0, len(places), _CHUNK_ROWS)]
-    targets = [labels.gather(pl.Series(places[rows])) for rows in blocks]
+    sources = [labels.gather(pl.Series(places[rows])) for rows in blocks]
     del places
     # Between one series' own place and the next one's lie all the names, rotated.
     twice = pl.concat([labels, labels], rechunk=True)
     pieces = pl.concat([twice.slice(first, count) for first in range(1, count)], rechunk=False)
-    sources = [pieces[rows].rechunk() for rows in blocks]
+    targets = [pieces[rows].rechunk() for rows in blocks]
     return [pl.concat(chunks, rechunk=False) for chunks in (sources, targets)]
 
 
 def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:
     """Rows of links, with the same types when there are none."""
-    rivals = pl.Series(columns.pop("explained_by"), dtype=pl.UInt32)
+    rivals = pl.Series(columns.pop("explained_by"))
     details = {
-        "shape": pl.Series(columns.pop("shape"), dtype=pl.String),
-        "direct": pl.Series(columns.pop("direct"), dtype=pl.Boolean),
-        "explained_by": pl.Series(names, dtype=pl.String).gather(rivals),
+        "shape": pl.Series(SHAPES).gather(pl.Series(columns.pop("shape"))),
+        "direct": pl.Series(columns.pop("direct")),
+        "explained_by": pl.Series(names, dtype=pl.String).gather(
+            rivals.set(rivals == NOBODY, None)
+        ),
+        "through": pl.Series(THROUGH).gather(pl.Series(columns.pop("through"))),
     }
+    details |= {name: pl.Series(columns.pop(name), nan_to_null=True) for name in SIZES}
     return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
 
 
@@ -67,8 +76,8 @@ def pair_blocks(columns: dict[str, Any], series: int) -> Iterator[tuple[NDArray[
         if "source" in columns:
             yield *(columns[end][rows].astype(np.int64) for end in ENDS), p
         else:
-            targets, others = np.divmod(np.arange(first, first + len(p)), series - 1)
-            yield others + (others >= targets), targets, p
+            sources, others = np.divmod(np.arange(first, first + len(p)), series - 1)
+            yield sources, others + (others >= sources), p
 
 
 def without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from .._core.scan import _Times
 
 Closes: TypeAlias = Mapping[Any, str] | Sequence[str] | str | None
+Names: TypeAlias = Iterable[str | int] | str | int | None
 
 # The rows of an undated table all take this date's closing times.
 ORDINARY_DAY = np.array(["2025-01-15"], dtype="datetime64[D]")
@@ -37,20 +39,16 @@ class Input(NamedTuple):
     stated_kind: str | None = None
     notes: tuple[str, ...] = ()
     stamped_closes: StampedCloses | None = None
+    signals: tuple[int, ...] = ()
+    """The columns that are signals."""
 
     @classmethod
     def of(cls, data: Any) -> Self:
         if isinstance(data, cls):
             return data
-        if _is_array(data):
+        if is_array(data):
             return cls._of_array(data)
         panel = as_panel(data)
-        if len(panel.names) == 1:
-            chosen = "".join(f" {note}" for note in panel.notes)
-            raise InputError(
-                f"a scan needs at least 2 series, and found only {panel.names[0]}.{chosen} Add "
-                'files, or pass layout="wide" if each column is a series'
-            )
         names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
         if time.dtype == pl.Date and panel.stated_kind != "symbols":
             filled = blank_interpolated(time.to_numpy().view(np.int64), values)
@@ -75,6 +73,13 @@ class Input(NamedTuple):
             raise InputError(f"expected an array of shape (steps, series), not {values.shape}")
         return cls([str(column) for column in range(values.shape[1])], values, None, kind)
 
+    def check_width(self) -> None:
+        if len(self.names) == 1 and self.notes:
+            raise InputError(
+                f"a scan needs at least 2 series, and found only {self.names[0]}. "
+                f'{" ".join(self.notes)} Add files, or pass layout="wide" if each column is one'
+            )
+
     def rows(self, start: int, stop: int) -> Self:
         time = None if self.time is None else self.time[start:stop]
         return self._replace(values=self.values[start:stop], time=time)
@@ -97,6 +102,9 @@ class Input(NamedTuple):
         if is_same:
             return (days, [None], [0] * count), ["same"] * count
         dates = ORDINARY_DAY if self.time is None else days.astype("datetime64[D]")
+        if isinstance(closes, list | tuple) and len(closes) == count - len(self.signals):
+            prices = [name for place, name in enumerate(self.names) if place not in self.signals]
+            closes = dict(zip(prices, closes, strict=True))
         clocks = closing_times(self.names, dates, closes)
         add_stamped(clocks, self.names, dates, self.stamped_closes or {})
         instants = list(clocks.instants)
@@ -114,7 +122,19 @@ def find(names: Sequence[str], name: object, role: str) -> int:
     return names.index(str(name))
 
 
-def _is_array(data: Any) -> bool:
+def find_all(names: Sequence[str], listed: Names, role: str) -> list[int] | None:
+    """The columns of one series or of several, each once."""
+    if listed is None:
+        return None
+    places = {name: place for place, name in enumerate(names)}
+    each = [listed] if isinstance(listed, str | Integral) else listed
+    if not isinstance(each, Iterable):
+        raise InputError(f"{role} must be a series' name or a list of names, not {listed!r}")
+    found = (places[str(name)] if str(name) in places else find(names, name, role) for name in each)
+    return list(dict.fromkeys(found))
+
+
+def is_array(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return not (data and all(isinstance(i, str | os.PathLike) or is_frame(i) for i in data))
     return isinstance(data, np.ndarray)

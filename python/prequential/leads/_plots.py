@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,12 +16,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from .._plotting import axes, literal
+from ._findings import Findings, Windows
 from ._frames import pair_blocks, strongest
 from ._words import count, lag_text
-
-if TYPE_CHECKING:
-    from ._result import ScanResult
-    from ._rolling import RollingResult
 
 FOLLOWS, REVERSES, OTHER, MUTED = "#1f6fb4", "#d1492e", "#7b52ab", "#b4bac2"
 MOST_NODES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
@@ -30,7 +27,7 @@ STRONG = 10
 NODE_GAP = 0.03
 
 
-def network(result: ScanResult, ax: Axes | None) -> Axes:
+def network(result: Findings, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 7.5))
     ax.set(xlim=(-1.45, 1.45), ylim=(-1.6, 1.4), aspect="equal")
     ax.set_axis_off()
@@ -111,7 +108,7 @@ def _colour(link: dict[str, Any]) -> str:
     return FOLLOWS if link["effect"] > 0 else REVERSES
 
 
-def matrix(result: ScanResult, ax: Axes | None) -> Axes:
+def matrix(result: Findings, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 7))
     series = len(result.names)
     # With many series a cell shows the strongest of a square of pairs, so that no link vanishes.
@@ -136,7 +133,10 @@ def matrix(result: ScanResult, ax: Axes | None) -> Axes:
     return ax
 
 
-def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axes | None) -> Axes:
+def lag_profile(
+    result: Findings, source: str, target: str, lags: int | None, ax: Axes | None
+) -> Axes:
+    lags = max(result.options.lags, 10) if lags is None else lags
     ax = axes(ax, (8, 3.8))
     for pair, colour, shift in _directions(source, target):
         profile = result.profile(*pair, lags)
@@ -145,7 +145,7 @@ def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axe
         ax.bar(places, heights, 0.4, color=colour, label=_arrow(*pair))
     ax.axhline(-math.log10(0.05), color="grey", linestyle=":", label="p = 0.05, one test alone")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    unit = "steps" if result.every is None else f"price changes, on a grid of {lag_text(result, 1)}"
+    unit = "steps" if result.every is None else f"steps on a grid of {lag_text(result, 1)}"
     ax.set(
         xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6)
     )
@@ -153,7 +153,7 @@ def lag_profile(result: ScanResult, source: str, target: str, lags: int, ax: Axe
     return ax
 
 
-def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Axes:
+def running(result: Findings, source: str, target: str, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 4.2))
     styles: dict[str, Any] = {"E1": ":", "E2": "-.", "E3": "--", "E4": "-"}
     handles = []
@@ -173,9 +173,9 @@ def running(result: ScanResult, source: str, target: str, ax: Axes | None) -> Ax
     return ax
 
 
-def over_time(rolling: RollingResult, top: int, ax: Axes | None) -> Axes:
-    names = rolling[0].names
-    linked = [result.links["source", "target", "p"].rows() for result in rolling]
+def over_time(rolling: Windows, top: int, ax: Axes | None) -> Axes:
+    names = rolling.scans[0].names
+    linked = [result.links["source", "target", "p"].rows() for result in rolling.scans]
     has_links = any(linked)
     ranked = sorted(chain(*linked) if has_links else _least_p(rolling, top), key=lambda row: row[2])
     pairs = list(dict.fromkeys(row[:2] for row in ranked))[:top]
@@ -183,7 +183,7 @@ def over_time(rolling: RollingResult, top: int, ax: Axes | None) -> Axes:
     ends = rolling.ends.to_numpy()
     keys = np.array([names.index(a) * len(names) + names.index(b) for a, b in pairs], np.int64)
     cells = np.full((len(pairs), len(ends)), np.nan)
-    for column, result in enumerate(rolling):
+    for column, result in enumerate(rolling.scans):
         for sources, targets, p in pair_blocks(result._columns, len(names)):
             own = sources * len(names) + targets
             wanted = np.flatnonzero(np.isin(own, keys))
@@ -197,13 +197,13 @@ def over_time(rolling: RollingResult, top: int, ax: Axes | None) -> Axes:
     ax.set_yticks(range(len(pairs)), [_arrow(*pair) for pair in pairs], fontsize=9)
     ax.invert_yaxis()
     title = "Who leads when; dots mark links" if has_links else "No links in any window"
-    ax.set(xlabel=f"end of the window of {rolling.window:,} rows", title=title)
+    ax.set(xlabel=f"end of the window of {rolling.length}", title=title)
     return ax
 
 
-def _least_p(rolling: RollingResult, top: int) -> Iterator[tuple[str, str, float]]:
+def _least_p(rolling: Windows, top: int) -> Iterator[tuple[str, str, float]]:
     """Rows among which are the `top` pairs of every window."""
-    for result in rolling:
+    for result in rolling.scans:
         for sources, targets, p in pair_blocks(result._columns, len(result.names)):
             for row in np.argsort(p)[:top]:
                 yield result.names[sources[row]], result.names[targets[row]], np.fmin(p[row], 1)

@@ -18,13 +18,11 @@ from .._core import __version__
 from .._files import StrPath, atomic_output
 from .._text import printable
 from . import _words
+from ._findings import Findings, Windows
 from ._frames import strongest, without
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from ._result import ScanResult
-    from ._rolling import RollingResult
 
 SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 20, 1000
 NO_LINKS = (
@@ -40,14 +38,18 @@ GLOSSARY = {
     "bits": "The information that the source's past carries, per step.",
     "p, q": "The p-value, and the same adjusted for testing every pair.",
     "n": "The steps used.",
-    "effect": "The chance of a rise after the source's top fifth, less that after its lowest.",
+    "effect": "The chance of a rise after the source's top fifth, less that after its lowest, "
+    "with the target's own past held fixed.",
+    "bp": "The target's move in basis points per deviation of the source, with a 95% interval.",
+    "through": "own: the source's own news moves the target; shared: both follow the same news, "
+    "and the source shows it first.",
     "shape": "trend: follows or reverses; general: another pattern; interaction: depends on the "
     "target's own move.",
 }
 
 
 def write_page(
-    result: ScanResult, rolling: RollingResult | None, path: StrPath, *, overwrite: bool
+    result: Findings, rolling: Windows | None, path: StrPath, *, overwrite: bool
 ) -> None:
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     with atomic_output(path, overwrite=overwrite) as scratch:
@@ -55,16 +57,18 @@ def write_page(
         scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
 
 
-def fragment(result: ScanResult) -> str:
+def fragment(result: Findings) -> str:
     """The summary, for a notebook."""
     links = _table(result, result.links.head(10)) if len(result.links) else ""
-    notes = f"<details><summary>Assumed</summary>{_list(result.notes)}</details>"
+    notes = f"<details><summary>Assumed</summary>{_list(_words.notes(result))}</details>"
     # The classes stop a notebook from reading names such as $x$ as mathematics.
     headline = _tag("p", _words.headline(result))
     return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{links}{notes}</div>'
 
 
-def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str]:
+def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
+    from . import _plots
+
     links, overlaps = result.links, result.overlaps
     yield f'<p class="headline">{_text(_words.headline(result))}</p>'
     if len(links):
@@ -73,6 +77,8 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
             yield _tag("p", INDIRECT)
     elif result.tests:
         yield _tag("p", NO_LINKS)
+    if ranking := _words.ranking(result):
+        yield _tag("p", ranking)
     if len(overlaps):
         source, target = overlaps.row(0)[:2]
         found = (
@@ -85,21 +91,29 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         yield _tag("h2", "Pictures")
     if len(links):
         caption = "Arrows run from leader to follower; thicker is surer."
-        yield _figure(result.plot, min(7, 2.5 + len(links) / 2), caption)
+        yield _figure(partial(_plots.network, result), min(7, 2.5 + len(links) / 2), caption)
     if has_matrix:
         caption = "A dark row leads many series; a dark column follows many."
-        yield _figure(result.plot_matrix, min(7, 3.5 + len(result.names) / 4), caption)
+        yield _figure(partial(_plots.matrix, result), min(7, 3.5 + len(result.names) / 4), caption)
     if len(links):
         pair = links.row(0)[:2]
         if result.kind != "symbols":
-            yield _figure(partial(result.plot_lags, *pair), 3.5, "The strongest link, lag by lag.")
+            yield _figure(
+                partial(_plots.lag_profile, result, pair[0], pair[1], None),
+                3.5,
+                "The strongest link, lag by lag.",
+            )
         yield _figure(
-            partial(result.plot_pair, *pair),
+            partial(_plots.running, result, *pair),
             4,
             f"The same pair, as the data come in. {_words.ESTIMATES}",
         )
     if rolling is not None:
-        yield _figure(rolling.plot, 5, "Each window is scanned alone, using nothing after its end.")
+        yield _figure(
+            partial(_plots.over_time, rolling, 15),
+            5,
+            "Each window is scanned alone, using nothing after its end.",
+        )
 
     if len(links):
         yield _tag("h2", "Links") + _long_table(result, links)
@@ -107,7 +121,7 @@ def _sections(result: ScanResult, rolling: RollingResult | None) -> Iterator[str
         yield f"<dl>{terms}</dl>"
     if len(overlaps):
         yield _tag("h2", "Overlaps") + _long_table(result, without(overlaps, "lag"))
-    yield _tag("h2", "Data and assumptions") + _list(result.notes)
+    yield _tag("h2", "Data and assumptions") + _list(_words.notes(result))
     series = without(result.series, "shares_clock_with", "dropped")
     clocks = pl.Series("clock", [clock or "unknown" for clock in series["clock"]])
     yield _long_table(result, series.replace_column(series.columns.index("clock"), clocks))
@@ -125,7 +139,7 @@ def _list(items: Iterable[str]) -> str:
     return f"<ul>{''.join(_tag('li', item) for item in items)}</ul>"
 
 
-def _table(result: ScanResult, frame: pl.DataFrame) -> str:
+def _table(result: Findings, frame: pl.DataFrame) -> str:
     header, *rows = _words.cells(result, frame)
     styles = [' class="number"' if column in _words.NUMBERS else "" for column in header]
 
@@ -139,7 +153,7 @@ def _table(result: ScanResult, frame: pl.DataFrame) -> str:
     return f'<div class="table"><table>{line("th", header)}\n{body}</table></div>'
 
 
-def _long_table(result: ScanResult, frame: pl.DataFrame) -> str:
+def _long_table(result: Findings, frame: pl.DataFrame) -> str:
     """The first rows, and more behind a fold."""
     more = frame[OPEN_ROWS:MOST_ROWS]
     if more.is_empty():

@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import re
-from collections.abc import Iterable
 from datetime import timedelta
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from .._arrays import thread_count, whole
-from .._core.scan import Scan
-from ..errors import InputError
-from ._executor import run_on
-from ._input import Closes, Input, find
-from ._result import Options, ScanResult
+from ._input import Closes, Input, Names
+from ._plan import Channel, Estimator, Kind, Plan
+from ._result import ScanResult
+from ._signals import with_signals
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
-
-Kind = Literal["auto", "prices", "returns", "relatives", "symbols"]
-Channel = Literal["direction", "size"]
-Estimator = Literal["E1", "E2", "E3", "E4", "granger"]
-
-SECONDS = {"ms": 1e-3, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 
 def scan(
@@ -34,7 +22,11 @@ def scan(
     kind: Kind = "auto",
     channel: Channel = "direction",
     closes: Closes = None,
-    given: Iterable[str | int] | str | int | None = None,
+    given: Names = None,
+    sources: Names = None,
+    targets: Names = None,
+    signals: Any = None,
+    horizon: int = 1,
     estimator: Estimator | None = None,
     every: str | timedelta | None = None,
     links_only: bool = False,
@@ -54,10 +46,16 @@ def scan(
             many more, up to 40, as it takes to reach 20 seconds on the grid chosen.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are. "auto" decides for each series.
-        channel: "direction" predicts the sign of the move; "size" finds volatility spill-over.
+        channel: "direction" predicts the move; "size" finds volatility spill-over.
         closes: When daily prices are taken: an exchange code such as "XHKG" or a time and zone
             such as "16:00 America/New_York", by name or for each column; or "same".
         given: Series, such as the market, whose past every test conditions on.
+        sources: The series to test as sources. By default, all. False discoveries are controlled
+            over the pairs tested, and the other series still inform the common factors.
+        targets: The same for targets.
+        signals: Series such as volume, which are used as levels and only as sources: a frame,
+            an array or a file of them, or the names of columns of `data`.
+        horizon: How many rows make one step. With daily prices, 5 finds weekly leads.
         estimator: "E1" to "E4" put that lagged context-tree estimate in `bits`, with `lags` as
             its depth. "granger" uses Granger's measure, and its test with robust errors.
         every: The grid for ticks and intraday bars, such as "15s". By default it is chosen.
@@ -70,42 +68,10 @@ def scan(
         InputError: If an argument or the data as a whole cannot be used. A single bad series is
             named in the result's `skipped` instead.
     """
-    lags = None if lags is None else whole(lags, "lags", 1)
-    threads = thread_count(threads)
-    if not isinstance(fdr, Real):
-        raise InputError(f"fdr must be a number such as 0.05, not {fdr!r}")
-    grid = _duration(every)
-    source = Input.of(data)
-    named = [given] if isinstance(given, str | Integral) else [] if given is None else given
-    columns = list(dict.fromkeys(find(source.names, name, "given") for name in named))
-    times, clocks = source.times(closes)
-    settings = {
-        "lags": lags,
-        "fdr": fdr,
-        "kind": source.stated_kind if kind == "auto" else str(kind),
-        "channel": str(channel),
-        "given": columns,
-        "estimator": None if estimator is None else str(estimator),
-        "seed": whole(seed, "seed"),
-        "every": grid,
-        "links_only": bool(links_only),
-        "backend": os.environ.get("PREQUENTIAL_SIMD"),
-    }
-    core = Scan.prepare(source.values, times, settings, threads)
-    if executor is None:
-        table = core.table(threads)
-    else:
-        table = run_on(executor, core, len(source.names), threads)
-    given_names = [source.names[column] for column in columns]
-    options = Options(core.lags, float(fdr), kind, channel, given_names, estimator, grid, threads)
-    return ScanResult(core, table, source, clocks, options)
-
-
-def _duration(every: str | timedelta | None) -> timedelta | None:
-    if isinstance(every, str):
-        parts = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-z]+)\s*", every.lower())
-        if parts and parts[2] in SECONDS:
-            every = timedelta(seconds=float(parts[1]) * SECONDS[parts[2]])
-    if every is None or (isinstance(every, timedelta) and every > timedelta(0)):
-        return every
-    raise InputError(f"every must be a length of time such as '15s', '5m' or '1h', not {every!r}")
+    source = with_signals(Input.of(data), data, signals)
+    plan = Plan(
+        source, lags, fdr, kind=kind, channel=channel, closes=closes, given=given, sources=sources,
+        targets=targets, horizon=horizon, estimator=estimator, every=every, links_only=links_only,
+        seed=seed, threads=threads, executor=executor,
+    )  # fmt: skip
+    return plan.run([source])[0]

@@ -5,19 +5,17 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
 from .._text import printable, some
+from ._findings import Findings
 from ._frames import without
-
-if TYPE_CHECKING:
-    from ._result import ScanResult
 
 WIDTH = 100
 FEW_STEPS = 200
-NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f"}
+NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f", "bp": ""}
 NUMBERS |= dict.fromkeys(("n", "moves", "windows"), ",")
 NUMBERS |= dict.fromkeys(("bits", "E1", "E2", "E3", "E4"), ".4f")
 READINGS = {
@@ -26,6 +24,7 @@ READINGS = {
     "returns": "returns",
     "relatives": "price relatives (logarithms taken)",
     "symbols": "symbols",
+    "signal": "levels that may lead (signals)",
 }
 ESTIMATES = (
     "The context-tree estimators E1 to E4 see the size of moves as well as their direction, and "
@@ -49,23 +48,53 @@ def duration(length: timedelta) -> str:
     return f"{seconds * 1000:g} ms"
 
 
-def headline(result: ScanResult) -> str:
+def headline(result: Findings) -> str:
     links = result.links
     among = f"among {count(len(result.names), 'series')} ({count(result.tests, 'pair')} tested)"
     noun = "link" if result.options.channel == "direction" else "volatility link"
     if result.tests == 0:
         return f"No pair of the {count(len(result.names), 'series')} could be tested."
     if links.is_empty():
-        return f"No {noun}s {among}: no series leads another by more than chance explains."
-    direct = links["direct"].sum()
+        none = f"No {noun}s {among}: no series leads another by more than chance explains."
+        return none + _detectable(result)
+    own, direct = (links["through"] == "own").sum(), links["direct"].sum()
+    kinds = f": {own:,} own and {len(links) - own:,} shared" if own < len(links) else ""
     share = "" if direct == len(links) else f" {direct:,} of them look direct."
-    return f"{count(len(links), noun)} {among}.{share}"
+    return f"{count(len(links), noun)} {among}{kinds}.{share}"
 
 
-def describe(result: ScanResult, link: dict[str, Any]) -> str:
+def _detectable(result: Findings) -> str:
+    if (least := result.detectable) is None:
+        return ""
+    size = "" if least.bp is None else f", or {_rounded(least.bp)} basis points a deviation,"
+    return (
+        f" A lead with a correlation of {least.correlation:.2g}{size} would have been found four "
+        "times in five."
+    )
+
+
+def _rounded(number: float, sign: str = "") -> str:
+    """Two digits or more, and no exponent for sizes that occur."""
+    return format(number, f"{sign},.0f" if 10 <= abs(number) < 1e9 else f"{sign}.2g")
+
+
+def ranking(result: Findings) -> str:
+    """The first and the last of the leaders, where links show that there is an order."""
+    leaders = result.leaders
+    if result.links.is_empty() or len(leaders) < 4:
+        return ""
+    most = min(3, len(leaders) // 2)
+    first, last = leaders["series"][:most].to_list(), leaders["series"][-most:].to_list()
+    return f"Earliest: {some(first)}. Latest: {some(last[::-1])}."
+
+
+def describe(result: Findings, link: dict[str, Any]) -> str:
     """One link as a sentence."""
     source, target, effect = link["source"], link["target"], link["effect"]
-    delay = count(link["lag"], "step") if result.every is None else lag_text(result, link["lag"])
+    steps = count(link["lag"], "step")
+    if result.options.horizon > 1:
+        steps += f" of {result.options.horizon:,} rows"
+    delay = steps if result.every is None else lag_text(result, link["lag"])
     start = f"{source} leads {target} by {delay}"
     if effect is None:
         return f"{start}."
@@ -79,14 +108,23 @@ def describe(result: ScanResult, link: dict[str, Any]) -> str:
         else ("move further than expected", "largest moves", "smallest")
     )
     odds = f"{abs(effect) * 100:.0f} percentage points {'more' if effect > 0 else 'less'} likely"
-    return f"{start}: {target} is {odds} to {move} after {source}'s {top} than after its {bottom}."
+    if result.series["reading"][result.names.index(source)] == "signal":
+        top, bottom = "highest levels", "lowest"
+    effect = f"{target} is {odds} to {move} after {source}'s {top} than after its {bottom}"
+    if link["through"] == "shared":
+        return f"{start}: {effect}. Both follow the same news, and {source} shows it first."
+    return f"{start}: {effect}."
 
 
-def lag_text(result: ScanResult, lag: int) -> str:
+def lag_text(result: Findings, lag: int) -> str:
     return str(lag) if result.every is None else duration(lag * result.every)
 
 
-def assumptions(result: ScanResult) -> Iterator[str]:
+def notes(result: Findings) -> list[str]:
+    return [*result.file_notes, *_assumptions(result)]
+
+
+def _assumptions(result: Findings) -> Iterator[str]:
     options, series = result.options, result.series.to_dicts()
     span = " to ".join(_time(end) for end in result.span) if result.span else "taken in row order"
     yield f"{count(result.rows, 'row')}, {span}."
@@ -112,6 +150,8 @@ def assumptions(result: ScanResult) -> Iterator[str]:
         yield f"With under {FEW_STEPS} moves, only a very strong lead can show: {some(short)}."
 
     yield from _clocks(result, tested)
+    if options.horizon > 1 and result.every is None:
+        yield f"A step is {options.horizon:,} rows, counted back from the last."
     lags = "Lag 1 was" if options.lags == 1 else f"Lags 1 to {options.lags} were"
     what = (
         "the size of the target's move" if options.channel == "size" else "the target's direction"
@@ -126,12 +166,12 @@ def assumptions(result: ScanResult) -> Iterator[str]:
     yield f"Up to {options.fdr * 100:g}% of the links are expected to be false."
 
 
-def _clocks(result: ScanResult, tested: list[dict[str, Any]]) -> Iterator[str]:
+def _clocks(result: Findings, tested: list[dict[str, Any]]) -> Iterator[str]:
     if result.every is not None:
         why = ", the finest on which under a quarter of returns are zero"
         yield (
             f"Prices were sampled on a grid of {duration(result.every)}"
-            f"{'' if result.options.every else why}; lags count price changes, and none crosses "
+            f"{'' if result.options.every or result.options.horizon > 1 else why}; no lag crosses "
             "a break in trading."
         )
     groups = len({row["shares_clock_with"] for row in tested})
@@ -169,12 +209,15 @@ def _time(time: object) -> str:
     return time.isoformat(" ", "seconds") if isinstance(time, datetime) else str(time)
 
 
-def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
+def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
     """A frame of pairs as rows of text, under a header."""
 
-    def cell(column: str, value: Any) -> str:
+    def cell(column: str, row: dict[str, Any]) -> str:
+        value = row[column]
         if value is None:
             return ""
+        if column == "bp":
+            return f"{_rounded(value, '+')} ± {_rounded(row['bp_high'] - value)}"
         if column == "direct":
             return "yes" if value else "no"
         if column in ("p", "q") and value >= 0.001:
@@ -183,9 +226,12 @@ def cells(result: ScanResult, frame: pl.DataFrame) -> list[list[str]]:
             lag_text(result, value) if column == "lag" else format(value, NUMBERS.get(column, ""))
         )
 
-    shown = [column for column in frame.columns if frame[column].null_count() < len(frame)]
-    rows = frame[shown].iter_rows(named=True)
-    return [shown, *([cell(*item) for item in row.items()] for row in rows)]
+    filled = [column for column in frame.columns if frame[column].null_count() < len(frame)]
+    shown = [column for column in filled if column not in ("bp_low", "bp_high")]
+    return [
+        shown,
+        *([cell(column, row) for column in shown] for row in frame.iter_rows(named=True)),
+    ]
 
 
 def text_table(rows: list[list[str]]) -> str:
@@ -205,15 +251,17 @@ def bullets(title: str, items: list[str]) -> str:
     return "\n".join([title, *(paragraph(item, "- ") for item in items)])
 
 
-def summary(result: ScanResult, top: int, *, with_overlaps: bool = False) -> str:
+def summary(result: Findings, top: int, *, with_overlaps: bool = False) -> str:
     def table(frame: pl.DataFrame, most: int) -> str:
         rest = f"\n... and {len(frame) - most:,} more" if len(frame) > most else ""
         return text_table(cells(result, frame.head(most))) + rest
 
     parts = [paragraph(headline(result))]
     if top and not result.links.is_empty():
-        parts.append(table(result.links, top))
+        parts.append(table(without(result.links, "bits", "n"), top))
+    if order := ranking(result):
+        parts.append(paragraph(order))
     if top and with_overlaps and not result.overlaps.is_empty():
         parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}"))
         parts.append(table(without(result.overlaps, "lag"), top))
-    return "\n\n".join([*parts, bullets("Assumed:", result.notes)])
+    return "\n\n".join([*parts, bullets("Assumed:", notes(result))])

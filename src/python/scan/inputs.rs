@@ -1,5 +1,7 @@
 //! A scan's arguments.
 
+use std::time::Duration;
+
 use numpy::PyReadonlyArray1;
 use numpy::ndarray::{Ix2, s};
 use pyo3::prelude::*;
@@ -7,7 +9,9 @@ use pyo3::prelude::*;
 use crate::error::ensure;
 use crate::information::Estimator::{E1, E2, E3, E4};
 use crate::python::numbers::{NumbersView, with_view};
-use crate::scan::{Channel, Clock, Columns, Kind, Measure, Reading, Shape, Skipped, Times};
+use crate::scan::{
+    Channel, Clock, Columns, Kind, Measure, Reading, Settings, Shape, Skipped, Times,
+};
 use crate::simd::Backend;
 use crate::{Error, Result};
 
@@ -62,6 +66,52 @@ impl From<TimesArgument<'_>> for Times {
     }
 }
 
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Options {
+    lags: Option<usize>,
+    fdr: f64,
+    kind: Option<String>,
+    channel: String,
+    given: Vec<usize>,
+    sources: Option<Vec<usize>>,
+    targets: Option<Vec<usize>>,
+    signals: Vec<usize>,
+    horizon: usize,
+    readings: Option<Vec<String>>,
+    estimator: Option<String>,
+    seed: u64,
+    every: Option<Duration>,
+    links_only: bool,
+    backend: Option<String>,
+}
+
+impl Options {
+    pub fn settings(self) -> Result<Settings> {
+        fn parse<T: Named>(name: Option<String>) -> Result<Option<T>> {
+            name.as_deref().map(T::parse).transpose()
+        }
+        let readings = self.readings.map(|all| all.iter().map(|name| Named::parse(name)).collect());
+        Ok(Settings {
+            lags: self.lags,
+            fdr: self.fdr,
+            kind: parse(self.kind)?,
+            channel: Named::parse(&self.channel)?,
+            given: self.given,
+            sources: self.sources,
+            targets: self.targets,
+            signals: self.signals,
+            horizon: self.horizon,
+            readings: readings.transpose()?,
+            measure: parse(self.estimator)?.unwrap_or_default(),
+            seed: self.seed,
+            every: self.every,
+            links_only: self.links_only,
+            backend: parse(self.backend)?.unwrap_or_default(),
+        })
+    }
+}
+
 /// An enum that Python spells as a string.
 pub trait Named: Copy {
     const WHAT: &'static str;
@@ -100,7 +150,7 @@ macro_rules! named {
     };
 }
 named!(Kind "kind": Prices "prices", Returns "returns", Relatives "relatives", Symbols "symbols");
-named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives", Symbols "symbols");
+named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives", Symbols "symbols", Signal "signal");
 named!(Channel "channel": Direction "direction", Size "size");
 named!(Shape "shape": Trend "trend", General "general", Interaction "interaction");
 named!(Skipped "reason": Constant "constant", TooShort "too short");

@@ -13,29 +13,14 @@ use super::call::long_call;
 use super::numbers::Numbers;
 use super::pickle::{Pickled, pickled, unpickled};
 use crate::Runner;
-use crate::scan::{self, Settings};
+use crate::scan;
 use crate::simd::Backend;
-use inputs::{Named, TimesArgument};
-use outputs::Table;
+use inputs::{Named, Options, TimesArgument};
+use outputs::{Part, Table};
 
 /// Series prepared for testing.
 #[pyclass(frozen, module = "prequential._core.scan")]
 struct Scan(scan::Scan);
-
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-struct Options {
-    lags: Option<usize>,
-    fdr: f64,
-    kind: Option<String>,
-    channel: String,
-    given: Vec<usize>,
-    estimator: Option<String>,
-    seed: u64,
-    every: Option<Duration>,
-    links_only: bool,
-    backend: Option<String>,
-}
 
 #[pymethods]
 impl Scan {
@@ -56,24 +41,7 @@ impl Scan {
         options: Options,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let Options {
-            lags,
-            fdr,
-            kind,
-            channel,
-            given,
-            estimator,
-            seed,
-            every,
-            links_only,
-            backend,
-        } = options;
-        let kind = kind.as_deref().map(Named::parse).transpose()?;
-        let backend = backend.as_deref().map(Named::parse).transpose()?.unwrap_or_default();
-        let channel = Named::parse(&channel)?;
-        let measure = estimator.as_deref().map(Named::parse).transpose()?.unwrap_or_default();
-        let settings =
-            Settings { lags, fdr, kind, channel, given, measure, seed, every, links_only, backend };
+        let settings = options.settings()?;
         let (values, times) = (values.view(), times.map(Into::into).unwrap_or_default());
         long_call(py, threads, |runner| scan::Scan::new(&values, &times, settings, runner))
             .map(Self)
@@ -94,12 +62,18 @@ impl Scan {
         self.0.every()
     }
 
-    fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        outputs::info(py, self.0.info(), py.detach(|| self.0.clock_groups()))
+    #[getter]
+    fn sources(&self) -> Vec<usize> {
+        self.0.sources()
     }
 
-    fn table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<Table> {
-        long_call(py, threads, |runner| self.0.table(runner)).map(Table)
+    #[getter]
+    fn targets(&self) -> Vec<usize> {
+        self.0.targets()
+    }
+
+    fn info<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        outputs::info(py, self.0.info(), py.detach(|| self.0.clock_groups()))
     }
 
     fn test(
@@ -108,19 +82,14 @@ impl Scan {
         first: usize,
         end: usize,
         threads: Option<usize>,
-    ) -> PyResult<Table> {
-        long_call(py, threads, |runner| self.0.test(first..end, runner)).map(Table)
+    ) -> PyResult<Part> {
+        long_call(py, threads, |runner| self.0.test(first..end, runner)).map(Part)
     }
 
-    /// Empties `parts`.
-    fn finish(
-        &self,
-        py: Python<'_>,
-        parts: Vec<PyRefMut<Table>>,
-        threads: Option<usize>,
-    ) -> PyResult<Table> {
-        let parts: Vec<_> = parts.into_iter().map(|mut part| std::mem::take(&mut part.0)).collect();
-        long_call(py, threads, |runner| self.0.finish(parts, runner)).map(Table)
+    /// The least lead that `table` would have shown: a correlation, and basis points.
+    fn detectable(&self, py: Python<'_>, table: &Table) -> PyResult<Option<(f64, f64)>> {
+        let found = long_call(py, None, |runner| self.0.detectable(&table.0, runner))?;
+        Ok(found.map(|found| (found.correlation, found.bp)))
     }
 
     fn overlaps<'py>(
@@ -165,6 +134,30 @@ impl Scan {
     }
 }
 
+/// Each scan's table, with false discoveries controlled over them all. Empties the parts.
+#[pyfunction]
+fn finish(
+    py: Python<'_>,
+    scans: Vec<(Py<Scan>, Vec<PyRefMut<Part>>)>,
+    threads: Option<usize>,
+) -> PyResult<Vec<Table>> {
+    let taken = |parts: Vec<PyRefMut<Part>>| {
+        parts.into_iter().map(|mut part| std::mem::take(&mut part.0)).collect()
+    };
+    let (scans, parts): (Vec<_>, Vec<Vec<_>>) =
+        scans.into_iter().map(|(scan, parts)| (scan, taken(parts))).unzip();
+    let scans = scans.iter().map(|scan| &scan.get().0).zip(parts);
+    let tables = long_call(py, threads, |runner| scan::Scan::finish_together(scans, runner))?;
+    Ok(tables.into_iter().map(Table).collect())
+}
+
+#[pyfunction]
+fn readings(py: Python<'_>, values: Numbers, options: Options) -> PyResult<Vec<&'static str>> {
+    let (values, settings) = (values.view(), options.settings()?);
+    let found = long_call(py, None, |runner| scan::readings(&values, &settings, runner))?;
+    Ok(found.into_iter().map(Named::name).collect())
+}
+
 #[pyfunction]
 fn detect_kind(py: Python<'_>, values: Numbers) -> PyResult<Option<&'static str>> {
     let values = values.view();
@@ -195,7 +188,10 @@ fn simulate(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Scan>()?;
+    module.add_class::<Part>()?;
     module.add_class::<Table>()?;
+    module.add_function(wrap_pyfunction!(finish, module)?)?;
+    module.add_function(wrap_pyfunction!(readings, module)?)?;
     module.add_function(wrap_pyfunction!(backends, module)?)?;
     module.add_function(wrap_pyfunction!(detect_kind, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)

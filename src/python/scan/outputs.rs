@@ -22,6 +22,22 @@ macro_rules! columns {
     }};
 }
 
+/// The verdicts on some sources' pairs.
+#[pyclass(module = "prequential._core.scan")]
+pub struct Part(pub scan::Part);
+
+#[pymethods]
+impl Part {
+    #[new]
+    fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
+        unpickled(py, state).map(Self)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+        pickled(py, &self.0)
+    }
+}
+
 /// Rows of pairs.
 #[pyclass(module = "prequential._core.scan")]
 pub struct Table(pub scan::Table);
@@ -46,10 +62,23 @@ impl Table {
         Self(self.0.significant(fdr))
     }
 
-    /// Hands the columns over, and leaves the table empty. A complete table's pairs are implied.
-    fn take_columns<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+    fn leaders<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let leaders = self.0.leaders();
+        Ok(columns!(py, leaders, leader;
+            arrays: "series" => leader.series as u32, "net_lead" => leader.net_lead;
+            lists:
+        ))
+    }
+
+    /// Hands the columns over, and leaves the table empty. With `is_square`, every series is
+    /// a source and a target, so a complete table's pairs are implied.
+    fn take_columns<'py>(
+        &mut self,
+        py: Python<'py>,
+        is_square: bool,
+    ) -> PyResult<Bound<'py, PyDict>> {
         let (table, columns) = (take(&mut self.0), PyDict::new(py));
-        if !table.is_complete() {
+        if !(is_square && table.is_complete()) {
             for (side, name) in ["source", "target"].into_iter().enumerate() {
                 let mut series = with_room(table.len(), "the table of pairs")?;
                 let pairs = (0..table.len()).map(|row| <[usize; 2]>::from(table.pair(row)));
@@ -69,8 +98,12 @@ impl Table {
 pub fn links<'py>(py: Python<'py>, links: &[Link]) -> PyResult<Bound<'py, PyDict>> {
     Ok(columns!(py, links, link;
         arrays: "source" => link.source as u32, "target" => link.target as u32, "lag" => link.lag,
-            "bits" => link.bits, "p" => link.p, "q" => link.q, "n" => link.n, "effect" => link.effect;
-        lists: "shape" => link.shape.name(), "direct" => link.direct, "explained_by" => link.explained_by
+            "bits" => link.bits, "p" => link.p, "q" => link.q, "n" => link.n, "effect" => link.effect,
+            "shape" => link.shape as u8, "direct" => link.direct,
+            "explained_by" => link.explained_by.map_or(u32::MAX, |rival| rival as u32),
+            "through" => link.through as u8, "bp" => link.bp, "bp_low" => link.bp_low,
+            "bp_high" => link.bp_high;
+        lists:
     ))
 }
 

@@ -1,0 +1,182 @@
+"""A scan's numbers, from which its words and pictures are made."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import polars as pl
+
+from .._arrays import whole
+from .._core.scan import Scan, Table
+from .._files import StrPath
+from ..errors import InputError
+from ._frames import link_frame, pair_frame, without
+from ._input import Input, find
+from ._save import save_frame
+
+if TYPE_CHECKING:
+    import networkx
+
+ESTIMATORS = ("E1", "E2", "E3", "E4")
+
+
+class Options(NamedTuple):
+    """What was asked of a scan."""
+
+    lags: int
+    fdr: float
+    kind: str
+    channel: str
+    given: list[str]
+    estimator: str | None
+    every: timedelta | None
+    threads: int | None
+    horizon: int
+
+
+class Detectable(NamedTuple):
+    """The least straight lead at lag 1 that a scan would find four times in five.
+
+    Attributes:
+        correlation: Of the source's news with a typical target's surprise.
+        bp: The same in basis points, or `None` where moves are not shares of a price.
+    """
+
+    correlation: float
+    bp: float | None
+
+
+class Findings:
+    """The tables of a `ScanResult`."""
+
+    def __init__(
+        self, core: Scan, table: Table, source: Input, clocks: list[str | None], options: Options
+    ) -> None:
+        self.names = source.names
+        self.tests = table.tests
+        self.rows = len(source.values)
+        self.span = None if source.time is None else (source.time[0], source.time[-1])
+        self.options = options
+        self._core = core
+        self._clocks = clocks
+        self.file_notes = source.notes
+        self._significant = table.significant(options.fdr)
+        self._columns = table.take_columns(
+            len(core.sources) == len(core.targets) == len(self.names)
+        )
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """A row per ordered pair: source, target, lag, bits, p, q, n. `p` is null if untested."""
+        has_gaps = self.tests < len(self._columns["p"]) or self.options.estimator is not None
+        return pair_frame(self._columns, self.names, has_gaps=has_gaps)
+
+    @cached_property
+    def links(self) -> pl.DataFrame:
+        """The rows with q <= fdr, smallest p first, with the size and the kind of each."""
+        return link_frame(self._core.links(self._significant, self.options.threads), self.names)
+
+    @cached_property
+    def overlaps(self) -> pl.DataFrame:
+        """The pairs on different clocks whose overlapping return windows depend on each other.
+
+        These share news, but are not leads. The false discovery rate is controlled separately.
+        """
+        found = link_frame(self._core.overlaps(self.options.threads), self.names)
+        return without(found, "direct", "explained_by", "through")
+
+    @cached_property
+    def leaders(self) -> pl.DataFrame:
+        """The series, earliest first, by `net_lead`: mean evidence of leading, less of following.
+
+        Every pair counts, so the order needs no significant link.
+        """
+        columns = self._significant.leaders()
+        names = pl.Series(self.names, dtype=pl.String).gather(pl.Series(columns["series"]))
+        return pl.DataFrame({"series": names, "net_lead": columns["net_lead"]})
+
+    @cached_property
+    def detectable(self) -> Detectable | None:
+        """How large a lead would have been found. `None` for symbols and for Granger's test."""
+        found = self._core.detectable(self._significant)
+        return found and Detectable(found[0], None if math.isnan(found[1]) else found[1])
+
+    @cached_property
+    def series(self) -> pl.DataFrame:
+        """A row per series: how it was read, its clock, and why it was skipped, if it was."""
+        info = self._core.info()
+        names = pl.Series("name", self.names, dtype=pl.String)
+        for column in ("duplicate_of", "shares_clock_with"):
+            info[column] = names.gather(pl.Series(info[column], dtype=pl.UInt32)).to_list()
+        types = {"skipped": pl.String, "duplicate_of": pl.String, "clock": pl.String}
+        return pl.DataFrame({"name": names, **info, "clock": self._clocks}, schema_overrides=types)
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The series that could not be tested, each with the reason."""
+        return {name: why for name, why in self.series["name", "skipped"].iter_rows() if why}
+
+    @property
+    def clocks(self) -> dict[str, str | None]:
+        """The clock used for each series, or `None` where its closing time is unknown."""
+        return dict(zip(self.names, self._clocks, strict=True))
+
+    @property
+    def kind(self) -> str:
+        """What most of the series were taken to be."""
+        return self._core.kind
+
+    @property
+    def every(self) -> timedelta | None:
+        """For ticks and intraday bars, the grid. Lag 1 is one such step."""
+        return self._core.every
+
+    def profile(
+        self, source: str | int, target: str | int, lags: int | None = None
+    ) -> pl.DataFrame:
+        """One pair's test at each lag alone, with no adjustment: lag, bits, p, n, effect."""
+        lags = self.options.lags if lags is None else whole(lags, "lags", 1)
+        columns = self._core.profile(*self._pair(source, target), lags)
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def running(self, source: str | int, target: str | int) -> pl.DataFrame:
+        """The lagged E1 to E4 estimates of one direction, in bits per step, as the data come in."""
+        pair = self._pair(source, target)
+        curves = {name: self._core.running(*pair, name) for name in ESTIMATORS}
+        bits = {name: pl.Series(curve[1], dtype=pl.Float64) for name, curve in curves.items()}
+        return pl.DataFrame({"step": pl.Series(curves["E1"][0], dtype=pl.Int64), **bits})
+
+    def to_networkx(self) -> networkx.DiGraph[str]:
+        """Every series as a node, and every link as an edge that carries its row."""
+        try:
+            import networkx
+        except ImportError:
+            raise ImportError("to_networkx needs the networkx package; install it") from None
+        graph: networkx.DiGraph[str] = networkx.DiGraph()
+        graph.add_nodes_from(self.names)
+        for row in self.links.iter_rows(named=True):
+            known = {key: value for key, value in row.items() if value is not None}
+            graph.add_edge(known.pop("source"), known.pop("target"), **known)
+        return graph
+
+    def save(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Writes the links to a .csv, .parquet or .json file."""
+        save_frame(self.links, path, overwrite=overwrite)
+
+    def _pair(self, source: Any, target: Any) -> tuple[int, int]:
+        pair = find(self.names, source, "source"), find(self.names, target, "target")
+        if pair[0] == pair[1]:
+            raise InputError(f"the source and the target are both {str(source)!r}")
+        return pair
+
+
+class Windows(NamedTuple):
+    """The scans of a `RollingResult`, with the end of each and their length in words."""
+
+    ends: pl.Series
+    scans: Sequence[Findings]
+    length: str

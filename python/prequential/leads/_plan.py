@@ -1,0 +1,97 @@
+"""A scan's checked options, and the calls into the core that they make."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import timedelta
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal
+
+from .._arrays import thread_count, whole
+from .._core.scan import Scan, finish, readings
+from ..errors import InputError
+from ._durations import duration
+from ._executor import test_pairs
+from ._findings import Options
+from ._input import Closes, Input, Names, find_all
+from ._result import ScanResult
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+Kind = Literal["auto", "prices", "returns", "relatives", "symbols"]
+Channel = Literal["direction", "size"]
+Estimator = Literal["E1", "E2", "E3", "E4", "granger"]
+
+
+class Plan:
+    """The options of `scan`, for the series of `source`."""
+
+    def __init__(
+        self,
+        source: Input,
+        lags: int | None = None,
+        fdr: float = 0.05,
+        *,
+        kind: Kind = "auto",
+        channel: Channel = "direction",
+        closes: Closes = None,
+        given: Names = None,
+        sources: Names = None,
+        targets: Names = None,
+        horizon: int = 1,
+        estimator: Estimator | None = None,
+        every: str | timedelta | None = None,
+        links_only: bool = False,
+        seed: int = 0,
+        threads: int | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        source.check_width()
+        if not isinstance(fdr, Real):
+            raise InputError(f"fdr must be a number such as 0.05, not {fdr!r}")
+        grid = None if every is None else duration(every, "every", "'15s', '5m' or '1h'")
+        columns = find_all(source.names, given, "given") or []
+        horizon, threads = whole(horizon, "horizon", 1), thread_count(threads)
+        self.settings: dict[str, Any] = {
+            "lags": None if lags is None else whole(lags, "lags", 1),
+            "fdr": fdr,
+            "kind": source.stated_kind if kind == "auto" else str(kind),
+            "channel": str(channel),
+            "given": columns,
+            "sources": find_all(source.names, sources, "sources"),
+            "targets": find_all(source.names, targets, "targets"),
+            "signals": source.signals,
+            "horizon": horizon,
+            "readings": None,
+            "estimator": None if estimator is None else str(estimator),
+            "seed": whole(seed, "seed"),
+            "every": grid,
+            "links_only": bool(links_only),
+            "backend": os.environ.get("PREQUENTIAL_SIMD"),
+        }
+        names = [source.names[column] for column in columns]
+        self.options: Options = Options(
+            0, float(fdr), kind, channel, names, estimator, grid, threads, horizon
+        )
+        self.closes: Closes = closes
+        self.executor: Executor | None = executor
+
+    def settle_readings(self, history: Input) -> None:
+        """Decides what each series' numbers are once, on all of `history`."""
+        self.settings["readings"] = readings(history.values, self.settings)
+
+    def run(self, windows: Iterable[Input]) -> list[ScanResult]:
+        """Scans each of `windows`, and controls false discoveries over them all."""
+        threads, scans, inputs = self.options.threads, [], []
+        for source in windows:
+            times, clocks = source.times(self.closes)
+            core = Scan.prepare(source.values, times, self.settings, threads)
+            scans.append((core, test_pairs(core, self.executor, threads)))
+            inputs.append((source, clocks))
+        each = zip(scans, finish(scans, threads), inputs, strict=True)
+        return [
+            ScanResult(core, table, source, clocks, self.options._replace(lags=core.lags))
+            for (core, _), table, (source, clocks) in each
+        ]

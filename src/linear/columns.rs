@@ -1,0 +1,257 @@
+//! Whole-series arithmetic in single precision: maps, sums and moving averages.
+
+use std::array::from_fn;
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut};
+
+use super::matrix::Matrix;
+use crate::simd::Backend;
+
+pub const LANES: usize = 16;
+/// Sums move to double precision after this many steps.
+pub const STRETCH: usize = 4096;
+
+/// One thread's columns of one width. Dropped columns are reused, so they stay in the cache.
+pub struct Workspace {
+    pub backend: Backend,
+    width: usize,
+    spare: RefCell<Vec<Matrix<f32>>>,
+}
+
+/// A series in a [`Workspace`].
+pub struct Column<'w> {
+    values: Matrix<f32>,
+    home: &'w Workspace,
+}
+
+impl Column<'_> {
+    /// The series as it stood `lag` steps before each step.
+    pub fn lagged(&self, lag: usize) -> &[f32] {
+        self.values.lagged(0, lag)
+    }
+}
+
+impl Deref for Column<'_> {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        self.lagged(0)
+    }
+}
+
+impl DerefMut for Column<'_> {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        self.values.row_mut(0)
+    }
+}
+
+impl Drop for Column<'_> {
+    fn drop(&mut self) {
+        self.home.spare.borrow_mut().push(std::mem::take(&mut self.values));
+    }
+}
+
+impl Workspace {
+    pub fn new(backend: Backend) -> Self {
+        Self { backend, width: 0, spare: RefCell::default() }
+    }
+
+    /// Readies it for series of a [`width`](super::matrix::width).
+    pub fn of_width(&mut self, width: usize) -> &Self {
+        if std::mem::replace(&mut self.width, width) != width {
+            self.spare.get_mut().clear();
+        }
+        self
+    }
+
+    /// A column that holds whatever was last left in it.
+    pub fn column(&self) -> Column<'_> {
+        let values = self.spare.borrow_mut().pop().unwrap_or_else(|| Matrix::new(1, self.width));
+        Column { values, home: self }
+    }
+
+    /// `f` of the inputs at each step, and zero past the end of the first.
+    #[inline(always)]
+    pub fn map<T: Copy, const N: usize>(
+        &self,
+        inputs: [&[T]; N],
+        f: impl Fn([T; N]) -> f32,
+    ) -> Column<'_> {
+        let mut column = self.column();
+        let (steps, rest) = column.split_at_mut(inputs[0].len());
+        map_into(self.backend, steps, inputs, f);
+        rest.fill(0.0);
+        column
+    }
+
+    /// The sums of what `f` makes of the inputs at each step.
+    #[inline(always)]
+    pub fn sums<const N: usize, const M: usize>(
+        &self,
+        inputs: [&[f32]; N],
+        f: impl Fn([f32; N]) -> [f32; M],
+    ) -> [f64; M] {
+        sums(self.backend, inputs, f)
+    }
+
+    /// The mean of each step and those before it, with weights that fall by `decay` a step.
+    pub fn smooth(&self, input: &Column, decay: f32) -> Column<'_> {
+        // Step by step, each result would wait for the last. Sums of 4 steps, then of 4 of those,
+        // leave a recurrence that reaches 16 steps back, which is a whole vector.
+        let powers = |base: f32| [1.0, base, base * base, base * base * base];
+        let fourth = |base: f32| (base * base) * (base * base);
+        let [a, b, c, d] = powers(decay).map(|power| power * (1.0 - decay));
+        // The constant keeps long silences from decaying into slow subnormal numbers.
+        let fours = self.map(from_fn(|lag| input.lagged(lag)), |[w, x, y, z]| {
+            (a * w + b * x) + (c * y + d * z) + 1e-20
+        });
+        let ([_, b, c, d], carried) = (powers(fourth(decay)), fourth(fourth(decay)));
+        let mut means = self.column();
+        let out = means.as_chunks_mut::<LANES>().0;
+        let [w, x, y, z] = from_fn(|i| &fours.lagged(4 * i).as_chunks::<LANES>().0[..out.len()]);
+        self.backend.run(
+            #[inline(always)]
+            || {
+                let mut last = [0.0; LANES];
+                for i in 0..out.len() {
+                    for lane in 0..LANES {
+                        let near = w[i][lane] + b * x[i][lane];
+                        let far = c * y[i][lane] + d * z[i][lane];
+                        last[lane] = (near + far) + carried * last[lane];
+                    }
+                    out[i] = last;
+                }
+            },
+        );
+        means
+    }
+}
+
+/// Writes `f` of the inputs at each step of `out`.
+#[inline(always)]
+pub fn map_into<T: Copy, U, const N: usize>(
+    backend: Backend,
+    out: &mut [U],
+    inputs: [&[T]; N],
+    f: impl Fn([T; N]) -> U,
+) {
+    backend.run(
+        #[inline(always)]
+        move || {
+            let len = out.len();
+            let inputs = cut(inputs, 0, len);
+            for step in 0..len {
+                out[step] = f(at(&inputs, step));
+            }
+        },
+    );
+}
+
+/// The sums of what `f` makes of the inputs, at each step of the first.
+#[inline(always)]
+pub fn sums<T: Copy, const N: usize, const M: usize>(
+    backend: Backend,
+    inputs: [&[T]; N],
+    f: impl Fn([T; N]) -> [f32; M],
+) -> [f64; M] {
+    // Terms are made a batch at a time and then added, since both loops then vectorise.
+    const BATCH: usize = 256;
+    backend.run(
+        #[inline(always)]
+        move || {
+            let (len, mut totals) = (inputs[0].len(), [0.0; M]);
+            let (mut terms, mut lanes) = ([[0.0; BATCH]; M], [[0.0f32; LANES]; M]);
+            for start in (0..len).step_by(BATCH) {
+                let count = BATCH.min(len - start);
+                let inputs = cut(inputs, start, count);
+                for step in 0..count {
+                    let found = f(at(&inputs, step));
+                    for sum in 0..M {
+                        terms[sum][step] = found[sum];
+                    }
+                }
+                let padded = count.next_multiple_of(LANES);
+                for sum in 0..M {
+                    if padded > count {
+                        terms[sum][count..padded].fill(0.0);
+                    }
+                    for chunk in terms[sum][..padded].as_chunks::<LANES>().0 {
+                        for lane in 0..LANES {
+                            lanes[sum][lane] += chunk[lane];
+                        }
+                    }
+                    if (start + count).is_multiple_of(STRETCH) || start + count == len {
+                        totals[sum] += total(std::mem::take(&mut lanes[sum]));
+                    }
+                }
+            }
+            totals
+        },
+    )
+}
+
+#[inline(always)]
+fn cut<T, const N: usize>(mut inputs: [&[T]; N], start: usize, len: usize) -> [&[T]; N] {
+    for input in &mut inputs {
+        *input = &input[start..][..len];
+    }
+    inputs
+}
+
+#[inline(always)]
+fn at<T: Copy, const N: usize>(inputs: &[&[T]; N], step: usize) -> [T; N] {
+    let mut values = [inputs[0][step]; N];
+    for input in 1..N {
+        values[input] = inputs[input][step];
+    }
+    values
+}
+
+/// Adds the lanes by halves.
+#[inline(always)]
+pub fn total(mut lanes: [f32; LANES]) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] += lanes[lane + half];
+        }
+    }
+    lanes[0].into()
+}
+
+/// `value` held within `bound` of zero. Unlike `f32::clamp`, it is two instructions.
+#[inline(always)]
+pub fn clip(value: f32, bound: f32) -> f32 {
+    at_most(at_least(value, -bound), bound)
+}
+
+#[inline(always)]
+pub fn at_least(value: f32, bound: f32) -> f32 {
+    if value > bound { value } else { bound }
+}
+
+#[inline(always)]
+pub fn at_most(value: f32, bound: f32) -> f32 {
+    if value < bound { value } else { bound }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moving_averages_and_sums_match_plain_loops() {
+        let values: Vec<f32> = (0..5003).map(|step| (step as f32 * 0.37).sin() + 0.2).collect();
+        for backend in Backend::available() {
+            let mut work = Workspace::new(backend);
+            let work = work.of_width(crate::linear::matrix::width(values.len()));
+            let (means, mut mean) = (work.smooth(&work.map([&values], |[x]| x), 0.9), 0.0);
+            for (&value, &found) in values.iter().zip(means.iter()) {
+                mean = 0.9 * mean + 0.1 * value;
+                assert!((found - mean).abs() < 1e-5);
+            }
+            let [sum, count] = work.sums([&values], |[x]| [x, 1.0]);
+            assert!((sum - values.iter().map(|&x| f64::from(x)).sum::<f64>()).abs() < 1e-3);
+            assert_eq!(count, 5003.0);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Series stored so that a lag is a shifted slice, and kernels meet no ragged ends.
+
+/// The zeros before each row, and so the longest lag.
+pub const PAD: usize = 128;
+/// Rows start on a cache line, and their length is a multiple of this.
+pub const LINE: usize = 64;
+
+/// The length of a row that holds `steps`, and at least one zero after them.
+pub fn width(steps: usize) -> usize {
+    (steps + 1).next_multiple_of(LINE)
+}
+
+/// Rows of one width, zero until written.
+#[derive(Debug, Default)]
+pub struct Matrix<T> {
+    values: Vec<T>,
+    start: usize,
+    width: usize,
+}
+
+impl<T: Copy + Default> Matrix<T> {
+    pub fn new(rows: usize, width: usize) -> Self {
+        let values = vec![T::default(); rows * (PAD + width) + LINE];
+        Self { start: values.as_ptr().align_offset(LINE).min(LINE), values, width }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// A row as it stood `lag` steps before each step.
+    #[inline]
+    pub fn lagged(&self, row: usize, lag: usize) -> &[T] {
+        &self.values[self.start + row * (PAD + self.width)..][PAD - lag..][..self.width]
+    }
+
+    #[inline]
+    pub fn row_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.values[self.start + row * (PAD + self.width)..][PAD..][..self.width]
+    }
+}

@@ -1,0 +1,97 @@
+//! Puts cleaned series on their calendars.
+
+use std::collections::HashMap;
+
+use super::calendar::{Calendar, thinned};
+use super::panel::{Panel, Series};
+use super::{dates, instants};
+use crate::error::ensure;
+use crate::scan::clean::kind::Kind;
+use crate::scan::clean::moves::Moves;
+use crate::scan::clean::reading::Reading;
+use crate::scan::clean::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use crate::scan::input::Times;
+use crate::scan::settings::{Measure, Settings};
+use crate::{Result, Runner};
+
+pub fn line_up(
+    (kind, records): (Kind, Vec<(SeriesInfo, Record)>),
+    times: &Times,
+    rows: usize,
+    settings: Settings,
+    runner: &Runner,
+) -> Result<Panel> {
+    let (mut info, records): (Vec<SeriesInfo>, Vec<Record>) = records.into_iter().unzip();
+    let times = if kind == Kind::Symbols { &Times::Rows } else { times };
+    let every = match times {
+        Times::Instants(_) => Some(instants::grid(&records, &info, &settings, runner)?),
+        _ => None,
+    };
+    ensure!(
+        every.is_some() || settings.every.is_none(),
+        "every needs times of day, and these rows have none"
+    );
+    let lags = settings.lags_on(every);
+
+    // Where steps are rows and not instants, each calendar also lists the rows that end them.
+    let (calendars, ends, places) = match (times, every) {
+        (Times::Dates { days, clocks, clock_of }, _) => {
+            dates::calendars(&records, (days, clocks, clock_of), &settings, runner)?
+        }
+        (_, Some(every)) => {
+            let (calendars, places) = instants::calendars(&records, every, lags, runner)?;
+            (calendars, Vec::new(), places)
+        }
+        _ => {
+            let ends = thinned(0..rows as u32, settings.horizon);
+            let calendar = Calendar { steps: ends.len(), ..Calendar::default() };
+            (vec![calendar], vec![ends], vec![0; records.len()])
+        }
+    };
+    let each = records.into_iter().zip(places).zip(&mut info);
+    let series = runner.map(each, |((record, calendar), info)| {
+        let is_signal = info.reading == Reading::Signal;
+        let moves = match record {
+            Record::Skipped => return Ok(Series::default()),
+            Record::Symbols(symbols) => return Ok(Series { symbols, ..Series::default() }),
+            Record::Rows(moves, _) if ends[calendar].len() == rows => moves,
+            Record::Rows(moves, _) => moves.over(&ends[calendar], is_signal),
+            Record::Ticks(ticks) => {
+                let moves = ticks.moves(&calendars[calendar].shared.opens, every.unwrap_or(1));
+                let narrow = if is_signal { Moves::of_levels } else { Moves::new };
+                narrow(&moves, settings.measure == Measure::Granger)
+            }
+        };
+        Ok(settings.backend.run(
+            #[inline(always)]
+            || counted(moves, calendar, info),
+        ))
+    })?;
+    note_duplicates(&series, &calendars, &mut info);
+    Ok(Panel { settings, kind, lags, every, info, series, calendars })
+}
+
+/// The series, unless it has too few moves.
+#[inline(always)]
+fn counted(moves: Moves, calendar: usize, info: &mut SeriesInfo) -> Series {
+    let least = if info.reading == Reading::Signal { -1.0 } else { 0.0 };
+    info.moves = moves.values.iter().map(|x| u32::from(x.abs() > least)).sum::<u32>() as usize;
+    if info.moves < MIN_STEPS {
+        info.skipped = Some(Skipped::TooShort);
+        return Series::default();
+    }
+    Series { calendar, fingerprint: moves.fingerprint(), moves, symbols: Vec::new() }
+}
+
+fn note_duplicates(series: &[Series], calendars: &[Calendar], info: &mut [SeriesInfo]) {
+    let mut firsts = HashMap::new();
+    for (index, (own, info)) in series.iter().zip(info).enumerate() {
+        if info.skipped.is_none() {
+            let first = *firsts.entry((own.fingerprint, &own.symbols)).or_insert(index);
+            let [a, b] = [own, &series[first]].map(|series| &calendars[series.calendar]);
+            let repeats =
+                || a.shared.opens == b.shared.opens && own.moves.repeats(&series[first].moves);
+            info.duplicate_of = (first != index && repeats()).then_some(first);
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! A source's steps, as a target sees them.
+
+use std::borrow::Cow;
+
+use super::calendar::Calendar;
+use crate::linear::matrix::{Matrix, width};
+
+/// For each of a target's steps, the source's last step that was over when its window opened.
+/// That step is lag 1, the one before it lag 2, and the one after it lag 0, the overlap.
+pub struct View {
+    /// `None` within one calendar.
+    runs: Option<Vec<Run>>,
+    steps: usize,
+}
+
+/// From the target's `step` on, `len` steps see the source's steps from `latest` on.
+struct Run {
+    step: usize,
+    latest: usize,
+    len: usize,
+}
+
+impl View {
+    pub fn new(source: &Calendar, target: &Calendar) -> Self {
+        if std::ptr::eq(source, target) {
+            return Self { runs: None, steps: target.steps };
+        }
+        let timing = source.timing(target);
+        let (mut runs, mut over) = (Vec::<Run>::new(), 0);
+        for (step, &open) in (1..target.steps).zip(&target.timing(source).opens) {
+            while timing.known.get(over).is_some_and(|&known| known <= open) {
+                over += 1;
+            }
+            if over == 0 || open - timing.known[over - 1] > timing.shelf_life {
+                continue;
+            }
+            match runs.last_mut() {
+                Some(run) if (run.step + run.len, run.latest + run.len) == (step, over - 1) => {
+                    run.len += 1;
+                }
+                _ => runs.push(Run { step, latest: over - 1, len: 1 }),
+            }
+        }
+        Self { runs: Some(runs), steps: target.steps }
+    }
+
+    /// Whether the source and the target take the same steps.
+    pub fn is_in_step(&self) -> bool {
+        self.runs.is_none()
+    }
+
+    /// A row of the source at `lag`, beside the target's steps, with zero where it has no step.
+    pub fn read<'a>(&self, source: &'a Matrix<i8>, row: usize, lag: usize) -> Cow<'a, [i8]> {
+        let Some(runs) = &self.runs else { return source.lagged(row, lag).into() };
+        let values =
+            if lag == 0 { &source.lagged(row, 0)[1..] } else { source.lagged(row, lag - 1) };
+        let mut laid = vec![0; width(self.steps)];
+        for &Run { step, latest, len } in runs {
+            match len {
+                1 => laid[step] = values[latest],
+                _ => laid[step..step + len].copy_from_slice(&values[latest..latest + len]),
+            }
+        }
+        laid.into()
+    }
+
+    /// The source's `values` at `lag`, one for each of the target's steps, or else `missing`.
+    pub fn gather<T: Copy>(&self, values: &[T], lag: usize, missing: T) -> Vec<T> {
+        let mut laid = vec![missing; self.steps];
+        let whole = [Run { step: 1, latest: 0, len: self.steps.saturating_sub(1) }];
+        for run in self.runs.as_deref().unwrap_or(&whole) {
+            for (slot, latest) in laid[run.step..].iter_mut().zip(run.latest..).take(run.len) {
+                *slot = values.get((latest + 1).wrapping_sub(lag)).copied().unwrap_or(missing);
+            }
+        }
+        laid
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::calendar::Timing;
+    use super::*;
+
+    fn closing_at(hour: i64, days: &[i64]) -> Calendar {
+        let closes: Vec<i64> = days.iter().map(|day| 24 * day + hour).collect();
+        let apart = Timing { known: closes.clone(), opens: closes, shelf_life: 40 };
+        Calendar { steps: days.len(), clock: hour as usize, apart, ..Calendar::default() }
+    }
+
+    #[test]
+    fn a_source_is_read_only_once_it_has_closed() {
+        let (early, late) = (closing_at(6, &[0, 1, 2, 3, 4, 5, 6]), closing_at(21, &[0, 1, 4, 5]));
+        let mut moves = Matrix::new(1, width(4));
+        moves.row_mut(0)[..4].copy_from_slice(&[10, 11, 14, 15]);
+        // The early market's day 2 opens before the late one closes on day 1. Old news expires.
+        let view = View::new(&late, &early);
+        for (lag, expected) in [
+            (0, [0, 0, 11, 14, 14, 0, 15]),
+            (1, [0, 0, 10, 11, 11, 0, 14]),
+            (2, [0, 0, 0, 10, 10, 0, 11]),
+        ] {
+            assert_eq!(view.read(&moves, 0, lag)[..7], expected);
+            assert_eq!(view.gather(&[10, 11, 14, 15], lag, 0), expected);
+        }
+        let days = [20, 21, 22, 23, 24, 25, 26];
+        assert_eq!(View::new(&early, &late).gather(&days, 1, 0), [0, 20, 21, 24]);
+        assert_eq!(View::new(&late, &late).gather(&days, 2, 0), [0, 0, 20, 21]);
+    }
+}

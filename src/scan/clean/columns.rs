@@ -1,0 +1,175 @@
+//! Reads every column, each by itself.
+
+use std::collections::HashSet;
+
+use super::kind::{Guess, Kind, usual_kind};
+use super::moves::Moves;
+use super::reading::Reading;
+use super::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use super::symbols;
+use super::ticks::Ticks;
+use crate::error::check_room;
+use crate::scan::input::{Columns, Times, map_columns};
+use crate::scan::settings::{Measure, Settings};
+use crate::{Error, Result, Runner};
+
+/// The working memory that a thread takes for each tick of its series.
+const TICK_BYTES: usize = 128;
+
+/// The kind of most series, and what was made of each.
+pub fn clean(
+    values: &dyn Columns,
+    times: &Times,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<(Kind, Vec<(SeriesInfo, Record)>)> {
+    let (kind, records) = read_each(values, settings, runner, |moves, column, reading| {
+        settings.backend.run(
+            #[inline(always)]
+            || record(moves, column, reading, times, settings, runner),
+        )
+    })?;
+    match kind {
+        Kind::Symbols => Ok((kind, symbols::read(values, times, settings, runner)?)),
+        _ => Ok((kind, records)),
+    }
+}
+
+/// How a scan with these `settings` would read each series.
+///
+/// # Errors
+/// If the kind of the numbers is unclear.
+pub fn readings(
+    values: &dyn Columns,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<Vec<Reading>> {
+    let series = values.shape()?.1;
+    settings.check(series)?;
+    let (kind, readings) = read_each(values, settings, runner, |_, _, reading| Ok(reading))?;
+    Ok(if kind == Kind::Symbols { vec![Reading::Symbols; series] } else { readings })
+}
+
+/// Calls `work` on each column with its reading, unless they are symbols. Most columns show their
+/// kind alone; the rest are read a second time, once the usual kind is known.
+fn read_each<T: Send>(
+    values: &dyn Columns,
+    settings: &Settings,
+    runner: &Runner,
+    work: impl Fn(&mut Vec<f64>, &mut [f64], Reading) -> Result<T> + Sync,
+) -> Result<(Kind, Vec<T>)> {
+    let stated = settings.kind.or_else(|| settings.readings.as_deref().map(commonest_kind));
+    if stated == Some(Kind::Symbols) {
+        return Ok((Kind::Symbols, Vec::new()));
+    }
+    let signals: HashSet<_> = settings.signals.iter().collect();
+    let reading_of = |kind, column: &[f64]| {
+        settings.backend.run(
+            #[inline(always)]
+            || Reading::of(kind, column),
+        )
+    };
+    let mut found = map_columns(values, runner, |scratch, index, column| {
+        let settled = settings.readings.as_ref().map(|readings| readings[index]);
+        let settled = if signals.contains(&index) { Some(Reading::Signal) } else { settled };
+        let is_open = stated.is_none() && settled.is_none();
+        let guess = if is_open { Guess::of(column) } else { Guess::default() };
+        let reading = settled.or_else(|| Some(reading_of(stated.or(guess.certain())?, column)));
+        Ok((guess, reading.map(|reading| work(scratch, column, reading)).transpose()?))
+    })?;
+    let kind = stated.or_else(|| usual_kind(found.iter().map(|(guess, _)| *guess)));
+    let kind = kind.ok_or_else(|| {
+        let remedy = "say which with kind: prices, returns, relatives or symbols";
+        Error::Input(format!("cannot tell what these numbers are; {remedy}"))
+    })?;
+    if kind == Kind::Symbols {
+        return Ok((kind, Vec::new()));
+    }
+    let rows = values.shape()?.0;
+    let doubtful: Vec<_> =
+        found.iter_mut().enumerate().filter(|(_, found)| found.1.is_none()).collect();
+    runner.map_with(doubtful, Vec::new, |scratch, (index, (guess, slot))| {
+        let mut column = [vec![0.0; rows]];
+        values.read(index, &mut column);
+        let reading = reading_of(guess.among(kind), &column[0]);
+        *slot = Some(work(scratch, &mut column[0], reading)?);
+        Ok(())
+    })?;
+    Ok((kind, found.into_iter().filter_map(|(_, found)| found).collect()))
+}
+
+fn commonest_kind(readings: &[Reading]) -> Kind {
+    let votes = |of: &[Reading]| readings.iter().filter(|reading| of.contains(reading)).count();
+    let kinds = [
+        (votes(&[Reading::Symbols]), Kind::Symbols),
+        (votes(&[Reading::Relatives]), Kind::Relatives),
+        (votes(&[Reading::Returns]), Kind::Returns),
+        (votes(&[Reading::Prices, Reading::Levels]), Kind::Prices),
+    ];
+    kinds.into_iter().max_by_key(|(votes, _)| *votes).map_or(Kind::Prices, |(_, kind)| kind)
+}
+
+#[inline(always)]
+fn record(
+    moves: &mut Vec<f64>,
+    column: &mut [f64],
+    reading: Reading,
+    times: &Times,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<(SeriesInfo, Record)> {
+    runner.advance(0)?;
+    let dropped = reading.blank(column);
+    let observed = column.iter().filter(|value| !value.is_nan()).count();
+    let first = column.iter().find(|value| !value.is_nan());
+    let skipped = match () {
+        () if observed <= MIN_STEPS => Some(Skipped::TooShort),
+        () => column.iter().all(|x| x.is_nan() || Some(x) == first).then_some(Skipped::Constant),
+    };
+    let info = SeriesInfo { reading, moves: 0, dropped, skipped, duplicate_of: None };
+    if skipped.is_some() {
+        return Ok((info, Record::Skipped));
+    }
+    if let Times::Instants(instants) = times {
+        // Another thread may be about to take as much.
+        check_room::<[u8; TICK_BYTES]>(observed * runner.threads().min(2), "this scan")?;
+        return Ok((info, Record::Ticks(Ticks::new(instants, column, reading))));
+    }
+    let word = |chunk: &[f64]| {
+        chunk.iter().zip(0..).fold(0, |word, (x, bit)| word | u64::from(!x.is_nan()) << bit)
+    };
+    let mut present = Vec::new();
+    if matches!(times, Times::Dates { .. }) {
+        column.chunks(64).for_each(|chunk| present.push(word(chunk)));
+    }
+    let keep_exact = settings.measure == Measure::Granger;
+    if reading == Reading::Signal {
+        return Ok((info, Record::Rows(Moves::of_levels(column, keep_exact), present)));
+    }
+    reading.moves(column, moves);
+    runner.advance(0)?;
+    Ok((info, Record::Rows(Moves::new(moves, keep_exact), present)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::scan::simulate::simulate;
+
+    #[test]
+    fn each_column_is_read_as_what_it_is() {
+        let prices = simulate(1, 500, 0).prices.remove(0);
+        let returns: Vec<f64> = prices.windows(2).map(|pair| (pair[1] / pair[0]).ln()).collect();
+        let columns = vec![&prices[1..], &returns, &prices[1..], &[3.0; 499]];
+        let settings = Settings { signals: vec![2], ..Settings::default() };
+        let (_, records) = clean(&columns, &Times::Rows, &settings, &Runner::default()).unwrap();
+
+        let readings: Vec<_> = records[..3].iter().map(|(info, _)| info.reading).collect();
+        assert_eq!(readings, [Reading::Prices, Reading::Returns, Reading::Signal]);
+        assert_eq!(records[3].0.skipped, Some(Skipped::Constant));
+        let Record::Rows(moves, _) = &records[0].1 else { panic!("prices have moves") };
+        for (&found, exact) in moves.values.iter().zip(&returns).skip(1) {
+            assert!((f64::from(found) * moves.unit - exact).abs() < 1e-8);
+        }
+    }
+}

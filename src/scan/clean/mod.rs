@@ -1,0 +1,9 @@
+//! The first stage: from each column's values to its moves.
+
+pub mod columns;
+pub mod kind;
+pub mod moves;
+pub mod reading;
+pub mod record;
+mod symbols;
+pub mod ticks;

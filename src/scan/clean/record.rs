@@ -1,0 +1,44 @@
+//! What cleaning makes of one column.
+
+use serde::{Deserialize, Serialize};
+
+use super::moves::Moves;
+use super::reading::Reading;
+use super::ticks::Ticks;
+use crate::symbols::Symbol;
+
+/// A pair with fewer usable steps than this is not tested.
+pub const MIN_STEPS: usize = 8;
+
+/// What a scan made of one series.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SeriesInfo {
+    /// How its numbers were read.
+    pub reading: Reading,
+    /// Its nonzero moves.
+    pub moves: usize,
+    /// Values taken as missing: infinities, and prices that are not positive.
+    pub dropped: usize,
+    /// Why its pairs are not tested, if they are not.
+    pub skipped: Option<Skipped>,
+    /// An earlier series with the same moves.
+    pub duplicate_of: Option<usize>,
+}
+
+/// Why a series cannot be tested.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Skipped {
+    /// It never moves.
+    Constant,
+    /// It has fewer than [`MIN_STEPS`] moves.
+    TooShort,
+}
+
+/// One series, before it is lined up with the others.
+pub enum Record {
+    /// A move for each row. Where rows are dates, also a bit for each row that has a value.
+    Rows(Moves, Vec<u64>),
+    Ticks(Ticks),
+    Symbols(Vec<Symbol>),
+    Skipped,
+}

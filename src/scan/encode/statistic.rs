@@ -1,0 +1,108 @@
+//! The ways in which one series can lead another.
+
+use serde::{Deserialize, Serialize};
+
+/// The pattern that gave a link its p-value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shape {
+    /// The target follows, or reverses, the source.
+    #[default]
+    Trend,
+    /// Another pattern, such as a rise after a large move either way.
+    General,
+    /// The effect depends on the target's own move.
+    Interaction,
+}
+
+/// The kind of a link. Each kind has its own false discovery rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Through {
+    /// The source's own news, beyond the common factors, moves the target.
+    #[default]
+    Own,
+    /// Both follow the same news, and the source shows it first.
+    Shared,
+}
+
+/// What a source offers at each step. It is zero where the source did not move.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Feature {
+    /// What the common factors leave of its move.
+    #[default]
+    News,
+    /// How large its news was, either way.
+    Size,
+    /// Which way its news went.
+    Sign,
+    /// A moving average of its news, for leads that are spread over several steps.
+    Slow,
+    /// Its whole move, in deviations.
+    Whole,
+    /// 1 where it moved.
+    Moved,
+}
+
+impl Feature {
+    pub const COUNT: usize = 6;
+
+    pub fn shape(self) -> Shape {
+        match self {
+            Self::Size => Shape::General,
+            Self::Sign => Shape::Interaction,
+            _ => Shape::Trend,
+        }
+    }
+}
+
+/// What is to be explained at each of a target's steps. It is zero where the step is left out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// 1 where the step is used.
+    Usable,
+    /// Its move, with nothing held fixed.
+    Bare,
+    /// Its surprise, given its own past and that of the given series.
+    Alone,
+    /// The same, given also the factors' past.
+    Plain,
+    /// The same, given also today's factors. It has less noise, but is fair only to a source that
+    /// does not move them.
+    Sharp,
+    /// `Plain` times the sign of the target's last move.
+    TurnedPlain,
+    /// `Sharp` times that sign.
+    TurnedSharp,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 7] = [
+        Self::Usable,
+        Self::Bare,
+        Self::Alone,
+        Self::Plain,
+        Self::Sharp,
+        Self::TurnedPlain,
+        Self::TurnedSharp,
+    ];
+
+    /// The outcome that leaves today's factors in.
+    pub fn plain(self) -> Self {
+        match self {
+            Self::Sharp => Self::Plain,
+            Self::TurnedSharp => Self::TurnedPlain,
+            other => other,
+        }
+    }
+}
+
+/// The sum, over the target's steps, of a feature some steps earlier times an outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Statistic {
+    pub feature: Feature,
+    pub outcome: Outcome,
+    pub through: Through,
+    /// Its share of the significance level.
+    pub share: f64,
+    /// Whether it counts towards `bits`. Those that do must not repeat each other.
+    pub informs: bool,
+}

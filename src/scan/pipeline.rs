@@ -1,0 +1,320 @@
+//! A scan: the stages in their order.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::align::lineup::line_up;
+use super::align::panel::Panel;
+use super::clean::columns::clean;
+use super::clean::kind::Kind;
+use super::clean::record::{MIN_STEPS, SeriesInfo};
+use super::input::{Columns, Times};
+use super::result::part::Part;
+use super::result::table::Table;
+use super::result::{discoveries, links};
+use super::settings::{MAX_LAGS, Measure, Settings};
+use super::test::engine::{Engine, Question};
+use super::test::link::{Detectable, LagTest, Link};
+use super::test::pairs::Pairs;
+use super::test::verdicts::Verdicts;
+use super::test::{self, estimates};
+use crate::error::{check_room, ensure};
+use crate::information::Estimator;
+use crate::saved::Saved;
+use crate::{Result, Runner};
+
+/// The most rows that a scan reads.
+pub const MAX_ROWS: usize = 1_000_000_000;
+/// The most series that a scan reads.
+pub const MAX_SERIES: usize = 200_000;
+/// The pairs that a links-only scan holds at once.
+const PAIRS_AT_ONCE: usize = 1 << 22;
+/// The memory that a scan keeps for each value, and that a thread takes for each row as it reads.
+const VALUE_BYTES: usize = 20;
+const ROW_BYTES: usize = 32;
+
+/// Series prepared for testing. It no longer needs the input.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Scan {
+    panel: Panel,
+    /// Made from the panel on first use, and so never stored.
+    #[serde(skip)]
+    engine: OnceLock<Arc<dyn Engine>>,
+}
+
+impl Scan {
+    /// Reads every series, and lines them up.
+    ///
+    /// # Errors
+    /// If the settings or times are invalid, the kind of the numbers is unclear, or there is no
+    /// pair to test. A bad series is skipped, as [`Scan::info`] tells.
+    pub fn new(
+        values: &dyn Columns,
+        times: &Times,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Self> {
+        let (rows, series) = values.shape()?;
+        ensure!(series >= 2, "a scan needs at least 2 series, not {series}; give one per column");
+        ensure!(
+            rows / settings.horizon.max(1) > MIN_STEPS,
+            "too few rows: a scan needs more than {MIN_STEPS} steps, not {}; give one row per step",
+            rows / settings.horizon.max(1)
+        );
+        ensure!(rows <= MAX_ROWS, Limit, "a scan reads at most {MAX_ROWS} rows, not {rows}");
+        ensure!(
+            series <= MAX_SERIES,
+            Limit,
+            "a scan reads at most {MAX_SERIES} series, not {series}; give one row per step"
+        );
+        settings.check(series)?;
+        times.check(rows, series)?;
+        let [sources, targets] = [&settings.sources, &settings.targets]
+            .map(|list| list.as_ref().map_or(series, Vec::len));
+        if !settings.links_only {
+            Verdicts::check_size(sources * targets - sources.min(targets))?;
+        }
+        if !matches!(times, Times::Instants(_)) {
+            let per_row =
+                VALUE_BYTES * series / settings.horizon + ROW_BYTES * runner.threads().min(series);
+            check_room::<u8>(rows.saturating_mul(per_row), "this scan")?;
+        }
+
+        let panel =
+            line_up(clean(values, times, &settings, runner)?, times, rows, settings, runner)?;
+        for &given in &panel.settings.given {
+            ensure!(
+                panel.is_tested(given),
+                "the given series in column {given} is constant or too short; leave it out of given"
+            );
+        }
+        ensure!(
+            Pairs::of(&panel).count() > 0,
+            "sources and targets leave no pair of different series to test"
+        );
+        Ok(Self { panel, engine: OnceLock::new() })
+    }
+
+    fn engine(&self, runner: &Runner) -> Result<&dyn Engine> {
+        if let Some(engine) = self.engine.get() {
+            return Ok(&**engine);
+        }
+        let engine = test::engine(&self.panel, runner)?;
+        Ok(&**self.engine.get_or_init(|| engine))
+    }
+
+    /// The settings.
+    pub fn settings(&self) -> &Settings {
+        &self.panel.settings
+    }
+
+    /// The number of lags tested.
+    pub fn lags(&self) -> usize {
+        self.panel.lags
+    }
+
+    /// The kind of most series.
+    pub fn kind(&self) -> Kind {
+        self.panel.kind
+    }
+
+    /// For ticks and intraday bars, the length of a step.
+    pub fn every(&self) -> Option<Duration> {
+        self.panel.every.map(|every| Duration::from_micros(every as u64))
+    }
+
+    /// What was made of each series.
+    pub fn info(&self) -> &[SeriesInfo] {
+        &self.panel.info
+    }
+
+    /// For each series, the first one that it shares a clock with, which may be itself.
+    pub fn clock_groups(&self) -> Vec<usize> {
+        self.panel.clock_groups()
+    }
+
+    /// The series that are tested as sources, ascending.
+    pub fn sources(&self) -> Vec<usize> {
+        Pairs::of(&self.panel).sources
+    }
+
+    /// The series that are tested as targets, ascending.
+    pub fn targets(&self) -> Vec<usize> {
+        Pairs::of(&self.panel).targets
+    }
+
+    /// Tests every pair.
+    pub fn table(&self, runner: &Runner) -> Result<Table> {
+        self.finish([self.test(0..self.sources().len(), runner)?], runner)
+    }
+
+    /// Tests the pairs of the sources at these `places` in [`Scan::sources`]. Parts of a scan may
+    /// run on different machines, and [`Scan::finish`] joins them.
+    pub fn test(&self, places: Range<usize>, runner: &Runner) -> Result<Part> {
+        let pairs = Pairs::of(&self.panel);
+        let sources = pairs.sources.len();
+        ensure!(
+            places.start <= places.end && places.end <= sources,
+            "{places:?} are not among the {sources} sources"
+        );
+        let mut part =
+            self.ask(Question::Lead, &pairs.part(places), self.settings().links_only, runner)?;
+        if let Measure::Lagged(estimator) = self.settings().measure {
+            let tested = part.verdicts.p.iter().enumerate();
+            let tested: Vec<_> =
+                tested.map(|(row, p)| (!p.is_nan()).then(|| part.index.pair(row))).collect();
+            part.verdicts.bits = estimates::estimates(&self.panel, &tested, estimator, runner)?;
+        }
+        Ok(part)
+    }
+
+    /// With `links_only`, it tests some sources at a time and keeps the rows that could be links.
+    fn ask(
+        &self,
+        question: Question,
+        pairs: &Pairs,
+        links_only: bool,
+        runner: &Runner,
+    ) -> Result<Part> {
+        let (engine, sources) = (self.engine(runner)?, pairs.sources.len());
+        let at_once = if links_only {
+            (PAIRS_AT_ONCE / pairs.targets.len().max(1)).max(1)
+        } else {
+            sources.max(1)
+        };
+        runner.begin(sources * pairs.targets.len());
+        let mut kept = Part::default();
+        for first in (0..sources).step_by(at_once) {
+            let pairs = pairs.part(first..sources.min(first + at_once));
+            let verdicts = engine.test(&self.panel, &pairs, question, runner)?;
+            let part = Part::new(&self.panel, pairs, verdicts);
+            // No q-value is under its p-value.
+            kept.append(if links_only { part.below(self.settings().fdr) } else { part })?;
+        }
+        Ok(kept)
+    }
+
+    /// Joins the parts of a scan, in the order of their sources, and controls false discoveries
+    /// over the whole.
+    pub fn finish(&self, parts: impl IntoIterator<Item = Part>, runner: &Runner) -> Result<Table> {
+        Ok(Self::finish_together([(self, parts)], runner)?.swap_remove(0))
+    }
+
+    /// The same for several scans, such as the windows of one history, with false discoveries
+    /// controlled over them all.
+    pub fn finish_together<'a>(
+        scans: impl IntoIterator<Item = (&'a Self, impl IntoIterator<Item = Part>)>,
+        runner: &Runner,
+    ) -> Result<Vec<Table>> {
+        let (mut wholes, mut all_settings) = (Vec::new(), Vec::new());
+        for (scan, parts) in scans {
+            let mut whole = Part::default();
+            parts.into_iter().try_for_each(|part| whole.append(part))?;
+            ensure!(
+                whole.index.pairs == Pairs::of(&scan.panel),
+                "the parts must cover every source of their scan"
+            );
+            wholes.push((whole, &scan.settings().given[..]));
+            all_settings.push(scan.settings());
+        }
+        let tables = discoveries::adjust(wholes, runner)?.into_iter().zip(all_settings);
+        Ok(tables
+            .map(
+                |(table, settings)| {
+                    if settings.links_only { table.significant(settings.fdr) } else { table }
+                },
+            )
+            .collect())
+    }
+
+    /// The pairs of this scan's `table` with `q <= fdr`, smallest p first.
+    pub fn links(&self, table: &Table, runner: &Runner) -> Result<Vec<Link>> {
+        ensure!(
+            table.index.flows.series() == self.info().len()
+                && table.index.pairs == Pairs::of(&self.panel),
+            "the table must be this scan's"
+        );
+        links::links(&self.panel, self.engine(runner)?, table, runner)
+    }
+
+    /// The pairs on different clocks whose overlapping return windows depend on each other, with
+    /// `q <= fdr` among all such pairs.
+    ///
+    /// The source's move is the first one that was not yet over when the target's window opened.
+    /// It shares news with the target, but nobody could have traded on it.
+    pub fn overlaps(&self, runner: &Runner) -> Result<Vec<Link>> {
+        if self.panel.has_one_clock() {
+            return Ok(Vec::new());
+        }
+        let candidates = self.ask(Question::Overlap, &Pairs::of(&self.panel), true, runner)?;
+        self.links(&self.finish([candidates], runner)?, runner)
+    }
+
+    /// How large a lead would have had to be for `table` to show it as its only link. `None` for
+    /// symbols and Granger's test, and where there are too few steps for any.
+    pub fn detectable(&self, table: &Table, runner: &Runner) -> Result<Option<Detectable>> {
+        let level = self.settings().fdr / table.all_tests.max(1) as f64;
+        Ok(self.engine(runner)?.detectable(&self.panel, &self.targets(), level))
+    }
+
+    fn check_pair(&self, source: usize, target: usize) -> Result<()> {
+        ensure!(
+            source.max(target) < self.info().len(),
+            "there are only {} series",
+            self.info().len()
+        );
+        ensure!(source != target, "the source and the target must differ");
+        Ok(())
+    }
+
+    /// Tests one pair at each lag from 1 to `lags` alone.
+    pub fn profile(&self, source: usize, target: usize, lags: usize) -> Result<Vec<LagTest>> {
+        self.watched_profile((source, target), lags, &Runner::default())
+    }
+
+    pub(crate) fn watched_profile(
+        &self,
+        pair: (usize, usize),
+        lags: usize,
+        runner: &Runner,
+    ) -> Result<Vec<LagTest>> {
+        self.check_pair(pair.0, pair.1)?;
+        ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
+        self.engine(runner)?.profile(&self.panel, pair, lags, runner)
+    }
+
+    /// The lagged estimate from `source` to `target`, with `lags` as its depth: the steps scored
+    /// and the bits per step so far, at up to 1,024 points.
+    pub fn running(
+        &self,
+        source: usize,
+        target: usize,
+        estimator: Estimator,
+        runner: &Runner,
+    ) -> Result<Vec<(u64, f64)>> {
+        self.check_pair(source, target)?;
+        estimates::running(&self.panel, (source, target), estimator, runner)
+    }
+}
+
+impl fmt::Debug for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan")
+            .field("settings", self.settings())
+            .field("info", &self.info())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Saved for Scan {
+    const NAME: &'static str = "prepared scan";
+    const VERSION: u32 = 2;
+
+    fn validate(&self) -> Result<()> {
+        self.panel.validate()
+    }
+}

@@ -1,0 +1,45 @@
+//! What an engine provides.
+
+use super::link::{Detectable, LagTest, Link};
+use super::pairs::Pairs;
+use super::verdicts::Verdicts;
+use crate::scan::align::panel::Panel;
+use crate::{Result, Runner};
+
+/// What is asked of a pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
+    /// Whether the source leads.
+    Lead,
+    /// Whether its move at lag 0 shares news with the target's. Only pairs on different clocks.
+    Overlap,
+}
+
+/// A way to test the pairs of the panel that it was made from.
+pub trait Engine: Send + Sync {
+    /// A verdict on each of `pairs`. It advances `runner` by one for each.
+    fn test(
+        &self,
+        panel: &Panel,
+        pairs: &Pairs,
+        question: Question,
+        runner: &Runner,
+    ) -> Result<Verdicts>;
+
+    /// Measures one target's `links`, strongest first, and tests each given the stronger ones.
+    fn examine(&self, panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()>;
+
+    /// Tests one pair at each lag from 1 to `lags` alone.
+    fn profile(
+        &self,
+        panel: &Panel,
+        pair: (usize, usize),
+        lags: usize,
+        runner: &Runner,
+    ) -> Result<Vec<LagTest>>;
+
+    /// The least lead on one of `targets` that would usually get a p-value of `level`, if known.
+    fn detectable(&self, _panel: &Panel, _targets: &[usize], _level: f64) -> Option<Detectable> {
+        None
+    }
+}

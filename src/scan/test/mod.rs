@@ -1,0 +1,30 @@
+//! The fourth stage: a verdict on each pair, and a closer look at those that turn out to be links.
+
+pub mod engine;
+pub mod estimates;
+mod granger;
+pub mod link;
+pub mod pairs;
+mod products;
+mod serial;
+mod symbols;
+pub mod verdicts;
+
+use std::sync::Arc;
+
+use super::align::panel::Panel;
+use super::clean::kind::Kind;
+use super::encode::encoder;
+use super::settings::Measure;
+use crate::{Result, Runner};
+use engine::Engine;
+
+/// The one place that knows every engine.
+pub fn engine(panel: &Panel, runner: &Runner) -> Result<Arc<dyn Engine>> {
+    let products = || products::Products::new(panel, encoder(panel.settings.channel), runner);
+    Ok(match (panel.kind, panel.settings.measure) {
+        (Kind::Symbols, _) => Arc::new(symbols::Symbols),
+        (_, Measure::Granger) => Arc::new(granger::Granger(Box::new(products()?))),
+        _ => Arc::new(products()?),
+    })
+}

@@ -1,0 +1,74 @@
+//! What every part of the engine reads.
+
+use std::sync::OnceLock;
+
+use crate::scan::align::panel::Panel;
+use crate::scan::encode::channel::Encoder;
+use crate::scan::encode::coded::{Coded, Encoded, Group};
+use crate::scan::encode::statistic::Statistic;
+use crate::simd::Backend;
+
+/// A series whose rows, once the factors are removed, hold a trace of another's.
+pub struct Neighbour {
+    pub series: usize,
+    /// The correlations of their news, and of their sharp surprises.
+    pub news: f64,
+    pub surprises: f64,
+}
+
+pub struct Prepared {
+    pub encoder: &'static dyn Encoder,
+    pub encoded: Encoded,
+    pub statistics: Vec<Statistic>,
+    /// Found when a series first has a likely link.
+    pub neighbours: Vec<OnceLock<Vec<Neighbour>>>,
+}
+
+impl Prepared {
+    pub fn new(encoder: &'static dyn Encoder, encoded: Encoded) -> Self {
+        Self {
+            encoder,
+            statistics: encoder.statistics(&encoded),
+            neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
+            encoded,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub panel: &'a Panel,
+    pub prepared: &'a Prepared,
+    pub backend: Backend,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(panel: &'a Panel, prepared: &'a Prepared) -> Self {
+        Self { panel, prepared, backend: panel.settings.backend }
+    }
+
+    pub fn coded(self, series: usize) -> &'a Coded {
+        &self.prepared.encoded.series[series]
+    }
+
+    pub fn group(self, series: usize) -> &'a Group {
+        &self.prepared.encoded.groups[self.panel.series[series].calendar]
+    }
+
+    /// The sheet of outcomes for a source. A given series is itself tested given the others.
+    pub fn sheet(self, source: usize) -> usize {
+        self.panel
+            .settings
+            .given
+            .iter()
+            .position(|&given| given == source)
+            .map_or(0, |place| place + 1)
+    }
+
+    /// The basis points in one unit of a target's moves, or NaN if they have no such size.
+    pub fn basis_points(self, target: usize) -> f64 {
+        let has_size =
+            self.prepared.encoder.predicts_moves() && self.panel.info[target].reading.is_relative();
+        if has_size { 1e4 * self.panel.series[target].moves.unit } else { f64::NAN }
+    }
+}

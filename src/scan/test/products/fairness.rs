@@ -1,0 +1,93 @@
+//! Whether today's factors may be taken out of a source's targets.
+//!
+//! That removes much of their noise. But a source that moves many series moves the factors too,
+//! and then seems to lead all the rest with the opposite sign. Such a source is tested against the
+//! plain outcome.
+
+use super::context::Context;
+use super::sums::{Source, Sum, Sums};
+use super::trial::Trial;
+use crate::linear::products::{LARGEST, products};
+use crate::scan::encode::coded::FEATURE_RANGE;
+use crate::scan::encode::statistic::Outcome;
+
+/// The series that are asked whether a source moves them. They are the same whichever pairs are
+/// tested, so a pair's p-value is too.
+const WITNESSES: usize = 48;
+/// A source is suspect if their squared z exceed noise by so many errors,
+const CROWDED: f32 = 2.5;
+/// or if it predicts a factor by so many.
+const MOVES_FACTOR: f32 = 3.0;
+
+/// Gives each source's trials the plain outcome where the sharp one would be unfair to the targets
+/// of this `calendar`.
+pub fn choose_outcomes(
+    context: Context,
+    sources: &mut [Source],
+    trials: &[Trial],
+    calendar: usize,
+) {
+    let group = &context.prepared.encoded.groups[calendar];
+    let sharp: Vec<usize> =
+        (0..trials.len()).filter(|&i| trials[i].outcome.plain() != trials[i].outcome).collect();
+    if group.factor_count == 0 || sharp.is_empty() {
+        return;
+    }
+    let witnesses = &group.members[..group.members.len().min(WITNESSES)];
+    let mut sums = Sums::default();
+    sums.multiply(
+        context,
+        sources,
+        witnesses,
+        &sharp.iter().map(|&i| Sum::Trial(i)).collect::<Vec<_>>(),
+    );
+
+    let factors: Vec<&[i8]> =
+        (0..group.factor_count).map(|factor| group.factors.lagged(factor, 0)).collect();
+    let rows: Vec<&[i8]> =
+        sources.iter().flat_map(|source| sharp.iter().map(|&i| &source.rows[i][..])).collect();
+    let mut with_factors = vec![0.0; rows.len() * factors.len()];
+    products(context.backend, &rows, &factors, &mut with_factors);
+    let factor_variance = (f32::from(LARGEST) / FEATURE_RANGE).powi(2);
+
+    let precisions = |outcome: Outcome| -> Vec<f32> {
+        witnesses
+            .iter()
+            .map(|&witness| 1.0 / context.coded(witness).variance((outcome, 0)))
+            .collect()
+    };
+    let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
+    let (mut with_factors, mut squares) = (with_factors.chunks(factors.len()), Vec::new());
+    for (place, source) in sources.iter_mut().enumerate() {
+        let steps = sums.get(place, Sum::Steps);
+        let own = witnesses.iter().position(|&witness| witness == source.series);
+        let most_steps = steps.iter().copied().fold(1.0, f32::max);
+        for (&index, with_factors) in sharp.iter().zip(&mut with_factors) {
+            let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
+            let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
+            let each = sums.get(place, Sum::Trial(index)).iter().zip(steps).zip(precisions);
+            squares.clear();
+            squares.extend(
+                each.map(|((sum, steps), precision)| sum * sum * precision / (steps * variance)),
+            );
+            own.map(|own| squares.swap_remove(own));
+            let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
+            let moves_factor =
+                trial.outcome == Outcome::Sharp && with_factors.iter().any(|sum| sum * sum > bound);
+            if moves_factor || crowding(&mut squares) > CROWDED {
+                source.outcomes[index] = trial.outcome.plain();
+            }
+        }
+    }
+}
+
+/// How far `squares` exceed noise, in errors, leaving aside the largest few, which may be links.
+fn crowding(squares: &mut Vec<f32>) -> f32 {
+    squares.retain(|square| square.is_finite());
+    for _ in 0..(1 + squares.len() / 30).min(squares.len()) {
+        let largest = (0..squares.len()).max_by(|&a, &b| squares[a].total_cmp(&squares[b]));
+        largest.map(|place| squares.swap_remove(place));
+    }
+    let count = squares.len() as f32;
+    (squares.iter().sum::<f32>() - count) / (2.0 * count).sqrt()
+}

@@ -1,0 +1,226 @@
+//! The exact statistics of one pair.
+
+use std::cell::OnceCell;
+
+use super::context::Context;
+use super::sums::Source;
+use super::trial::Trial;
+use crate::linear::columns::{at_least, map_into, sums};
+use crate::linear::products::{product, whole_sums};
+use crate::scan::align::view::View;
+use crate::scan::encode::coded::{Coded, Row};
+use crate::scan::encode::standardise::centred;
+use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::simd::Backend;
+
+/// A step is wild if a pair's moves add up to so many deviations.
+const WILD: f32 = 10.0;
+/// The steps that are added up first, where neighbouring steps are not independent.
+const BLOCK: usize = 32;
+/// Moves persist if they have this autocorrelation, as smoothed prices do.
+const PERSISTENT: f32 = 0.3;
+
+/// What a feature says of an outcome.
+#[derive(Clone, Copy, Debug)]
+pub struct Score {
+    /// The sum of their products, in its own errors.
+    pub z: f64,
+    pub sum: f64,
+    /// The share of the feature's variance that the target's own leaves.
+    pub left: f64,
+}
+
+/// `z` is Σxy / √(Σx²y²), which shared volatility cannot inflate. With `own`, `x` is first
+/// regressed on that.
+pub fn score(backend: Backend, x: &[i8], y: &[i8], own: Option<&[i8]>) -> Score {
+    let Some(own) = own else {
+        let [sum, variance] = whole_sums(backend, [x, y], |[x, y]| [[x, y], [x * y, x * y]]);
+        return Score { z: sum / variance.max(1.0).sqrt(), sum, left: 1.0 };
+    };
+    let [xy, wy, xx, xw, ww, xyxy, xywy, wywy] = whole_sums(backend, [x, y, own], |[x, y, w]| {
+        // A source with a shorter history is regressed on that stretch of the target's alone.
+        let w = if x == 0 { 0 } else { w };
+        [[x, y], [w, y], [x, x], [x, w], [w, w], [x * y, x * y], [x * y, w * y], [w * y, w * y]]
+    });
+    let slope = xw / ww.max(1.0);
+    let (sum, variance) = (xy - slope * wy, xyxy - 2.0 * slope * xywy + slope * slope * wywy);
+    let left = (1.0 - slope * xw / xx.max(1.0)).max(1e-3);
+    Score { z: sum / variance.max(1e-3 * xyxy).max(1.0).sqrt(), sum, left }
+}
+
+pub struct Pair<'a> {
+    pub context: Context<'a>,
+    pub source: &'a Source<'a>,
+    pub target: usize,
+    pub coded: &'a Coded,
+    /// The target as the source sees it.
+    reverse: OnceCell<View>,
+    /// How their news, and their whole moves, go together at lag 0.
+    together: [OnceCell<Score>; 2],
+}
+
+impl<'a> Pair<'a> {
+    pub fn new(context: Context<'a>, source: &'a Source<'a>, target: usize) -> Self {
+        let coded = context.coded(target);
+        Self {
+            context,
+            source,
+            target,
+            coded,
+            reverse: OnceCell::new(),
+            together: Default::default(),
+        }
+    }
+
+    /// The steps that both can use at `lag`.
+    pub fn steps(&self, lag: usize) -> u32 {
+        let moved = self.source.view.read(self.source.coded.rows(), Feature::Moved.index(), lag);
+        product(self.context.backend, &moved, self.coded.row((Outcome::Usable, 0))) as u32
+    }
+
+    /// The `index`-th trial against `outcome`, given the target's own feature at that lag.
+    pub fn score(&self, index: usize, trial: &Trial, outcome: Outcome) -> Score {
+        let own = trial.is_linear().then(|| self.coded.lagged(trial.feature, trial.lag));
+        score(
+            self.context.backend,
+            &self.source.rows[index],
+            self.coded.row((outcome, self.source.sheet)),
+            own,
+        )
+    }
+
+    /// The z of the `index`-th trial with nothing held fixed.
+    pub fn unaided(&self, index: usize) -> f64 {
+        score(
+            self.context.backend,
+            &self.source.rows[index],
+            self.coded.row((Outcome::Bare, 0)),
+            None,
+        )
+        .z
+    }
+
+    /// The z of the source's whole move at `lag`, with nothing held fixed.
+    pub fn plainly(&self, lag: usize) -> f64 {
+        let x = self.source.view.read(self.source.coded.rows(), Feature::Whole.index(), lag);
+        score(self.context.backend, &x, self.coded.row((Outcome::Bare, 0)), None).z
+    }
+
+    /// The same as [`Pair::score`], with the errors of sums over blocks of steps. Where the outcome
+    /// and the feature both drift for a while, their products are far from independent.
+    pub fn in_blocks(&self, index: usize, trial: &Trial, outcome: Outcome) -> f64 {
+        let (x, y) = (&self.source.rows[index][..], self.coded.row((outcome, self.source.sheet)));
+        let (own, backend) = (self.coded.lagged(trial.feature, trial.lag), self.context.backend);
+        let [xw, ww] =
+            whole_sums(backend, [x, own], |[x, w]| [[x, w], [if x == 0 { 0 } else { w }, w]]);
+        let slope = if trial.is_linear() { xw / ww.max(1.0) } else { 0.0 };
+        let blocks = [x, y, own].map(|row| row.as_chunks::<BLOCK>().0);
+        let mut found = Blocks::default();
+        backend.run(
+            #[inline(always)]
+            || {
+                for ((x, y), w) in blocks[0].iter().zip(blocks[1]).zip(blocks[2]) {
+                    let (mut xy, mut wy) = (0i16, 0i16);
+                    for step in 0..BLOCK {
+                        let w = if x[step] == 0 { 0 } else { w[step] };
+                        xy = xy.wrapping_add(i16::from(x[step]) * i16::from(y[step]));
+                        wy = wy.wrapping_add(i16::from(w) * i16::from(y[step]));
+                    }
+                    found.add(f64::from(xy) - slope * f64::from(wy));
+                }
+            },
+        );
+        found.z()
+    }
+
+    /// The z of a trial from the target to the source. `outcome` is as for [`Pair::score`].
+    pub fn reversed(&self, feature: Feature, lag: usize, outcome: Outcome) -> f64 {
+        let view =
+            self.reverse.get_or_init(|| self.context.panel.view(self.target, self.source.series));
+        let (x, coded) = (view.read(self.coded.rows(), feature.index(), lag), self.source.coded);
+        let own = (outcome != Outcome::Bare).then(|| coded.lagged(feature, lag));
+        score(self.context.backend, &x, coded.row((outcome, self.context.sheet(self.target))), own)
+            .z
+    }
+
+    /// How the two series' news, or their whole moves, go together at lag 0.
+    pub fn together(&self, feature: Feature) -> Score {
+        *self.together[usize::from(feature == Feature::Whole)].get_or_init(|| {
+            let now = self.source.view.read(self.source.coded.rows(), feature.index(), 0);
+            score(self.context.backend, &now, self.coded.row(feature), None)
+        })
+    }
+
+    /// The correlation of their news.
+    pub fn news_correlation(&self) -> f64 {
+        let squares =
+            [self.source.coded, self.coded].map(|coded| f64::from(coded.squares(Feature::News)));
+        self.together(Feature::News).sum / (squares[0] * squares[1]).max(1.0).sqrt()
+    }
+
+    /// The z of how far the source's move goes with the target's later one, less the reverse.
+    /// Momentum or bounce in the news that they share works alike in both directions, and cancels.
+    pub fn lopsided(&self, lag: usize) -> f64 {
+        if !self.source.view.is_in_step() {
+            return (self.plainly(lag) - self.reversed(Feature::Whole, lag, Outcome::Bare))
+                / 2f64.sqrt();
+        }
+        let (a, b) = (self.source.coded, self.coded);
+        let [x, y] = [self.source.series, self.target]
+            .map(|i| &self.context.panel.series[i].moves.values[..]);
+        let (lag, means) = (lag.min(x.len()), (a.mean, b.mean));
+        let series = [&x[lag..], x, &a.precisions, &y[lag..], y, &b.precisions];
+        let mut gaps = vec![0.0; x.len() - lag];
+        map_into(
+            self.context.backend,
+            &mut gaps,
+            series,
+            |[x, x_past, x_scale, y, y_past, y_scale]| {
+                // One scale for both of a series' moves, or series with unequal noise would differ.
+                let [x_now, x_then] = [x, x_past].map(|x| centred(x, means.0) * x_scale);
+                let [y_now, y_then] = [y, y_past].map(|y| centred(y, means.1) * y_scale);
+                // A wild step counts for less in both terms alike, so that they still cancel.
+                let excess = |x: f32, y: f32| at_least(x.abs() + y.abs(), WILD);
+                let weight = WILD * WILD / (excess(x_now, y_now) * excess(x_then, y_then));
+                let all_moved =
+                    (x.abs() > 0.0) & (x_past.abs() > 0.0) & (y.abs() > 0.0) & (y_past.abs() > 0.0);
+                if all_moved { (x_then * y_now - y_then * x_now) * weight } else { 0.0 }
+            },
+        );
+        let [sum, variance] = sums(self.context.backend, [&gaps], |[gap]| [gap, gap * gap]);
+        let z = sum / variance.max(1e-6).sqrt();
+        if !self.persists() {
+            return z;
+        }
+        let mut blocks = Blocks::default();
+        gaps.chunks(BLOCK).for_each(|block| blocks.add(block.iter().sum::<f32>().into()));
+        z.signum() * z.abs().min(blocks.z().abs())
+    }
+
+    /// Whether each of the source's moves is much like the last.
+    pub fn persists(&self) -> bool {
+        self.source.coded.memory > PERSISTENT * self.source.coded.squares(Feature::Moved).sqrt()
+    }
+}
+
+/// Sums over blocks of steps.
+#[derive(Default)]
+struct Blocks {
+    sum: f64,
+    squares: f64,
+    count: f64,
+}
+
+impl Blocks {
+    #[inline(always)]
+    fn add(&mut self, block: f64) {
+        self.sum += block;
+        self.squares += block * block;
+        self.count += f64::from(block != 0.0);
+    }
+
+    /// Their total, in the errors that their scatter gives.
+    fn z(&self) -> f64 {
+        self.sum / (self.squares - self.sum * self.sum / self.count.max(1.0)).max(1e-6).sqrt()
+    }
+}

@@ -1,0 +1,91 @@
+//! Tests that take one pair at a time, after preparing its target once for many sources.
+
+use super::link::{Link, RIVALS};
+use super::pairs::Pairs;
+use super::verdicts::{Verdict, Verdicts};
+use crate::scan::align::panel::Panel;
+use crate::scan::clean::record::MIN_STEPS;
+use crate::{Error, Result, Runner};
+
+/// The targets whose verdicts are held at once, before they go into the table.
+const TARGETS_AT_ONCE: usize = 256;
+
+pub trait PairTest: Sized {
+    fn prepare(panel: &Panel, target: usize, given: &[usize], runner: &Runner) -> Result<Self>;
+
+    fn test(&self, panel: &Panel, source: usize, target: usize, runner: &Runner)
+    -> Result<Verdict>;
+}
+
+/// As [`Engine::test`](super::engine::Engine::test).
+pub fn test<T: PairTest>(panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
+    let mut verdicts = Verdicts::new(pairs)?;
+    let mut rows = verdicts.by_source(pairs);
+    for (first, targets) in
+        (0..).step_by(TARGETS_AT_ONCE).zip(pairs.targets.chunks(TARGETS_AT_ONCE))
+    {
+        let found = runner.map(targets, |&target| {
+            let found = test_each::<T>(panel, &pairs.sources, target, None, runner)?;
+            runner.advance(found.len()).map(|()| found)
+        })?;
+        for (place, found) in (first..).zip(found) {
+            rows.iter_mut().zip(found).for_each(|(rows, verdict)| rows.set(place, verdict));
+        }
+    }
+    Ok(verdicts)
+}
+
+/// Tests each of one target's `links` given each of the strongest that outrank it.
+pub fn weaken<T: PairTest>(panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()> {
+    for rank in 0..RIVALS.min(links.len() - 1) {
+        let Link { source: rival, target, .. } = links[rank];
+        let outranked: Vec<usize> = links[rank + 1..].iter().map(|link| link.source).collect();
+        let found = test_each::<T>(panel, &outranked, target, Some(rival), runner)?;
+        for (link, found) in links[rank + 1..].iter_mut().zip(found) {
+            // A rival that is absent for most of the link's steps cannot explain it.
+            if found.n >= (link.n / 2).max(MIN_STEPS as u32) {
+                link.weaken(rival, found.p);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Tests each of `sources`, given the scan's given series and `rival`.
+fn test_each<T: PairTest>(
+    panel: &Panel,
+    sources: &[usize],
+    target: usize,
+    rival: Option<usize>,
+    runner: &Runner,
+) -> Result<Vec<Verdict>> {
+    if !panel.is_tested(target) {
+        return Ok(vec![Verdict::untested(0); sources.len()]);
+    }
+    let prepare = |source: usize| {
+        let given = panel.settings.given.iter().copied().filter(|&given| Some(given) != rival);
+        let given = given.chain(rival).filter(|given| ![source, target].contains(given));
+        if_testable(T::prepare(panel, target, &given.collect::<Vec<_>>(), runner))
+    };
+    let usual = prepare(target)?;
+    let test = |&source: &usize| {
+        runner.advance(0)?;
+        let own = panel.settings.given.contains(&source).then(|| prepare(source)).transpose()?;
+        let found = match own.as_ref().unwrap_or(&usual) {
+            Some(prepared) if source != target && panel.is_tested(source) => {
+                if_testable(prepared.test(panel, source, target, runner))?
+            }
+            _ => None,
+        };
+        Ok(found.unwrap_or(Verdict::untested(0)))
+    };
+    sources.iter().map(test).collect()
+}
+
+/// `None` where a pair has too few steps, which spoils no other pair.
+fn if_testable<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(Error::Input(_)) => Ok(None),
+        result => result.map(Some),
+    }
+}

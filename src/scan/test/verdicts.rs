@@ -1,0 +1,141 @@
+//! What an engine found for each pair, stored as columns.
+
+use serde::{Deserialize, Serialize};
+
+use super::pairs::Pairs;
+use crate::Result;
+use crate::error::{ensure, zeroed};
+use crate::scan::encode::statistic::{Feature, Through};
+
+/// The most rows that a table may have: all pairs of 10,000 series.
+pub const MAX_PAIRS: usize = 100_000_000;
+
+/// The statistic that gave a pair its p-value.
+pub type Fired = (Feature, Through);
+
+/// What was found for one pair.
+#[derive(Clone, Copy, Debug)]
+pub struct Verdict {
+    pub lag: usize,
+    pub bits: f64,
+    pub p: f64,
+    pub n: u32,
+    pub fired: Fired,
+}
+
+impl Verdict {
+    pub fn untested(n: u32) -> Self {
+        Self { lag: 0, bits: f64::NAN, p: f64::NAN, n, fired: Fired::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdicts {
+    pub lag: Vec<i16>,
+    pub bits: Vec<f64>,
+    pub p: Vec<f64>,
+    pub n: Vec<u32>,
+    pub fired: Vec<Fired>,
+}
+
+/// One source's rows.
+pub struct Rows<'a> {
+    pub source: usize,
+    /// The source's own place among the targets, or a place past them all.
+    own_place: usize,
+    lag: &'a mut [i16],
+    bits: &'a mut [f64],
+    p: &'a mut [f64],
+    n: &'a mut [u32],
+    fired: &'a mut [Fired],
+}
+
+impl Rows<'_> {
+    /// Records the verdict on the target at `place` in the list, unless that is the source.
+    #[inline(always)]
+    pub fn set(&mut self, place: usize, verdict: Verdict) {
+        if place != self.own_place {
+            let row = place - usize::from(place > self.own_place);
+            (self.lag[row], self.bits[row], self.p[row]) =
+                (verdict.lag as i16, verdict.bits, verdict.p);
+            (self.n[row], self.fired[row]) = (verdict.n, verdict.fired);
+        }
+    }
+}
+
+impl Verdicts {
+    /// Refuses a table that is too large.
+    pub fn check_size(len: usize) -> Result<()> {
+        ensure!(
+            len <= MAX_PAIRS,
+            Limit,
+            "there are {len} pairs, and a table holds at most {MAX_PAIRS}; keep only the links \
+             (links_only), or name fewer sources or targets"
+        );
+        Ok(())
+    }
+
+    /// A row for each of `pairs`, every one of which must then be set.
+    pub fn new(pairs: &Pairs) -> Result<Self> {
+        let (len, what) = (pairs.count(), "the table of pairs");
+        Self::check_size(len)?;
+        let (lag, bits, p) = (zeroed(len, what)?, zeroed(len, what)?, zeroed(len, what)?);
+        Ok(Self { lag, bits, p, n: zeroed(len, what)?, fired: zeroed(len, what)? })
+    }
+
+    pub fn by_source(&mut self, pairs: &Pairs) -> Vec<Rows<'_>> {
+        fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
+            rest.split_off_mut(..len).unwrap_or_default()
+        }
+        let (mut lag, mut bits, mut p) = (&mut self.lag[..], &mut self.bits[..], &mut self.p[..]);
+        let (mut n, mut fired) = (&mut self.n[..], &mut self.fired[..]);
+        let rows = |&source: &usize| {
+            let len = pairs.rows_of(source);
+            Rows {
+                source,
+                own_place: pairs.own_place(source).unwrap_or(usize::MAX),
+                lag: take(&mut lag, len),
+                bits: take(&mut bits, len),
+                p: take(&mut p, len),
+                n: take(&mut n, len),
+                fired: take(&mut fired, len),
+            }
+        };
+        pairs.sources.iter().map(rows).collect()
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let Self { lag, bits, p, n, fired } = self;
+        Self {
+            lag: select(lag, rows),
+            bits: select(bits, rows),
+            p: select(p, rows),
+            n: select(n, rows),
+            fired: select(fired, rows),
+        }
+    }
+
+    pub fn append(&mut self, mut next: Self) -> Result<()> {
+        ensure!(
+            self.p.len() + next.p.len() <= MAX_PAIRS,
+            Limit,
+            "a table holds at most {MAX_PAIRS} pairs; keep only the links, or lower fdr"
+        );
+        self.lag.append(&mut next.lag);
+        self.bits.append(&mut next.bits);
+        self.p.append(&mut next.p);
+        self.n.append(&mut next.n);
+        self.fired.append(&mut next.fired);
+        Ok(())
+    }
+
+    /// Whether restored columns have `len` rows each.
+    pub fn has_rows(&self, len: usize) -> bool {
+        [self.lag.len(), self.bits.len(), self.p.len(), self.n.len(), self.fired.len()] == [len; 5]
+    }
+}
+
+/// Some `rows` of a column.
+pub fn select<T: Copy>(column: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| column[row]).collect()
+}
