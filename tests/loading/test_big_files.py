@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import prequential as preq
-from prequential.loading import _delimited
+from prequential.loading import _decoding
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and an enforced cap")
 
@@ -78,7 +78,7 @@ print(preq.scan("x.csv", threads=2).tests)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_text_reads_the_same_piece_by_piece(tmp_path, monkeypatch, encoding, end):
-    monkeypatch.setattr(_delimited, "_PIECE_BYTES", 7)
+    monkeypatch.setattr(_decoding, "PIECE_BYTES", 7)
     lines = ["Date  Société", *(f"2024-03-{day}  {day}.5€" for day in range(11, 30))]
     (tmp_path / "x.txt").write_bytes(end.join(lines).encode(encoding))
     frame = preq.load(tmp_path / "x.txt").frame

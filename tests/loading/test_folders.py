@@ -272,7 +272,11 @@ def test_the_repr_keeps_names_as_text(load):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('[{"a": 1}]', "JSON"), ('{"a": {"1": 2}}', "JSON"), ("<!DOCTYPE html>\n<p>404", "web page")],
+    [
+        ('{"error": ["no such pair"]}', "JSON"),
+        ('{"a": {"1": 2}}', "JSON"),
+        ("<!DOCTYPE html>\n<p>404", "web page"),
+    ],
 )
 def test_text_that_is_no_table_is_named(load, text, cause):
     with pytest.raises(preq.InputError, match=cause):

@@ -54,10 +54,10 @@ def test_every_form_gives_the_same_frame(name):
 
 
 def test_every_numeric_column_of_a_wide_frame_is_a_series():
-    columns = {"close": B, "volume": [0, 1, 2, 3, 4], "LOW": B, "gap": [np.nan] * 5, 7: B}
+    columns = {"AA": B, "vol": [0, 1, 2, 3, 4], "LOW": B, "gap": [np.nan] * 5, 7: B}
     for data in (columns, pd.DataFrame(columns)):
         panel = as_panel(data)
-        assert panel.names == ["close", "volume", "LOW", "gap", "7"]
+        assert panel.names == ["AA", "vol", "LOW", "gap", "7"]
         assert panel.frame["time"].to_list() == [0, 1, 2, 3, 4]
         assert panel.stated_kind is None
         assert as_panel(panel) is panel
@@ -146,13 +146,14 @@ def test_dated_truth_values_are_symbols():
 
 def test_the_keyword_that_an_error_suggests_works_on_a_frame():
     frame = LONG.rename({"close": "x"}).with_columns(y=1.5)
-    with pytest.raises(InputError, match=r"pass column=.*to load"):
+    with pytest.raises(InputError, match=r"(?s)pass column=.*to load"):
         scan(frame)
     assert load(frame, column="x").frame["a"].to_list() == A
 
 
-def test_a_lone_frame_of_price_and_volume_is_two_series():
-    assert load(BARS["a"]).names == ["Close", "Volume"]
+def test_a_lone_frame_of_price_and_volume_is_one_series_as_in_a_file():
+    assert load(BARS["a"]).frame["series"].to_list() == A
+    assert load(BARS["a"], layout="wide").names == ["Close", "Volume"]
 
 
 def test_tickers_named_like_times_are_kept_and_parts_of_the_date_are_not(tmp_path):

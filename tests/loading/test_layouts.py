@@ -90,7 +90,6 @@ BARS = {
         "timeOpen;timeClose;open;high;low;close;marketCap",
         '"{t}T00:00:00.000Z";"{t}T23:59:59.999Z";{o};{h};{l};{c};1e9',
     ),
-    "coingecko": ("snapped_at,price,market_cap,total_volume", "{t} 00:00:00 UTC,{c},{e},{v}"),
     "dukascopy": ("Gmt time,Open,High,Low,Close", "{t:%d.%m.%Y} 00:00:00.000,{o},{h},{l},{c}"),
     "polygon": ("v,vw,o,c,h,l,t,n", "{v},{l},{o},{c},{h},{l},{e}000,{n}"),
     "fund": ("Fund report\nAs of,2024-04-12\n\nDate,NAV,Shares Outstanding", "{t},{c} EUR,{v}"),

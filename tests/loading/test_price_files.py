@@ -125,4 +125,7 @@ def test_real_downloads(shared):
     ]
     assert preq.load(data / "sp500_452_closes.csv.gz").frame.shape == (1258, 453)
     assert preq.load(data / "nyse_cover_relatives.csv.gz").frame.shape == (5651, 37)
+    quotes = preq.load(data / "venue_quotes.parquet")
+    assert len(quotes.names) == 12
+    assert 'Used the midpoint of columns "BID" and "OFR".' in quotes.notes
     assert len(preq.load(data / "intraday/*.feather").names) == 4

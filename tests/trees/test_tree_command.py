@@ -14,6 +14,7 @@ FILES = {
     "headed.txt": "state\n" + "\n".join(CYCLE),
     "quoted.csv": '"state"\n' + "\n".join(f'"{symbol}"' for symbol in CYCLE),
     "record.fa": f">one\n{CYCLE[:100]}\n{CYCLE[100:]}\n",
+    "wide.txt": CYCLE.encode("utf-16"),
     "packed.txt.gz": CYCLE,
 }
 
@@ -51,7 +52,7 @@ def test_a_table_needs_its_column_named(run):
         ("", "empty"),
         ("up down " * 50 + "Up", "slip"),
         ("0101", "lower the depth"),
-        (CYCLE.encode("utf-16"), "UTF-8"),
+        (CYCLE.encode() + bytes(9), "NUL"),
         ("\n".join(str(i / 7) for i in range(99)), "real values"),
     ],
 )

@@ -23,6 +23,7 @@ app = App(
     result_action="return_value",
 )
 app.command("prequential.cli.demo:demo", name="demo")
+app.command("prequential.cli.check:check", name="check")
 app.command("prequential.cli.scan:scan", name="scan")
 app.command("prequential.cli.pair:pair", name="pair")
 app.command("prequential.cli.tree:tree", name="tree")

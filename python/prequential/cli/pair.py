@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..leads import ScanResult, _words, scan
 from ..leads._findings import ESTIMATORS
 from ..leads._input import find
-from ..loading import Panel, load
+from ..loading import NoSuchFile, load
 from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
@@ -46,15 +46,14 @@ def pair(
     check_outputs(None, report, force)
     try:
         panel = load(data or [a, b], **reading.keywords(testing))
-    except InputError as error:
-        if data or not str(error).startswith("no file or folder matches"):
+    except NoSuchFile as error:
+        if data:
             raise
         raise InputError(f"{error}; if it is a series, name its file with --data") from None
     if data:
         wanted = [a, b, *(testing.given or [])]
         kept = dict.fromkeys(panel.names[find(panel.names, name, "pair")] for name in wanted)
-        frame = panel.frame[:, [0, *(panel.names.index(name) + 1 for name in kept)]]
-        panel = Panel(frame, panel.notes, panel.stated_kind, panel.stamped_closes)
+        panel = panel.select(list(kept))
     elif len(panel.names) != 2:
         raise InputError(
             f"these files hold {len(panel.names)} series ({some(panel.names)}); "

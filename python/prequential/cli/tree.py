@@ -25,24 +25,26 @@ def tree(
     top: int = 3,
     unit: Unit = "auto",
     column: str | None = None,
+    encoding: str | None = None,
     plot: Path | None = None,
     force: Force = False,
 ) -> None:
     """Find the most probable context tree of a sequence of symbols.
 
     Args:
-        file: Characters, words, FASTA or a table, optionally gzipped.
+        file: Characters, words, FASTA or a table, plain or compressed.
         depth: The longest context to consider.
         beta: The prior probability that a context is a leaf; by default 1 - 2^(1 - m) for m
             symbols.
         top: How many of the best trees to rank.
         unit: What one symbol is. White space is never one.
         column: The column to read, if the file is a table.
+        encoding: The encoding of the file, such as cp1252.
         plot: Also draw the tree, to this .png, .svg or .pdf file.
     """
     if plot is not None and check_output(plot, overwrite=force).suffix.lower() not in _PICTURES:
         raise InputError(f"--plot must name a file ending in {', '.join(_PICTURES)}, not {plot}")
-    sequences, reading = read_symbols(file, unit, column)
+    sequences, reading = read_symbols(file, unit, column, encoding)
     best = context_tree(sequences, depth, beta, top=top, many=True)
     length = sum(map(len, sequences))
     print(printable(f"Read {length:,} symbols of {len(best.alphabet):,} kinds as {reading}."))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from ..loading import load
 from ._input import Closes, Input, Names
 from ._plan import Channel, Estimator, Kind, Plan
 from ._result import ScanResult
@@ -33,6 +34,7 @@ def scan(
     seed: int = 0,
     threads: int | None = None,
     executor: Executor | None = None,
+    **reading: Any,
 ) -> ScanResult:
     """Finds who leads whom among all pairs of series.
 
@@ -63,12 +65,14 @@ def scan(
         seed: For the surrogates that sparse tables of symbols need.
         threads: By default, every core; with an executor, one for each of its tasks.
         executor: A `concurrent.futures` executor to test blocks of pairs on.
+        reading: Any of `load`'s keywords, such as `column`, for files and frames.
 
     Raises:
         InputError: If an argument or the data as a whole cannot be used. A single bad series is
             named in the result's `skipped` instead.
     """
-    source = with_signals(Input.of(data), data, signals)
+    prices = Input.of(load(data, kind=kind, **reading) if reading else data)
+    source = with_signals(prices, data, signals, **reading)
     plan = Plan(
         source, lags, fdr, kind=kind, channel=channel, closes=closes, given=given, sources=sources,
         targets=targets, horizon=horizon, estimator=estimator, every=every, links_only=links_only,

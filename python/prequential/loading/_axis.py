@@ -2,66 +2,67 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from ._choices import Choice, Chose
+from ._long import split_rows
 from ._stamps import Stamps
-from ._zones import DAY, HOUR, Times, as_series, in_zone, weekday
+from ._table import Axis, Codes, Times, Values
+from ._zones import DAY, HOUR, as_series, in_zone, weekday
 
 _FEWEST_DAYS = 5
-_LOCAL_NOTE = "Daily bars keep their local dates."
-_EVE_NOTE = "Daily bars stamped on the evening before were moved to their trading dates."
 
 
 def settle_axis(
-    stamps: Stamps, codes: NDArray[Any] | None, zone: str | None
-) -> tuple[str, Times, list[str]]:
-    """The kind of axis, as in `Block`, each row's place on it, and notes on the choice."""
+    stamps: Stamps, codes: Codes | None, zone: str | None, *, is_snapshot: bool = False
+) -> tuple[Axis, Times, list[Choice]]:
+    """The kind of axis, each row's place on it, and the choices made."""
     local, offsets = stamps.local, stamps.offsets
     if stamps.counts:
         return "step", local, []
     zone = None if zone == "local" else zone
-    if not (local[:100] % DAY).any() and not (local % DAY).any():
-        return "date", local // DAY, [_LOCAL_NOTE] if offsets is not None and offsets.any() else []
-    if offsets is not None and zone is not None:
+    if not (is_snapshot or (local[:100] % DAY).any() or (local // DAY * DAY != local).any()):
+        is_zoned = offsets is not None and offsets.any()
+        return "date", local // DAY, [Choice(Chose.LOCAL_DATES)] if is_zoned else []
+    if offsets is not None and zone is not None and not is_snapshot:
         instants = local - offsets
         wall = as_series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
         local = wall.to_physical().to_numpy()
         offsets = local - instants
     if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
-        return "date", daily, [_LOCAL_NOTE if np.array_equal(daily, local // DAY) else _EVE_NOTE]
+        moved = Chose.LOCAL_DATES if np.array_equal(daily, local // DAY) else Chose.EVE
+        if is_snapshot:
+            daily, moved = (local - HOUR) // DAY, Chose.SNAPSHOTS
+        is_live = np.ptp(local[daily == daily.max()]) > 0
+        return "date", daily, [Choice(moved), *[Choice(Chose.UNFINISHED)] * bool(is_live)]
     if offsets is not None:
         return "utc", local - offsets if offsets.any() else local, []
     if zone is not None:
-        return "utc", in_zone(local, codes, zone), [f"Times with no zone were read in {zone}."]
+        return "utc", in_zone(local, codes, zone), [Choice(Chose.ZONE, zone)]
     return "naive", local, []
 
 
-def daily_columns(
-    stamps: Stamps, values: NDArray[np.float64], zone: str | None
-) -> tuple[Times, NDArray[np.float64], list[str]] | None:
+def daily_columns(stamps: Stamps, values: Values, zone: str | None) -> tuple[Times, Values] | None:
     """A wide table on dates, if it joins daily bars that each market stamps at its own midnight."""
     if len(stamps.local) > 2 * len(values) * (np.ptp(stamps.local) // DAY + 2):
         return None
-    columns, notes = [], []
+    columns, has_midnight = [], False
     for present in ~np.isnan(values):
         days = np.empty(0, dtype=np.int64)
         if present.any():
-            offsets = None if stamps.offsets is None else stamps.offsets[present]
-            axis, days, more = settle_axis(Stamps(stamps.local[present], offsets), None, zone)
+            axis, days, choices = settle_axis(stamps.part(present), None, zone)
             if axis != "date" or len(np.unique(days)) < len(days):
                 return None
-            notes += more
+            has_midnight |= Choice(Chose.EVE) in choices
         columns.append((present, days))
-    if _EVE_NOTE not in notes:
-        return None  # With no sign of a midnight, they may be the closing times themselves.
     dates = np.unique(np.concatenate([days for _, days in columns]))
+    # With no sign of a midnight, they may be the closing times themselves.
+    if not has_midnight or len(dates) < _FEWEST_DAYS:
+        return None
     table = np.full((len(values), len(dates)), np.nan)
     for place, (present, days) in enumerate(columns):
         table[place, np.searchsorted(dates, days)] = values[place, present]
-    return (dates, table, list(dict.fromkeys(notes))) if len(dates) >= _FEWEST_DAYS else None
+    return dates, table
 
 
 def stamped_closes(stamps: Stamps, days: Times) -> Times | None:
@@ -71,42 +72,36 @@ def stamped_closes(stamps: Stamps, days: Times) -> Times | None:
     return stamps.local - stamps.offsets - days * DAY if (stamps.local % DAY).all() else None
 
 
-def rows_by_series(codes: NDArray[Any] | None, length: int) -> list[NDArray[np.intp]]:
-    if codes is None:
-        return [np.arange(length)]
-    order = np.argsort(codes, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-
-
 def _daily_dates(
-    local: Times, offsets: Times | None, codes: NDArray[Any] | None, *, trust: bool
+    local: Times, offsets: Times | None, codes: Codes | None, *, trust: bool
 ) -> Times | None:
     """The trading dates, if each series has one stamp a day, at a few fixed times of day."""
     series = 1 if codes is None else int(codes.max()) + 1
     if not 2 * series <= len(local) <= 2 * series * (np.ptp(local) // DAY + 2):
         return None
     days = np.empty_like(local)
-    for rows in rows_by_series(codes, len(local)):
+    every = np.arange(len(local))
+    for rows in [every] if codes is None else split_rows(codes, series, [every])[0]:
         own = local[rows]
+        zoned = offsets[rows] if offsets is not None and not trust else None
+        days[rows] = _trading_dates(own, zoned, trust=trust)
         gaps = np.diff(np.unique(own))
-        # An early close or a last, unfinished bar may come sooner than a day after the one before.
-        if (gaps < 20 * HOUR).sum() > len(gaps) // 20 or len(np.unique(own // DAY)) < len(gaps):
+        # An early close, or a last price from during trading, may come sooner than a day later.
+        soon = (gaps[: -1 if len(gaps) >= _FEWEST_DAYS else None] < 20 * HOUR).sum()
+        if soon > len(gaps) // 20 or len(np.unique(days[rows])) < len(gaps):
             return None
         if len(np.unique(own % DAY // (HOUR // 4))) > max(3, len(own) // 5):
             return None
-        zoned = offsets is not None and not trust
-        own_offsets = offsets[rows] if zoned and offsets is not None else None
-        days[rows] = _trading_dates(own, own_offsets, trust=trust)
     return days
 
 
 def _trading_dates(local: Times, offsets: Times | None, *, trust: bool) -> Times:
     """Undoes a conversion of local midnight to another zone, where the stamps show one."""
     days, clock = np.divmod(local, DAY)
-    instants = local if offsets is None else local - offsets
-    utc_clock = instants % DAY
-    if (utc_clock == 0).any() and np.isin(utc_clock, (0, 23 * HOUR)).all():
-        return (instants + HOUR) // DAY
+    # Midnight in a zone whose clocks change in other weeks is at times 23:00 of the day before.
+    for times in (local, local if offsets is None else local - offsets):
+        if (times % DAY == 0).any() and np.isin(times % DAY, (0, 23 * HOUR)).mean() > 0.9:
+            return (times + HOUR) // DAY
     if trust:
         return days
     # In UTC, midnight east of Greenwich falls on a whole hour of the day before, or at 18:30.

@@ -5,44 +5,64 @@ from __future__ import annotations
 import datetime as dt
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._table import AmbiguousDates, quoted
-from ._words import letters, months
+from ._choices import Choice, Chose
+from ._table import AmbiguousDates, Times, quoted
+from ._words import letters
 
-ORDERS = ("dmy", "mdy", "ymd")
-ORDER_NOTES = {
-    "dmy": "Dates were read day first.",
-    "mdy": "Dates were read month first.",
-    "ymd": "Dates with two-digit years were read year first.",
-}
-MONTH_NOTE = "Months, quarters and years are dated by their last day."
-
+ORDERS = {"dmy": Chose.DAY_FIRST, "mdy": Chose.MONTH_FIRST, "ymd": Chose.YEAR_FIRST}
 NO_DAY = np.iinfo(np.int64).min
+
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NEXT_YEAR = dt.date.today().year + 1
+# Where two languages spell different months alike, the earlier wins.
+_LANGUAGES = "en de de_AT fr es pt it nl sv da nb fi pl cs hu ro tr ru uk el id ms th he ar hi"
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
 _FILLER = re.compile(
     r"(mon|tues?|wed(nes)?|thur?s?|fri|sat(ur)?|sun)(day)?|mo|di|mi|do|fr|sa|so"
     r"|(mon|diens|donners|frei|sams|sonn)tag|mittwoch|st|nd|rd|th|de|of|t|m|[^\x00-\x7f]"
 )
 
-# The day under each of ORDERS, then 1 if the text names a whole month or quarter.
+# The day under each of ORDERS, then the number of months if the text names whole ones.
 Readings = tuple[int, int, int, int]
 _UNREADABLE = (NO_DAY, NO_DAY, NO_DAY, 0)
 
 
+@cache
+def _months(languages: str) -> dict[str, int]:
+    """Month names in CLDR, and every start of three letters or more that fits only one month."""
+    from babel import Locale
+
+    whole: dict[str, int] = {"maerz": 3, "mrz": 3}
+    starts: dict[str, set[int]] = {}
+    for language in languages.split():
+        for widths in Locale(*language.split("_")).months.values():
+            for month, name in (*widths["wide"].items(), *widths["abbreviated"].items()):
+                whole.setdefault(word := letters(name), month)
+                for end in range(3, len(word)):
+                    starts.setdefault(word[:end], set()).add(month)
+    return {word: min(found) for word, found in starts.items() if len(found) == 1} | whole
+
+
+def _month(word: str) -> int | None:
+    return _months("en").get(word) or _months(_LANGUAGES).get(word) if len(word) > 2 else None
+
+
 def _day(year: str, month: str | int, day: str | None) -> int:
     """Days since 1970; with no `day`, those of the month's last day."""
-    if len(year) not in (2, 4) or len(day or "") > 2 or len(str(month)) > 2:
+    if len(year) not in (2, 3, 4) or len(day or "") > 2 or len(str(month)) > 2:
         return NO_DAY
     y, m = int(year), int(month)
     if len(year) == 2:
         y += 2000 if 2000 + y <= _NEXT_YEAR else 1900
+    elif 100 <= y <= _NEXT_YEAR - 1911:  # Taiwan counts from 1911, and Thailand from 543 BC.
+        y += 1911
+    elif 2500 <= y <= _NEXT_YEAR + 543:
+        y -= 543
     if not (1600 <= y <= 2400 and 1 <= m <= 12):
         return NO_DAY
     if day is None:
@@ -53,9 +73,9 @@ def _day(year: str, month: str | int, day: str | None) -> int:
         return NO_DAY
 
 
-def _certain(year: str, month: str | int, day: str | None = None) -> Readings:
+def _certain(year: str, month: str | int, day: str | None = None, months: int = 1) -> Readings:
     found = _day(year, month, day)
-    return found, found, found, int(day is None and found != NO_DAY)
+    return found, found, found, months * (day is None and found != NO_DAY)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -67,9 +87,9 @@ def readings(text: str) -> Readings:
     numbers = [token for token in tokens if token.isdigit() and token.isascii()]
     words = [letters(token) for token in tokens if not token.isdigit()]
     match [word for word in words if not _FILLER.fullmatch(word)], numbers:
-        case [], [a, b, c] if len(a) == 4:
+        case [], [a, b, c] if len(a) > 2:
             return _certain(a, b, c)
-        case [], [a, b, c]:
+        case [], [a, b, c] if len(c) != 3:
             return _day(c, b, a), _day(c, a, b), _day(a, b, c), 0
         case [], [a, b] if 4 in (len(a), len(b)):
             return _certain(a, b) if len(a) == 4 else _certain(b, a)
@@ -78,39 +98,44 @@ def readings(text: str) -> Readings:
                 return year_first
             return _day(a[4:], a[2:4], a[:2]), _day(a[4:], a[:2], a[2:4]), NO_DAY, 0
         case [], [a] if len(a) == 6:
-            return _day(a[4:], a[2:4], a[:2]), _day(a[4:], a[:2], a[2:4]), _day(*_pairs(a)), 0
+            return (
+                _day(a[4:], a[2:4], a[:2]),
+                _day(a[4:], a[:2], a[2:4]),
+                _day(a[:2], a[2:4], a[4:]),
+                0,
+            )
         case ["q"], [a, b]:
             year, quarter = (a, b) if len(a) > 1 else (b, a)
-            return _certain(year, 3 * int(quarter))
-        case [word], [a] if word in months():
-            return _certain(a, months()[word])
-        case [word], [a, b] if word in months():
+            return _certain(year, 3 * int(quarter), months=3)
+        case [word], [a] if len(a) != 3 and (month := _month(word)):
+            return _certain(a, month)
+        case [word], [a, b] if 3 not in (len(a), len(b)) and (month := _month(word)):
             year, day = (a, b) if len(a) == 4 else (b, a)
-            last, first = _day(year, months()[word], day), _day(a, months()[word], b)
+            last, first = _day(year, month, day), _day(a, month, b)
             return last, last, first if tokens[0] == a and len(b) == 2 else last, 0
     return _UNREADABLE
-
-
-def _pairs(digits: str) -> tuple[str, str, str]:
-    return digits[:2], digits[2:4], digits[4:]
 
 
 def is_date(text: str) -> bool:
     return max(readings(text)[:3]) != NO_DAY
 
 
-def read_dates(texts: list[str], order: str | None) -> tuple[NDArray[np.int64], list[str]]:
-    """The days of a column's distinct `texts`, NO_DAY where unreadable, and notes on the choice."""
+def read_dates(texts: list[str], order: str | None) -> tuple[Times, list[Choice]]:
+    """The days of a column's distinct `texts`. NO_DAY is unreadable, or of another frequency."""
+    if any(re.match(r"1\d\d[-/.年]", text) for text in texts):  # Taiwan's year 99 is 2010.
+        texts = [re.sub(r"^\d\d(?=\D)", lambda y: str(int(y[0]) + 1911), text) for text in texts]
     table = np.array([readings(text) for text in texts], dtype=np.int64).reshape(-1, 4)
-    notes = [MONTH_NOTE] if table[:, 3].any() else []
+    months = table[table[:, :3].max(axis=1) != NO_DAY, 3]
+    table[table[:, 3] != (usual := np.bincount(months, minlength=1).argmax())] = _UNREADABLE
+    choices = [Choice(Chose.PERIOD_ENDS)] if usual else []
     days = {name: table[:, place] for place, name in enumerate(ORDERS)}
     if (table[:, :3] == table[:, :1]).all():
-        return days["ymd"], notes
+        return days["ymd"], choices
     order = order or _choose_order(texts, days)
-    return days[order], [*notes, ORDER_NOTES[order]]
+    return days[order], [*choices, Choice(ORDERS[order])]
 
 
-def _choose_order(texts: list[str], days: dict[str, NDArray[np.int64]]) -> str:
+def _choose_order(texts: list[str], days: dict[str, Times]) -> str:
     valid = {order: found != NO_DAY for order, found in days.items()}
     readable = np.logical_or.reduce(list(valid.values()))
     fitting = [order for order in ORDERS if valid[order][readable].all()]

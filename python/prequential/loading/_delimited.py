@@ -4,270 +4,235 @@ from __future__ import annotations
 
 import csv
 import io
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import polars as pl
 
+from .._arrays import check_memory
 from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
-from ._header import Outline, Row, outline, runs_across
+from ._decoding import pieces, replaced
+from ._header import outline, runs_across
 from ._numbers import sampled_mark
-from ._table import MOST_COLUMNS, NotPrices, Options, Table, check_room, quoted
-from ._words import FIELDS, VALUES, role
+from ._paths import Bytes
+from ._ragged import row_faults
+from ._stamps import typed_times
+from ._table import MOST_COLUMNS, SAMPLE_ROWS, NotPrices, Options, Row, Table
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
-_FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*([eE][-+]?[0-9]+)?|null")
-_LINE_ENDS = re.compile(rb"[\r\n]+")
-_PIECE_BYTES = 1 << 20
+_CELL_BYTES = 24
 
 
-class Format(NamedTuple):
-    """How to read the columns of text. `floats` are those worth parsing straight into floats."""
+@dataclass
+class TextTable(Table):
+    """A table whose data follow `heading` in `text`. `ready` holds columns parsed beforehand."""
 
-    width: int
-    separator: str
-    first_row: int
-    floats: frozenset[int]
+    text: Bytes = b""
+    heading: bytes = b""
+    sample: Sequence[Row] = ()
+    ready: dict[int, pl.Series] = field(default_factory=dict)
 
-    def read(self, texts: list[bytes], indices: Sequence[int]) -> list[pl.Series]:
-        """Columns of `texts`, one after another: as floats where every row allows it."""
-        line = min(len(texts[0]), _PIECE_BYTES) // (texts[0].count(b"\n", 0, _PIECE_BYTES) + 1)
-        size = sum(map(len, texts))
-        check_room(size // max(line, 1) * (len(indices) + 1), size)
-        floats = self.floats.intersection(indices)
-        for typed in dict.fromkeys((floats, frozenset[int]())):
+    def cells(self, index: int) -> Row:
+        return [cell for cell in self.sample[index] if cell]
+
+    def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
+        wanted, first = numbers if isinstance(numbers, range) else set(numbers), 0
+        for piece in self._records():
+            # Only a quoted cell can hold a line end.
+            pattern = rb'(?:"[^"]*"|[^\n])*+\n|.+'
+            lines = re.findall(pattern, piece) if b'"' in piece else piece.splitlines()
+            own = (line.decode() for row, line in enumerate(lines, first) if row in wanted)
+            yield from split(own, self.separator or ",")[0]
+            first += len(lines)
+
+    def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
+        if self.ready.keys() >= {*labels, *values}:
+            yield [self.ready[index] for index in labels + values]
+            return
+        start = self.text[len(self.heading) : len(self.heading) + (1 << 16)]
+        rows = len(self.text) * (start.count(b"\n") + 1) // (len(start) + 1)
+        check_memory(rows * len(labels + values) * _CELL_BYTES)
+        first, is_ended = 0, self.text[-1:] == b"\n"
+        left = len(self.text) - len(self.heading)
+        for piece in self._records():
+            left -= len(piece)
+            columns, faults = self.parse(piece, labels, values, is_open=left < 0 and not is_ended)
+            self.faults |= {first + row: fault for row, fault in faults.items()}
+            first += len(columns[0])
+            yield columns
+
+    def _records(self) -> Iterator[bytes]:
+        """Pieces that end with a line end, outside quotes."""
+        held, quotes = [], 0
+        for piece in pieces(self.text, len(self.heading)):
+            held.append(piece if piece.endswith(b"\n") else piece + b"\n")
+            quotes += b'"' in piece and piece.count(b'"')
+            if not quotes % 2:
+                yield b"".join(held)
+                held = []
+        if held:  # A lone quote, as in a footer, is harmless on the last line.
+            yield b"".join(held)[:-1]
+
+    def parse(
+        self, piece: bytes, labels: list[int], values: list[int], *, is_open: bool = False
+    ) -> tuple[list[pl.Series], dict[int, str]]:
+        """Columns of some rows, typed where every row allows it, and what is wrong with rows."""
+        width = len(self.kinds)
+        # One column more than the header has, to notice rows that are too long.
+        plain: dict[str, pl.DataType] = {str(index): pl.String() for index in range(width + 1)}
+        typed = {str(i): pl.Float64() for i in values if self.mark != "," and self.kinds[i] != WORD}
+        for types in (plain | typed | {str(i): self._label_type(i) for i in labels}, plain):
             with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
-                return self._read(texts, indices, typed)
+                rows = pl.scan_csv(
+                    piece,
+                    has_header=False,
+                    separator=self.separator or ",",
+                    schema=types,
+                    null_values=dict.fromkeys(typed if len(typed) < 9 else (), "null") or None,
+                    truncate_ragged_lines=True,
+                    missing_columns="insert",
+                    extra_columns="ignore",
+                    raise_if_empty=False,
+                )
+                frame = rows.select(map(str, dict.fromkeys((*labels, *values, width)))).collect()
+                *columns, beyond = (frame.get_column(str(i)) for i in (*labels, *values, width))
+                # Polars would take "24-03-01" for a date in the year 24.
+                if all(c.dtype != pl.Date or (c.to_physical() > -140_000).all() for c in columns):
+                    columns[: len(labels)] = map(typed_times, columns[: len(labels)])
+                    return columns, row_faults(self, piece, beyond, [*labels, *values], is_open)
         raise InputError("its rows cannot be split; look for a quote that is not closed")
 
-    def _read(
-        self, texts: list[bytes], indices: Sequence[int], floats: frozenset[int]
-    ) -> list[pl.Series]:
-        # One column more than the header has, to notice rows that are too long.
-        width = self.width
-        dtypes: list[pl.DataType] = [
-            pl.Float64() if index in floats else pl.String() for index in range(width)
-        ]
-        dtypes.append(pl.Float32() if floats else pl.String())
-        rows = pl.scan_csv(
-            texts,
-            has_header=False,
-            separator=self.separator,
-            skip_lines=self.first_row - 1,
-            schema={str(index): dtype for index, dtype in enumerate(dtypes)},
-            null_values={str(i): "null" for i in floats} or None,
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-            raise_if_empty=False,
-        )
-        *columns, beyond = rows.select(map(str, (*indices, width))).collect().get_columns()
-        if beyond.null_count() < len(beyond):
-            spilt = beyond.cast(pl.String).str.contains(r"^\s*[-0-9][0-9.]*\s*$")
-            if spilt.any():
-                raise InputError(
-                    f"row {self.first_row + spilt.arg_true()[0]} has more cells than the "
-                    f"{width} columns of the table; put quotes around numbers that hold "
-                    f"{quoted(self.separator)}, or pass header_rows="
-                )
-        return columns
+    def _label_type(self, index: int) -> pl.DataType:
+        first = "".join(self.cells(index)[:1])
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", first):
+            return pl.Date()
+        seldom_repeats = self.kinds[index] != WORD and re.search(r":|\d{9}|^\d+[.,]\d+$", first)
+        return pl.String() if seldom_repeats else pl.Categorical()
 
 
-class Delimited(NamedTuple):
-    """A table in text, and how to read the same columns from other text with its header.
-
-    `heading` is the text above the data, or empty if other files cannot be read the same way.
-    """
-
-    table: Table
-    heading: bytes
-    format: Format
-
-
-def as_utf8(data: bytes, encoding: str | None) -> bytes:
-    """Text in any encoding and with any line ends, as polars reads it."""
-    if encoding is not None or not data.isascii() or b"\0" in data[:4]:
-        from bs4 import UnicodeDammit
-
-        # Statistical guessing misreads files that are nearly all digits, so the order is fixed.
-        encodings = [encoding or json.detect_encoding(data), "cp1252", "latin-1"]
-        data = str(UnicodeDammit(data, encodings).unicode_markup).lstrip("\ufeff").encode()
-    if data.count(b"\0", 0, 1024) > 2:
-        raise NotPrices("it is not text, Parquet, Arrow or a workbook")
-    if any(
-        b"\r" in piece and piece.count(b"\r") != piece.count(b"\r\n") for piece in _pieces(data)
-    ):
-        data = _replaced(rb"\r+\n|\r", b"\n", data)
-    return data
-
-
-def _pieces(text: bytes) -> Iterator[bytes]:
-    """Runs of whole lines. One call on all of a large file would keep Ctrl-C waiting."""
-    start = 0
-    while start < len(text):
-        end = _LINE_ENDS.search(text, start + _PIECE_BYTES)
-        yield text[start : (start := end.end() if end else len(text))]
-
-
-def _replaced(pattern: bytes, replacement: bytes, text: bytes) -> bytes:
-    return b"".join(re.sub(pattern, replacement, piece) for piece in _pieces(text))
-
-
-def parse(text: bytes, options: Options) -> Delimited:
+def parse(text: Bytes, options: Options) -> TextTable:
     """Finds the table in `text`, which is UTF-8."""
-    original = text
-    if re.match(rb'\s*(\{\s*"|\[\s*[{\[])', text):
-        raise NotPrices("it is JSON; save it as CSV, or read it into a frame and pass that")
-    if re.match(rb"(?i)\s*<(!doctype|html|table|\?xml)\b", text):
+    if re.match(rb"(?i)\s*<(!doctype|html|table|\?xml)\b", text[:200]):
         raise NotPrices("it is a web page or XML, as a failed download may be; save it as CSV")
-    lines = _first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
+    lines = first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")
     if sum('="' in line for line in lines) > len(lines) / 2:  # Guards against a spreadsheet.
-        text = _replaced(rb'(?m)(^|[,;\t])="', rb'\1"', text)
-        lines = _first_lines(text, len(lines))
-    last = [line.strip() for line in lines[-20:] if line.strip()]
-    enclosed = all(re.fullmatch(r'"([^"]|"")*";*|[^;]*;+', line) for line in last)
-    if options.separator is None and enclosed and is_wrapped(_split(last, ";")[0]):
-        text = unwrapped(_split(text.decode().split("\n"), ";")[0])
-        lines = _first_lines(text, len(lines))
-    separator = options.separator or _separator(lines)
+        text = replaced(rb'(?m)(^|[,;\t])="', rb'\1"', text)
+        lines = first_lines(text, len(lines))
+    if options.separator is None and _is_wrapped(lines):
+        text = "\n".join("".join(row[:1]) for row in _every_row(text, ";")).encode() + b"\n"
+        lines = first_lines(text, len(lines))
+    separator = options.separator or find_separator(lines)
     if separator == " ":
-        # Names may hold single spaces where wider gaps divide the columns.
-        wide = all(re.search(r"\S  +\S", line) for line in lines[-5:] if line.strip())
-        text = _replaced(rb"(?m)^ +| +(?=\r?$)", b"", text)
-        text = _replaced(rb"  +" if wide and _aligned(lines) else rb" +", b"\t", text)
-        return _parse_spaced(text, options)
+        return _parse_spaced(text, lines, options)
     if any(f'{separator} "' in line for line in lines):
-        text = _replaced(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
-    rows, ends = _split(lines, separator)
+        text = replaced(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
+        lines = first_lines(text, len(lines))
+    rows, ends = split(lines, separator)
     if max(map(len, rows)) > MOST_COLUMNS:
         raise NotPrices(f"it has more than {MOST_COLUMNS - 1:,} columns of series")
     if (across := runs_across(rows)) is not None:
-        every_row = _split(text.decode().split("\n"), separator)[0]
-        turned = parse(transposed(every_row[across:]), options._replace(separator=","))
-        return turned._replace(heading=b"")
+        turned = _transposed(_every_row(text, separator)[across:])
+        return parse(as_csv(turned), options._replace(separator=","))
     found = outline(rows, options)
     skip = ends[found.start - 1] if found.start else 0
-    form = Format(len(found.kinds), separator, skip + 1, _plain_floats(found, options))
-    table = Table(
+    return TextTable(
         found.header,
         found.kinds,
-        found.sample,
-        partial(form.read, [text]),
-        title=found.title,
+        found.title,
         first_row=skip + 1,
         separator=separator,
+        mark=options.decimal or sampled_mark(found.sample),
+        text=text,
+        heading="".join(lines[:skip]).encode(),
+        sample=found.sample,
     )
-    heading = "".join(line + "\n" for line in lines[:skip]).encode() if found.header else b""
-    return Delimited(table, heading if text is original else b"", form)
 
 
-def is_wrapped(rows: list[Row]) -> bool:
-    """Whether each row is one cell holding a whole line, as when CSV is opened unsplit."""
-    rows = [row for row in rows if any(row)]
-    whole = [row for row in rows if not any(row[1:]) and re.search(r"[,;].*\d", row[0])]
-    return 2 * len(whole) > len(rows) and kind_of(whole[-1][0]) == WORD
-
-
-def unwrapped(rows: list[Row]) -> bytes:
-    return "\n".join(row[0] if row else "" for row in rows).encode()
-
-
-def transposed(rows: list[Row]) -> bytes:
-    """A table with dates across the top and a row per series, as CSV with a column per series."""
-    dated = [place for place, cell in enumerate(rows[0]) if kind_of(cell) == DATE]
-    series = [row + [""] * (len(rows[0]) - len(row)) for row in rows[1:] if any(row[dated[0] :])]
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
-    writer = csv.writer(text)
-    for place in range(dated[0]):
-        writer.writerow([rows[0][place], *(row[place] for row in series)])
-    writer.writerows([rows[0][place], *(row[place] for row in series)] for place in dated)
-    return text.getvalue().encode()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode(errors="replace")
 
 
-def _aligned(lines: list[str]) -> bool:
-    """Whether splitting at wide gaps alone leaves the last line in whole values."""
-    last = next(line for line in reversed(lines) if line.strip())
-    return all(kind_of(cell) != WORD or " " not in cell for cell in re.split("  +", last.strip()))
-
-
-def _parse_spaced(text: bytes, options: Options) -> Delimited:
-    parsed = parse(text, options._replace(separator="\t"))
-    if parsed.table.kinds[-1] == EMPTY:
-        raise InputError(
-            "its columns are divided by spaces, and the header has more names than the rows have "
-            "cells; save it with commas or tabs"
-        )
-    return parsed._replace(heading=b"")
-
-
-def _first_lines(text: bytes, skipped: int) -> list[str]:
+def first_lines(text: Bytes, skipped: int = 0) -> list[str]:
     """Enough lines to get past a long title, but few of a very wide table."""
     lines, size = [], 0
-    for line in io.BytesIO(text):
-        lines.append(line.decode(errors="replace").removesuffix("\n"))
+    for line in (line for piece in pieces(text, 0, 1 << 16) for line in io.BytesIO(piece)):
+        lines.append(line.decode())
         size += len(line)
-        if len(lines) - skipped >= (24 if size > 1 << 15 else 150):
+        if len(lines) - skipped >= (24 if size > 1 << 15 else SAMPLE_ROWS):
             break
     return lines
 
 
-def _split(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+def split(lines: Iterable[str], separator: str) -> tuple[list[Row], list[int]]:
     """Rows of stripped cells, and the number of lines up to the end of each."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
     try:
-        for row in reader:
-            rows.append([cell.strip() for cell in row])
-            ends.append(reader.line_num)
+        found = [([cell.strip() for cell in row], reader.line_num) for row in reader]
     except csv.Error as error:
         raise NotPrices(f"it is not a table: {error}") from None
-    return rows, ends
+    return [row for row, _ in found], [end for _, end in found]
 
 
-def _separator(lines: list[str]) -> str:
+def find_separator(lines: list[str]) -> str:
     """The separator that leaves a date or a number beside another cell on most lines."""
-    lines = [line[:400] for line in lines if line.strip()][-30:]
+    lines = [line[:400].rstrip("\r\n") for line in lines if line.strip()][-30:]
 
     def score(separator: str) -> int:
-        rows = (_split([line], separator)[0][0] for line in lines if separator in line.strip(" "))
+        rows = (split([line], separator)[0][0] for line in lines if separator in line.strip(" "))
         return sum(
             len(row) > 1 and any(kind_of(cell) in (DATE, NUMBER) for cell in row) for row in rows
         )
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores.values())
+    best, half = max(scores.values()), len(lines) / 2
     whole = sum(kind_of(line.strip()) != WORD for line in lines)
-    if (
-        2 * best < len(lines)
-        and 2 * whole < len(lines)
-        and score(" ") > max(best, len(lines) / 2, 1)
-    ):
+    if max(best, whole) < half and score(" ") > max(half, 1):
         return " "
-    if 2 * whole > len(lines) and "," not in lines[0] and kind_of(lines[0].strip()) == WORD:
+    if whole > half and "," not in lines[0] and kind_of(lines[0].strip()) == WORD:
         return ";"  # One column, whose commas are inside its numbers.
-    return next((mark for mark in _SEPARATORS if best and scores[mark] >= 0.7 * best), ",")
+    commonest = max(reversed(_SEPARATORS), key="".join(lines).count)
+    return next((mark for mark in _SEPARATORS if best and scores[mark] >= 0.7 * best), commonest)
 
 
-def _plain_floats(found: Outline, options: Options) -> frozenset[int]:
-    """The columns worth parsing straight into floats. Codes and times must stay as written."""
-    if (options.decimal or sampled_mark(found.sample)) == ",":
-        return frozenset()
+def _every_row(text: Bytes, separator: str) -> list[Row]:
+    return split(text[:].decode().split("\n"), separator)[0]
 
-    def is_plain(place: int) -> bool:
-        cells = found.sample[place][:8]
-        roles = {role(row[place]) for row in found.header} - {""}
-        if found.kinds[place] != NUMBER or not roles <= set(FIELDS):
-            return False
-        fractional = roles.intersection(VALUES) or any("." in cell for cell in cells)
-        return bool(fractional) and all(map(_FLOAT.fullmatch, cells))
 
-    overridden = options.ticker is not None or options.time is not None
-    return frozenset(() if overridden else filter(is_plain, range(len(found.kinds))))
+def _is_wrapped(lines: list[str]) -> bool:
+    """Whether each row is one cell holding a whole line, as when CSV is opened unsplit."""
+    last = [line.strip() for line in lines[-20:] if line.strip('";\r\n ')]
+    if not all(re.fullmatch(r'"([^"]|"")*";*|[^;]*;+', line) for line in last):
+        return False
+    whole = [row[0] for row in split(last, ";")[0] if re.search(r"[,;].*\d", row[0])]
+    return 2 * len(whole) > len(last) and kind_of(whole[-1]) == WORD
+
+
+def _transposed(rows: list[Row]) -> list[Row]:
+    """A table with dates across the top and a row per series, with a column per series."""
+    dated = [place for place, cell in enumerate(rows[0]) if kind_of(cell) == DATE]
+    series = [row + [""] * (len(rows[0]) - len(row)) for row in rows if any(row[dated[0] :])]
+    return [[row[place] for row in series] for place in (*range(dated[0]), *dated)]
+
+
+def _parse_spaced(text: Bytes, lines: list[str], options: Options) -> TextTable:
+    # Names may hold single spaces where wider gaps divide the columns.
+    last = [re.split("  +", line.strip()) for line in lines if line.strip()][-5:]
+    wide = min(map(len, last)) > 1 and all(kind_of(c) != WORD or " " not in c for c in last[-1])
+    text = replaced(rb"(?m)^ +| +(?=\r?$)", b"", text)
+    table = parse(
+        replaced(rb"  +" if wide else rb" +", b"\t", text), options._replace(separator="\t")
+    )
+    if table.kinds[-1] == EMPTY:
+        raise InputError(
+            "its columns are divided by spaces, and the header has more names than the rows have "
+            "cells; save it with commas or tabs"
+        )
+    return table

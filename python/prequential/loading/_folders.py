@@ -8,10 +8,11 @@ from pathlib import PurePath
 
 import numpy as np
 
+from ._choices import Choice, Chose
 from ._paths import Source
-from ._reading import ROW_ORDER_NOTE
 from ._table import Block
 from ._words import FIELDS, VALUES, role
+from ._zones import DAY
 
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?!\d)")
 
@@ -27,13 +28,13 @@ def lesser_fields(blocks: list[Block]) -> set[str]:
     if best is None or not others:
         return set()
     kept = [block for field, block in fields if field == best]
-    names = {name for block in kept for name in block.names}
-    first, last = min(b.times.min() for b in kept), max(b.times.max() for b in kept)
+    names = {each.name for block in kept for each in block.series}
+    first, last = min(b.longest.min() for b in kept), max(b.longest.max() for b in kept)
     return {
         block.source
         for block in others
-        if 2 * len(names.intersection(block.names)) > len(block.names)
-        and first <= np.median(block.times) <= last
+        if 2 * sum(each.name in names for each in block.series) > len(block.series)
+        and first <= np.median(block.longest) <= last
     }
 
 
@@ -44,21 +45,26 @@ def _field(block: Block) -> str:
     return min((r for r in roles if r in FIELDS), key=lambda r: r == "price", default="")
 
 
-def date_by_name(blocks: list[Block]) -> list[Block]:
-    """Dates undated tables of one row per series by their names, such as 2024-03-14.csv."""
-    if any(block.axis != "row" for block in blocks):
-        return blocks
-    days = [_named_day(b) if b.codes is not None and not b.times.any() else None for b in blocks]
-    if len(set(days) - {None}) < 2:
-        return blocks
-    dated = []
-    for block, day in zip(blocks, days, strict=True):
-        if day is not None:
-            notes = [note for note in block.notes if note != ROW_ORDER_NOTE]
-            notes.append("Dates are from the names of the files.")
-            block = block._replace(axis="date", times=block.times + day, notes=notes)
-        dated.append(block)
-    return dated
+def is_listing(block: Block) -> bool:
+    """Whether a table, if it lies beside dated prices, is of tickers, weights or results."""
+    if block.axis in ("row", "step"):
+        return True
+    return len(block.longest) == 1 and len({each.times[0] for each in block.series}) > 1
+
+
+def date_by_name(blocks: list[Block]) -> None:
+    """Dates a day's ticks, or tables of one row per series, by names such as 2024-03-14.csv."""
+    undated = (Choice(Chose.NO_DATE), Choice(Chose.ROW_ORDER))
+    days = [b for b in blocks if b.axis == "row" and len(b.longest) == 1 and not b.named_by_file]
+    if any(block.axis != "row" for block in blocks) or len(set(map(_named_day, days))) < 2:
+        days = []
+    for block in days or [block for block in blocks if undated[0] in block.choices]:
+        if (day := _named_day(block)) is not None:
+            for each in block.series:
+                each.times = each.times + (day if days else day * DAY)
+            block.axis = "date" if days else block.axis
+            block.choices = [choice for choice in block.choices if choice not in undated]
+            block.choices.append(Choice(Chose.DATES_FROM_NAMES))
 
 
 def _named_day(block: Block) -> int | None:

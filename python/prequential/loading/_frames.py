@@ -2,20 +2,84 @@
 
 from __future__ import annotations
 
+import json
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from .._arrays import check_memory
 from ..errors import InputError, LimitError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
-from ._table import MOST_COLUMNS, Table, is_frame, quoted
+from ._table import MOST_COLUMNS, SAMPLE_ROWS, Row, Table, is_frame, quoted
 from ._words import FIELDS, role
+from ._zones import offset_of
 
 NESTED = "nested"
+_PIECE_CELLS = 1 << 22
+_CELL_BYTES = 24
+
+
+@dataclass
+class TypedTable(Table):
+    """A table of `data`. Where the rest are `stored` in a file, those are its first rows."""
+
+    data: list[pl.Series] = field(default_factory=list)
+    stored: pl.LazyFrame | None = None
+
+    def cells(self, index: int) -> Row:
+        first = self.data[index].head(50 * SAMPLE_ROWS).drop_nulls().head(SAMPLE_ROWS)
+        return [str(cell).strip() for cell in first if cell == cell]
+
+    def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
+        return ([] for _ in numbers)
+
+    def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
+        if self.stored is None:
+            yield [self.data[index] for index in labels + values]
+            return
+        names = [self.data[index].name for index in labels + values]
+        height = self.stored.select(pl.len()).collect().item()
+        check_memory(height * len(names) * _CELL_BYTES)
+        rows = self.stored.select(pl.col(pl.String).cast(pl.Categorical), pl.exclude(pl.String))
+        rows, step = rows.select(pl.selectors.by_name(set(names))), _PIECE_CELLS // len(names)
+        for first in range(0, max(height, 1), step := max(step, 100_000)):
+            piece = rows.slice(first, step).collect()
+            yield [_plain(piece.get_column(name)) for name in names]
+
+
+@contextmanager
+def any_zone() -> Iterator[None]:
+    """Lets polars open Arrow data in a zone such as +05:30, at which it otherwise panics."""
+    switch = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+    was_set = switch in os.environ
+    os.environ.setdefault(switch, "1")
+    try:
+        yield
+    finally:
+        if not was_set:
+            os.environ.pop(switch, None)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """`column` in a type that polars can work with."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
+        import pandas as pd
+
+        ordinals = column.ext.storage().fill_null(np.iinfo(np.int64).min).to_numpy()
+        unit = json.loads(dtype.ext_metadata() or "{}")["freq"]
+        return _pandas_column(pd.PeriodIndex.from_ordinals(ordinals, freq=unit)).alias(column.name)
+    if isinstance(dtype, pl.Datetime) and (zone := dtype.time_zone or "").startswith(("+", "-")):
+        utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))
+        return utc.dt.offset_by(f"{offset_of(zone)}us").cast(pl.String) + zone
+    return column.cast(pl.String) if dtype in (pl.Enum, pl.Boolean) else column
 
 
 def named_frames(data: Any) -> dict[str, Any]:
@@ -38,6 +102,15 @@ def named_frames(data: Any) -> dict[str, Any]:
     return {str(name): part for name, part in data.items()}
 
 
+def stored_table(rows: pl.LazyFrame) -> Table:
+    """The table in a Parquet or Arrow file."""
+    first = rows.head(50 * SAMPLE_ROWS).collect()
+    table = _typed_table([first.columns], first.get_columns())
+    table.in_memory = False
+    table.stored = rows if len(first) == 50 * SAMPLE_ROWS else None
+    return table
+
+
 def frame_table(data: Any) -> Table:
     """The table in a polars, pandas or Arrow frame, or in a mapping of names to columns."""
     pandas = sys.modules.get("pandas")
@@ -51,44 +124,36 @@ def frame_table(data: Any) -> Table:
             sizes = {len(column): name for name, column in zip(data, columns, strict=True)}
             lengths = " and ".join(f"{quoted(sizes[n])} has {n:,}" for n in list(sizes)[:2])
             raise InputError(f"the columns have unequal lengths: {lengths} rows")
-        return typed_table([[str(name) for name in data]], columns, in_memory=True)
+        return _typed_table([[str(name) for name in data]], columns)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
-    elif isinstance(data, pl.Series):
-        data = data.to_frame()
-    elif not isinstance(data, pl.DataFrame):
-        if not hasattr(data, "__arrow_c_stream__"):
+    if not isinstance(data, pl.DataFrame | pl.Series):
+        if not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__arrow_c_array__"):
             raise InputError(
                 f"cannot read a {type(data).__name__}; pass paths, a frame or a dict of columns"
             )
-        data = pl.DataFrame(data)
-    return typed_table([data.columns], data.get_columns(), in_memory=True)
+        data = pl.DataFrame(data) if hasattr(data, "schema") else pl.Series(data)
+    if isinstance(data, pl.Series):
+        data = data.struct.unnest() if data.dtype == pl.Struct else data.to_frame()
+    return _typed_table([data.columns], data.get_columns())
 
 
-def typed_table(header: list[list[str]], columns: list[pl.Series], *, in_memory: bool) -> Table:
+def _typed_table(header: list[Row], columns: list[pl.Series]) -> TypedTable:
     _check_width(len(columns))
-    kinds, sample = [], []
+    table = TypedTable(header, [], in_memory=True, data=columns)
     for place, column in enumerate(columns):
-        dtype, cells = column.dtype, []
-        if dtype.is_numeric():
-            kind = NUMBER
-        elif dtype.is_temporal():
-            kind = DATE if dtype in (pl.Date, pl.Datetime) else CLOCK
-        elif dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
-            columns[place] = column = column.cast(pl.String)
-            cells = [cell.strip() for cell in column.drop_nulls().head(50)]
-            kind = usual_kind(cells)
-            kind = WORD if kind == EMPTY and cells else kind
-        else:
-            kind = EMPTY if dtype == pl.Null else NESTED
-        kinds.append(kind)
-        sample.append(cells)
-
-    def fetch(indices: Sequence[int]) -> list[pl.Series]:
-        return [columns[index] for index in indices]
-
-    table = Table(header, kinds, sample, fetch, in_memory=in_memory)
-    table.typed = True
+        kind = NUMBER
+        if not column.dtype.is_numeric():
+            columns[place] = _plain(column)
+            dtype = columns[place].dtype
+            if dtype.is_temporal():
+                kind = DATE if dtype in (pl.Date, pl.Datetime) else CLOCK
+            elif dtype in (pl.String, pl.Categorical):
+                kind = usual_kind(cells := table.cells(place)[:50])
+                kind = WORD if kind == EMPTY and cells else kind
+            else:
+                kind = EMPTY if dtype == pl.Null else NESTED
+        table.kinds.append(kind)
     return table
 
 
@@ -118,6 +183,8 @@ def _column(name: object, values: Any) -> pl.Series:
                 values = values.astype(values.dtype.newbyteorder("="))
         elif isinstance(values, str):
             values = list(values)
+        elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+            return pl.Series(values)
         elif not hasattr(values, "__len__"):
             raise TypeError(f"it is a {type(values).__name__}")
         return pl.Series(values, strict=False)
@@ -158,10 +225,8 @@ def _holds_stamps(index: Any) -> bool:
     """Whether a numeric index is of dates such as 20240102 or of Unix times, not of row numbers."""
     if index.empty or index.hasnans or hasattr(index, "step") or np.isinf(index).any():
         return False
-    return {number_format(float(end)) for end in (index.min(), index.max())} in (
-        {"packed"},
-        {"epoch"},
-    )
+    formats = {number_format(float(end)) for end in (index.min(), index.max())}
+    return formats in ({"packed"}, {"epoch"})
 
 
 def _from_pandas(frame: Any) -> Table:
@@ -183,6 +248,6 @@ def _from_pandas(frame: Any) -> Table:
         name = "index" if index.name is None else str(index.name)
         for row in header:
             row.insert(0, name if row is header[0] else "")
-    table = typed_table(header, columns, in_memory=True)
+    table = _typed_table(header, columns)
     table.index_columns = len(columns) - frame.shape[1]
     return table

@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
-from ._table import NotPrices, Options
+from ._table import NotPrices, Options, Row
 from ._words import FIELDS, TIMES, role
-
-Row = list[str]
 
 # Enough columns to tell data from titles, however wide the table is.
 _INSPECTED = 60
@@ -50,6 +48,7 @@ def outline(rows: list[Row], options: Options) -> Outline:
     top = options.skip_rows or 0
     if options.header_rows is None:
         start = top + _first_data_row(rows[top:])
+        _check_title(rows, top, start)
         above = _header_rows(rows, top, start)
     else:
         if options.skip_rows is None:
@@ -59,7 +58,7 @@ def outline(rows: list[Row], options: Options) -> Outline:
     body = [row for row in rows[start:] if any(row)]
     if not body:
         raise NotPrices("there are no rows of data")
-    header = [rows[place] for place in above]
+    header = list({"".join(rows[place]).casefold(): rows[place] for place in above}.values())
     usual = Counter(map(_length, body)).most_common(1)[0][0]
     named = max(map(_length, header), default=0)
     if len(header) == 1 and usual == len(header[0]) + 1 and _lacks_corner(header[0], body):
@@ -71,6 +70,21 @@ def outline(rows: list[Row], options: Options) -> Outline:
     title = " ".join(cell for row in rows[: above[0] if above else start] for cell in row if cell)
     kinds = [usual_kind([cell for cell in cells if cell][:depth]) for cells in sample]
     return Outline(start, [_padded(row, width) for row in header], kinds, sample, title)
+
+
+def _check_title(rows: list[Row], top: int, start: int) -> None:
+    """Rows of data above the header that was found belong to another table."""
+    shapes = Counter(tuple(map(kind_of, row[:_INSPECTED])) for row in rows[top:start])
+    width = min(len(rows[start]), _INSPECTED) if start < len(rows) else 0
+    for shape, count in shapes.items():
+        is_dated = DATE in shape and NUMBER in shape and len(shape) == width
+        if is_dated or (
+            count > 2 and shape.count(NUMBER) + shape.count(DATE) > 1 and NUMBER in shape
+        ):
+            raise InputError(
+                f"the rows above row {start + 1} hold data in other columns; save each table in a "
+                "file of its own, or pass skip_rows="
+            )
 
 
 def _lacks_corner(names: Row, body: list[Row]) -> bool:

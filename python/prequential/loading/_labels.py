@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from ._table import Table
-from ._words import FIELDS, PRICES, TIMES, letters, role, split_field
+from ._words import FIELDS, PRICES, TIMES, letters, role, spell_out, split_field
 
 
 def fields_and_owners(
@@ -15,7 +15,7 @@ def fields_and_owners(
 
     `corner` is the first column of a table that stands beside others.
     """
-    header = [row for row in table.header if any(row[index] for index in numeric or rest)]
+    header = [spell_out(row) for row in table.header if any(row[i] for i in numeric or rest)]
     if not header:
         return dict.fromkeys(rest, ""), {}
     left = corner or 0
@@ -49,7 +49,7 @@ def fields_and_owners(
     plain = {index: field_row[index] for index in rest}
     repeated = len({plain[index] for index in numeric}) < len(numeric) or corner is not None
     fields = _filled(field_row, left, rest) if repeated else plain
-    rows = [row for row in table.header if row is not field_row]
+    rows = [row for row in table.header if spell_out(row) != field_row]
     for row in sorted(rows, key=lambda row: "ticker" not in corner_role(row)):
         owners = _filled(row, left, rest)
         unique = len({(owners[i], fields[i]) for i in numeric}) == len(numeric)
@@ -73,7 +73,7 @@ def _split_names(
     names: dict[int, str], numeric: list[int]
 ) -> tuple[dict[int, str], dict[int, str]] | None:
     """Fields and instruments from names that join the two, if an instrument has several fields."""
-    if any(role(names[index]) in ("adjusted", "close") for index in numeric):
+    if any(role(names[index]) in ("adjusted", "close", "bid") for index in numeric):
         return None
     parts = {i: found for i in numeric if (found := split_field(names[i]))}
     counts = Counter(owner for owner, _ in parts.values())

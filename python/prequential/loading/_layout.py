@@ -1,82 +1,84 @@
-"""Which columns of a table are the series, and what they are called."""
+"""Which columns of a table are the series, going by their names, and what they are called."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from .._text import some
-from ..errors import InputError
 from ._cells import DATE, EMPTY, NUMBER, WORD
-from ._keys import find_qualifiers, find_ticker
+from ._choices import Choice, Chose
+from ._keys import find_qualifiers, find_ticker, is_named
 from ._labels import fields_and_owners
-from ._shapes import by_shape
 from ._table import NotPrices, Options, Table, quoted
-from ._time_column import (
-    TimeColumns,
-    counts_rows,
-    find_time,
-    first_cells,
-    first_numbers,
-    may_be_times,
-    roles_of,
-)
-from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, split_field
+from ._time_column import Roles, TimeColumns, counts_rows, find_time, first_numbers, may_be_times
+from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, spell_out, split_field
 
 
 class Pick(NamedTuple):
-    """One series: a column, or the mean of a bid and an ask. With no name, the file names it."""
+    """One series: a column, or the mean of a bid and an ask. With no name, the file names it.
+
+    `spare` is the next best field, for series in which this one is often blank.
+    """
 
     name: str | None
     columns: tuple[int, ...]
     field: str = ""
+    spare: Pick | None = None
 
 
 class Plan(NamedTuple):
-    """How to read a table. In a `wide` plan, picks that turn out to hold no numbers are dropped.
+    """How to read a table.
 
-    `qualifiers` are columns, such as the exchange, that may tell apart series of one `ticker`.
+    Attributes:
+        keys: The column of tickers, then those such as the exchange that may part its series.
+        alias: The column of tickers, where the first key is a permanent number.
+        only: In a table with a row per field, the column of fields and the one to keep.
+        is_open: Whether the picks are simply every column, so that the values must confirm them.
+        named: The pick to make if the values show that they are all fields of one instrument.
     """
 
     time: TimeColumns
     picks: list[Pick]
-    ticker: int | None = None
+    keys: tuple[int, ...] = ()
+    alias: tuple[int, ...] = ()
     only: tuple[int, str] | None = None
-    wide: bool = False
-    notes: tuple[str, ...] = ()
-    qualifiers: tuple[int, ...] = ()
+    is_open: bool = False
+    named: Pick | None = None
+    choices: tuple[Choice, ...] = ()
 
     @property
-    def columns(self) -> list[int]:
-        keys = (self.ticker, self.only[0] if self.only else None, *self.qualifiers)
-        values = (index for pick in self.picks for index in pick.columns)
-        return sorted({*self.time.indices, *values, *(key for key in keys if key is not None)})
+    def labels(self) -> list[int]:
+        return sorted({*self.time.indices, *self.keys, *self.alias, *(self.only or ())[:1]})
+
+    @property
+    def values(self) -> list[int]:
+        return [index for pick in self.picks for index in pick.columns]
 
 
 def make_plans(table: Table, options: Options) -> list[Plan]:
     """One plan, or one for each table where several stand side by side with their own dates."""
-    width = len(table.kinds)
-    roles = [roles_of(table, index) for index in range(width)]
+    if not (width := len(table.kinds)):
+        raise NotPrices("no numeric column was found: there are no columns")
+    header = list(map(spell_out, table.header))
+    roles = [{found for row in header if (found := role(row[i]))} for i in range(width)]
     dated = [index for index, kind in enumerate(table.kinds) if kind == DATE]
-    if len(dated) > 1 and options.time is None and _side_by_side(table, dated, roles):
-        return [
-            _plan(table, roles, TimeColumns((start,)), range(start, end), options, start)
-            for start, end in zip(dated, [*dated[1:], width], strict=True)
-        ]
-    if options.time == "none":
-        time = TimeColumns()
-    else:
+    spans = [range(start, end) for start, end in zip(dated, [*dated[1:], width], strict=False)]
+    if len(dated) > 1 and options.time is None and _side_by_side(table, spans):
+        return [_plan(table, roles, TimeColumns((s.start,)), s, options, s.start) for s in spans]
+    time = TimeColumns()
+    if options.time != "none":
         time = find_time(table, roles, _locate(table, options.time, "time"))
     return [_plan(table, roles, time, range(width), options, None)]
 
 
-def _side_by_side(table: Table, dated: list[int], roles: list[set[str]]) -> bool:
-    ends = [*dated[1:], len(roles)]
-    valued = all(NUMBER in table.kinds[a:b] for a, b in zip(dated, ends, strict=True))
-    alike = len({letters(table.header[-1][index]) for index in dated}) == 1 if table.header else 0
-    return valued and (bool(alike) or len({b - a for a, b in zip(dated, ends, strict=True)}) == 1)
+def _side_by_side(table: Table, spans: list[range]) -> bool:
+    valued = all(NUMBER in table.kinds[span.start : span.stop] for span in spans)
+    names = {letters(row[span.start]) for span in spans for row in table.header[-1:]}
+    return valued and (len(names) == 1 or len(set(map(len, spans))) == 1)
 
 
 def _matches(cell: str, wanted: str | int) -> bool:
@@ -88,11 +90,10 @@ def _locate(table: Table, wanted: str | int | None, keyword: str) -> int | None:
     if wanted is None:
         return None
     width = len(table.kinds)
-    if isinstance(wanted, str):
-        for same in (str.__eq__, _matches):
-            for index in range(width):
-                if any(same(row[index], wanted) for row in table.header):
-                    return index
+    for same in (str.__eq__, _matches) if isinstance(wanted, str) else ():
+        for index in range(width):
+            if any(same(row[index], str(wanted)) for row in table.header):
+                return index
     if str(wanted).isdecimal() and int(wanted) < width:
         return int(wanted)
     columns = some([table.label(index) for index in range(width)], 12)
@@ -100,58 +101,72 @@ def _locate(table: Table, wanted: str | int | None, keyword: str) -> int | None:
 
 
 def _plan(
-    table: Table,
-    roles: list[set[str]],
-    time: TimeColumns,
-    span: range,
-    options: Options,
-    corner: int | None,
+    table: Table, roles: Roles, time: TimeColumns, span: range, options: Options, corner: int | None
 ) -> Plan:
     rest = [index for index in span if index not in time.indices]
-    ticker = _locate(table, options.ticker, "ticker")
-    if ticker is None and options.layout != "wide":
-        ticker = find_ticker(table, roles, time, rest)
-    qualifiers = () if ticker is None else find_qualifiers(table, roles, rest, ticker, options)
-    rest = [i for i in rest if i != ticker and i not in qualifiers]
-    rest = [i for i in rest if not _is_bookkeeping(table, roles, time, i)]
+    plan = _keyed(table, roles, Plan(time, []), rest, options)
+    rest = [i for i in rest if i not in plan.keys and not _is_bookkeeping(table, roles, time, i)]
+    # A column that is named as prices but whose digits are not numbers is an error.
     numeric = [
-        i for i in rest if table.kinds[i] in (NUMBER, EMPTY) or _is_garbled(table, roles[i], i)
+        i
+        for i in rest
+        if table.kinds[i] in (NUMBER, EMPTY)
+        or (roles[i].intersection(PRICES) and re.search(r"\d", "".join(table.cells(i))))
     ]
-    notes = [f"Series are named by column {table.label(ticker)}."] if ticker is not None else []
-    if options.time is not None or sum(kind == DATE for kind in table.kinds[span.start :]) > 1:
-        notes += [f"Times are from column {table.label(i)}." for i in time.dates if corner is None]
+    if corner is None and (options.time is not None or table.kinds.count(DATE) > 1):
+        shown = (Choice(Chose.TIME_COLUMN, table.label(index)) for index in time.dates)
+        plan = plan._replace(choices=(*plan.choices, *shown))
 
     fields, owners = fields_and_owners(table, rest, numeric, corner)
-    picks = None
+    owners = {} if plan.keys else owners
     if options.column is not None:
-        picks = _chosen_picks(table, options.column, fields, owners)
-    elif options.layout != "wide":
-        picks = _pick_fields(table, fields, owners, numeric, long=ticker is not None)
-        if picks is None and time.dates and not table.in_memory and not any(owners.values()):
-            shaped = by_shape(table, time, numeric, options)
-            if shaped is not None:
-                picks = [Pick(None, shaped[0], "close" if shaped[2] else "price")]
-                return Plan(time, picks, ticker, notes=(*notes, shaped[1]), qualifiers=qualifiers)
-    if picks is None and ticker is not None:
+        return plan._replace(picks=_chosen_picks(table, options.column, fields, owners))
+    if options.layout != "wide" and (picks := _owned_picks(fields, owners, numeric)):
+        return plan._replace(picks=picks)
+    best = None if options.layout == "wide" or owners else _best(fields, numeric)
+    if best and not plan.keys:
+        twins = [i for i in numeric if meaning(fields[i]) == meaning(best.field)]
+        if len(twins) > 1 and len(best.columns) == 1:  # "Price (gold)" and "Price (oil)".
+            return plan._replace(picks=[Pick(fields[i], (i,), fields[i]) for i in twins])
+    if best and (plan.keys or _are_fields(table, fields, numeric, best)):
+        return plan._replace(picks=[best])
+    if plan.keys:
         unknown = [i for i in numeric if not roles[i] and table.kinds[i] == NUMBER]
-        if len(unknown or numeric) != 1:
-            raise (InputError if numeric and time.dates else NotPrices)(
-                f"no numeric column is plainly the price of each {table.label(ticker)}; pass "
-                f"column= with one of {some([table.label(i) for i in numeric or rest], 12)}"
-            )
-        picks = [Pick(None, ((unknown or numeric)[0],), fields[(unknown or numeric)[0]])]
-    if picks is None:
-        return _wide_plan(table, time, rest, fields, owners, options)
-    only = _field_rows(table, rest) if ticker is not None else None
-    if only is not None:
-        notes.append(f"Used the rows where {table.label(only[0])} is {quoted(only[1])}.")
-    notes += dict.fromkeys(_choice_note(table, pick, fields) for pick in picks)
-    return Plan(time, picks, ticker, only, notes=tuple(notes), qualifiers=qualifiers)
+        rest = unknown if len(unknown) == 1 else numeric
+    elif (
+        time.indices and options.layout != "wide" and (aside := _not_prices(table, fields, numeric))
+    ):
+        labels = some([table.label(index) for index in aside])
+        if set(aside) >= set(numeric):
+            raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
+        rest = [index for index in rest if index not in aside]
+        plan = plan._replace(choices=(*plan.choices, Choice(Chose.NOT_PRICES, labels)))
+    names = (" ".join(dict.fromkeys(filter(None, (owners.get(i), fields[i])))) for i in rest)
+    picks = [Pick(name or None, (index,)) for index, name in zip(rest, names, strict=True)]
+    return plan._replace(picks=picks, is_open=True, named=best)
 
 
-def _is_garbled(table: Table, roles: set[str], index: int) -> bool:
-    """Whether a column is named as prices but its digits are not numbers, which is an error."""
-    return bool(roles.intersection(PRICES) and re.search(r"\d", "".join(table.sample[index])))
+def _keyed(table: Table, roles: Roles, plan: Plan, rest: list[int], options: Options) -> Plan:
+    """`plan` with the columns that say whose each row is, if the table is long."""
+    if options.ticker is None and options.layout != "wide":
+        ticker = find_ticker(table, roles, plan.time, rest)
+    else:
+        ticker = None if options.ticker == "none" else _locate(table, options.ticker, "ticker")
+    if ticker is None:
+        return plan
+    keys = (ticker, *find_qualifiers(table, roles, rest, ticker, options))
+    plan = plan._replace(keys=tuple(dict.fromkeys(keys)))
+    choices = [Choice(Chose.TICKER_COLUMN, table.label(ticker))]
+    if options.ticker is None and is_named(table, ticker, ("permno", "lpermno")):
+        alias = [i for i in rest if is_named(table, i, ("ticker", "symbol", "tic"))]
+        plan = plan._replace(alias=tuple(alias[:1]))
+    for index in (i for i in rest if table.kinds[i] == WORD and i not in keys):
+        if all(role(cell) in FIELDS for cell in table.cells(index)):
+            names = table.columns([index])[0].drop_nulls().unique().cast(pl.String)
+            if prices := [name for name in names if role(name) in PRICES]:
+                plan = plan._replace(only=(index, field := min(prices, key=_preference)))
+                choices.append(Choice(Chose.FIELD_ROWS, quoted(field)))
+    return plan._replace(choices=tuple(choices))
 
 
 def _chosen_picks(
@@ -160,57 +175,36 @@ def _chosen_picks(
     """The columns that the caller names: one, or one field of every instrument."""
     chosen = [index for index, field in fields.items() if _matches(field, wanted)]
     if isinstance(wanted, int) or not chosen:
-        located = _locate(table, wanted, "column")
-        chosen = [index for index in fields if index == located]
+        chosen = [index for index in [_locate(table, wanted, "column")] if index in fields]
     return [
         Pick(owners.get(i) or (None if role(fields[i]) else fields[i] or None), (i,), fields[i])
         for i in chosen
     ]
 
 
-def _choice_note(table: Table, pick: Pick, fields: dict[int, str]) -> str:
-    labels = [quoted(fields[i]) if fields.get(i) else table.label(i) for i in pick.columns]
-    if len(labels) == 2:
-        return f"Used the midpoint of columns {labels[0]} and {labels[1]}."
-    return f"Used column {labels[0]}."
-
-
-def _is_bookkeeping(table: Table, roles: list[set[str]], time: TimeColumns, index: int) -> bool:
+def _is_bookkeeping(table: Table, roles: Roles, time: TimeColumns, index: int) -> bool:
     """Whether a column is a saved index, or spells the time once more."""
-    if index < table.index_columns:
+    kind = table.kinds[index]
+    if index < table.index_columns or kind not in (NUMBER, EMPTY, WORD):
         return True
-    if table.kinds[index] not in (NUMBER, EMPTY, WORD):
+    name = "".join([row[index] for row in table.header])
+    if name.startswith(("Unnamed:", "__index_level_")) or (
+        table.header and kind == EMPTY and not name
+    ):
         return True
-    if not table.header or (table.in_memory and not time.indices):
-        return False
-    cells = [row[index] for row in table.header]
-    if table.kinds[index] == EMPTY and not any(cells):
-        return True
-    if index < 2 and not any(cells):
+    if index < 2 and not name and table.header:
         return counts_rows(table, index) or (index == 0 and any(table.header[0]))
-    if any(cell.startswith(("Unnamed:", "__index_level_")) for cell in cells):
-        return True
-    if roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
+    if roles[index] and roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
+        numbers = first_numbers(table, index)
         # DAY, DT and TS are also tickers.
-        if any("." in cell.rstrip("0")[:-1] for cell in first_cells(table, index)[:20]):
-            return False
-        is_word = table.kinds[index] == WORD
-        return is_word or (bool(first_numbers(table, index)) and may_be_times(table, index))
-    is_first = index == 0 and time.indices and not table.in_memory
-    numbering = bool(roles[index] & {"step", "name"} or is_first)
-    return index < 2 and numbering and counts_rows(table, index)
-
-
-def _field_rows(table: Table, rest: list[int]) -> tuple[int, str] | None:
-    """In a table with a row per field, the column of field names and the one to keep."""
-    for index in rest:
-        if table.kinds[index] == WORD and all(
-            role(cell) in FIELDS for cell in first_cells(table, index)
-        ):
-            names = table.columns([index])[0].drop_nulls().unique().to_list()
-            if prices := [name for name in names if role(name) in PRICES]:
-                return index, min(prices, key=_preference)
-    return None
+        is_whole = bool(numbers) and not any(number % 1 for number in numbers[:20])
+        return kind == WORD or (is_whole and may_be_times(table, index))
+    is_first = index == 0 and bool(time.indices)
+    return (
+        index < 2
+        and bool(roles[index] & {"step", "name"} or is_first)
+        and counts_rows(table, index)
+    )
 
 
 def _preference(field: str) -> tuple[int, int]:
@@ -218,92 +212,66 @@ def _preference(field: str) -> tuple[int, int]:
     return VALUES.index(found), rank
 
 
-def _pick_fields(
-    table: Table, fields: dict[int, str], owners: dict[int, str], numeric: list[int], *, long: bool
-) -> list[Pick] | None:
-    """The best field of each instrument, or None if the columns are series rather than fields."""
-    if owners:
-        groups: dict[str, list[int]] = {}
-        for index in numeric:
-            groups.setdefault(owners[index], []).append(index)
-        picks = []
-        for owner, columns in groups.items():
-            best = _best(table, fields, columns) or (tuple(columns) if len(columns) == 1 else ())
-            if best:
-                picks.append(Pick(owner, best, fields[best[0]]))
-        return picks or None
-    found = [role(fields[index]) for index in numeric]
-    best = _best(table, fields, numeric)
-    if not best:
-        return None
-    field = fields[best[0]]
-    twins = [i for i in numeric if meaning(fields[i]) == meaning(field)]
-    if len(twins) > 1 and len(best) == 1 and not long:  # "Price (gold)" and "Price (oil)".
-        if len(twins) == len(numeric):
-            return None
-        return [Pick(fields[index], (index,), field) for index in twins]
-    return [Pick(None, best, field)] if long or _are_fields(table, field, found) else None
+def _owned_picks(fields: dict[int, str], owners: dict[int, str], numeric: list[int]) -> list[Pick]:
+    """The best field of each instrument that the header names."""
+    groups: dict[str, list[int]] = {}
+    for index in numeric if owners else ():
+        groups.setdefault(owners[index], []).append(index)
+    picks = (
+        _best(fields, own, owner)
+        or (Pick(owner, (own[0],), fields[own[0]]) if len(own) == 1 else None)
+        for owner, own in groups.items()
+    )
+    return [pick for pick in picks if pick]
 
 
-def _are_fields(table: Table, best: str, found: list[str]) -> bool:
-    """Whether numeric columns with the roles `found` describe one instrument, and not many."""
-    if table.in_memory and not table.among_others:
-        return {"high", "low"} <= set(found) and role(best) in PRICES and len(found) < 30
-    may_be_ticker = best.isupper() and len(best) <= 4
-    if may_be_ticker and len(found) >= 30:
-        return False
-    if role(best) in ("adjusted", "close") or "volume" in found or len(found) == 1:
-        return True
-    if {"open", "high", "low"} <= set(found):
-        return True
-    known = sum(name in FIELDS for name in found)
-    return role(best) != "value" and 2 * known >= len(found) + may_be_ticker
-
-
-def _best(table: Table, fields: dict[int, str], columns: list[int]) -> tuple[int, ...]:
+def _best(fields: dict[int, str], columns: list[int], name: str | None = None) -> Pick | None:
     """The column that best stands for one instrument, or its bid and ask."""
     ranked = [index for index in columns if role(fields[index]) in VALUES]
     ranked.sort(key=lambda index: _preference(fields[index]))
-    while len(ranked) > 1 and _is_blank(table, ranked[0]):
-        del ranked[0]
     found = [role(fields[index]) for index in ranked]
-    if found[:1] == ["bid"] and "ask" in found:
-        return ranked[0], ranked[found.index("ask")]
-    return tuple(ranked[:1])
+    if not ranked:
+        return None
+    # Beside an order book's "action", the price is that of one order.
+    is_book = "action" in map(letters, fields.values()) and found[0] == "price"
+    if "bid" in found and "ask" in found and (found[0] == "bid" or is_book):
+        sides = ranked[found.index("bid")], ranked[found.index("ask")]
+        return Pick(name, sides, fields[sides[0]])
+    prices = [i for i in ranked[1:] if role(fields[i]) in (*PRICES, "bid", "ask")]
+    return Pick(name, (ranked[0],), fields[ranked[0]], _best(fields, prices, name))
 
 
-def _is_blank(table: Table, index: int) -> bool:
-    if table.kinds[index] != EMPTY and not table.typed:
+def _are_fields(table: Table, fields: dict[int, str], numeric: list[int], best: Pick) -> bool:
+    """Whether the names leave no doubt that the columns describe one instrument, and not many."""
+    known = {i: found for i in numeric if (found := role(fields[i])) in FIELDS}
+    spelt_out = {
+        found for i, found in known.items() if len(fields[i]) > 4 or not fields[i].isupper()
+    }
+    found = role(best.field)
+    if found in ("adjusted", "close") or len(numeric) == 1 or len(best.columns) == 2:
+        return found in spelt_out or len(numeric) < 30
+    if found == "value" or (len(numeric) >= 30 and found not in spelt_out):
+        return "volume" in spelt_out
+    # OPEN, LOW and PX are also tickers, whose prices are then far apart.
+    sides = [i for i, side in known.items() if side in ("open", "high", "low") or i in best.columns]
+    levels = [np.median(numbers) for i in sides if (numbers := first_numbers(table, i))]
+    if found not in spelt_out and levels and max(levels) > 1.2 * min(levels):
         return False
-    column = table.columns([index])[0]
-    if column.dtype.is_numeric():
-        return not column.cast(pl.Float64).is_not_nan().any()
-    return not column.cast(pl.String).str.contains("[0-9]").any()
+    return len(known) == len(numeric) or (
+        len(known) > 1
+        and bool(spelt_out)
+        and (2 * len(known) >= len(numeric) or "volume" in spelt_out or len(sides) > 2)
+    )
 
 
-def _wide_plan(
-    table: Table,
-    time: TimeColumns,
-    rest: list[int],
-    fields: dict[int, str],
-    owners: dict[int, str],
-    options: Options,
-) -> Plan:
-    names = {i: " ".join(filter(None, dict.fromkeys((owners.get(i), fields[i])))) for i in rest}
-    notes = []
-    if not table.in_memory and options.layout != "wide":
-        aside = [i for i in rest if role(fields[i]) in ("volume", "other")]
-        # Beside other series, a short word such as "Size" or "VOL" may well name one more.
-        if any(table.kinds[i] == NUMBER for i in rest if i not in aside):
-            aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
-        parts = {i: found for i in rest if (found := split_field(names[i]))}
-        known = set(names.values())
-        aside += [i for i, (of, field) in parts.items() if of in known and role(field) == "volume"]
-        if aside and time.indices:
-            rest = [index for index in rest if index not in aside]
-            notes.append(f"Left out {some([table.label(i) for i in aside])}: not prices.")
-            if not any(table.kinds[index] in (NUMBER, EMPTY) for index in rest):
-                labels = some([table.label(index) for index in aside])
-                raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
-    picks = [Pick(names[index] or None, (index,)) for index in rest]
-    return Plan(time, picks, wide=True, notes=tuple(notes))
+def _not_prices(table: Table, fields: dict[int, str], numeric: list[int]) -> list[int]:
+    """The volumes and the like in a wide table."""
+    aside = [i for i in numeric if role(fields[i]) in ("volume", "other")]
+    # Beside other series, a short word such as "Size" or "VOL" may well name one more.
+    if any(table.kinds[i] == NUMBER for i in numeric if i not in aside):
+        aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
+    known = set(fields.values())
+    parts = {i: found for i in numeric if (found := split_field(fields[i]))}
+    return aside + [
+        i for i, (of, field) in parts.items() if of in known and role(field) == "volume"
+    ]

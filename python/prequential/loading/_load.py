@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterable, Iterator, KeysView, ValuesView
 from io import IOBase
 from typing import Any
@@ -48,16 +47,16 @@ def load(
 ) -> Panel:
     """Reads price files into one `Panel`, whose `notes` say what was chosen.
 
-    Files may be delimited text (plain or compressed), Parquet, Arrow or workbooks, and wide,
-    long or one per series. Each keyword overrides one choice, for every file. A column is given
-    by its name, or by its position from 0.
+    Files may be delimited text or JSON (plain or compressed), Parquet, Arrow or workbooks, and
+    wide, long or one per series. Each keyword overrides one choice, for every file. A column is
+    given by its name, or by its position from 0.
 
     Args:
         paths: A file, folder, glob or list of them; or a frame, a dict of columns, or a dict or
             list of frames.
         column: The column of values. By default the adjusted close, else the close or price.
         time: The time column, or "none" to take the rows in order.
-        ticker: The column that names the series in a long table.
+        ticker: The column that names the series in a long table, or "none".
         layout: "wide" makes every numeric column a series, whatever its name.
         kind: "prices", "returns", "relatives" or "symbols".
         units: "percent" divides the values by 100, and "plain" never does.
@@ -79,28 +78,19 @@ def load(
         InputError: A file cannot be read, or could be read in two ways. The message names the
             file, the cause and the keyword that settles it.
     """
-    options = Options(
-        column=column,
-        time=time,
-        ticker=ticker,
-        layout=layout,
+    given = dict(locals())
+    options = Options(**{name: given[name] for name in Options._fields})._replace(
         kind=None if kind == "auto" else kind,
-        units=units,
-        date_order=date_order,
-        zone=zone,
-        bar_times=bar_times,
-        duplicates=duplicates,
-        decimal=decimal,
         separator="\t" if separator in ("tab", r"\t") else separator,
-        encoding=encoding,
         skip_rows=None if skip_rows is None else whole(skip_rows, "skip_rows"),
         header_rows=None if header_rows is None else whole(header_rows, "header_rows"),
-        sheet=sheet,
     )
     _check(options)
     # The readers are imported on first use, to keep `import prequential` quick.
     from ._building import build
 
+    if isinstance(paths, Panel):
+        raise InputError("a panel is already read; give these keywords with its files or frame")
     if isinstance(paths, IOBase):
         raise InputError("cannot read an open file; pass its path, or read it into a frame")
     if isinstance(paths, Iterator | KeysView | ValuesView) and not hasattr(
@@ -112,13 +102,10 @@ def load(
 
 def as_panel(data: Any) -> Panel:
     """`data` if it is a `Panel`, and otherwise what `load` makes of it."""
-    if isinstance(data, Panel):
-        return data
     try:
-        return load(data)
+        return data if isinstance(data, Panel) else load(data)
     except InputError as error:
-        if re.search(r"\b(pass|with) [a-z_]+=", str(error)):
-            raise type(error)(f"{error} (to load, then pass on the panel it returns)") from None
+        error.add_note("Keywords for reading go to load, whose panel can then be passed here.")
         raise
 
 

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from .. import _core
 from .._text import printable, some
 from ..errors import LimitError
-from ._zones import Times
+from ._jumps import Jump, find_jumps
+from ._table import Times, Values
 
 MOST_CELLS = 1_000_000_000
 _SAMPLE = 2048
 
 StampedCloses = dict[str, tuple[Times, Times]]
-Observations = tuple[Times, NDArray[np.float64]]
+Origins = dict[str, list[tuple[str, str]]]
+Observations = tuple[Times, Values]
 
 
 class Sparse(NamedTuple):
@@ -30,45 +31,46 @@ class Sparse(NamedTuple):
 
     def frame(self) -> pl.DataFrame:
         columns = [times for times, _ in self.series.values()]
-        low, high = min(times[0] for times in columns), max(times[-1] for times in columns)
-        if int(high) - int(low) < 1 << 22:
-            present = np.zeros(high - low + 1, dtype=np.bool_)
-            for times in columns:
-                present[times - low] = True
-            axis, row_at = np.flatnonzero(present) + low, np.cumsum(present) - 1
-            rows = (row_at[times - low] for times in columns)
-        else:
-            axis = np.sort(np.concatenate(columns))
-            axis = axis[np.append(True, axis[1:] > axis[:-1])]
-            rows = (np.searchsorted(axis, times) for times in columns)
-        if len(axis) * len(columns) > MOST_CELLS:
-            raise LimitError(
-                f"{len(columns):,} series at {len(axis):,} distinct times make more than "
-                f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
-            )
-        matrix = np.full((len(columns), len(axis)), np.nan)
-        for line, own, (_, values) in zip(matrix, rows, self.series.values(), strict=True):
-            line[own] = values
-        return dense_frame(axis, self.dtype, list(self.series), matrix)
+        axis, cells = columns[0], [values for _, values in self.series.values()]
+        if any(times is not axis for times in columns):
+            axis, rows = _union(columns)
+            if len(axis) * len(columns) > MOST_CELLS:
+                raise LimitError(
+                    f"{len(columns):,} series at {len(axis):,} distinct times make more than "
+                    f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
+                )
+            matrix = np.full((len(columns), len(axis)), np.nan)
+            for line, own, values in zip(matrix, rows, cells, strict=True):
+                line[own] = values
+            cells = list(matrix)
+        series = (
+            pl.Series(n, c, nan_to_null=True) for n, c in zip(self.series, cells, strict=True)
+        )
+        return pl.DataFrame([pl.Series("time", axis).cast(self.dtype), *series])
 
 
-def dense_frame(
-    times: Times, dtype: pl.DataType, names: list[str], values: NDArray[np.float64]
-) -> pl.DataFrame:
-    cells, rows = pl.Series(values.ravel(), nan_to_null=True), len(times)
-    series = [cells.slice(place * rows, rows).alias(name) for place, name in enumerate(names)]
-    stamps = times.astype(np.int32) if dtype == pl.Date else times
-    return pl.DataFrame([pl.Series("time", stamps).cast(dtype), *series])
+def _union(columns: list[Times]) -> tuple[Times, Iterator[Times]]:
+    """The distinct times in order, and where each column's times fall among them."""
+    low, high = min(times[0] for times in columns), max(times[-1] for times in columns)
+    if int(high) - int(low) < 1 << 22:
+        present = np.zeros(high - low + 1, dtype=np.bool_)
+        for times in columns:
+            present[times - low] = True
+        rows = np.cumsum(present) - 1
+        return np.flatnonzero(present) + low, (rows[times - low] for times in columns)
+    ordered = np.sort(np.concatenate(columns))
+    axis = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    return axis, (np.searchsorted(axis, times) for times in columns)
 
 
 class Panel:
     """Series on one time axis, and what was assumed in reading them.
 
     Attributes:
-        notes: The columns and readings that were chosen, one sentence each.
         stated_kind: What the data or the caller says that the values are, if either does.
         stamped_closes: For daily bars stamped with a zoned time of day, each series' dates as day
             numbers, and the microseconds from the start of each in UTC to its stamp.
+        origins: For each series that was loaded, the files and columns that it came from.
     """
 
     def __init__(
@@ -77,9 +79,11 @@ class Panel:
         notes: Iterable[str] = (),
         stated_kind: str | None = None,
         stamped_closes: StampedCloses | None = None,
+        origins: Origins | None = None,
     ) -> None:
         self._data = frame
-        self.notes = tuple(notes)
+        self._notes = tuple(notes)
+        self.origins = origins or {}
         self.stated_kind = stated_kind
         self.stamped_closes = stamped_closes or {}
 
@@ -130,6 +134,22 @@ class Panel:
             for times, values in series
         ]
 
+    @cached_property
+    def jumps(self) -> list[Jump]:
+        """Steps in prices that are large enough to be a split or a change of unit."""
+        if self.stated_kind not in (None, "prices"):
+            return []
+        found = find_jumps(self.names, self.observations(), self.time_dtype)
+        return found if not found or self.kind == "prices" else []
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """The columns and readings that were chosen, and any jumps, one sentence each."""
+        jumps = (
+            f"Prices jump as at a split or a change of unit: {some([*map(str, self.jumps)], 3)}."
+        )
+        return tuple(dict.fromkeys((*self._notes, *[jumps] * bool(self.jumps))))
+
     def select(self, names: Sequence[str]) -> Panel:
         """A panel of only these series."""
         data = self._data
@@ -137,9 +157,9 @@ class Panel:
             data = data._replace(series={name: data.series[name] for name in names})
         else:
             data = pl.DataFrame([data.to_series(0), *map(data.get_column, names)])
-        return Panel(data, self.notes, self.stated_kind, self.stamped_closes)
+        return Panel(data, self._notes, self.stated_kind, self.stamped_closes, self.origins)
 
-    def to_numpy(self) -> NDArray[np.float64]:
+    def to_numpy(self) -> Values:
         """The values, with a row per time, a column per series and NaN for missing."""
         values = np.empty((self.frame.height, self.frame.width - 1), order="F")
         for place, column in enumerate(self.frame.get_columns()[1:]):

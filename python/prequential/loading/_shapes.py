@@ -1,94 +1,175 @@
-"""What the values alone say about columns whose names say nothing."""
+"""What the values alone say about columns: whether they are series, or fields of one."""
 
 from __future__ import annotations
 
+from itertools import permutations
+from typing import NamedTuple
+
 import numpy as np
-from numpy.typing import NDArray
 
-from ._cells import NUMBER
-from ._numbers import read_numbers
-from ._stamps import NO_TIME
-from ._table import Options, Table, distinct
-from ._time_column import TimeColumns
-from ._zones import DAY, newest_first
+from ._table import Axis, Values
 
-Values = NDArray[np.float64]
+_ENOUGH_ROWS = 20
+_MOST_FIELDS = 30
 
 
-def is_persistent(values: Values) -> bool:
+class Fields(NamedTuple):
+    """Why `columns` describe one instrument, and its price or its bid and ask if that is plain."""
+
+    because: str
+    columns: tuple[int, ...]
+    price: tuple[int, ...] = ()
+
+
+def is_persistent(values: Values, limit: float = 0.8) -> bool:
     """Whether each value is near the one before, as levels are and returns and sizes are not."""
     values = values[np.isfinite(values)]
     if len(values) < 3:
         return False
-    return bool(np.abs(np.diff(values)).mean() <= 0.8 * np.abs(values - np.median(values)).mean())
+    return bool(np.abs(np.diff(values)).mean() < limit * np.abs(values - np.median(values)).mean())
 
 
-def parts_levels(table: Table, key: int, price: int) -> bool:
-    """Whether the prices of each key lie far from those of the others, as no bounce explains."""
-    keys, column = table.columns([key, price])
-    values = read_numbers([column], table, None).values[0]
-    known = (values > 0) & (values < np.inf)
-    codes, logs = distinct(keys)[0][known], np.log(values[known])
-    jumps, switches = np.abs(np.diff(logs)), codes[1:] != codes[:-1]
-    if switches.sum() < 10:
+def is_clock(values: Values) -> bool:
+    """Whether values are Unix times, or running numbers as large."""
+    values = values[values > 0]
+    steps = np.diff(values)
+    if len(values) < 8 or values.min() < 1e9 or np.ptp(values) > 0.7 * values.min():
         return False
-    own = np.abs(np.diff(logs[np.argsort(codes, kind="stable")]))
-    return bool(np.median(jumps[switches]) > max(0.01, 5 * np.quantile(own, 0.9)))
+    return bool(steps.any() and 20 * min((steps < 0).sum(), (steps > 0).sum()) <= len(steps))
 
 
-def by_shape(
-    table: Table, time: TimeColumns, numeric: list[int], options: Options
-) -> tuple[tuple[int, ...], str, bool] | None:
-    """The price among a bar's or a tick's columns, a note on it, and whether it is a bar."""
-    numeric = [index for index in numeric if table.kinds[index] == NUMBER]
-    if not (4 if table.header else 2) <= len(numeric) <= 12:
+def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | None:
+    """What shows that the columns in `values`, in order of time, are not separate series."""
+    columns = np.arange(len(values))
+    if is_many := len(values) > _MOST_FIELDS:  # Then look only around the first.
+        gaps = np.abs(
+            values[:, :: values.shape[1] // 8 + 1] - values[0, :: values.shape[1] // 8 + 1]
+        )
+        columns = np.sort(np.argsort(np.fmax.reduce(gaps, axis=1))[:6])
+    columns = columns[2 * np.isfinite(values[columns]).sum(axis=1) > values.shape[1]]
+    values = values[columns][:, np.isfinite(values[columns]).all(axis=0)]
+    if len(values) < 2 or values.shape[1] < (8 if has_header else 3):
         return None
-    table.columns([*time.indices, *numeric])
-    times = time.read(table, options.date_order).local
-    values = read_numbers(table.columns(numeric), table, options.decimal).values
-    times, values = times[times != NO_TIME], values[:, times != NO_TIME]
-    if newest_first(times, None):
-        values = values[:, ::-1]
-    for first in range(len(numeric) - 3):
-        if (close := _close_of(values[first : first + 4])) is not None:
-            index = numeric[first + close]
-            return (index,), f"Used column {table.label(index)}, the close of each bar.", True
-    if table.header or not (times % DAY).any():
+    logs = np.log(np.where(values > 0, values, np.nan))
+    moves, middles = np.abs(np.diff(logs)), np.median(values, axis=1)
+    steps = np.median(np.nan_to_num(moves, nan=1), axis=1)
+    rises = np.diff(values)
+    runs = ((rises >= 0).all(axis=1) | (rises <= 0).all(axis=1)) & ~(values % 1).any(axis=1)
+    is_size = (values >= 0).all(axis=1) & (
+        (steps > 0.15) & (middles >= (100 if axis == "date" else 0))
+        | (steps > 0.04) & (middles > 1e5)
+    )
+    sizes = [i for i in np.flatnonzero(is_size).tolist() if not is_persistent(values[i], 0.5)]
+    # A price is not a clock, a counter or a constant.
+    is_level = (
+        (steps < 0.15) & ~runs & rises.any(axis=1) & (np.nan_to_num(moves).mean(axis=1) < 0.2)
+    )
+    levels = np.flatnonzero(is_level & (values >= 0).all(axis=1)).tolist()
+    levels = [i for i in levels if i not in sizes and not is_clock(values[i])]
+
+    found = _bar(values, levels)
+    if not found and not is_many and axis in ("date", "utc", "naive"):
+        if values.shape[1] >= _ENOUGH_ROWS or not has_header:
+            found = _pair(values, levels, axis == "date") or _companion(values, levels, sizes)
+        if not has_header and axis != "date" and (sizes or runs.any()):
+            lone = tuple(levels) if len(levels) == 1 else ()
+            found = found or Fields("a price beside sizes or running numbers", (), lone)
+        if found and has_header:  # Names that are not understood may say something else.
+            found = found._replace(price=())
+    if found is None:
         return None
-    return _tick_price(values, numeric)
+    price = () if is_many else tuple(int(columns[i]) for i in found.price)
+    return Fields(found.because, tuple(int(columns[i]) for i in found.columns), price)
 
 
-def _close_of(bars: Values) -> int | None:
-    """Which of four columns is the close, if they are open, high, low and close in any order."""
-    bars = bars[:, ((bars > 0) & (bars < np.inf)).all(axis=0)]
-    if bars.shape[1] < 3:
+def _bar(values: Values, levels: list[int]) -> Fields | None:
+    """A high and a low that enclose other prices as tightly as one step moves them."""
+    prices = values[levels][:, (values[levels] > 0).all(axis=0)]
+    if len(levels) < 3 or prices.shape[1] < 3:
         return None
-    low, *middle, high = np.argsort(bars.sum(axis=1), kind="stable")
-    inside = (bars[high] >= bars.max(axis=0)) & (bars[low] <= bars.min(axis=0))
-    # Four separate series can keep their order too, but then they do not share a range.
-    narrow = np.median(bars[high] / bars[low]) < 1.5 and bars[high].min() <= bars[low].max()
-    a, b = sorted(middle)
-    gap_if_b, gap_if_a = (np.abs(bars[o, 1:] - bars[c, :-1]).mean() for o, c in ((a, b), (b, a)))
-    crosses = (bars[a] > bars[b]).any() and (bars[a] < bars[b]).any()
-    if inside.mean() < 0.98 or not narrow or not crosses:
+    above = (prices[:, None] >= prices).mean(axis=2) >= 0.95
+    best: list[int] = []
+    for high, low in np.argwhere(above & ~above.T).tolist():
+        inner = sorted({*np.flatnonzero(above[high] & above[:, low]).tolist()} - {high, low})
+        spread = prices[high] - prices[low]
+        if len(inner) + 2 <= max(len(best), 2 + (len(spread) < _ENOUGH_ROWS)):
+            continue
+        # Separate series can keep their order too, but then they drift within it.
+        places = (prices[inner] - prices[low])[:, spread > 0] / spread[spread > 0]
+        swings = places.shape[1] > 1 and np.abs(np.diff(places)).mean(axis=1).max() > 0.15
+        if swings and spread.mean() < 8 * np.abs(np.diff(prices[inner])).mean():
+            best = [high, low, *inner]
+    if not best:
         return None
-    # A bar opens near the close before it. Where that is not plain, the close comes later.
-    return int(a if gap_if_a < 0.8 * gap_if_b else b)
+    close = _close_of(prices, best[2:])
+    # Any other price may be the adjusted close, or another instrument's.
+    is_plain = close is not None and len(best) == len(levels)
+    price = (levels[close],) if is_plain and close is not None else ()
+    return Fields("the high, low and other prices of a bar", tuple(levels[i] for i in best), price)
 
 
-def _tick_price(values: Values, numeric: list[int]) -> tuple[tuple[int, ...], str, bool] | None:
-    """A price or a quote, beside sizes and running numbers."""
-    prices = []
-    for place, column in enumerate(values):
-        column = column[np.isfinite(column)]
-        steps = np.diff(column)
-        if len(steps) and column.min() > 0 and not ((steps >= 0).all() and (column % 1 == 0).all()):
-            prices += [place] if np.abs(steps).mean() < 0.02 * column.mean() else []
-    if len(prices) == 1 and np.nanmin(values) >= 0:
-        return (numeric[prices[0]],), f"Used column {numeric[prices[0]]}, the price.", False
-    if len(prices) == 2:
-        spread = values[prices[1]] / values[prices[0]] - 1
-        if np.nanmin(spread) >= 0 and np.nanmedian(spread) < 0.002:
-            bid, ask = (numeric[place] for place in prices)
-            return (bid, ask), f"Used the midpoint of columns {bid} and {ask}.", False
+def _close_of(prices: Values, inner: list[int]) -> int | None:
+    """A bar opens near the close before it. Where that is not plain, the close comes later."""
+    gaps: dict[bytes, tuple[float, int]] = {}
+    for first, last in permutations(inner, 2):
+        gap = float(np.abs(prices[first, 1:] - prices[last, :-1]).mean()), last
+        gaps[prices[last].tobytes()] = min(gap, gaps.get(prices[last].tobytes(), gap))
+    ranked = sorted(gaps.values())
+    if len(ranked) > 1 and ranked[0][0] < 0.8 * ranked[1][0]:
+        return ranked[0][1]
+    return inner[1] if len(inner) == 2 and (inner[1] - inner[0] == 3 or len(ranked) == 1) else None
+
+
+def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
+    """Two prices that stay within a step or so of each other, in a way that two series do not."""
+    for a, b in permutations(levels, 2) if len(levels) <= 6 else ():
+        spread, step = values[b] - values[a], np.abs(np.diff(values[b])).mean()
+        is_tight = spread.mean() < max(2.5 * step, 0 if is_daily else 0.002 * values[b].mean())
+        # Rounded to a tick, a quote's spread takes few values, which it may keep for long.
+        is_loose = not is_persistent(spread, 0.6) or len(np.unique(spread.round(9))) <= 3
+        if spread.min() >= 0 < spread.max() and is_tight and is_loose and is_persistent(values[b]):
+            return Fields(
+                "a bid and an ask, or a low and a high",
+                (a, b),
+                (a, b) * (len(levels) == 2 and not is_daily),
+            )
+        # An exact copy, one step late, is the usual way to try a scan.
+        overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
+        if is_daily and 0 < overnight < 0.8 * step and np.abs(spread).mean() < 1.3 * step:
+            return Fields("an open and a close", (a, b), (b,) * (len(levels) == 2))
     return None
+
+
+def _companion(values: Values, levels: list[int], sizes: list[int]) -> Fields | None:
+    """A price beside its own change, or beside volumes."""
+    if not levels or len(levels) == len(values):
+        return None
+    signs = np.sign(np.diff(values[levels]))
+    moved = np.maximum(np.abs(signs).sum(axis=1, keepdims=True), _ENOUGH_ROWS - 2)
+    likeness = signs @ np.sign(values[:, 1:]).T / moved
+    likeness[:, (values >= 0).all(axis=1)] = 0
+    # A market value moves as the price does, and is no further instrument.
+    instruments = (~np.triu(signs @ signs.T / moved > 0.85, 1).any(axis=0)).sum()
+    lone = tuple(levels) if len(levels) == 1 else ()
+    if len(pairs := np.argwhere(likeness > 0.85)):
+        return Fields("a price and its change", (levels[pairs[0][0]], pairs[0][1]), lone)
+    if sizes and instruments <= 2 * len(sizes) - 1 + (len(levels) > 2):
+        return Fields("a price and a volume", (levels[0], sizes[0]), lone)
+    return None
+
+
+def alternates(values: Values, least: float) -> int | None:
+    """A row at which prices jump by a share of `least` or more, if they keep jumping back."""
+    logs = np.log(values[values > 0])
+    jumps = np.abs(np.diff(logs))
+    far = np.flatnonzero(jumps[12:] > least) + 13
+    if len(far) < max(5, len(logs) // 50):
+        return None
+    back = np.abs(logs[far, None] - logs[far[:, None] - np.arange(2, 13)]).min(axis=1)
+    # The bounce of a penny stock is as large, but is also its smallest step.
+    is_bounce = jumps[jumps > 0].min() > np.median(jumps[far - 1]) / 4 and len(set(logs)) < 10
+    levels = np.sort(logs)
+    is_parted = np.diff(levels[len(logs) // 50 : len(logs) - len(logs) // 50]).max() > least / 2
+    if is_bounce or not is_parted or np.median(back / jumps[far - 1]) > 0.05:
+        return None
+    return int(np.flatnonzero(values > 0)[far[0]])

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import re
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._dates import MONTH_NOTE, NO_DAY, is_date, read_dates
-from ._table import distinct, quoted
-from ._zones import DAY, HOUR, SECOND, as_series
+from ._choices import Choice, Chose
+from ._dates import NO_DAY, is_date, read_dates
+from ._table import Codes, Times, Values, distinct
+from ._zones import DAY, SECOND, as_series, offset_of
 
 NO_TIME = NO_DAY
 
@@ -37,16 +39,9 @@ RESPELLINGS = (
 )
 # A spreadsheet may group the digits of 20240102 like those of any other number.
 GROUPED_PATTERN = r"^[0-9]{1,3}(?:[,.\s][0-9]{3}){2,}$|^[0-9]{3}[,\s][0-9]{3}$"
-_ISO_FORMATS = {
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%d %H:%M:%S%.f",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?": "%Y-%m-%dT%H:%M:%S%.f",
-    r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z": "%Y-%m-%dT%H:%M:%S%.fZ",
-    r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?\+00:00": "%Y-%m-%d %H:%M:%S%.f+00:00",
-}
-# Abbreviations with one meaning in markets. CST and IST have several.
-_ZONE_HOURS = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1}
-_ZONE_HOURS |= {"MESZ": 2, "EET": 2, "EEST": 3, "MSK": 3, "HKT": 8, "SGT": 8, "JST": 9, "KST": 9}
-_ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "EDT": -4, "EST": -5, "CDT": -5, "PDT": -7, "PST": -8}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(?:\.\d+)?(Z|\+00:00|)")
+# Larger numbers are over a decade ahead as Unix times, and so are ids.
+_LATEST_SECOND = (dt.date.today().year - 1960) * 31_557_600
 
 
 class Stamps(NamedTuple):
@@ -56,10 +51,14 @@ class Stamps(NamedTuple):
     holds step numbers instead.
     """
 
-    local: NDArray[np.int64]
-    offsets: NDArray[np.int64] | None = None
-    notes: tuple[str, ...] = ()
+    local: Times
+    offsets: Times | None = None
+    choices: tuple[Choice, ...] = ()
     counts: bool = False
+
+    def part(self, rows: Codes) -> Stamps:
+        offsets = None if self.offsets is None else self.offsets[rows]
+        return self._replace(local=self.local[rows], offsets=offsets)
 
 
 def number_format(value: float, *, serials: bool = True) -> str:
@@ -68,16 +67,33 @@ def number_format(value: float, *, serials: bool = True) -> str:
     month = r"(1[789]|20)\d\d(0[1-9]|1[0-2])"
     if value == int(value) and re.fullmatch(month + r"([0-3]\d(\d{4}|\d{6}|\d{9})?)?", digits):
         return "month" if len(digits) == 6 else "packed"
-    if any(3e8 <= value / unit < 4.2e9 for unit in (1, 1e3, 1e6, 1e9)):
+    if any(3e8 <= value / unit < _LATEST_SECOND for unit in (1, 1e3, 1e6, 1e9)):
         return "epoch"
     return "serial" if serials and 7000 <= value < 80000 else "count"
 
 
+def typed_times(column: pl.Series) -> pl.Series:
+    """Text as instants or Unix times, if it has one spelling that needs no decision."""
+    first = column.dtype == pl.String and next(iter(column.head(200).drop_nulls()), "")
+    if first and (iso := _ISO.fullmatch(first)):
+        times = pl.first().str.to_datetime(
+            f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}", time_unit="us", strict=False, cache=False
+        )
+        times = times.dt.replace_time_zone("UTC") if iso[2] else times
+        typed = column.to_frame().lazy().select(times).collect().to_series()
+    elif first and re.fullmatch(r"1\d{9}(\d{3})*", first):
+        typed = column.cast(pl.Int64, strict=False)
+    else:
+        return column
+    return typed if typed.null_count() == column.null_count() else column
+
+
 def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -> Stamps:
     """Reads a whole time column. `serials` allows spreadsheets' day numbers."""
+    column = typed_times(column)
     dtype = column.dtype
     if dtype == pl.Date:
-        return Stamps(_scaled(column.to_numpy().view(np.int64), DAY))
+        return Stamps(_scaled(_integers(column.to_physical()), DAY))
     if isinstance(dtype, pl.Datetime):
         if dtype.time_zone == "UTC":
             return Stamps(_micros(column), np.zeros(len(column), dtype=np.int64))
@@ -85,7 +101,8 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
         return Stamps(local, None if dtype.time_zone is None else local - _micros(column))
     if dtype.is_numeric():
         return _from_numbers(column, order, serials)
-    column = column.cast(pl.String)
+    if dtype == pl.Categorical:
+        return _each_once(column, lambda texts: read_stamps(texts, order, serials=serials))
     first = column.head(200).drop_nulls().str.strip_chars()
     first = first.filter(first != "")
     if len(first) and re.match(GROUPED_PATTERN, first[0]):
@@ -99,48 +116,44 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
             return s
         exact = whole.null_count() == real.null_count()
         return _from_numbers(whole if exact else real, order, serials)
-    for pattern, spelling in _ISO_FORMATS.items():
-        if len(first) and re.fullmatch(pattern, first[0]):
-            parsed = column.str.to_datetime(spelling, time_unit="us", strict=False)
-            if parsed.null_count() == column.null_count():
-                local = _micros(parsed)
-                return Stamps(local, None if spelling.endswith("f") else np.zeros_like(local))
     return _from_text(column, order)
 
 
+def _each_once(column: pl.Series, read: Callable[[pl.Series], Stamps]) -> Stamps:
+    codes, texts = distinct(column)
+    return read(texts.replace("", None)).part(codes)
+
+
 def read_clock(column: pl.Series) -> Stamps:
-    """Reads a column of times of day, written with colons or as hhmmss, hhmm or hours."""
+    """Reads a column of times of day: with colons, as hours, or as hhmm and any finer digits."""
     if column.dtype == pl.Time or column.dtype == pl.Duration:
         nanos = column.dt.total_nanoseconds() if column.dtype == pl.Duration else column
         return Stamps(_integers(nanos.to_physical() // 1000))
-    codes, texts = distinct(column)
-    texts = texts.str.strip_chars()
+    texts = column.cast(pl.String).str.strip_chars()
     if texts.str.contains(":", literal=True).any():
-        parts = texts.str.extract_groups(CLOCK_PATTERN).struct.unnest()
-        clock = _clock(parts)
-        offsets = _offsets(parts["zone"], clock, None)
-        return Stamps(clock[codes], None if offsets is None else offsets[codes])
+        parts = _parts(texts, pl.first().str.extract_groups(CLOCK_PATTERN))
+        clock = _integers(parts["clock"])
+        return Stamps(clock, _offsets(parts["zone"], clock, None))
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
     largest = np.nanmax(numbers, initial=0)
     if largest < 1:  # A spreadsheet's fraction of a day.
-        seconds = np.round(numbers * 86400, 3)
-    else:
-        padded = (texts.str.len_chars() == 6).any()
-        steps = ((24, 1e4), (2400, 100), (240000, 1), (np.inf, 1e-3))
-        packed = numbers * (1 if padded else next(by for top, by in steps if largest <= top))
-        hours, minutes, rest = packed // 1e4, packed // 100 % 100, packed % 100
-        valid = (hours <= 24) & (minutes < 60) & (rest < 60)
-        seconds = np.where(valid, hours * 3600 + minutes * 60 + rest, np.nan)
-        if (~valid & ~np.isnan(numbers)).mean() > 0.1 and 2400 < largest < 86_400_000:
-            seconds = numbers if largest < 86_400 else numbers / 1000  # Counted from midnight.
-    return Stamps(_rounded(seconds * SECOND)[codes])
+        return Stamps(_rounded(np.round(numbers * 86400, 3) * SECOND))
+    steps = ((24, 1e-4), (2400, 1e-2), (24e4, 1), (24e7, 1e3), (24e10, 1e6), (np.inf, 1e9))
+    is_padded = (texts.str.len_chars() == 6).any() and largest <= 24e4
+    packed = numbers / (1 if is_padded else next(by for top, by in steps if largest <= top))
+    hours, minutes, rest = packed // 1e4, packed // 100 % 100, packed % 100
+    valid = (hours <= 24) & (minutes < 60) & (rest < 60)
+    seconds = np.where(valid, hours * 3600 + minutes * 60 + rest, np.nan)
+    if (~valid & ~np.isnan(numbers)).mean() > 0.1 and 2400 < largest < 86_400_000:
+        seconds = numbers if largest < 86_400 else numbers / 1000  # Counted from midnight.
+    return Stamps(_rounded(seconds * SECOND))
 
 
 def at_clock(days: Stamps, clock: Stamps) -> Stamps:
     """Dates from one column at the times of day from another."""
     known = (days.local != NO_TIME) & (clock.local != NO_TIME)
     local = np.where(known, days.local // DAY * DAY + clock.local, NO_TIME)
-    return Stamps(local, days.offsets if clock.offsets is None else clock.offsets, days.notes)
+    return Stamps(local, days.offsets if clock.offsets is None else clock.offsets, days.choices)
 
 
 def from_parts(parts: list[pl.Series]) -> Stamps:
@@ -150,33 +163,37 @@ def from_parts(parts: list[pl.Series]) -> Stamps:
     return _from_text(joined + "-" + texts[2] if len(texts) > 2 else joined, None)
 
 
-def _integers(column: pl.Series) -> NDArray[np.int64]:
+def _integers(column: pl.Series) -> Times:
     if column.null_count():
         column = column.cast(pl.Int64).fill_null(NO_TIME)
     return column.to_numpy().astype(np.int64, copy=False)
 
 
-def _micros(column: pl.Series) -> NDArray[np.int64]:
+def _micros(column: pl.Series) -> Times:
     return _integers(column.dt.epoch("us"))
 
 
-def _scaled(counts: NDArray[np.int64], unit: int) -> NDArray[np.int64]:
-    return np.where(counts == NO_TIME, NO_TIME, counts * unit)
+def _scaled(counts: Times, unit: int) -> Times:
+    scaled = counts * unit
+    scaled[counts == NO_TIME] = NO_TIME
+    return scaled
 
 
-def _rounded(values: NDArray[Any]) -> NDArray[np.int64]:
+def _rounded(values: Values) -> Times:
     return np.where(np.abs(values) < 9e18, np.round(values), NO_TIME).astype(np.int64)
 
 
 def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps:
+    known = column.filter(column.is_finite()) if column.dtype.is_float() else column.drop_nulls()
+    if not len(known):
+        return Stamps(np.full(len(column), NO_TIME))
+    if (form := number_format(float(known[0]), serials=serials)) == "epoch":
+        return _from_epoch(column)
     real = column.cast(pl.Float64).to_numpy()
     finite = np.isfinite(real)
-    if not finite.any():
-        return Stamps(np.full(len(real), NO_TIME))
     whole = column.cast(pl.Int64, strict=False)
-    form = number_format(float(real[np.argmax(finite)]), serials=serials)
     if form in ("count", "serial") and _are_seconds(real[finite], form):
-        return Stamps(_rounded(real * SECOND), None, ("Times were taken to be in seconds.",))
+        return Stamps(_rounded(real * SECOND), None, (Choice(Chose.SECONDS), Choice(Chose.NO_DATE)))
     match form:
         case "packed":
             return _from_text(whole, order)
@@ -184,32 +201,37 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
             if (packed := _from_short_dates(whole, order)) is not None:
                 return packed
         case "month":
-            return from_parts([whole // 100, whole % 100])._replace(notes=(MONTH_NOTE,))
-        case "epoch":
-            return _from_epoch(real, whole if column.dtype.is_integer() else None)
+            return from_parts([whole // 100, whole % 100])
         case "serial":
             millis = _rounded(np.where(real < 80000, real - 25569, np.nan) * 86_400_000)
             # A serial saved with few digits misses its whole second by a little.
             near = (millis + 5) % 1000 <= 10
             millis = np.where(near & (millis != NO_TIME), (millis + 5) // 1000 * 1000, millis)
-            return Stamps(_scaled(millis, 1000), None, ("Dates are spreadsheet day numbers.",))
+            return Stamps(_scaled(millis, 1000), None, (Choice(Chose.SERIALS),))
+    if known[0] > 1e9:
+        raise InputError(f"cannot read {known[0]} as a time; pass time= to name another column")
     if (real[finite] != np.round(real[finite])).any():
         return Stamps(_fractional_steps(column, real), counts=True)
     return Stamps(_integers(whole), counts=True)
 
 
-def _are_seconds(numbers: NDArray[np.float64], form: str) -> bool:
+def _are_seconds(numbers: Values, form: str) -> bool:
     """Whether numbers are the uneven times of ticks, counted from midnight or from the start."""
     if len(np.unique(numbers[:1000] % 1)) < 10:
         return False
-    # As a spreadsheet's days, a session's seconds would cover decades or run past 2050.
-    if form == "serial" and np.ptp(numbers) < 7300 and numbers.max() < 55_000:
-        return False
     gaps = np.diff(np.unique(numbers))
+    # As a spreadsheet's days, seconds would be hours apart, cover decades or run past 2050.
+    if (
+        form == "serial"
+        and np.median(gaps) < 0.1
+        and np.ptp(numbers) < 7300
+        and numbers.max() < 55_000
+    ):
+        return False
     return bool((np.abs(gaps / np.median(gaps) - 1) < 0.3).mean() < 0.7)
 
 
-def _fractional_steps(column: pl.Series, real: NDArray[np.float64]) -> NDArray[np.int64]:
+def _fractional_steps(column: pl.Series, real: Values) -> Times:
     """Multiples of the step, so that tables which start apart line up; failing that, ranks."""
     gaps = np.diff(np.unique(real[np.isfinite(real)]))
     if len(gaps):
@@ -219,7 +241,7 @@ def _fractional_steps(column: pl.Series, real: NDArray[np.float64]) -> NDArray[n
     return _integers(column.fill_nan(None).rank("dense") - 1)
 
 
-def _may_be_short_dates(numbers: NDArray[np.float64]) -> bool:
+def _may_be_short_dates(numbers: Values) -> bool:
     """Whether numbers have the size of ddmmyy or ddmmyyyy, and are not all months as yyyymm."""
     months = (numbers > 170000) & (numbers < 210000) & (numbers % 100 <= 12)
     return bool(numbers.min() > 100 and numbers.max() > 10100 and months.mean() < 0.6)
@@ -231,52 +253,50 @@ def _from_short_dates(whole: pl.Series, order: str | None) -> Stamps | None:
     return _from_text(texts, order) if all(map(is_date, texts.drop_nulls().unique())) else None
 
 
-def _from_epoch(real: NDArray[np.float64], whole: pl.Series | None) -> Stamps:
+def _from_epoch(column: pl.Series) -> Stamps:
     """Each value's size gives its unit, because some files change unit part of the way down."""
-    local = np.full(len(real), NO_TIME)
-    sizes = np.abs(real)
-    for low, high, per_second in ((0, 1e10, 1), (1e10, 1e13, 10**3), (1e13, 1e16, 10**6)):
-        rows = (sizes >= low) & (sizes < high)
-        local[rows] = np.round(real[rows] * (SECOND // per_second))
-    if (nanos := (sizes >= 1e16) & (sizes < 9e18)).any():
-        local[nanos] = (real if whole is None else _integers(whole))[nanos] // 1000
-    return Stamps(local, np.zeros_like(local), ("Times count from 1970 in UTC.",))
+    count = pl.first().cast(pl.Int64 if column.dtype.is_integer() else pl.Float64, strict=False)
+    micros = pl.when(count.abs() < 1e10).then(count * SECOND).when(count < 1e13).then(count * 1000)
+    micros = micros.when(count < 1e16).then(count).when(count < 9e18).then(count // 1000)
+    times = column.to_frame().lazy().select(micros.round().cast(pl.Int64, strict=False))
+    local = _integers(times.collect().to_series())
+    return Stamps(local, np.zeros(len(local), dtype=np.int64), (Choice(Chose.EPOCH),))
 
 
 def _from_text(column: pl.Series, order: str | None) -> Stamps:
-    codes, texts = distinct(column)
-    if texts.str.contains(r"^([0-9]{4}-[0-9]{2}-[0-9]{2})?$").all():
-        dates = texts.str.to_date("%Y-%m-%d", strict=False)
-        return Stamps(read_stamps(dates, None).local[codes])
-    texts = texts.str.normalize("NFKC").str.strip_chars()
-    for pattern, spelling in RESPELLINGS:
-        texts = texts.str.replace(pattern, spelling)
-    parts = texts.str.extract_groups(STAMP_PATTERN).struct.unnest()
-    date_codes, dates = distinct(parts["date"].fill_null(texts))
-    days, notes = read_dates(dates.to_list(), order)
-    local, offsets = _scaled(days, DAY)[date_codes], None
-    if (timed := parts["date"].is_not_null().to_numpy()).any():
-        clock = np.where(timed, _clock(parts), 0)
+    def read(texts: pl.Series) -> Stamps:
+        text = pl.first().cast(pl.String).str.normalize("NFKC").str.strip_chars()
+        for pattern, spelling in RESPELLINGS:
+            text = text.str.replace(pattern, spelling)
+        parts = _parts(texts, text.str.extract_groups(STAMP_PATTERN), text)
+        codes, dates = distinct(parts["date"])
+        days, choices = read_dates(dates.to_list(), order)
+        local, clock = _scaled(days, DAY)[codes], _integers(parts["clock"])
         local = np.where((local == NO_TIME) | (clock == NO_TIME), NO_TIME, local + clock)
-        offsets = _offsets(parts["zone"], clock, local)
-    return Stamps(local[codes], None if offsets is None else offsets[codes], tuple(notes))
+        return Stamps(local, _offsets(parts["zone"], clock, local), tuple(choices))
+
+    repeats = 2 * column.head(1 << 20).n_unique() < min(len(column), 1 << 20)
+    return _each_once(column, read) if repeats else read(column)
 
 
-def _clock(parts: pl.DataFrame) -> NDArray[np.int64]:
-    """Microseconds since midnight, from the groups of a clock pattern."""
+def _parts(texts: pl.Series, groups: pl.Expr, whole: pl.Expr | None = None) -> pl.DataFrame:
+    """From a pattern's `groups`: microseconds since midnight, the zone, and the date of `whole`."""
     hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
     second = pl.col("second").cast(pl.Int64).fill_null(0)
     part = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
     afternoon = pl.col("half").str.contains("[Pp]").cast(pl.Int64)
     hour = (hour % 12 + 12 * afternoon).fill_null(hour)
     micros = ((hour * 60 + minute) * 60 + second) * SECOND + part
-    valid = (micros <= DAY) & (minute < 60) & (second <= 60)
-    return _integers(parts.select(pl.when(valid).then(micros)).to_series())
+    clock = pl.when((micros <= DAY) & (minute < 60) & (second <= 60)).then(micros)
+    wanted = {"clock": clock, "zone": pl.col("zone").cast(pl.Categorical)}
+    if whole is not None:
+        wanted["clock"] = clock.when(minute.is_null()).then(0)
+        wanted["date"] = pl.coalesce("date", "whole").cast(pl.Categorical)
+    rows = texts.to_frame().lazy().select(groups=groups, whole=whole)
+    return rows.unnest("groups").select(**wanted).collect()
 
 
-def _offsets(
-    written: pl.Series, clock: NDArray[np.int64], local: NDArray[np.int64] | None
-) -> NDArray[np.int64] | None:
+def _offsets(written: pl.Series, clock: Times, local: Times | None) -> Times | None:
     """How far each time is ahead of UTC. A zone such as "US/Eastern" needs the `local` dates."""
     codes, zones = distinct(written)
     if not any(zones):
@@ -297,18 +317,5 @@ def _offsets(
                 )
             offsets[rows] = local[rows] - _micros(zoned)
         else:
-            offsets[rows] = _offset(zone)
+            offsets[rows] = offset_of(zone)
     return offsets
-
-
-def _offset(zone: str) -> int:
-    found = re.fullmatch(r"([A-Z]*)\s?(?:([-+])(\d\d?):?(\d\d)?)?", zone.upper())
-    if not found or found[1] not in _ZONE_HOURS:
-        raise InputError(
-            f"the time zone {quoted(zone)} is unknown or has several meanings; write an offset "
-            'such as -06:00, or remove it and pass zone="America/Chicago" or the like'
-        )
-    if not found[2]:
-        return _ZONE_HOURS[found[1]] * HOUR
-    minutes = int(found[3]) * 60 + int(found[4] or 0)
-    return (-minutes if found[2] == "-" else minutes) * 60 * SECOND

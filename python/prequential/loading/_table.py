@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import check_memory
 from .._text import printable
 from ..errors import InputError
+from ._choices import Choice
 
 Mask = NDArray[np.bool_]
+Times = NDArray[np.int64]
+Values = NDArray[np.float64]
+Codes = NDArray[Any]
+Row = list[str]
+# Times count days on the first axis, microseconds on the next two, and steps on the rest.
+Axis = Literal["date", "utc", "naive", "step", "row"]
 
 # As many series as a scan takes, and their time.
 MOST_COLUMNS = 200_001
-_CELL_BYTES = 24
+SAMPLE_ROWS = 150
 
 
 class Options(NamedTuple):
@@ -42,6 +50,10 @@ class Options(NamedTuple):
     sheet: str | int | None = None
 
 
+class NoSuchFile(InputError):
+    """A path or pattern matches nothing."""
+
+
 class NotPrices(InputError):
     """The table holds no series. Among others in a folder or workbook, it is passed over."""
 
@@ -50,52 +62,59 @@ class AmbiguousDates(InputError):
     """Day and month could be either way round. Files of the same layout may settle it."""
 
 
-Fetch = Callable[[Sequence[int]], list[pl.Series]]
-
-
-class Table:
-    """Columns under a header, whatever they were stored in. Columns are read on demand.
+@dataclass
+class Table(ABC):
+    """Columns under a header, whatever they are stored in. Columns are read on demand.
 
     Attributes:
         header: The header rows, top first, each with one cell per column.
         kinds: What each column's first rows look like, as in `_cells.kind_of`.
-        sample: The first cells of each column that is stored as text.
         first_row: The number that the user's editor gives the first row of data.
-        in_memory: Whether it was passed as a frame, whose numbers are taken as they are.
-        among_others: Whether it is one of several frames, and so likely of one instrument.
-        typed: Whether its columns are stored with types, so that looking at one costs nothing.
+        mark: The decimal mark, if the caller or the first rows of text prove one.
+        in_memory: Whether it was passed as a frame, whose numbers are never rescaled unasked.
         index_columns: How many leading columns are a pandas index, which is never a series.
+        faults: What is wrong with the cells of a row, should it turn out to be data.
     """
 
-    def __init__(
-        self,
-        header: list[list[str]],
-        kinds: list[str],
-        sample: Sequence[Sequence[str]],
-        fetch: Fetch,
-        *,
-        title: str = "",
-        first_row: int = 0,
-        separator: str | None = None,
-        in_memory: bool = False,
-    ) -> None:
-        self.header = header
-        self.kinds = kinds
-        self.sample = sample
-        self.fetch = fetch
-        self.title = title
-        self.first_row = first_row
-        self.separator = separator
-        self.in_memory = in_memory
-        self.among_others = False
-        self.typed = False
-        self.index_columns = 0
-        self.fetched: dict[int, pl.Series] = {}
+    header: list[Row]
+    kinds: list[str]
+    title: str = ""
+    first_row: int = 0
+    separator: str | None = None
+    mark: str | None = "."
+    in_memory: bool = False
+    index_columns: int = 0
+    faults: dict[int, str] = field(default_factory=dict)
+    fetched: dict[int, pl.Series] = field(default_factory=dict)
+
+    @abstractmethod
+    def cells(self, index: int) -> Row:
+        """The first cells of a column that are filled, as text."""
+
+    @abstractmethod
+    def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
+        """The cells of these rows, whose numbers ascend, as text."""
+
+    @abstractmethod
+    def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
+        """Columns of `labels`, such as times and tickers, and of `values`, some rows at a time."""
+
+    def read(self, labels: Sequence[int], values: list[int]) -> Iterator[list[pl.Series]]:
+        """The pieces of `values`. The same pass fetches `labels` for `columns`."""
+        absent: dict[int, list[pl.Series]] = {i: [] for i in labels if i not in self.fetched}
+        for piece in self.pieces(list(absent), values):
+            for parts, part in zip(absent.values(), piece, strict=False):
+                parts.append(part)
+            yield piece[len(absent) :]
+        for index, parts in absent.items():
+            if any(part.dtype != parts[0].dtype for part in parts):
+                parts = [part.cast(pl.String) for part in parts]
+            self.fetched[index] = parts[0] if len(parts) == 1 else pl.concat(parts)
 
     def columns(self, indices: Sequence[int]) -> list[pl.Series]:
         """Whole columns, each read once."""
-        if absent := sorted(set(indices) - self.fetched.keys()):
-            self.fetched.update(zip(absent, self.fetch(absent), strict=True))
+        if not self.fetched.keys() >= set(indices):
+            list(self.read(indices, []))
         return [self.fetched[index] for index in indices]
 
     def label(self, index: int) -> str:
@@ -104,28 +123,46 @@ class Table:
         return quoted(" ".join(cells)) if cells else str(index)
 
 
-class Block(NamedTuple):
-    """The series of one table, in its row order.
+@dataclass(slots=True)
+class Series:
+    """The rows of one series in one table, with NaN for missing.
 
-    A wide block has one row of `values` per name. A long block has a single row, and `codes`
-    says which name each value belongs to. `axis` is "date", "utc", "naive", "step" or "row",
-    and `times` counts days, microseconds or steps to match. If daily bars are stamped with their
-    closing instants, `closes` holds each row's, in microseconds after its date began in UTC.
-    `sole_labels` pairs a name with its venue, currency or the like, where it has only one.
+    Attributes:
+        column: Where in the table its values are.
+        labels: Its venue, currency or the like, after the name of each such column.
+        alias: Its ticker, where a permanent number names it.
+        closes: For daily bars stamped with a zoned time, the microseconds after 00:00 UTC.
     """
 
+    name: str
+    times: Times
+    values: Values
+    column: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
+    alias: str = ""
+    closes: Times | None = None
+
+
+@dataclass
+class Block:
+    """The series of one table. With `ticks`, several prices may share a time."""
+
     source: str
-    names: list[str]
+    series: list[Series]
+    axis: Axis
     named_by_file: bool
-    axis: str
-    times: NDArray[np.int64]
-    codes: NDArray[Any] | None
-    values: NDArray[np.float64]
-    kind: str | None
-    ticks: bool
-    notes: list[str]
-    closes: NDArray[np.int64] | None = None
-    sole_labels: tuple[tuple[str, str], ...] = ()
+    choices: list[Choice]
+    kind: str | None = None
+    ticks: bool = False
+
+    @property
+    def file_name(self) -> str:
+        return printable(PurePath(self.source).name)
+
+    @property
+    def longest(self) -> Times:
+        """The times of the series with the most rows."""
+        return max((each.times for each in self.series), key=len)
 
 
 def quoted(value: object) -> str:
@@ -134,23 +171,19 @@ def quoted(value: object) -> str:
     return f'"{printable(text if len(text) <= 60 else text[:57] + "...")}"'
 
 
-def check_room(cells: int, text_bytes: int = 0) -> None:
-    """Raises `MemoryError` if there is no room to read `cells`."""
-    check_memory(cells * _CELL_BYTES + text_bytes)
-
-
 def is_frame(data: object) -> bool:
     """Whether `data` is a frame, or a pandas column, which brings its own times."""
     return hasattr(type(data), "columns") or hasattr(type(data), "iloc")
 
 
-def tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", name)
-
-
-def distinct(column: pl.Series) -> tuple[NDArray[Any], pl.Series]:
+def distinct(column: pl.Series) -> tuple[Codes, pl.Series]:
     """Each row's code, and the distinct texts in order of appearance. Null counts as ""."""
-    column = column.cast(pl.String).fill_null("")
+    if column.dtype != pl.Categorical:
+        column = column.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+    column = column.fill_null("") if column.has_nulls() else column
     values = column.unique(maintain_order=True)
-    codes = pl.first().cast(pl.Enum(values)).to_physical()
-    return column.to_frame().lazy().select(codes).collect().to_series().to_numpy(), values
+    stored = values.to_physical().to_numpy()
+    codes = np.zeros(stored.max(initial=0) + 1, np.min_scalar_type(len(values)))
+    codes[stored] = np.arange(len(values))
+    parts = [codes.take(part.to_numpy()) for part in column.to_physical().get_chunks()]
+    return np.concatenate(parts), values.cast(pl.String)

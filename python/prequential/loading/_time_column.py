@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import re
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..errors import InputError
+from . import _stamps
 from ._cells import CLOCK, DATE, NUMBER, WORD
-from ._stamps import (
-    GROUPED_PATTERN,
-    NO_TIME,
-    Stamps,
-    at_clock,
-    from_parts,
-    number_format,
-    read_clock,
-    read_stamps,
-)
+from ._choices import Choice, Chose
+from ._dates import is_date
+from ._stamps import GROUPED_PATTERN, Stamps, number_format
 from ._table import Table
-from ._words import TIMES, role
+from ._words import TIMES
+
+Roles = list[set[str]]
 
 _PARTS = ("year", "month", "day")
+_PACKED_CLOCK = re.compile(r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\d{3}){0,3}")
 
 
 class TimeColumns(NamedTuple):
@@ -29,6 +29,7 @@ class TimeColumns(NamedTuple):
     dates: tuple[int, ...] = ()
     clock: int | None = None
     in_parts: bool = False
+    serials: bool = True
 
     @property
     def indices(self) -> tuple[int, ...]:
@@ -36,41 +37,26 @@ class TimeColumns(NamedTuple):
 
     def read(self, table: Table, order: str | None) -> Stamps:
         columns = table.columns(self.indices)
-        names = " ".join(row[index] for row in table.header for index in self.indices)
         if self.in_parts:
-            stamps = from_parts(columns[: len(self.dates)])
+            stamps = _stamps.from_parts(columns[: len(self.dates)])
         elif self.dates:
-            serials = not table.typed or "date" in roles_of(table, self.dates[0])
-            stamps = read_stamps(columns[0], order, serials=serials)
+            stamps = _stamps.read_stamps(columns[0], order, serials=self.serials)
         else:
-            note = "The times of day have no date, and were put on 1970-01-01."
-            return read_clock(columns[0])._replace(notes=(note,))
+            return _stamps.read_clock(columns[0])._replace(choices=(Choice(Chose.NO_DATE),))
         if self.clock is not None and not stamps.counts:
-            stamps = at_clock(stamps, read_clock(columns[-1]))
+            stamps = _stamps.at_clock(stamps, _stamps.read_clock(columns[-1]))
+        names = " ".join(row[index] for row in table.header for index in self.indices)
         if stamps.offsets is None and re.search(r"(?i)(?<![a-z])(utc|gmt)(?![-+a-z])", names):
-            stamps = stamps._replace(offsets=0 * (stamps.local != NO_TIME))
+            stamps = stamps._replace(offsets=np.zeros(len(stamps.local), dtype=np.int64))
         return stamps
-
-
-def roles_of(table: Table, index: int) -> set[str]:
-    """The roles that the header rows give a column."""
-    return {role(row[index]) for row in table.header} - {""}
-
-
-def first_cells(table: Table, index: int) -> list[str]:
-    if table.typed and not table.sample[index]:
-        return [str(cell) for cell in table.columns([index])[0].head(150).drop_nulls()]
-    return [cell for cell in table.sample[index] if cell]
 
 
 def first_numbers(table: Table, index: int) -> list[float]:
     cells = (
         re.sub(r"\D", "", cell) if re.match(GROUPED_PATTERN, cell) else cell.replace(",", ".")
-        for cell in first_cells(table, index)
+        for cell in table.cells(index)
     )
-    return [
-        float(cell) for cell in cells if re.fullmatch(r"-?\d{1,19}(\.\d+)?([eE]\+\d\d?)?", cell)
-    ]
+    return [float(c) for c in cells if re.fullmatch(r"-?\d{1,19}(\.\d+)?([eE]\+\d\d?)?", c)]
 
 
 def counts_rows(table: Table, index: int) -> bool:
@@ -79,41 +65,22 @@ def counts_rows(table: Table, index: int) -> bool:
     return len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
 
 
-def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeColumns:
+def find_time(table: Table, roles: Roles, chosen: int | None) -> TimeColumns:
     """The table's time columns, given the main one if the caller has `chosen` it."""
     kinds = table.kinds
-    named = [i for i, found in enumerate(roles) if found.intersection(TIMES)]
     # A ticker may be spelt like a word for time, but its prices wander.
+    named = [i for i, found in enumerate(roles) if found and found.intersection(TIMES)]
     named = [i for i in named if kinds[i] != NUMBER or may_be_times(table, i)]
-    if chosen is None:
-        dated = [i for i, kind in enumerate(kinds) if kind == DATE]
-        counted = [
-            i
-            for i in named
-            if kinds[i] == NUMBER
-            if _format(table, i) != "count" or ("date" in roles[i] and _largest(table, i) > 10100)
-        ]
-        candidates = [i for i in dated if i in named] + counted
-        candidates = candidates or [i for i in dated if "other" not in roles[i]] or dated
-        candidates = candidates or _unnamed_stamps(table, roles)
-        if any("date" in roles[i] for i in candidates):  # Beside a date, 93000 is a time of day.
-            candidates = [
-                i for i in candidates if "time" not in roles[i] or _format(table, i) != "serial"
-            ]
-        chosen = max(candidates, key=lambda i: _merit(table, i), default=None)
-
+    chosen = _stamp_column(table, roles, named) if chosen is None else chosen
     clocks = [i for i, kind in enumerate(kinds) if kind == CLOCK and "other" not in roles[i]]
-    if chosen is not None and kinds[chosen] == CLOCK:
-        return TimeColumns((), chosen)
+    if chosen is not None and kinds[chosen] != CLOCK and not _is_long_clock(table, chosen):
+        # A typed column of small numbers holds steps, unless its name says dates.
+        serials = table.separator is not None or "date" in roles[chosen]
+        clock = _clock_column(table, roles, chosen, clocks + named)
+        return TimeColumns((chosen,), clock, serials=serials)
+    clocks += [i for i in named if _is_long_clock(table, i)]
     if chosen is not None:
-        clocks += [
-            i
-            for i in named
-            if i != chosen and kinds[i] == NUMBER and "time" in roles[i]
-            if _largest(table, i) < 2.4e8
-        ]
-        whole_days = _format(table, chosen) != "epoch" and not _has_clock(table, chosen)
-        return TimeColumns((chosen,), clocks[0] if clocks and whole_days else None)
+        return TimeColumns((), chosen)
 
     parts = {part: i for i, found in enumerate(roles) for part in found.intersection(_PARTS)}
     if "year" in parts and all(1600 < year < 2400 for year in first_numbers(table, parts["year"])):
@@ -121,15 +88,85 @@ def find_time(table: Table, roles: list[set[str]], chosen: int | None) -> TimeCo
         return TimeColumns(tuple(parts[p] for p in known), clocks[0] if clocks else None, True)
     # Dates in an unknown spelling must be an error, and not pass as an undated table.
     for index in (i for i in (*named, 0) if kinds[i] == WORD):
-        pattern = r"\d" if index in named else r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)"
-        cells = first_cells(table, index)
+        pattern = r"\d" if index in named else r"\d{4}\D+\d|\d\D+\d{4}(?!\d)|^\d+\D+\d+\D+\d+$"
+        cells = table.cells(index)
         if 2 * sum(bool(re.search(pattern, cell)) for cell in cells) > len(cells):
             return TimeColumns((index,))
     if clocks:
         return TimeColumns((), clocks[0])
     steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and may_be_times(table, i)]
     steps += [i for i in range(min(3, len(kinds))) if _is_step(table, i)]
-    return TimeColumns(tuple(steps[:1]))
+    if not steps and kinds.count(NUMBER) > 1:
+        gaps = np.diff(first_numbers(table, first := kinds.index(NUMBER)))
+        is_uneven = np.count_nonzero(gaps) > 15 and gaps.std() > 0.4 * abs(gaps.mean())
+        if is_uneven and min((gaps < 0).sum(), (gaps > 0).sum()) == 0:
+            raise InputError(
+                f"column {table.label(first)} runs one way, as times do; pass time= and column= to "
+                'name the times and the price, or time="none" if it is a series'
+            )
+    return TimeColumns(tuple(steps[:1]), serials=table.separator is not None)
+
+
+def _stamp_column(table: Table, roles: Roles, named: list[int]) -> int | None:
+    """The column of dates or instants: by its name and cells, or by its cells alone."""
+    dated = [i for i, kind in enumerate(table.kinds) if kind == DATE]
+    found = [i for i in dated if i in named] + [
+        i
+        for i in named
+        if _format(table, i) != "count"
+        or ("date" in roles[i] and table.kinds[i] == NUMBER and _largest(table, i) > 10100)
+    ]
+    found = found or [i for i in dated if "other" not in roles[i]] or dated
+    found = found or _unnamed_stamps(table, roles)
+    if any("date" in roles[i] for i in found):  # Beside a date, 93000 is a time of day.
+        found = [i for i in found if "time" not in roles[i] or not _is_packed_clock(table, i)]
+
+    def merit(index: int) -> tuple[int, bool, bool]:
+        """The finest wins; then a written date, unless it is a time that lacks its zone."""
+        written = table.kinds[index] == DATE
+        distinct = len({cell.removesuffix(" 00:00:00") for cell in table.cells(index)})
+        return round(distinct / 8), written and not _has_clock(table, index), not written
+
+    return max(found, key=merit) if len(found) > 1 else next(iter(found), None)
+
+
+def _clock_column(table: Table, roles: Roles, date: int, candidates: list[int]) -> int | None:
+    """The time of day of each row. One of a daily bar's high or low stands apart from its date."""
+    beside = [i for i in [date + 1] if i < len(roles) and not roles[i]]
+    found = [
+        i
+        for i in candidates
+        if table.kinds[i] == CLOCK or (table.kinds[i] == NUMBER and "time" in roles[i])
+        if i != date and (_largest(table, i) < 2.4e8 or _is_packed_clock(table, i))
+    ] + [i for i in beside if table.kinds[i] == NUMBER and _is_packed_clock(table, i, 6)]
+    if not found or _format(table, date) == "epoch" or _has_clock(table, date):
+        return None
+    days = table.cells(date)
+    repeats = len(set(days)) < len(days) and _runs_one_way(table.cells(found[0]))
+    likely = [i for i in found if roles[i].intersection(TIMES)] + [
+        i for i in found if abs(i - date) == 1
+    ]
+    return next(iter(likely), found[0] if repeats else None)
+
+
+def _is_packed_clock(table: Table, index: int, digits: int = 0) -> bool:
+    cells = table.cells(index)
+    fits = all(_PACKED_CLOCK.fullmatch(c.zfill(5)) and digits in (0, len(c)) for c in cells)
+    return fits and (not digits or (_runs_one_way(cells) and any(c.endswith("00") for c in cells)))
+
+
+def _is_long_clock(table: Table, index: int) -> bool:
+    """Whether numbers are times of day to the nanosecond, as in Daily TAQ."""
+    return (
+        1e13 < _largest(table, index) < 24e13
+        and _is_packed_clock(table, index)
+        and (_format(table, index) == "count")
+    )
+
+
+def _runs_one_way(items: list[Any], share: int = 10) -> bool:
+    pairs = list(pairwise(items))
+    return share * min(sum(a < b for a, b in pairs), sum(a > b for a, b in pairs)) <= len(pairs)
 
 
 def _is_step(table: Table, index: int) -> bool:
@@ -146,8 +183,7 @@ def _largest(table: Table, index: int) -> float:
 def may_be_times(table: Table, index: int) -> bool:
     """Whether numbers mostly run one way, or are such that a shuffled time column could be."""
     numbers = first_numbers(table, index)
-    steps = [b - a for a, b in pairwise(numbers)]
-    if 4 * min(sum(s < 0 for s in steps), sum(s > 0 for s in steps)) <= len(steps):
+    if _runs_one_way(numbers, 4):
         return min(numbers, default=0) >= 0
     is_whole = not any(number % 1 for number in numbers)
     spelt_out = any(len(row[index]) > 3 for row in table.header)
@@ -161,41 +197,48 @@ def _format(table: Table, index: int) -> str:
 
 def _has_clock(table: Table, index: int) -> bool:
     """Whether a column of stamps holds times other than midnight."""
-    clocks = (re.search(r"\d+:[\d:]+", cell) for cell in first_cells(table, index))
+    clocks = (re.search(r"\d+:[\d:]+", cell) for cell in table.cells(index))
     return any(clock and clock[0].strip("0:") for clock in clocks)
 
 
-def is_intraday(table: Table, time: TimeColumns) -> bool:
-    """Whether the rows have times of day, as far as the first of them show."""
-    if time.clock is not None:
-        return True
-    column = time.dates[0]
-    if table.kinds[column] == NUMBER:
-        return _format(table, column) == "epoch" or any(n % 1 for n in first_numbers(table, column))
-    return _has_clock(table, column)
-
-
-def _merit(table: Table, index: int) -> tuple[int, bool, bool]:
-    """The finest column wins; then a written date, unless it is a time that lacks its zone."""
-    cells = first_cells(table, index)
-    written = table.kinds[index] == DATE
-    distinct = len({cell.removesuffix(" 00:00:00") for cell in cells})
-    return round(distinct / 8), written and not _has_clock(table, index), not written
-
-
-def _unnamed_stamps(table: Table, roles: list[set[str]]) -> list[int]:
-    """Numeric columns with no telling name whose values can only be times."""
-    found = []
-    for index in range(len(roles) if len(roles) <= 12 else 2):
+def _unnamed_stamps(table: Table, roles: Roles) -> list[int]:
+    """A numeric column with no telling name whose values can only be times."""
+    found = {}
+    for index in range(len(roles) if len(roles) <= 30 else 2):
         if table.kinds[index] != NUMBER or roles[index] - {"step", "month", "day"}:
             continue
         numbers = first_numbers(table, index)[:24]
-        formats = {number_format(number) for number in numbers}
-        steps = [b - a for a, b in pairwise(numbers)]
-        one_way = sum(s < 0 for s in steps) <= 1 or sum(s > 0 for s in steps) <= 1
-        enough = len(numbers) >= (3 if index == 0 else 8)
-        if enough and one_way and formats in ({"packed"}, {"month"}, {"epoch"}):
-            found.append(index)
-    # Trade numbers can be as large as seconds since 1970, but not as milliseconds.
-    sizes = {index: first_numbers(table, index)[0] for index in found}
-    return [i for i in found if sizes[i] > 1e11 or _format(table, i) != "epoch"][:1] or found[:1]
+        forms = [
+            "packed" if 1e5 < x < 1e6 and x % 1 == 0 and is_date(f"{x:.0f}") else number_format(x)
+            for x in numbers
+        ]
+        # One damaged stamp must not turn the table into an undated one.
+        form = max(sorted(set(forms)), key=forms.count, default="count")
+        stamps = [number for number, own in zip(numbers, forms, strict=True) if own == form]
+        is_hinted = bool(
+            re.search("(?i)time|date|^ts|ts$", "".join(r[index] for r in table.header))
+        )
+        is_varied, is_large = (
+            len(set(stamps)) > 7,
+            form != "serial" and max(stamps, default=0) > 17e4,
+        )
+        least = max(0.9 * len(numbers), 3 if is_large and (index == 0 or is_hinted) else 8)
+        if form == "count" or len(stamps) < least:
+            continue
+        runs = _runs_one_way(stamps, len(stamps) // 2 + 1)
+        if form == "serial":
+            fits = (
+                runs and is_varied and np.median(np.abs(np.diff(stamps))) in (0, 1, 7, 30, 30.5, 31)
+            )
+        elif form == "epoch":  # Out of order, it differs from a market value by its narrow range.
+            fits = is_hinted or runs or (is_varied and max(stamps) < 1.005 * min(stamps) > 1e11)
+        else:
+            fits = is_varied or (
+                runs
+                and is_large
+                and (is_hinted or "month" in map(number_format, stamps) or stamps[0] > 1e7)
+            )
+        if fits:
+            # Trade numbers can be as large as seconds since 1970, but seldom as milliseconds.
+            found[index] = is_hinted, len(set(stamps)) > 1, form != "epoch" or stamps[0] > 1e11
+    return [max(found, key=found.__getitem__)] if found else []

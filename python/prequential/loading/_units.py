@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ._shapes import Values, is_persistent
-from ._table import Options, Table
+from ._choices import Choice, Chose
+from ._shapes import is_persistent
+from ._table import Block, Mask, Options, Table, Values
 from ._words import PRICES, letters, role
 
 _MISSING_CODES = (-99.99, -999.0, -999.99, -9999.0, -99999.0)
@@ -18,53 +18,45 @@ _SIGNED_PRICES = ("prc", "dlyprc")
 
 
 def settle_units(
-    values: Values,
-    signs: NDArray[np.bool_],
-    field: str,
-    table: Table,
-    daily: bool,
-    options: Options,
-    notes: list[str],
-) -> str | None:
-    """Converts `values` in place, and returns their kind if the table states it.
+    values: Values, signs: Mask, field: str, table: Table, options: Options, block: Block
+) -> None:
+    """Converts `values` in place, and gives `block` their kind if the table states it.
 
-    `signs` says which rows were written with a percent sign.
+    `signs` says which cells were written with a percent sign.
     """
     meaning = role(field)
     kind = "prices" if meaning in (*PRICES, "bid", "ask") else None
-    kind = "returns" if meaning == "return" else kind
+    block.kind = kind = "returns" if meaning == "return" else kind
     negative = not table.in_memory and bool((values < 0).any())
     if negative:
-        _blank_missing_codes(values, kind, notes)
-    if letters(field) in _SIGNED_PRICES and (values < 0).any():
+        # A code is believed only where no real value comes near it.
+        codes = _MISSING_CODES + (_MISSING_RETURNS if kind == "returns" else ())
+        low = values[values < (-50 if kind == "returns" else -95)]
+        if len(low) and np.isin(low, codes).all():
+            values[np.isin(values, codes)] = np.nan
+            block.choices.append(Choice(Chose.MISSING_CODES))
+    if (name := letters(field)) in _SIGNED_PRICES and (values < 0).any():
         np.abs(values, out=values)
-        notes.append("Negative prices mark bid-ask midpoints, and were made positive.")
+        block.choices.append(Choice(Chose.SIGNED_PRICES))
 
-    if options.units is not None:
-        percent = np.full(len(values), options.units == "percent")
-    elif signs.any():
-        percent = signs[: len(values)]
-    elif negative and kind != "prices" and options.kind in (None, "returns"):
+    percent = (
+        signs.sum(axis=1) > 0
+        if options.units is None
+        else np.full(len(values), options.units == "percent")
+    )
+    if negative and not (options.units or signs.any()) and kind != "prices":
         said = kind == "returns" or options.kind == "returns"
-        percent = np.full(len(values), (daily or said) and _are_percent(values, table, said))
-    else:
-        return kind
-    if not percent.any():
-        return kind
-    # Yields are written in percent too, but they are levels.
-    moves = percent.all() and not _mostly_persistent(values)
-    values[percent] /= 100
-    notes.append(f"{'Returns' if moves else 'Values'} in percent were divided by 100.")
-    return kind or ("returns" if moves else None)
-
-
-def _blank_missing_codes(values: Values, kind: str | None, notes: list[str]) -> None:
-    """A code is believed only where no real value comes near it."""
-    codes = _MISSING_CODES + (_MISSING_RETURNS if kind == "returns" else ())
-    low = values[values < (-50 if kind == "returns" else -95)]
-    if len(low) and np.isin(low, codes).all():
-        values[np.isin(values, codes)] = np.nan
-        notes.append("Codes such as -99.99 were read as missing.")
+        may_be = said or (block.axis == "date" and options.kind is None)
+        percent = np.full(len(values), may_be and _are_percent(values, table, said))
+    if percent.any():
+        # Yields are written in percent too, but they are levels.
+        moves = percent.all() and not _mostly_persistent(values)
+        values[percent] /= 100
+        block.choices.append(Choice(Chose.PERCENT, "Returns" if moves else "Values"))
+        block.kind = kind or ("returns" if moves else None)
+    if name in ("logreturn", "logret"):
+        np.expm1(values, out=values)
+        block.choices.append(Choice(Chose.LOG_RETURNS))
 
 
 def _mostly_persistent(values: Values) -> bool:

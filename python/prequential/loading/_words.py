@@ -16,7 +16,7 @@ TIMES = ("date", "time")
 # Like a venue, a column of one of these names may tell apart series of one ticker.
 VARIETIES = frozenset(
     """currency ccy quote quotecurrency quoteasset contract expiry expiration expirydate maturity
-    tenor""".split()  # noqa: SIM905
+    tenor iid symsuffix strike strikeprice optiontype putcall cpflag""".split()  # noqa: SIM905
 )
 
 # Within a role, earlier words are preferred.
@@ -24,12 +24,13 @@ _VOCABULARY = {
     "adjusted": """adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice
         adjcloseprice adjustedcloseprice adjustedclosingprice adjustmentclose adjnav
         schlusskursbereinigt cierreajustado clôtureajustée fechamentoajustado 調整後終値 終値調整値
-        调整后收盘价 复权收盘价 수정종가""",
+        调整后收盘价 复权收盘价 수정종가 giadieuchinh giáđiềuchỉnh скорректированнаяцена""",
     "close": """close closeprice closingprice closing closelast closevalue closingvalue pxlast
         lastprice priceclose officialclose dlyclose clspric schluss schlusskurs schlußkurs clôture
         coursdeclôture fermeture cierre preciodecierre fechamento fecho chiusura slot slotkoers
         slutkurs sluttkurs stängningskurs lukkekurs päätöskurssi zamknięcie kurszamknięcia kapanış
-        закрытие ценазакрытия 收盘 收盘价 收盤 收盤價 終値 종가""",
+        закрытие ценазакрытия 收盘 收盘价 收盤 收盤價 終値 종가 clsprc preult preultimo giadongcua
+        giáđóngcửa đóngcửa penutupan ราคาปิด κλείσιμο záróár závěr إغلاق الإغلاق שערנעילה""",
     "last": """last lasttrade lasttradedprice ltp trdprc zuletzt letzter dernier último ultimo
         laatste senaste siste ostatnio şimdi son terakhir 最新价 현재가""",
     "settle": "settle settlement settleprice settlementprice pxsettle 结算价",
@@ -38,7 +39,8 @@ _VOCABULARY = {
         prijs cena fiyat цена курс 价格 成交价 单位净值 価格 基準価額""",
     "mid": "mid midprice midpoint pxmid midclose",
     "bid": "bid bidprice bestbid bestbidprice bidpx pxbid bidclose closebid geld geldkurs",
-    "ask": "ask askprice bestask bestaskprice askpx pxask askclose closeask offer brief briefkurs",
+    "ask": """ask askprice bestask bestaskprice askpx pxask askclose closeask offer ofr bestofr
+        bestoffer offerprice brief briefkurs""",
     "return": """ret return returns dlyret mthret dailyreturn monthlyreturn totalreturn retx
         simplereturn logreturn logret rendite rendement retorno 收益率""",
     "value": """value values val obsvalue rate level indexlevel indexvalue yield wert valeur valor
@@ -55,31 +57,31 @@ _VOCABULARY = {
     "other": """vol size qty quantity amount count trades tradecount transactions vwap spread
         openint openinterest dividend dividends dividendamount stocksplits splits splitratio
         splitcoefficient capitalgains change chg pctchange changepercent var variation prevclose
-        previousclose preclose adjopen adjhigh adjlow marketcap shrout sharesoutstanding
-        bidsize asksize bidvolume
-        askvolume bidqty askqty lastsize quoteqty tradeid side type direction condition conditions
-        cond flag flags status currency per interval ignore isbuyermaker remarks notes comment
-        closetime expiry expiration expirydate maturity updated lastupdated weekday 涨跌幅""",
+        previousclose preclose adjopen adjhigh adjlow marketcap shrout sharesoutstanding bidsize
+        asksize bidvolume askvolume bidqty askqty lastsize quoteqty tradeid side type direction
+        condition conditions cond flag flags status currency per interval ignore isbuyermaker
+        remarks notes comment closetime expiry expiration expirydate maturity updated lastupdated
+        weekday 涨跌幅 изменение""",
     "date": """date dates tradedate tradingdate tradingday pricedate pricingdate observationdate
         datadate caldt dlycaldt mthcaldt traddt asofdate navdate valuedate timeperiod period dt
         dtyyyymmdd yyyymmdd yyyymm yearmonth datum fecha data dato tarih päivä tanggal дата 日期
         交易日期 日付 年月日 날짜 일자""",
     "time": """time timestamp datetime ts unix unixtime unixtimestamp epoch opentime starttime
-        timeopen tradetime transacttime tsevent timems timestampms gmttime localtime utctime
-        timeutc timestamputc datetimeutc dateutc zeit uhrzeit zeitstempel heure hora ora tijd czas
-        время 时间 時間 時刻 시간""",
+        timeopen tradetime transacttime transactiontime snappedat tsevent timems timestampms gmttime
+        localtime utctime timeutc timestamputc datetimeutc dateutc zeit uhrzeit zeitstempel heure
+        hora ora tijd czas время 时间 時間 時刻 시간""",
     "year": "year yr jahr année año ano anno 年",
     "month": "month monat mois mes mês mese 月",
     "day": "day tag jour día giorno 日",
     "step": "unnamed index indexlevel level step row",
-    "ticker": """ticker symbol permno tic sym ric tickersymbol tckrsymb tscode instrument security
-        securityid secid instrumentid symbols tickers isin cusip sedol gvkey wkn pair símbolo
-        symbole тикер 代码 股票代码 证券代码 銘柄コード コード 종목코드""",
+    "ticker": """permno lpermno ticker symbol tic sym symroot ric stkcd tickersymbol tckrsymb tscode
+        instrument security securityid secid instrumentid symbols tickers isin cusip sedol gvkey wkn
+        pair símbolo symbole тикер 代码 股票代码 证券代码 銘柄コード コード 종목코드""",
     "venue": """venue exchange market series source feed stream exch ex exchangeid exchangecode
         exchangename venueid mic marketcenter publisherid platform broker provider börse börsenplatz
         handelsplatz bourse bolsa borsa 交易所 取引所""",
-    "name": """code stock asset name seriesid id uniqueid company coin fund contract
-        titel aktie nom nombre 名称 銘柄""",
+    "name": """code stock asset name seriesid id uniqueid company coin fund contract titel aktie nom
+        nombre 名称 銘柄""",
 }
 
 _BRACKETED = re.compile(r"\(.*?\)|\[.*?\]")
@@ -129,31 +131,13 @@ def split_field(name: str) -> tuple[str, str] | None:
     return best
 
 
-_MONTHS = (
-    "january januar jänner janvier enero janeiro gennaio januari styczeń stycznia ocak январь "
-    "января",
-    "february februar février febrero fevereiro febbraio februari luty lutego şubat февраль "
-    "февраля",
-    "march märz maerz mrz mars marzo março maart mrt marzec marca mart март марта",
-    "april avril abril aprile kwiecień kwietnia nisan апрель апреля",
-    "may mai mayo maio maggio mei maj maja mayıs май мая",
-    "june juni juin junio junho giugno czerwiec czerwca haziran июнь июня",
-    "july juli juillet julio julho luglio lipiec lipca temmuz июль июля",
-    "august août agosto augustus augusti sierpień sierpnia ağustos август августа",
-    "september septembre septiembre setembro settembre wrzesień września eylül сентябрь сентября",
-    "october oktober octobre octubre outubro ottobre październik października ekim октябрь октября",
-    "november novembre noviembre novembro listopad listopada kasım ноябрь ноября",
-    "december dezember décembre diciembre dezembro dicembre desember grudzień grudnia aralık "
-    "декабрь декабря",
-)
-
-
-@cache
-def months() -> dict[str, int]:
-    """Month names, and every abbreviation of three letters or more that fits only one month."""
-    fits: dict[str, set[int]] = {}
-    for month, names in enumerate(_MONTHS, 1):
-        for name in map(letters, names.split()):
-            for end in range(3, len(name) + 1):
-                fits.setdefault(name[:end], set()).add(month)
-    return {word: min(found) for word, found in fits.items() if len(found) == 1}
+def spell_out(names: list[str]) -> list[str]:
+    """`names`, with the single letters of an API's bars or trades as the words they stand for."""
+    own = set(names)
+    if own >= set("ohlc"):
+        words = {"o": "open", "h": "high", "l": "low", "c": "close", "t": "time", "T": "name"}
+    elif "p" in own and own & set("tT") and own & set("qsv") and not own >= set("abc"):
+        words = {"p": "price", "T" if "T" in own else "t": "time", "S": "name"}
+    else:
+        return names
+    return [words.get(name, name) for name in names]

@@ -1,75 +1,73 @@
-"""Tables in spreadsheets."""
+"""Sheets of workbooks, as the text that they would be saved as."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import reduce
 
 import polars as pl
 
 from .._text import some
-from ..errors import InputError
-from . import _delimited
-from ._cells import NUMBER
-from ._header import outline, runs_across
-from ._table import NotPrices, Options, Table, quoted
+from ..errors import InputError, LimitError
+from ._table import quoted
 
-if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+_MOST_EMPTY_CELLS = 5_000_000
 
 
-def open_workbook(data: bytes, sheet: str | int | None) -> tuple[ExcelReader, list[str]]:
-    """The workbook and the names of the sheets to read."""
+def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]:
+    """The name and CSV of each sheet, or of the `wanted` one."""
     import fastexcel
 
     try:
+        if data.startswith(b"PK"):
+            # The reader of workbooks checks neither the archive's sums nor a sheet's extent.
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            for member in archive.namelist():
+                _check_extent(archive.read(member))
         book = fastexcel.read_excel(data)
-    except fastexcel.FastExcelError as error:
-        raise InputError(f"it is not a readable workbook: {str(error).splitlines()[0]}") from None
-    names = book.sheet_names
-    if sheet is None or sheet in names:
-        return book, names if sheet is None else [str(sheet)]
-    if str(sheet).isdecimal() and int(sheet) < len(names):
-        return book, [names[int(sheet)]]
-    raise InputError(f"there is no sheet {quoted(sheet)}; the sheets are {some(names, 10)}")
+        names = book.sheet_names
+        if wanted is not None and wanted not in names:
+            if not str(wanted).isdecimal() or int(wanted) >= len(names):
+                raise InputError(f"there is no sheet {quoted(wanted)} among {some(names, 10)}")
+            wanted = names[int(wanted)]
+        for name in names if wanted is None else [str(wanted)]:
+            try:
+                texts, floats = (
+                    book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+                    for dtype in ("string", "float")
+                )
+            except fastexcel.CalamineError:  # Such as a chart.
+                texts = floats = pl.DataFrame()
+            cells = pl.DataFrame(list(map(_exact, texts, floats)))
+            yield name, cells.write_csv(include_header=False).encode()
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
+        raise InputError(f"it is not a readable workbook: {str(e).splitlines()[0]}") from None
 
 
-def sheet_table(book: ExcelReader, name: str, options: Options) -> Table:
-    """Finds the table on one sheet."""
-    import fastexcel
+def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
+    """As text, a number cell is cut to nine decimals, and old workbooks' letters gain NULs."""
+    text = text.str.replace_all("\0", "", literal=True)
+    is_cut = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
+    return number.cast(pl.String).zip_with(is_cut, text)
 
-    try:
-        cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        # As text, a number cell is cut to a few decimals.
-        floats = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except fastexcel.FastExcelError as error:
-        raise NotPrices(f"the sheet cannot be read: {str(error).splitlines()[0]}") from None
-    if cells.is_empty():
-        raise NotPrices("the sheet is empty")
 
-    def rows(frame: pl.DataFrame) -> list[list[str]]:
-        return [[(cell or "").strip() for cell in row] for row in frame.iter_rows()]
-
-    head = rows(cells.head(150 + (options.skip_rows or 0)))
-    if _delimited.is_wrapped(head):
-        return _delimited.parse(_delimited.unwrapped(rows(cells)), options).table
-    if (across := runs_across(head)) is not None:
-        text = _delimited.transposed(rows(cells[across:]))
-        return _delimited.parse(text, options._replace(separator=",")).table
-    found = outline(head, options)
-
-    def column(index: int) -> pl.Series:
-        text, exact = (frame.to_series(index)[found.start :] for frame in (cells, floats))
-        # Whole numbers lose nothing as text, and may be codes with leading zeros.
-        if found.kinds[index] != NUMBER or not text.str.contains(".", literal=True).any():
-            return text
-        if exact.null_count() == text.null_count():
-            return exact
-        return exact.cast(pl.String).zip_with(exact.is_not_null(), text)
-
-    def fetch(indices: Sequence[int]) -> list[pl.Series]:
-        return [column(index) for index in indices]
-
-    return Table(
-        found.header, found.kinds, found.sample, fetch, title=found.title, first_row=found.start + 1
+def _check_extent(sheet: bytes) -> None:
+    """A sheet is read as a full rectangle, however few of its cells are filled."""
+    # The first pair of patterns is quick, but counts cells that only have a format.
+    for after in (b"", rb'"[^>/]*>'):
+        letters = set(re.findall(rb' r="([A-Z]{1,3})\d+' + after, sheet))
+        rows = re.findall(
+            rb' r="[A-Z]+(\d+)' + after, sheet if after else sheet[sheet.rfind(b"row r=") :]
+        )
+        width = max((reduce(lambda n, c: 26 * n + c - 64, word, 0) for word in letters), default=0)
+        height = max(map(int, rows), default=1 << 20)
+        if width * height <= max(_MOST_EMPTY_CELLS, len(sheet)) or (after and not rows):
+            return
+    raise LimitError(
+        f"a sheet spans {height:,} rows and {width:,} columns, nearly all empty; delete the stray "
+        "cells far from the table"
     )

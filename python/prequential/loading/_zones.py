@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
+import datetime as dt
+import re
+import zoneinfo
+from functools import cache
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._table import quoted
-
-Times = NDArray[np.int64]
+from ._table import Codes, Times, quoted
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
@@ -23,7 +23,7 @@ def weekday(days: Times) -> Times:
     return (days + 3) % 7
 
 
-def newest_first(times: Times, codes: NDArray[Any] | None) -> bool:
+def newest_first(times: Times, codes: Codes | None) -> bool:
     """Whether most steps from row to row go back in time."""
     steps = np.diff(times[:100_000])
     if codes is not None and 2 * (within := np.diff(codes[:100_000]) == 0).sum() > len(steps):
@@ -44,7 +44,34 @@ def check_zone(zone: str) -> None:
         ) from None
 
 
-def in_zone(local: Times, codes: NDArray[Any] | None, zone: str) -> Times:
+@cache
+def _abbreviations() -> dict[str, int]:
+    """The offset of each abbreviation that has only one in the tz database. CST has several."""
+    found: dict[str, set[float]] = {}
+    for zone in map(zoneinfo.ZoneInfo, zoneinfo.available_timezones()):
+        for day in (dt.datetime(2024, 1, 15), dt.datetime(2024, 7, 15)):
+            ahead = zone.utcoffset(day) or dt.timedelta()
+            found.setdefault(zone.tzname(day) or "", set()).add(ahead.total_seconds())
+    certain = {name: int(min(ahead)) * SECOND for name, ahead in found.items() if len(ahead) == 1}
+    # In price files, these mean neither Manila nor Havana.
+    hours = {"PST": -8, "CDT": -5, "SGT": 8, "MEZ": 1, "MESZ": 2}
+    return certain | {name: ahead * HOUR for name, ahead in hours.items()}
+
+
+def offset_of(zone: str) -> int:
+    """How far a zone such as "CET" or "GMT+03:00" is ahead of UTC."""
+    found = re.fullmatch(r"(?:Z$|UTC|GMT|([A-Z]*))\s?(?:([-+])(\d\d?):?(\d\d)?)?", zone.upper())
+    if not found or (found[1] and found[1] not in _abbreviations()):
+        raise InputError(
+            f"the time zone {quoted(zone)} is unknown or has several meanings; write an offset "
+            'such as -06:00, or remove it and pass zone="America/Chicago" or the like'
+        )
+    if not found[2]:
+        return _abbreviations()[found[1]] if found[1] else 0
+    return int(found[2] + "1") * (int(found[3]) * 60 + int(found[4] or 0)) * 60 * SECOND
+
+
+def in_zone(local: Times, codes: Codes | None, zone: str) -> Times:
     """Wall-clock times as instants. In the hour that repeats, row order tells which pass it is."""
     wall = as_series(local)
     early, late = (

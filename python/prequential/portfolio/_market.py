@@ -15,7 +15,7 @@ from .._arrays import numbers
 from .._core.portfolio import Market
 from .._core.scan import detect_kind
 from ..errors import InputError
-from ..loading import Panel, as_panel, is_frame
+from ..loading import Panel, as_panel, is_frame, jump_rows
 
 _KINDS = ("prices", "returns", "relatives")
 # With fewer rows, a run of prices near 1 can pass for relatives, and the reverse.
@@ -43,6 +43,32 @@ class Data(NamedTuple):
             series = f"{self.names[int(place[2])]!r} " if place[2] else ""
             message = f"{series}at {self.times[int(place[1])]}{str(error)[place.end() :]}"
             raise InputError(message) from None
+
+    def without_jumps(self, jumps: str) -> Data:
+        """Refuses prices that jump as at a split, unless `jumps` says what to do with them."""
+        if jumps not in ("error", "skip", "keep"):
+            raise InputError(f'jumps must be "error", "skip" or "keep", not {jumps!r}')
+        if self.kind != "prices" or jumps == "keep":
+            return self
+        values, skipped = self.values.astype(np.float64, order="F"), 0
+        for name, prices in zip(self.names, values.T, strict=True):
+            for row in jump_rows(prices):
+                ratio = prices[row] / prices[:row][np.isfinite(prices[:row])][-1]
+                # A crash may be as large as a split, but is seldom so near a round factor.
+                factor = max(ratio, 1 / ratio)
+                if factor < 2.8 and min(abs(factor / split - 1) for split in (1.5, 2, 2.5)) > 0.04:
+                    continue
+                if jumps == "error":
+                    when = f"row {row}" if self.times is None else self.times[int(row)]
+                    raise InputError(
+                        f"{name!r} at {when} jumps by a factor of {ratio:.3g}, as at a split or a "
+                        'change of unit; adjust the prices, or pass jumps="skip" to count it as no '
+                        'move, or jumps="keep" if it is real'
+                    )
+                prices[row:] /= ratio
+                skipped += 1
+        notes = (*self.notes, f"{skipped:,} jumps count as no move.")
+        return self._replace(values=values, notes=notes) if skipped else self
 
 
 def read(data: Any, kind: str) -> Data:

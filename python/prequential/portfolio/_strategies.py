@@ -9,10 +9,11 @@ from typing import Any, Literal
 from .._arrays import thread_count, whole
 from ..errors import InputError
 from ..predict import Predictor, checked_predictor
-from ._market import read
+from ._market import Data, read
 from ._result import Portfolio
 
 Kind = Literal["auto", "prices", "returns", "relatives"]
+Jumps = Literal["error", "skip", "keep"]
 
 _PRIORS = {"uniform": "uniform", "dirichlet": "Dirichlet(1/2)"}
 
@@ -23,6 +24,7 @@ def universal_portfolio(
     *,
     cost: float = 0.0,
     kind: Kind = "auto",
+    jumps: Jumps = "error",
     samples: int = 10_000,
     seed: int = 0,
     threads: int | None = None,
@@ -35,6 +37,8 @@ def universal_portfolio(
         prior: "uniform", or "dirichlet" for Dirichlet(1/2).
         cost: The share of its value that each purchase and sale costs: 0.001 for 0.1%.
         kind: What the values are. Returns are simple returns, with 0.01 for 1%.
+        jumps: For a price that jumps as at a split or a change of unit: "error", "skip" to count
+            it as no move, or "keep" to trade on it.
         samples: How many portfolios to draw from the prior. Two assets need none.
         seed: Chooses the sample.
         threads: By default, every core. The result does not depend on it.
@@ -47,7 +51,7 @@ def universal_portfolio(
         raise InputError(f'prior must be "uniform" or "dirichlet", not {prior!r}')
     settings = (prior == "dirichlet", *_settings(cost, samples, seed))
     title = f"Universal portfolio, {_PRIORS[prior]} prior"
-    return _run(title, relatives, kind, None, settings, threads)
+    return _run(title, read(relatives, kind).without_jumps(jumps), None, settings, threads)
 
 
 def fund_of_funds(
@@ -56,6 +60,7 @@ def fund_of_funds(
     *,
     cost: float = 0.0,
     kind: Kind = "auto",
+    jumps: Jumps = "error",
     samples: int = 1_000,
     seed: int = 0,
     threads: int | None = None,
@@ -69,7 +74,8 @@ def fund_of_funds(
     """
     checked_predictor(model)
     settings = (False, *_settings(cost, samples, seed))
-    return _run(f"Fund of funds, {model!r}", relatives, kind, model, settings, threads)
+    data = read(relatives, kind).without_jumps(jumps)
+    return _run(f"Fund of funds, {model!r}", data, model, settings, threads)
 
 
 def _settings(cost: object, samples: object, seed: object) -> tuple[float, int, int]:
@@ -80,13 +86,11 @@ def _settings(cost: object, samples: object, seed: object) -> tuple[float, int, 
 
 def _run(
     title: str,
-    relatives: Any,
-    kind: str,
+    data: Data,
     model: Predictor | None,
     settings: tuple[bool, float, int, int],
     threads: int | None,
 ) -> Portfolio:
-    data = read(relatives, kind)
     symbols = data.names if model is None else list(model.alphabet)
     if data.times is not None and symbols != data.names and set(symbols) == set(data.names):
         raise InputError(

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import csv
-import gzip
-import io
 import re
 import unicodedata
-import zlib
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from ..errors import InputError, LimitError
+from ..loading._decoding import as_utf8
+from ..loading._delimited import find_separator, first_lines, parse, split
+from ..loading._files import blaming
+from ..loading._paths import Source, contents
+from ..loading._table import Options
 
 Unit = Literal["auto", "characters", "words"]
 
@@ -26,9 +27,11 @@ _TYPO_RARITY = 20
 _WORD = re.compile(r"[^\s,;]+")
 
 
-def read_symbols(path: Path, unit: Unit, column: str | None) -> tuple[list[Any], str]:
+def read_symbols(
+    path: Path, unit: Unit, column: str | None, encoding: str | None = None
+) -> tuple[list[Any], str]:
     """The sequences in a file, and a phrase that says how it was read."""
-    text = _text(path).strip("\r\n")
+    text = _text(path, encoding).strip("\r\n")
     if not text.strip():
         raise InputError(f"{path} is empty")
     if unit == "auto" and text.lstrip().startswith(">"):
@@ -39,7 +42,7 @@ def read_symbols(path: Path, unit: Unit, column: str | None) -> tuple[list[Any],
         "[,;\t]", lines[0]
     )
     if column is not None or (unit == "auto" and is_table and len(lines) > 1):
-        return _column(path, text, column)
+        return _column(path, text.encode(), column)
     if unit == "auto":
         sample = _WORD.findall(text[: 1 << 16])
         are_words = len(sample) > 1 and sum(map(len, sample)) <= _LONGEST_WORDS * len(sample)
@@ -57,50 +60,45 @@ def read_symbols(path: Path, unit: Unit, column: str | None) -> tuple[list[Any],
     return [_labels(words)], "one symbol a word"
 
 
-def _text(path: Path) -> str:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read(MAX_CHARACTERS + 1)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
-        raise InputError(f"{path} is not a whole gzip file") from None
-    if len(text) > MAX_CHARACTERS:
-        raise LimitError(
-            f"{path} has over {MAX_CHARACTERS:,} characters; use context_tree in Python"
-        )
-    if "\0" in text:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-    return unicodedata.normalize("NFC", text)
+def _text(path: Path, encoding: str | None) -> str:
+    with blaming(str(path)):
+        members = [data for _, data in contents(Source(str(path), found=False))]
+        if len(members) != 1:
+            raise InputError(f"it holds {len(members)} files; unpack it, and name one")
+        if len(members[0]) > MAX_CHARACTERS:
+            raise LimitError(f"it has over {MAX_CHARACTERS:,} bytes; use context_tree in Python")
+        text = as_utf8(members[0], encoding)[:].decode()
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
 
-def _column(path: Path, text: str, column: str | None) -> tuple[list[Any], str]:
-    delimiter = max(",;\t", key=text[: 1 << 16].count)
-    try:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        rows = [[cell.strip() for cell in row] for row in reader if row]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a table: {error}") from None
-    if column is None and all(len(row) == 1 for row in rows):
-        return _lines([row[0] for row in rows])
-    wanted = None if column is None else column.casefold()
-    for line, row in enumerate(rows[:_TITLE_LINES]):
-        names = [name.casefold() for name in row]
-        if wanted is not None and names.count(wanted) == 1:
-            body, place = (
-                [row for row in rows[line + 1 :] if any(row) or len(names) == 1],
-                names.index(wanted),
-            )
-            if any(any(row[len(names) :]) for row in body):
-                raise InputError(f"{path} has rows with more cells than there are column names")
-            cells = [row[place] if place < len(row) else "" for row in body]
-            return [_labels(cells)], f"the column {column!r}"
+def _column(path: Path, text: bytes, column: str | None) -> tuple[list[Any], str]:
+    lines = first_lines(text)
+    separator = find_separator(lines).replace(" ", ",")
+    with blaming(str(path)):
+        rows = split(lines, separator)[0]
+        if column is None and all(len(row) <= 1 for row in rows):
+            return _lines(_cells(text, Options(separator=separator, header_rows=0), 0))
+        for line, row in enumerate(rows[:_TITLE_LINES]):
+            names = [name.casefold() for name in row]
+            if column is not None and names.count(column.casefold()) == 1:
+                options = Options(separator=separator, skip_rows=line, header_rows=1)
+                cells = _cells(text, options, names.index(column.casefold()))
+                return [_labels(cells)], f"the column {column!r}"
     names = max(rows[:_TITLE_LINES], key=lambda row: sum(map(bool, row)))
     raise InputError(
         f"{path} is a table; pick one of the columns {', '.join(names[:20])} with --column, "
         "or read every cell in turn with --unit words"
     )
+
+
+def _cells(text: bytes, options: Options, place: int) -> list[str]:
+    """One column of a table, less its blank rows."""
+    table = parse(text, options)
+    width = len(table.kinds)
+    rows = [row for row in table.rows(range(len(text))) if any(row) or (row and width == 1)]
+    if any(any(row[width:]) for row in rows):
+        raise InputError("it has rows with more cells than there are column names")
+    return [row[place] if place < len(row) else "" for row in rows]
 
 
 def _lines(cells: list[str]) -> tuple[list[Any], str]:

@@ -1,0 +1,114 @@
+"""Checks that rows of text have the cells that their header names."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import polars as pl
+
+from ._cells import EMPTY, NUMBER, WORD, kind_of
+from ._table import Table, quoted
+from ._words import role
+
+
+def row_faults(
+    table: Table, piece: bytes, beyond: pl.Series, used: list[int], is_open: bool
+) -> dict[int, str]:
+    """What is wrong with rows of `piece`, whose first cells past the table's edge are `beyond`.
+
+    With `is_open`, the last row had no line end in the file.
+    """
+    separator, width = (table.separator or ",").encode(), len(table.kinds)
+    is_even = piece.count(separator) == len(beyond) * (width - 1)
+    if is_even and beyond.null_count() == len(beyond) and not is_open:
+        return {}
+    if b'"' in piece:
+        blanks = bytes.maketrans(separator + b"\n", b"  " if separator != b"," else b". ")
+        piece = re.sub(rb'"([^"]*)"', lambda cell: cell[1].translate(blanks), piece)
+    lines = piece.split(b"\n")[: len(beyond)]
+    lengths = [line.count(separator) + 1 for line in lines]
+
+    def cells(row: int) -> list[str]:
+        return [cell.decode().strip() for cell in lines[row].split(separator)]
+
+    faults = {}
+    for row in (beyond.str.strip_chars() != "").arg_true():
+        *own, spilt = cells(row)[: width + 1]
+        shifted = any(table.kinds[i] == WORD and kind_of(own[i]) == NUMBER for i in used)
+        if shifted or kind_of(spilt) == NUMBER:
+            faults[row] = (
+                f"has more cells than the {width} columns of the table; put quotes around "
+                f"numbers that hold {quoted(table.separator)}, or pass header_rows="
+            )
+    needed = next((index + 1 for index in reversed(range(width)) if _is_needed(table, index)), 0)
+    priced = needed - any(role(names[needed - 1]) == "volume" for names in table.header)
+    full = next((row for row, length in enumerate(lengths) if length >= needed), None)
+    for row, length in enumerate(lengths):
+        if length >= needed:
+            full = row
+        elif length > 1 and not (row and row - 1 not in faults and lengths[row - 1] == length):
+            if length >= priced and _ends_with_a_price(cells(row)):
+                continue
+            if full is None or not _only_ends_early(cells(row), cells(full)):
+                faults[row] = (
+                    f"has {length} cells under a header of {width}, so some may be in the wrong "
+                    "column; mend it, or pass skip_rows= and header_rows=0"
+                )
+            elif row and lengths[row - 1] > length:
+                full = row  # A series that has ended leaves every later row as short.
+    last = len(lines) - 1
+    if is_open and last > 0:
+        before = [
+            cells(row)[-1] for row in range(max(last - 300, 0), last) if lengths[row] == width
+        ]
+        is_used = lengths[last] == width and width - 1 in used
+        is_short = lengths[last] < min([needed, *filter((1).__lt__, lengths[-5:-1])])
+        if is_short or (is_used and _is_cut(cells(last)[-1], before)):
+            faults[last] = "seems cut short; download it again, or end the row if it is whole"
+    return faults
+
+
+def _is_needed(table: Table, index: int) -> bool:
+    """Whether a row that stops before this column could have lost a cell further left."""
+    names = [row[index] for row in table.header if row[index]]
+    is_remark = table.kinds[index] == WORD or "other" in map(role, names)
+    return not is_remark and (bool(names) or table.kinds[index] != EMPTY)
+
+
+def _size(cell: str) -> float:
+    """A rough logarithm, whatever the decimal mark."""
+    found = re.fullmatch(r"\D*?([\d.,]*?\d)(?:[.,](\d*))?\D*", cell)
+    size = float(f"{re.sub('[.,]', '', found[1])}.{found[2] or 0}") if found else 0
+    return math.log(size) if size else math.nan
+
+
+def _ends_with_a_price(short: list[str]) -> bool:
+    """Whether a row that is one cell short has lost its volume, and not a price."""
+    sizes = [_size(cell) for cell in short[1:] if kind_of(cell) == NUMBER]
+    return len(sizes) < 2 or abs(sizes[-1] - sizes[-2]) < 0.5
+
+
+def _only_ends_early(short: list[str], full: list[str]) -> bool:
+    """Whether a short row's last number follows on from its own column, and from no later one."""
+    numbers = [place for place, cell in enumerate(short) if kind_of(cell) == NUMBER]
+    if not numbers or numbers[-1] >= len(full):
+        return not numbers
+    own, *later = (abs(_size(cell) - _size(short[numbers[-1]])) for cell in full[numbers[-1] :])
+    return own < 0.3 and not any(other < own for other in later)
+
+
+def _is_cut(last: str, before: list[str]) -> bool:
+    """Whether the last cell of a file looks like the start of such cells as came `before`."""
+    before = [cell for cell in before if kind_of(cell) != EMPTY]
+    if (kind_of(last) == EMPTY and last != "-") or len(before) < 5 or last in before:
+        return False
+    if kind_of(before[-1]) != NUMBER:
+        return any(cell.startswith(last) for cell in before) or len(last) < min(map(len, before))
+
+    def decimals(cell: str) -> int:
+        return len((re.findall(r"[.,]\d*", cell) or [""])[-1])
+
+    is_small = not decimals(last) and _size(last) < min(map(_size, before[-20:])) - 1.5
+    # Where other whole prices have no decimals, none is no sign of a cut.
+    return is_small or last[-1] in ".,-" or decimals(last) < min(map(decimals, before))

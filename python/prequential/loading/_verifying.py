@@ -1,0 +1,103 @@
+"""Checks that a reading makes sense, and refuses with the keyword that settles it if not."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._text import some
+from ..errors import InputError
+from ._choices import Choice, Chose
+from ._layout import Pick, Plan
+from ._shapes import alternates, find_fields, is_clock
+from ._table import Block, Codes, NotPrices, Options, Table, Times, Values, quoted
+
+_ROWS = 500
+
+
+def confirm_picks(
+    table: Table,
+    plan: Plan,
+    options: Options,
+    values: Values,
+    times: Times,
+    codes: Codes | None,
+    block: Block,
+) -> Plan:
+    """`plan` if its columns are series, or one for their price if they are one's fields."""
+    if options.column is not None or options.layout == "wide":
+        return plan
+    if not plan.is_open and not values[0, -1] > 1e9:
+        return plan
+    own = (
+        np.isfinite(values[0]) if codes is None else codes == np.bincount(codes[:100_000]).argmax()
+    )
+    rows = np.flatnonzero(own)[:_ROWS]
+    sample = values[:, rows[np.argsort(times[rows], kind="stable")]]
+
+    def labels(places: tuple[int, ...] | range) -> str:
+        return some([table.label(plan.values[place]) for place in places], 12)
+
+    remedy = 'pass column= to name the price, or layout="wide" if each column is a series'
+    found = None
+    if plan.is_open and len(values) > 1 and options.kind in (None, "prices"):
+        found = find_fields(sample, block.axis, has_header=bool(table.header))
+    if found and plan.named and set(plan.named.columns) <= set(plan.values):
+        return plan._replace(picks=[plan.named], is_open=False)
+    if found and found.price and not _differs_later(values, sample, found.price[0]):
+        block.choices.append(Choice(Chose.BY_SHAPE))
+        is_bar = len(found.columns) > 2
+        pick = Pick(
+            None, tuple(plan.values[place] for place in found.price), "close" if is_bar else "price"
+        )
+        return plan._replace(picks=[pick], is_open=False)
+    if found:
+        raise InputError(
+            f"columns {labels(found.columns or range(len(values)))} look like {found.because}, "
+            f"and not like separate series; {remedy}"
+        )
+    if plan.is_open and plan.keys and len(values) > 1:
+        raise (InputError if plan.time.dates else NotPrices)(
+            f"no numeric column is plainly the price of each {table.label(plan.keys[0])}; pass "
+            f"column= with one of {labels(range(len(values)))}"
+        )
+    for place in np.flatnonzero((sample[:, :20] > 1e9).any(axis=1)).tolist():
+        if is_clock(sample[place]):
+            raise InputError(
+                f"column {labels((place,))} holds times or running numbers, not prices; {remedy}"
+            )
+    return plan._replace(is_open=False) if plan.keys and plan.is_open else plan
+
+
+def _differs_later(values: Values, sample: Values, close: int) -> bool:
+    """Whether a column equals the close only at first, as an adjusted close may."""
+    twins = np.flatnonzero((sample == sample[close]).mean(axis=1) > 0.9)
+    return any(not np.array_equal(values[twin], values[close], equal_nan=True) for twin in twins)
+
+
+def check_series(block: Block, plan: Plan, options: Options) -> None:
+    """Reads prices of 0 as missing, and refuses a series that is several instruments in turn."""
+    if (plan.is_open and len(plan.picks) > 1) or block.kind not in (None, "prices"):
+        return
+    for each in block.series:
+        values = each.values
+        if block.kind and np.fmin.reduce(values) == 0:
+            positive = values[values > 0]
+            # A yield comes near 0 before it gets there.
+            if not len(positive) or positive.min() > 0.05 * np.median(positive):
+                each.values = np.where(values == 0, np.nan, values)
+                block.choices += [Choice(Chose.ZEROS)] * (Choice(Chose.ZEROS) not in block.choices)
+        least = 0.3 if block.axis == "date" else 0.03
+        is_dated = block.axis in ("utc", "naive") or (block.axis == "date" and not plan.keys)
+        # A thin venue's quotes may flicker between far levels.
+        is_named = options.ticker is not None or (plan.keys and len(plan.values) == 2)
+        if is_named or not is_dated or options.kind not in (None, "prices"):
+            continue
+        # Rows of one instrument after another mingle only once they are in order of time.
+        step = len(values) // (4 * _ROWS) + 1
+        first = values[::step][np.argsort(each.times[::step], kind="stable")]
+        if (row := alternates(first, least)) is not None and not (first < 0).any():
+            raise InputError(
+                f"{quoted(each.name)} keeps jumping between levels such as {first[row - 1]:g} and "
+                f"{first[row]:g}, as several instruments would; pass ticker= to name the column "
+                'that tells them apart, or ticker="none" if it is one series'
+            )
