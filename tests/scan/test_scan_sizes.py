@@ -27,7 +27,7 @@ def test_a_lead_is_measured_with_the_targets_own_momentum_held_fixed():
         target[day] += 0.4 * target[day - 1] + 0.1 * source[day - 1]
     link = row(preq.scan(np.c_[source, target]).links, "0", "1")
     assert link["bp"] == pytest.approx(0.1 * source.std() * 1e4, rel=0.1)
-    # Between its fifths a normal source moves 2.8 deviations, and the chance of a rise 0.4 for each.
+    # Between its fifths a normal source moves 2.8 deviations, each worth 0.4 in the chance.
     assert link["effect"] == pytest.approx(0.1 * 2.8 * 0.4, abs=0.025)
 
 

@@ -47,10 +47,11 @@ impl Moves {
 
     /// The moves over the steps that end on `rows`, or with `is_signal` the levels there.
     pub fn over(&self, rows: &[u32], is_signal: bool) -> Self {
-        let exact =
-            if self.exact.is_empty() { Vec::new() } else { over(&self.exact, rows, is_signal) };
-        let values = over(&self.values, rows, is_signal).into_iter().map(|x| x as f32).collect();
-        Self { values, unit: self.unit, exact }
+        if !self.exact.is_empty() {
+            return Self::new(&over(&self.exact, rows, is_signal), true);
+        }
+        let moves = Self::new(&over(&self.values, rows, is_signal), false);
+        Self { unit: moves.unit * self.unit, ..moves }
     }
 
     /// A hash of the signs, which puts series in an order that their columns do not decide.

@@ -46,6 +46,8 @@ pub struct Coded {
     pub memory: f32,
     /// Whether its news is nothing but bounce.
     pub has_no_news: bool,
+    /// The correlation of its news, once cut off at [`FEATURE_RANGE`], with what it was before.
+    pub fidelity: f32,
     /// The deviation of what nothing explains, in the unit of its moves.
     pub noise: f32,
 }
@@ -53,7 +55,7 @@ pub struct Coded {
 impl Coded {
     pub fn new(steps: usize, given: usize) -> Self {
         let rows = Feature::COUNT + Outcome::ALL.len() * (1 + given);
-        Self { rows: Matrix::new(rows, width(steps)), squares: vec![0.0; rows], ..Self::default() }
+        Self { rows: Matrix::new(rows, width(steps)), squares: vec![0.0; rows], fidelity: 1.0, ..Self::default() }
     }
 
     /// The memory that one takes for each step.

@@ -260,18 +260,18 @@ impl Coder<'_, '_> {
         let work = self.work;
         let controls = [&[&own.moved[..]], today].concat();
         let is_long = coded.squares(Feature::Moved) as usize >= STEPS_PER_CONTROL * controls.len();
-        let news = if today.is_empty() || !is_long {
-            work.map([&own.z], |[z]| clip(z, FEATURE_RANGE))
-        } else {
+        let has_factors = is_long && !today.is_empty();
+        let news = has_factors.then(|| {
             let left = Fit::new(work, &controls, &own.moved).residual(&own.z, controls.len());
             let precisions = residual_precisions(work, &left, &own.moved);
-            let news =
-                work.map([&left, &precisions], |[x, precision]| clip(x * precision, FEATURE_RANGE));
-            let [undone, squares] =
-                work.sums([&news, news.lagged(1)], |[x, last]| [x * last, x * x]);
-            coded.has_no_news = undone < ONLY_BOUNCE * squares;
-            news
-        };
+            work.map([&left, &precisions], |[x, precision]| x * precision)
+        });
+        let uncut = news.as_ref().unwrap_or(&own.z);
+        let news = work.map([uncut], |[x]| clip(x, FEATURE_RANGE));
+        let [undone, squares, both, uncut] =
+            work.sums([&news, news.lagged(1), uncut], |[x, last, uncut]| [x * last, x * x, x * uncut, uncut * uncut]);
+        coded.has_no_news = has_factors && undone < ONLY_BOUNCE * squares;
+        coded.fidelity = (both / (squares * uncut).max(1e-30).sqrt()) as f32;
         write_features(work, self.rounder, &news, &own.moved, coded);
     }
 

@@ -14,8 +14,9 @@ use crate::scan::encode::statistic::{Feature, Outcome};
 const FAINTEST: f32 = 0.025;
 /// Only a link with a larger z has echoes worth removing.
 const STRONG: f64 = 4.5;
-/// A strong link's z understates it, as its target's noise is measured with the link in it.
-const UNDERSTATED: f64 = 1.5;
+/// An echo may be so many times what the correlation suggests: a strong link's z understates it,
+/// and a trace waxes and wanes with the volatilities.
+const UNDERSTATED: f64 = 2.5;
 
 /// How much of `z`, the `index`-th trial against `outcome`, stronger links nearby would explain.
 pub fn echo(pair: &Pair, index: usize, trial: &Trial, outcome: Outcome, z: f64) -> f64 {

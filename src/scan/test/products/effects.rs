@@ -7,7 +7,7 @@ use crate::linear::products::LARGEST;
 use crate::scan::encode::coded::Row;
 use crate::scan::encode::own_past::OwnPast;
 use crate::scan::encode::standardise::Standardised;
-use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::scan::encode::statistic::{Feature, Outcome, Shape};
 use crate::scan::test::link::Link;
 use crate::scan::test::verdicts::Verdict;
 use crate::{Result, Runner};
@@ -160,7 +160,10 @@ impl Target<'_> {
         let slope = (sum / squares.max(1.0)) as f32;
         let [variance] =
             self.work.sums([&x, &self.moves], |[x, y]| [(x * (y - slope * x)).powi(2)]);
-        let deviation = f64::from(self.context.coded(source).variance(feature)).sqrt();
+        let coded = self.context.coded(source);
+        // Cutting off the largest moves would otherwise make every lead seem a little smaller.
+        let fidelity = if feature.shape() == Shape::Trend { coded.fidelity } else { 1.0 };
+        let deviation = f64::from(coded.variance(feature).sqrt() / fidelity);
         let unit = deviation * self.context.basis_points(self.series);
         (f64::from(slope) * unit, variance.sqrt() / squares.max(1.0) * unit)
     }
