@@ -55,14 +55,25 @@ impl Backend {
     /// closure, and what it calls, `#[inline(always)]`.
     #[inline]
     pub fn run<T>(self, kernel: impl FnOnce() -> T) -> T {
+        self.run_on(
+            &mut (),
+            #[inline(always)]
+            |()| kernel(),
+        )
+    }
+
+    /// The same for a kernel that writes to `out`. As an argument, `out` is known to overlap
+    /// nothing that the kernel reads, without which many loops are not vectorised.
+    #[inline]
+    pub(crate) fn run_on<O: ?Sized, T>(self, out: &mut O, kernel: impl FnOnce(&mut O) -> T) -> T {
         match self.0 {
-            Level::Portable => kernel(),
+            Level::Portable => kernel(out),
             // SAFETY: only `available` makes this value, after detecting the features.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => unsafe { with_avx2(kernel) },
+            Level::Avx2 => unsafe { with_avx2(out, kernel) },
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => unsafe { with_avx512(kernel) },
+            Level::Avx512 => unsafe { with_avx512(out, kernel) },
         }
     }
 }
@@ -89,14 +100,14 @@ pub(crate) fn prefetch<T>(address: *const T) {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt")]
-fn with_avx2<T>(kernel: impl FnOnce() -> T) -> T {
-    kernel()
+fn with_avx2<O: ?Sized, T>(out: &mut O, kernel: impl FnOnce(&mut O) -> T) -> T {
+    kernel(out)
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(
     enable = "avx2,fma,bmi1,bmi2,popcnt,lzcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni"
 )]
-fn with_avx512<T>(kernel: impl FnOnce() -> T) -> T {
-    kernel()
+fn with_avx512<O: ?Sized, T>(out: &mut O, kernel: impl FnOnce(&mut O) -> T) -> T {
+    kernel(out)
 }

@@ -16,58 +16,86 @@ pub struct Workspace {
     pub backend: Backend,
     width: usize,
     spare: RefCell<Vec<Matrix<f32>>>,
+    spare_bytes: RefCell<Vec<Matrix<i8>>>,
 }
 
 /// A series in a [`Workspace`].
-pub struct Column<'w> {
-    values: Matrix<f32>,
-    home: &'w Workspace,
+pub struct Column<'w, T: Copy + Default = f32> {
+    values: Matrix<T>,
+    home: &'w RefCell<Vec<Matrix<T>>>,
 }
 
-impl Column<'_> {
+impl<'w, T: Copy + Default> Column<'w, T> {
+    fn take(home: &'w RefCell<Vec<Matrix<T>>>, width: usize) -> Self {
+        Self { values: home.borrow_mut().pop().unwrap_or_else(|| Matrix::new(1, width)), home }
+    }
+
     /// The series as it stood `lag` steps before each step.
-    pub fn lagged(&self, lag: usize) -> &[f32] {
+    pub fn lagged(&self, lag: usize) -> &[T] {
         self.values.lagged(0, lag)
     }
 }
 
-impl Deref for Column<'_> {
-    type Target = [f32];
+impl<T: Copy + Default> Deref for Column<'_, T> {
+    type Target = [T];
 
-    fn deref(&self) -> &[f32] {
+    fn deref(&self) -> &[T] {
         self.lagged(0)
     }
 }
 
-impl DerefMut for Column<'_> {
-    fn deref_mut(&mut self) -> &mut [f32] {
+impl<T: Copy + Default> DerefMut for Column<'_, T> {
+    fn deref_mut(&mut self) -> &mut [T] {
         self.values.row_mut(0)
     }
 }
 
-impl Drop for Column<'_> {
+impl<T: Copy + Default> Drop for Column<'_, T> {
     fn drop(&mut self) {
-        self.home.spare.borrow_mut().push(std::mem::take(&mut self.values));
+        self.home.borrow_mut().push(std::mem::take(&mut self.values));
     }
 }
 
 impl Workspace {
     pub fn new(backend: Backend) -> Self {
-        Self { backend, width: 0, spare: RefCell::default() }
+        Self { backend, width: 0, spare: RefCell::default(), spare_bytes: RefCell::default() }
     }
 
     /// Readies it for series of a [`width`](super::matrix::width).
     pub fn of_width(&mut self, width: usize) -> &Self {
         if std::mem::replace(&mut self.width, width) != width {
             self.spare.get_mut().clear();
+            self.spare_bytes.get_mut().clear();
         }
         self
     }
 
     /// A column that holds whatever was last left in it.
     pub fn column(&self) -> Column<'_> {
-        let values = self.spare.borrow_mut().pop().unwrap_or_else(|| Matrix::new(1, self.width));
-        Column { values, home: self }
+        Column::take(&self.spare, self.width)
+    }
+
+    /// The same, of bytes.
+    pub fn bytes(&self) -> Column<'_, i8> {
+        Column::take(&self.spare_bytes, self.width)
+    }
+
+    /// `f` of `row` where `mask` is not zero, and zero elsewhere.
+    #[inline(always)]
+    pub fn masked(&self, row: &[i8], mask: &[i8], f: impl Fn(i8) -> i8) -> Column<'_, i8> {
+        self.map_bytes([row, mask], |[x, mask]| if mask == 0 { 0 } else { f(x) })
+    }
+
+    /// `f` of some rows of bytes at each step.
+    #[inline(always)]
+    pub fn map_bytes<const N: usize>(
+        &self,
+        rows: [&[i8]; N],
+        f: impl Fn([i8; N]) -> i8,
+    ) -> Column<'_, i8> {
+        let mut column = self.bytes();
+        map_into(self.backend, &mut column, rows, f);
+        column
     }
 
     /// `f` of the inputs at each step, and zero past the end of the first.
@@ -109,9 +137,10 @@ impl Workspace {
         let mut means = self.column();
         let out = means.as_chunks_mut::<LANES>().0;
         let [w, x, y, z] = from_fn(|i| &fours.lagged(4 * i).as_chunks::<LANES>().0[..out.len()]);
-        self.backend.run(
+        self.backend.run_on(
+            out,
             #[inline(always)]
-            || {
+            |out| {
                 let mut last = [0.0; LANES];
                 for i in 0..out.len() {
                     for lane in 0..LANES {
@@ -135,9 +164,10 @@ pub fn map_into<T: Copy, U, const N: usize>(
     inputs: [&[T]; N],
     f: impl Fn([T; N]) -> U,
 ) {
-    backend.run(
+    backend.run_on(
+        out,
         #[inline(always)]
-        move || {
+        move |out| {
             let len = out.len();
             let inputs = cut(inputs, 0, len);
             for step in 0..len {
@@ -154,40 +184,46 @@ pub fn sums<T: Copy, const N: usize, const M: usize>(
     inputs: [&[T]; N],
     f: impl Fn([T; N]) -> [f32; M],
 ) -> [f64; M] {
-    // Terms are made a batch at a time and then added, since both loops then vectorise.
-    const BATCH: usize = 256;
+    // Several vectors of sums, so that no addition waits for the last.
+    const WIDE: usize = 4 * LANES;
     backend.run(
         #[inline(always)]
         move || {
             let (len, mut totals) = (inputs[0].len(), [0.0; M]);
-            let (mut terms, mut lanes) = ([[0.0; BATCH]; M], [[0.0f32; LANES]; M]);
-            for start in (0..len).step_by(BATCH) {
-                let count = BATCH.min(len - start);
-                let inputs = cut(inputs, start, count);
-                for step in 0..count {
-                    let found = f(at(&inputs, step));
-                    for sum in 0..M {
-                        terms[sum][step] = found[sum];
-                    }
+            for first in (0..len).step_by(STRETCH) {
+                let (end, mut lanes) = (len.min(first + STRETCH), [[0.0f32; WIDE]; M]);
+                let whole = end - (end - first) % WIDE;
+                for start in (first..whole).step_by(WIDE) {
+                    add_terms(&mut lanes, cut(inputs, start, WIDE), WIDE, &f);
                 }
-                let padded = count.next_multiple_of(LANES);
+                add_terms(&mut lanes, cut(inputs, whole, end - whole), end - whole, &f);
                 for sum in 0..M {
-                    if padded > count {
-                        terms[sum][count..padded].fill(0.0);
+                    let mut folded = [0.0; LANES];
+                    for lane in 0..LANES {
+                        let [a, b, c, d] = [0, 1, 2, 3].map(|part| lanes[sum][part * LANES + lane]);
+                        folded[lane] = (a + b) + (c + d);
                     }
-                    for chunk in terms[sum][..padded].as_chunks::<LANES>().0 {
-                        for lane in 0..LANES {
-                            lanes[sum][lane] += chunk[lane];
-                        }
-                    }
-                    if (start + count).is_multiple_of(STRETCH) || start + count == len {
-                        totals[sum] += total(std::mem::take(&mut lanes[sum]));
-                    }
+                    totals[sum] += total(folded);
                 }
             }
             totals
         },
     )
+}
+
+#[inline(always)]
+fn add_terms<T: Copy, const N: usize, const M: usize, const WIDE: usize>(
+    lanes: &mut [[f32; WIDE]; M],
+    inputs: [&[T]; N],
+    count: usize,
+    f: &impl Fn([T; N]) -> [f32; M],
+) {
+    for lane in 0..count.min(WIDE) {
+        let terms = f(at(&inputs, lane));
+        for sum in 0..M {
+            lanes[sum][lane] += terms[sum];
+        }
+    }
 }
 
 #[inline(always)]

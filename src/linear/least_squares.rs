@@ -2,11 +2,10 @@
 
 use std::array::from_fn;
 
+use super::cholesky::Cholesky;
 use super::columns::{Column, LANES, Workspace, total};
 use crate::simd::Backend;
 
-/// A control with less than this share of its square left by earlier ones is dropped.
-const COLLINEAR: f64 = 1e-5;
 /// The steps that are read together, so that they stay in the cache.
 const TILE: usize = 1024;
 
@@ -18,65 +17,38 @@ pub struct Fit<'a> {
     controls: &'a [&'a [f32]],
     /// 1 at the steps that count, and 0 elsewhere.
     mask: &'a [f32],
-    /// The Cholesky factor by rows, with the reciprocal on its diagonal: 0 for a dropped control.
-    factor: Vec<f64>,
+    cholesky: Cholesky,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(work: &'a Workspace, controls: &'a [&'a [f32]], mask: &'a [f32]) -> Self {
-        let count = controls.len();
-        let mut factor = dots::<4, true>(work.backend, controls, controls, mask);
-        for i in 0..count {
-            let square = factor[i * count + i];
-            for j in 0..=i {
-                let (row, above) = (&factor[i * count..][..j], &factor[j * count..][..j]);
-                let rest = factor[i * count + j] - dot(row, above);
-                factor[i * count + j] = match () {
-                    () if j < i => rest * factor[j * count + j],
-                    () if rest > COLLINEAR * square => 1.0 / rest.sqrt(),
-                    () => 0.0,
-                };
-            }
-        }
-        Self { work, controls, mask, factor }
+        let cholesky =
+            Cholesky::new(dots::<4, true>(work.backend, controls, controls, mask), controls.len());
+        Self { work, controls, mask, cholesky }
     }
 
     /// What the `first` controls leave of `values`, which are zero outside the mask.
     pub fn residual(&self, values: &[f32], first: usize) -> Column<'a> {
         let moments = moments(self.work.backend, values, &self.controls[..first]);
-        self.subtract(values, &self.slopes(&moments))
-    }
-
-    /// The slopes on as many controls as there are `moments`, their products with a series.
-    pub fn slopes(&self, moments: &[f64]) -> Vec<f32> {
-        let (count, mut slopes) = (self.controls.len(), moments.to_vec());
-        for i in 0..slopes.len() {
-            let row = &self.factor[i * count..][..=i];
-            slopes[i] = (slopes[i] - dot(&row[..i], &slopes)) * row[i];
-        }
-        for i in (0..slopes.len()).rev() {
-            let row = &self.factor[i * count..][..=i];
-            slopes[i] *= row[i];
-            (0..i).for_each(|j| slopes[j] -= row[j] * slopes[i]);
-        }
-        slopes.into_iter().map(|slope| slope as f32).collect()
+        self.subtract(values, &self.cholesky.slopes(moments))
     }
 
     /// `values` less `slopes` times the controls, and zero outside the mask.
-    pub fn subtract(&self, values: &[f32], slopes: &[f32]) -> Column<'a> {
+    fn subtract(&self, values: &[f32], slopes: &[f64]) -> Column<'a> {
         const SPAN: usize = 4 * LANES;
         let mut residual = self.work.column();
         let (values, mask) = (values.as_chunks::<SPAN>().0, self.mask.as_chunks::<SPAN>().0);
         let out = residual.as_chunks_mut::<SPAN>().0;
-        self.work.backend.run(
+        self.work.backend.run_on(
+            out,
             #[inline(always)]
-            || {
+            |out| {
                 for (span, out) in out.iter_mut().enumerate() {
                     let mut rest = values[span];
-                    for (control, slope) in self.controls.iter().zip(slopes) {
+                    for (control, &slope) in self.controls.iter().zip(slopes) {
                         let control = &control.as_chunks::<SPAN>().0[span];
                         for lane in 0..SPAN {
-                            rest[lane] -= slope * control[lane];
+                            rest[lane] -= slope as f32 * control[lane];
                         }
                     }
                     let mask = &mask[span];
@@ -89,10 +61,6 @@ impl<'a> Fit<'a> {
         );
         residual
     }
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The product of `values` with each of `controls`.

@@ -3,11 +3,14 @@
 //! Both sides are lists of rows that are read where they lie, so a lag is a shifted slice and
 //! nothing is packed. Integer sums are exact, so every kernel gives the same bits.
 
-mod portable;
 #[cfg(target_arch = "x86_64")]
-mod x86;
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod portable;
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use crate::simd::{Backend, Level};
 
@@ -19,97 +22,76 @@ const STRETCH: usize = 4096;
 /// Sets `sums[x * ys.len() + y]` to the product of `xs[x]` and `ys[y]`. The rows have one length,
 /// a multiple of 64.
 pub fn products(backend: Backend, xs: &[&[i8]], ys: &[&[i8]], sums: &mut [f32]) {
-    sums.fill(0.0);
     let len = xs.first().map_or(0, |row| row.len());
+    assert!(xs.iter().chain(ys).all(|row| row.len() == len) && len.is_multiple_of(64));
+    let mut strip = vec![[[0; 4]; 6]; xs.len().div_ceil(6)];
     for start in (0..len).step_by(STRETCH) {
         let steps = start..len.min(start + STRETCH);
+        let tiles: Vec<[&[i8]; 6]> =
+            (0..xs.len()).step_by(6).map(|top| tile(xs, top, &steps)).collect();
         for left in (0..ys.len()).step_by(4) {
-            // A ragged tile repeats its last row.
-            let y = from_fn(|j| &ys[(left + j).min(ys.len() - 1)][steps.clone()]);
-            let totals = y.map(|row| total(backend, row));
-            for top in (0..xs.len()).step_by(6) {
-                let x = from_fn(|i| &xs[(top + i).min(xs.len() - 1)][steps.clone()]);
-                for (i, found) in (top..xs.len()).zip(tile(backend, x, y, totals)) {
-                    let row = &mut sums[i * ys.len() + left..(i + 1) * ys.len()];
-                    match row.first_chunk_mut::<4>() {
-                        Some(four) => *four = from_fn(|j| four[j] + found[j] as f32),
-                        None => row.iter_mut().zip(found).for_each(|(sum, x)| *sum += x as f32),
+            let (y, next) = (tile(ys, left, &steps), tile(ys, left + 4, &steps));
+            match backend.level() {
+                Level::Portable => portable::strip(&tiles, y, next, &mut strip),
+                // SAFETY: a back end exists only where its features were detected, and the rows
+                // are equally long.
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx2 => unsafe { avx2::strip(&tiles, y, next, &mut strip) },
+                // SAFETY: as above.
+                #[cfg(target_arch = "x86_64")]
+                Level::Avx512 => unsafe { avx512::strip(&tiles, y, next, &mut strip) },
+            }
+            let found = &strip.as_flattened()[..xs.len()];
+            for (row, found) in sums[left..].chunks_mut(ys.len()).zip(found) {
+                let found = found.map(|sum| sum as f32);
+                match &mut row[..4.min(ys.len() - left)] {
+                    [a, b, c, d] if start == 0 => [*a, *b, *c, *d] = found,
+                    row if start == 0 => {
+                        row.iter_mut().zip(found).for_each(|(sum, more)| *sum = more)
                     }
+                    row => row.iter_mut().zip(found).for_each(|(sum, more)| *sum += more),
                 }
             }
         }
     }
 }
 
-fn tile(backend: Backend, x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4]) -> [[i32; 4]; 6] {
-    match backend.level() {
-        Level::Portable => {
-            let _ = totals;
-            portable::tile(x, y)
+/// Some `steps` of the rows from `first` on. A ragged tile repeats its last row.
+fn tile<'a, const N: usize>(
+    rows: &[&'a [i8]],
+    first: usize,
+    steps: &Range<usize>,
+) -> [&'a [i8]; N] {
+    from_fn(|place| &rows[(first + place).min(rows.len() - 1)][steps.clone()])
+}
+
+/// Calls the function of this name that suits the back end.
+macro_rules! kernel {
+    ($backend:expr, $name:ident($($row:expr),+)) => {
+        match $backend.level() {
+            Level::Portable => portable::$name($($row),+),
+            // SAFETY: a back end exists only where its features were detected.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { avx2::$name($($row),+) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { avx512::$name($($row),+) },
         }
-        // SAFETY: a back end exists only where its features were detected.
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx2 => unsafe { x86::tile_avx2(x, y, totals) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx512 => unsafe { x86::tile_avx512(x, y, totals) },
-    }
+    };
 }
 
-fn total(backend: Backend, row: &[i8]) -> i32 {
-    backend.run(
-        #[inline(always)]
-        || {
-            let mut lanes = [0i16; 64];
-            for chunk in row.as_chunks::<64>().0 {
-                for lane in 0..64 {
-                    lanes[lane] += i16::from(chunk[lane]);
-                }
-            }
-            lanes.iter().fold(0, |sum, &lane| sum + i32::from(lane))
-        },
-    )
-}
-
-/// The product of two rows.
+/// Σxy.
 pub fn product(backend: Backend, x: &[i8], y: &[i8]) -> f64 {
-    whole_sums(backend, [x, y], |[x, y]| [[x, y]])[0]
+    let stretches = x.chunks(STRETCH).zip(y.chunks(STRETCH));
+    stretches.map(|(x, y)| f64::from(kernel!(backend, product(x, y)))).sum()
 }
 
-/// For each pair of factors that `f` makes of the rows' values, the sum of their products. A
-/// factor is at most the square of [`LARGEST`].
-#[inline(always)]
-pub fn whole_sums<const N: usize, const M: usize>(
-    backend: Backend,
-    rows: [&[i8]; N],
-    f: impl Fn([i16; N]) -> [[i16; 2]; M],
-) -> [f64; M] {
+/// Σ(ay)(by), from which the variance of a product comes.
+pub fn weighted_product(backend: Backend, a: &[i8], b: &[i8], y: &[i8]) -> f64 {
     // So many fourth powers fit in 31 bits.
     const MOST: usize = 2048;
-    backend.run(
-        #[inline(always)]
-        move || {
-            let (len, mut totals) = (rows[0].len(), [0.0; M]);
-            for start in (0..len).step_by(MOST) {
-                let (count, mut rows) = (MOST.min(len - start), rows);
-                rows.iter_mut().for_each(|row| *row = &row[start..][..count]);
-                let mut sums = [0i32; M];
-                for step in 0..count {
-                    let mut values = [0; N];
-                    for row in 0..N {
-                        values[row] = rows[row][step].into();
-                    }
-                    let factors = f(values);
-                    for sum in 0..M {
-                        let [a, b] = factors[sum];
-                        sums[sum] = sums[sum].wrapping_add(i32::from(a) * i32::from(b));
-                    }
-                }
-                (0..M).for_each(|sum| totals[sum] += f64::from(sums[sum]));
-            }
-            totals
-        },
-    )
+    let stretches = a.chunks(MOST).zip(b.chunks(MOST)).zip(y.chunks(MOST));
+    stretches.map(|((a, b), y)| f64::from(kernel!(backend, weighted_product(a, b, y)))).sum()
 }
 
 #[cfg(test)]
@@ -135,8 +117,12 @@ mod tests {
                     let terms = x.iter().zip(*y).map(|(&x, &y)| f64::from(x) * f64::from(y));
                     assert_eq!(f64::from(found), terms.clone().sum::<f64>());
                     assert_eq!(f64::from(found), product(backend, x, y));
-                    let squares = whole_sums(backend, [x, y], |[x, y]| [[x * y, x * y]]);
-                    assert_eq!(squares[0], terms.map(|term| term * term).sum::<f64>());
+                    assert_eq!(
+                        weighted_product(backend, x, y, rows[rows.len() - 1]),
+                        961.0 * f64::from(found)
+                    );
+                    let squares = weighted_product(backend, x, x, y);
+                    assert_eq!(squares, terms.map(|term| term * term).sum::<f64>());
                 }
             }
         }

@@ -1,7 +1,11 @@
-//! The kernel for any processor.
+//! The kernels for any processor.
 
-/// The products of six rows with four.
-pub fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
+/// The products of each of `tiles` with the four rows `y`.
+pub fn strip(tiles: &[[&[i8]; 6]], y: [&[i8]; 4], _next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
+    tiles.iter().zip(sums).for_each(|(&x, sums)| *sums = tile(x, y));
+}
+
+fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
     // A lane of 16 bits holds 32 products.
     const RUN: usize = 32 * 16;
     x.map(|x| {
@@ -22,4 +26,13 @@ pub fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
         }
         sums
     })
+}
+
+pub fn product(x: &[i8], y: &[i8]) -> i32 {
+    x.iter().zip(y).map(|(&x, &y)| i32::from(x) * i32::from(y)).sum()
+}
+
+pub fn weighted_product(a: &[i8], b: &[i8], y: &[i8]) -> i32 {
+    let times = |x: i8, y: i8| i32::from(i16::from(x) * i16::from(y));
+    a.iter().zip(b).zip(y).map(|((&a, &b), &y)| times(a, y) * times(b, y)).sum()
 }

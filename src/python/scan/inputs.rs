@@ -12,7 +12,7 @@ use crate::python::numbers::{NumbersView, with_view};
 use crate::scan::{
     Channel, Clock, Columns, Kind, Measure, Reading, Settings, Shape, Skipped, Times,
 };
-use crate::simd::Backend;
+use crate::simd::{Backend, prefetch};
 use crate::{Error, Result};
 
 /// Rows copied at a time from a row-major array; their cache lines stay loaded between columns.
@@ -28,6 +28,9 @@ impl Columns for NumbersView<'_> {
     fn read(&self, first: usize, columns: &mut [Vec<f64>]) {
         with_view!(self, array => {
             let Ok(array) = array.view().into_dimensionality::<Ix2>() else { return };
+            if let Some(rows) = array.as_slice() {
+                return transpose(rows, array.ncols(), first, columns, |x| x as f64);
+            }
             let is_row_major = array.strides()[1].abs() < array.strides()[0].abs();
             let tile = if is_row_major { TILE } else { array.nrows().max(1) };
             for start in (0..array.nrows()).step_by(tile) {
@@ -39,6 +42,40 @@ impl Columns for NumbersView<'_> {
                 }
             }
         })
+    }
+}
+
+/// Copies columns from `first` on out of `values`, whose rows have `width` values each.
+fn transpose<T: Copy>(
+    values: &[T],
+    width: usize,
+    first: usize,
+    columns: &mut [Vec<f64>],
+    wide: impl Fn(T) -> f64,
+) {
+    const ROWS: usize = 8;
+    let count = columns.len();
+    for (start, block) in (0..).step_by(ROWS).zip(values.chunks(ROWS * width)) {
+        // The processor does not see a pattern in reads so far apart.
+        for (row, line) in
+            (0..ROWS).flat_map(|row| (0..=count).step_by(8).map(move |line| (row, line)))
+        {
+            prefetch(block.as_ptr().wrapping_add((4 * ROWS + row) * width + first + line));
+        }
+        if block.len() == ROWS * width {
+            let rows: [&[T]; ROWS] =
+                std::array::from_fn(|row| &block[row * width + first..][..count]);
+            for (place, column) in columns.iter_mut().enumerate() {
+                column[start..start + ROWS].copy_from_slice(&rows.map(|row| wide(row[place])));
+            }
+        } else {
+            for (row, values) in (start..).zip(block.chunks(width)) {
+                columns
+                    .iter_mut()
+                    .zip(&values[first..])
+                    .for_each(|(column, &x)| column[row] = wide(x));
+            }
+        }
     }
 }
 

@@ -73,7 +73,14 @@ fn read_each<T: Send>(
         let settled = settings.readings.as_ref().map(|readings| readings[index]);
         let settled = if signals.contains(&index) { Some(Reading::Signal) } else { settled };
         let is_open = stated.is_none() && settled.is_none();
-        let guess = if is_open { Guess::of(column) } else { Guess::default() };
+        let guess = if is_open {
+            settings.backend.run(
+                #[inline(always)]
+                || Guess::of(column),
+            )
+        } else {
+            Guess::default()
+        };
         let reading = settled.or_else(|| Some(reading_of(stated.or(guess.certain())?, column)));
         Ok((guess, reading.map(|reading| work(scratch, column, reading)).transpose()?))
     })?;

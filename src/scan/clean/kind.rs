@@ -36,6 +36,7 @@ pub(super) struct Guess {
 }
 
 impl Guess {
+    #[inline(always)]
     pub fn of(column: &[f64]) -> Self {
         let pairs = sample(column);
         let mut values: Vec<f64> = pairs.iter().map(|pair| pair[1]).collect();
@@ -121,6 +122,7 @@ pub fn detect_kind(values: &dyn Columns, runner: &Runner) -> Result<Option<Kind>
 }
 
 /// Pairs of consecutive values. Missing rows are passed over, so other series' rows change nothing.
+#[inline(always)]
 fn sample(column: &[f64]) -> Vec<[f64; 2]> {
     let compacted: Vec<f64>;
     let present = if column.iter().fold(true, |all, x| all & x.is_finite()) {

@@ -15,6 +15,7 @@ pub struct Encoded {
     pub series: Vec<Coded>,
     /// One for each calendar.
     pub groups: Vec<Group>,
+    pub rounder: Rounder,
 }
 
 /// What the series of one calendar have in common.
@@ -54,13 +55,22 @@ pub struct Coded {
 
 impl Coded {
     pub fn new(steps: usize, given: usize) -> Self {
-        let rows = Feature::COUNT + Outcome::ALL.len() * (1 + given);
-        Self { rows: Matrix::new(rows, width(steps)), squares: vec![0.0; rows], fidelity: 1.0, ..Self::default() }
+        let rows = Self::row_count(given);
+        Self {
+            rows: Matrix::new(rows, width(steps)),
+            squares: vec![0.0; rows],
+            fidelity: 1.0,
+            ..Self::default()
+        }
     }
 
     /// The memory that one takes for each step.
     pub fn bytes(given: usize) -> usize {
-        Feature::COUNT + Outcome::ALL.len() * (1 + given) + size_of::<f32>()
+        Self::row_count(given) + size_of::<f32>()
+    }
+
+    pub fn row_count(given: usize) -> usize {
+        Feature::COUNT + Outcome::COUNT * (1 + given)
     }
 
     pub fn rows(&self) -> &Matrix<i8> {
@@ -109,7 +119,7 @@ impl Row for (Outcome, usize) {
         let is_on_every_sheet = matches!(outcome, Outcome::Usable | Outcome::Bare);
         Feature::COUNT
             + outcome as usize
-            + if is_on_every_sheet { 0 } else { sheet * Outcome::ALL.len() }
+            + if is_on_every_sheet { 0 } else { sheet * Outcome::COUNT }
     }
 }
 
@@ -164,7 +174,8 @@ impl Rounder {
 
     /// Writes a row of ones and zeros.
     pub fn write_mask(&self, coded: &mut Coded, row: impl Row, mask: &[f32]) {
-        self.write(coded, row, [mask], LARGEST.into(), |[x]| x);
+        map_into(self.backend, coded.rows.row_mut(row.index()), [mask], |[x]| i8::from(x > 0.0));
+        coded.squares[row.index()] = squares(self.backend, coded.row(row));
     }
 }
 

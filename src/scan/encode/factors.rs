@@ -132,9 +132,10 @@ impl Market<'_> {
             let mut sums = vec![[0.0; STRETCH]; vectors.len()];
             for (rows, weights) in self.rows.chunks(BATCH).zip(weights.chunks(vectors.len())) {
                 let rows = std::array::from_fn(|i| &rows[i.min(rows.len() - 1)][start..][..len]);
-                self.backend.run(
+                self.backend.run_on(
+                    &mut sums[..],
                     #[inline(always)]
-                    || add_batch(rows, weights, &mut sums),
+                    |sums| add_batch(rows, weights, sums),
                 );
             }
             Ok(sums)

@@ -3,15 +3,19 @@
 
 pub mod channel;
 pub mod coded;
+mod common;
 mod direction;
 mod factors;
+mod given;
+mod news;
 pub mod own_past;
 pub mod ranks;
+mod score;
 mod signal;
 mod size;
 pub mod standardise;
 pub mod statistic;
-mod surprise;
+mod target;
 
 use super::settings::Channel;
 use channel::Encoder;

@@ -1,8 +1,12 @@
 //! The controls that stand for a target's whole past.
 
+use super::coded::{Coded, FEATURE_RANGE, Rounder, Row};
 use super::standardise::Standardised;
+use super::statistic::Feature;
 use crate::linear::columns::{Column, Workspace, at_most, clip};
-use crate::linear::least_squares::moments;
+use crate::linear::least_squares::{Fit, moments};
+use crate::linear::matrix::Matrix;
+use crate::linear::products::{product, weighted_product};
 
 /// The lags that are always held fixed, and the longest that is looked for.
 const USUAL_LAGS: usize = 5;
@@ -18,55 +22,111 @@ pub const STEPS_PER_CONTROL: usize = 8;
 const LARGEST: f32 = 40.0;
 
 /// The controls, in the target's deviations. With few steps, only the first are kept.
-pub struct OwnPast<'w> {
-    columns: Vec<Column<'w>>,
-    most: usize,
-}
+pub struct OwnPast<'w>(Vec<Column<'w>>);
 
 impl<'w> OwnPast<'w> {
-    pub fn new(work: &'w Workspace, series: &Standardised, steps: usize) -> Self {
+    /// For the `steps` that are `usable`.
+    pub fn new(work: &'w Workspace, series: &Standardised, usable: &[f32], steps: usize) -> Self {
         let scaled = |past: &[f32], gain: f32| {
             work.map([past, series.precisions], |[x, precision]| {
                 clip(gain * x * precision, LARGEST)
             })
         };
-        let mut columns = vec![work.map([&series.usable], |[one]| one)];
-        columns.extend((1..=USUAL_LAGS).map(|lag| scaled(series.centred.lagged(lag), 1.0)));
+        let lag = |lag| scaled(series.centred.lagged(lag), 1.0);
         let last = [series.z.lagged(1)];
-        columns.insert(3, work.map(last, |[z]| clip(1e6 * z, 1.0)));
-        columns.insert(4, work.map(last, |[z]| at_most(z.abs(), 2.0)));
-        columns.extend(DECAYS.map(|decay| {
-            scaled(work.smooth(&series.centred, decay).lagged(1), (2.0 / (1.0 - decay)).sqrt())
-        }));
-        let most = (steps / STEPS_PER_CONTROL).max(1);
-        columns.truncate(most);
-        Self { columns, most }
-    }
+        let mut past = Self(in_order(
+            [
+                work.map([usable], |[one]| one),
+                work.map(last, |[z]| clip(1e6 * z, 1.0)),
+                work.map(last, |[z]| at_most(z.abs(), 2.0)),
+            ],
+            lag,
+            |decay| scaled(work.smooth(&series.centred, decay).lagged(1), gain(decay)),
+            steps,
+        ));
 
-    /// The longest further lag on which `residual`, which these controls left, still depends.
-    pub fn further(
-        &self,
-        work: &Workspace,
-        series: &Standardised,
-        residual: &[f32],
-    ) -> Option<usize> {
-        let lags: Vec<_> =
-            (USUAL_LAGS + 1..=SEARCHED_LAGS).map(|lag| series.z.lagged(lag)).collect();
-        let [variance] = work.sums([residual, lags[0]], |[e, z]| [e * e * z * z]);
-        let sums = moments(work.backend, residual, &lags);
-        let last = sums.iter().rposition(|sum| sum * sum > EVIDENT * EVIDENT * variance)?;
-        (self.columns.len() < self.most).then_some(USUAL_LAGS + 1 + last)
-    }
-
-    /// Holds fixed a memory that reaches to lag `last`. A moving average's echoes as far again.
-    pub fn lengthen(&mut self, work: &'w Workspace, series: &Standardised, last: usize) {
-        for lag in (USUAL_LAGS + 1..=2 * last + 2).take(self.most - self.columns.len()) {
-            let past = [series.centred.lagged(lag), series.precisions];
-            self.columns.push(work.map(past, |[x, precision]| clip(x * precision, LARGEST)));
-        }
+        let (controls, z) =
+            (past.controls(), work.map([&series.z, usable], |[z, usable]| z * usable));
+        let left = Fit::new(work, &controls, usable).residual(&z, controls.len());
+        let lags: Vec<_> = further_lags().map(|lag| series.z.lagged(lag)).collect();
+        let [variance] = work.sums([&left, lags[0]], |[e, z]| [e * e * z * z]);
+        let last = last_evident(moments(work.backend, &left, &lags), variance);
+        drop(left);
+        // Memory that reaches so far, as a moving average's does, echoes as far again.
+        let room = (steps / STEPS_PER_CONTROL).saturating_sub(past.0.len());
+        past.0.extend((USUAL_LAGS + 1..=last.map_or(0, |last| 2 * last + 2)).take(room).map(lag));
+        past
     }
 
     pub fn controls(&self) -> Vec<&[f32]> {
-        self.columns.iter().map(|column| &column[..]).collect()
+        self.0.iter().map(|column| &column[..]).collect()
     }
+}
+
+/// The usual controls as bytes, which are zero but at the `steps` that are `usable`.
+pub fn bytes<'w>(
+    work: &'w Workspace,
+    rounder: &Rounder,
+    series: &Standardised,
+    rows: &Matrix<i8>,
+    usable: &[i8],
+    steps: usize,
+) -> Vec<Column<'w, i8>> {
+    let whole = |lag| rows.lagged(Feature::Whole.index(), lag);
+    let slow = |decay| {
+        let (mut row, gain, mean) =
+            (work.bytes(), gain(decay), work.smooth(&series.centred, decay));
+        let len = series.precisions.len();
+        rounder.round(
+            &mut row[..len],
+            [mean.lagged(1), series.precisions],
+            FEATURE_RANGE,
+            |[x, precision]| gain * x * precision,
+        );
+        work.masked(&row, usable, |x| x)
+    };
+    let first = [
+        work.masked(usable, usable, |_| 16),
+        work.masked(whole(1), usable, |x| 8 * x.signum()),
+        work.masked(whole(1), usable, |x| x.abs().min(16)),
+    ];
+    in_order(first, |lag| work.masked(whole(lag), usable, |x| x), slow, steps)
+}
+
+/// The longest lag past the usual ones on which a series' `scores` evidently depend.
+pub fn further(work: &Workspace, coded: &Coded, scores: &[i8]) -> Option<usize> {
+    let lagged = |lag| coded.lagged(Feature::Whole, lag);
+    let variance =
+        weighted_product(work.backend, lagged(USUAL_LAGS + 1), lagged(USUAL_LAGS + 1), scores);
+    let sums = further_lags().map(|lag| product(work.backend, lagged(lag), scores)).collect();
+    last_evident(sums, variance)
+}
+
+/// A constant, the last move's sign and size, the lags and the moving averages, with the most
+/// needed first, and no more than `steps` can bear.
+fn in_order<T>(
+    [one, sign, size]: [T; 3],
+    lag: impl Fn(usize) -> T,
+    slow: impl Fn(f32) -> T,
+    steps: usize,
+) -> Vec<T> {
+    let mut controls = vec![one, lag(1), lag(2), sign, size];
+    controls.extend((3..=USUAL_LAGS).map(lag).chain(DECAYS.map(slow)));
+    controls.truncate((steps / STEPS_PER_CONTROL).max(1));
+    controls
+}
+
+/// What gives a moving average of independent moves their deviation.
+fn gain(decay: f32) -> f32 {
+    (2.0 / (1.0 - decay)).sqrt()
+}
+
+fn further_lags() -> impl Iterator<Item = usize> {
+    USUAL_LAGS + 1..=SEARCHED_LAGS
+}
+
+fn last_evident(sums: Vec<f64>, variance: f64) -> Option<usize> {
+    let evident =
+        further_lags().zip(sums).filter(|(_, sum)| sum * sum > EVIDENT * EVIDENT * variance);
+    evident.last().map(|(lag, _)| lag)
 }

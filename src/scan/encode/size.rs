@@ -62,7 +62,7 @@ impl Encoder for Size {
             runner.advance(1).map(|()| coded)
         })?;
         let group = |members| Group { members, has_own_news: true, ..Group::default() };
-        Ok(Encoded { series, groups: members.into_iter().map(group).collect() })
+        Ok(Encoded { series, rounder, groups: members.into_iter().map(group).collect() })
     }
 }
 

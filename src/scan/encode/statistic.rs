@@ -75,15 +75,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 7] = [
-        Self::Usable,
-        Self::Bare,
-        Self::Alone,
-        Self::Plain,
-        Self::Sharp,
-        Self::TurnedPlain,
-        Self::TurnedSharp,
-    ];
+    pub const COUNT: usize = 7;
 
     /// The outcome that leaves today's factors in.
     pub fn plain(self) -> Self {

@@ -51,6 +51,41 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// Records a verdict on each target at `places`, which ascend, from columns in the order of
+    /// [`Verdicts`].
+    #[inline(always)]
+    pub fn set_all(
+        &mut self,
+        places: &[usize],
+        (lag, bits, p, n, fired): (&[i16], &[f64], &[f64], &[u32], &[Fired]),
+    ) {
+        let (mut lane, own) = (0, self.own_place);
+        let is_one_run = places.last().is_some_and(|&last| last - places[0] < places.len());
+        while let Some(&place) = places.get(lane) {
+            let most = if is_one_run { places.len() - lane } else { 1 };
+            let len = if place < own {
+                most.min(own - place)
+            } else if place == own {
+                0
+            } else {
+                most
+            };
+            let row = place - usize::from(place > own);
+            let (rows, lanes) = (row..row + len, lane..lane + len);
+            if len == 1 {
+                (self.lag[row], self.bits[row], self.p[row]) = (lag[lane], bits[lane], p[lane]);
+                (self.n[row], self.fired[row]) = (n[lane], fired[lane]);
+            } else {
+                self.lag[rows.clone()].copy_from_slice(&lag[lanes.clone()]);
+                self.bits[rows.clone()].copy_from_slice(&bits[lanes.clone()]);
+                self.p[rows.clone()].copy_from_slice(&p[lanes.clone()]);
+                self.n[rows.clone()].copy_from_slice(&n[lanes.clone()]);
+                self.fired[rows].copy_from_slice(&fired[lanes]);
+            }
+            lane += len.max(1);
+        }
+    }
+
     /// Records the verdict on the target at `place` in the list, unless that is the source.
     #[inline(always)]
     pub fn set(&mut self, place: usize, verdict: Verdict) {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::{Coded, Encoded, Group};
-use crate::scan::encode::statistic::Statistic;
+use crate::scan::encode::statistic::{Feature, Statistic};
 use crate::simd::Backend;
 
 /// A series whose rows, once the factors are removed, hold a trace of another's.
@@ -22,6 +22,8 @@ pub struct Prepared {
     pub statistics: Vec<Statistic>,
     /// Found when a series first has a likely link.
     pub neighbours: Vec<OnceLock<Vec<Neighbour>>>,
+    /// For each series and feature, where its bottom and top fifths end. Found when it has a link.
+    pub fifths: Vec<[OnceLock<(i8, i8)>; Feature::COUNT]>,
 }
 
 impl Prepared {
@@ -29,6 +31,7 @@ impl Prepared {
         Self {
             encoder,
             statistics: encoder.statistics(&encoded),
+            fifths: encoded.series.iter().map(|_| Default::default()).collect(),
             neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
             encoded,
         }

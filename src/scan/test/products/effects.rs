@@ -1,11 +1,13 @@
 //! How large a lead is, with the target's own past held fixed.
 
 use super::context::Context;
-use crate::linear::columns::{Column, Workspace, clip};
+use crate::linear::byte_fit::Gram;
+use crate::linear::cholesky::{Cholesky, dot};
+use crate::linear::columns::{Column, Workspace};
 use crate::linear::least_squares::Fit;
-use crate::linear::products::LARGEST;
+use crate::linear::products::{LARGEST, products};
 use crate::scan::encode::coded::Row;
-use crate::scan::encode::own_past::OwnPast;
+use crate::scan::encode::own_past::{self, OwnPast};
 use crate::scan::encode::standardise::Standardised;
 use crate::scan::encode::statistic::{Feature, Outcome, Shape};
 use crate::scan::test::link::Link;
@@ -23,8 +25,8 @@ pub fn measure(context: Context, links: &mut [Link], runner: &Runner) -> Result<
     let target = links[0].target;
     let measure = |target: &Target, link: &mut Link| {
         let (source, lag) = (link.source, link.lag as usize);
-        link.effect = target.effect(source, link.feature, lag);
-        let (bp, error) = target.basis_points(source, link.feature, lag);
+        let Size { effect, bp, error } = target.size(source, link.feature, lag);
+        link.effect = effect;
         (link.bp, link.bp_low, link.bp_high) = (bp, bp - ERRORS * error, bp + ERRORS * error);
         runner.advance(0)
     };
@@ -52,7 +54,7 @@ pub fn by_lag(
 ) -> Result<Vec<f64>> {
     with_target(context, target, Some((source, 1)), |target| {
         let effect = |(lag, verdict): (usize, &Verdict)| {
-            runner.advance(0).map(|()| target.effect(source, verdict.fired.0, lag))
+            runner.advance(0).map(|()| target.size(source, verdict.fired.0, lag).effect)
         };
         (1..).zip(verdicts).map(effect).collect()
     })
@@ -63,14 +65,20 @@ struct Target<'a> {
     context: Context<'a>,
     series: usize,
     work: &'a Workspace,
-    fit: &'a Fit<'a>,
-    controls: usize,
-    usable: &'a [f32],
-    /// The sign of its last move.
-    turn: Column<'a>,
-    /// Of whether it rose, and of its move.
-    rises: Column<'a>,
+    usable: &'a [i8],
+    /// Its past as bytes, and then what that leaves of whether it rose.
+    rows: Vec<&'a [i8]>,
+    cholesky: Cholesky,
+    /// What its past leaves of its move, and the products of that with the unit controls.
     moves: Column<'a>,
+    move_moments: Vec<f64>,
+}
+
+struct Size {
+    effect: f64,
+    bp: f64,
+    /// The robust error of `bp`.
+    error: f64,
 }
 
 /// With `beside`, a source and a lag, only the steps at which that source moved are used.
@@ -90,7 +98,8 @@ fn with_target<T>(
             lag,
         )
     });
-    let usable = work.map([usable, moved.as_deref().unwrap_or(usable)], |[a, b]| (a & b).into());
+    let mask = work.masked(usable, moved.as_deref().unwrap_or(usable), |one| one);
+    let usable = work.map([&mask], |[one]| one.into());
     let [steps] = work.sums([&usable], |one| one);
     // Another channel's outcome is a surprise already.
     let surprise: Vec<f32>;
@@ -101,71 +110,75 @@ fn with_target<T>(
         (&surprise[..], 0.0, &vec![0.1; surprise.len()][..])
     };
     let own = Standardised::new(work, moves, mean, precisions);
-    let past = OwnPast::new(work, &own, steps as usize);
+    let past = OwnPast::new(work, &own, &usable, steps as usize);
     let controls = past.controls();
     let fit = Fit::new(work, &controls, &usable);
     let left = |values: Column| fit.residual(&values, controls.len());
     let z = left(work.map([&own.z, &usable], |[z, usable]| z * usable));
-    then(&Target {
-        context,
-        series,
-        work,
-        fit: &fit,
-        controls: controls.len(),
-        usable: &usable,
-        turn: work.map([own.z.lagged(1)], |[z]| clip(1e6 * z, 1.0)),
-        rises: left(work.map([moves, &usable], |[x, usable]| f32::from(x > 0.0) * usable)),
-        moves: work.map([&z, precisions], |[z, precision]| z / precision),
-    })
+    let rises = left(work.map([moves, &usable], |[x, usable]| f32::from(x > 0.0) * usable));
+    let moves = work.map([&z, precisions], |[z, precision]| z / precision);
+
+    let rounder = &context.prepared.encoded.rounder;
+    let mut bytes = own_past::bytes(work, rounder, &own, coded.rows(), &mask, steps as usize);
+    let count = bytes.len();
+    bytes.push(work.bytes());
+    rounder.round(&mut bytes[count], [&rises], 1.0, |[rise]| rise);
+    let rows: Vec<&[i8]> = bytes.iter().map(|row| &row[..]).collect();
+    let cholesky = Gram::new(work, &rows[..count]).cholesky(&Vec::from_iter(0..count));
+    let moment =
+        |row: &&[i8]| work.sums([&work.map([row], |[x]| x.into()), &moves], |[x, y]| [x * y])[0];
+    let mut move_moments: Vec<f64> = rows[..count].iter().map(moment).collect();
+    cholesky.whiten(&mut move_moments);
+    then(&Target { context, series, work, usable: &mask, rows, cholesky, moves, move_moments })
 }
 
 impl Target<'_> {
-    /// A source's feature beside the target's usable steps.
-    fn feature(
-        &self,
-        source: usize,
-        feature: Feature,
-        lag: usize,
-        f: impl Fn(i8) -> f32,
-    ) -> Column<'_> {
+    /// The size of a lead by the feature that `fired`.
+    fn size(&self, source: usize, fired: Feature, lag: usize) -> Size {
+        let (work, coded) = (self.work, self.context.coded(source));
         let view = self.context.panel.view(source, self.series);
-        let [row, moved] = [feature, Feature::Moved]
-            .map(|row| view.read(self.context.coded(source).rows(), row.index(), lag));
-        let values = self.work.map([&row, &moved], |[x, moved]| f(x) * f32::from(moved));
-        self.work.map([&values, self.usable], |[x, usable]| x * usable)
-    }
-
-    /// The chance of a rise after the source's top fifth, less that after its bottom fifth.
-    fn effect(&self, source: usize, fired: Feature, lag: usize) -> f64 {
-        let feature =
-            if matches!(fired, Feature::Whole | Feature::Slow) { fired } else { Feature::News };
-        let coded = self.context.coded(source);
-        let (bottom, top) = fifths(coded.row(feature), coded.row(Feature::Moved));
-        let side =
-            self.feature(source, feature, lag, |x| f32::from(x >= top) - f32::from(x <= bottom));
-        let side = self.fit.residual(&side, self.controls);
-        let [sum, squares] =
-            self.work.sums([&side, &self.rises], |[side, rise]| [side * rise, side * side]);
-        if squares > 1.0 { (2.0 * sum / squares).clamp(-1.0, 1.0) } else { 0.0 }
-    }
-
-    /// The target's move for one deviation of the feature, and its robust error.
-    fn basis_points(&self, source: usize, feature: Feature, lag: usize) -> (f64, f64) {
-        let mut x = self.feature(source, feature, lag, f32::from);
-        if feature == Feature::Sign {
-            x = self.work.map([&x, &self.turn], |[x, turn]| x * turn);
+        let read = |feature: Feature| view.read(coded.rows(), feature.index(), lag);
+        let mut x = work.masked(&read(fired), self.usable, |x| x);
+        if fired == Feature::Sign {
+            let last = self.context.coded(self.series).lagged(Feature::Whole, 1);
+            x = work.map_bytes([&x, last], |[x, last]| x * last.signum());
         }
-        let x = self.fit.residual(&x, self.controls);
-        let [sum, squares] = self.work.sums([&x, &self.moves], |[x, y]| [x * y, x * x]);
-        let slope = (sum / squares.max(1.0)) as f32;
-        let [variance] =
-            self.work.sums([&x, &self.moves], |[x, y]| [(x * (y - slope * x)).powi(2)]);
-        let coded = self.context.coded(source);
+        // 1 after the source's top fifth, and -1 after its bottom fifth.
+        let straight = if fired.shape() == Shape::Trend { fired } else { Feature::News };
+        let (bottom, top) = *self.context.prepared.fifths[source][straight.index()]
+            .get_or_init(|| fifths(coded.row(straight), coded.row(Feature::Moved)));
+        let side = work.map_bytes(
+            [&read(straight), &read(Feature::Moved), self.usable],
+            |[x, moved, usable]| (i8::from(x >= top) - i8::from(x <= bottom)) * (moved & usable),
+        );
+
+        let count = self.rows.len() - 1;
+        let mut sums = vec![0.0; 2 * (count + 2)];
+        products(work.backend, &[&self.rows[..], &[&side]].concat(), &[&x, &side], &mut sums);
+        let [on_x, on_side] = [0, 1].map(|column| {
+            let mut moments: Vec<f64> =
+                (0..count).map(|row| sums[2 * row + column].into()).collect();
+            self.cholesky.whiten(&mut moments);
+            moments
+        });
+        let sides = f64::from(sums[2 * count + 3]) - dot(&on_side, &on_side);
+        let rises = f64::from(sums[2 * count + 1]) / f64::from(LARGEST);
+        let effect = if sides > 1.0 { (2.0 * rises / sides).clamp(-1.0, 1.0) } else { 0.0 };
+
+        let x = work.map([&x], |[x]| x.into());
+        let [xy, xx, xyxy, yy] =
+            work.sums([&x, &self.moves], |[x, y]| [x * y, x * x, x * y * x * y, y * y]);
+        let (sum, left) = (xy - dot(&on_x, &self.move_moments), (xx - dot(&on_x, &on_x)).max(1.0));
+        let unexplained = (1.0 - sum * sum / (left * yy).max(1e-30)).max(0.0);
         // Cutting off the largest moves would otherwise make every lead seem a little smaller.
-        let fidelity = if feature.shape() == Shape::Trend { coded.fidelity } else { 1.0 };
-        let deviation = f64::from(coded.variance(feature).sqrt() / fidelity);
-        let unit = deviation * self.context.basis_points(self.series);
-        (f64::from(slope) * unit, variance.sqrt() / squares.max(1.0) * unit)
+        let fidelity = if fired.shape() == Shape::Trend { coded.fidelity } else { 1.0 };
+        let unit = f64::from(coded.variance(fired).sqrt() / fidelity)
+            * self.context.basis_points(self.series);
+        Size {
+            effect,
+            bp: sum / left * unit,
+            error: (xyxy * unexplained / (xx.max(1.0) * left)).sqrt() * unit,
+        }
     }
 }
 

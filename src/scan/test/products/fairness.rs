@@ -7,13 +7,14 @@
 use super::context::Context;
 use super::sums::{Source, Sum, Sums};
 use super::trial::Trial;
+use crate::linear::columns::{LANES, total};
 use crate::linear::products::{LARGEST, products};
 use crate::scan::encode::coded::FEATURE_RANGE;
 use crate::scan::encode::statistic::Outcome;
 
 /// The series that are asked whether a source moves them. They are the same whichever pairs are
 /// tested, so a pair's p-value is too.
-const WITNESSES: usize = 48;
+const WITNESSES: usize = 2 * LANES;
 /// A source is suspect if their squared z exceed noise by so many errors,
 const CROWDED: f32 = 2.5;
 /// or if it predicts a factor by so many.
@@ -57,7 +58,7 @@ pub fn choose_outcomes(
             .collect()
     };
     let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
-    let (mut with_factors, mut squares) = (with_factors.chunks(factors.len()), Vec::new());
+    let mut with_factors = with_factors.chunks(factors.len());
     for (place, source) in sources.iter_mut().enumerate() {
         let steps = sums.get(place, Sum::Steps);
         let own = witnesses.iter().position(|&witness| witness == source.series);
@@ -66,28 +67,28 @@ pub fn choose_outcomes(
             let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
             let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
             let each = sums.get(place, Sum::Trial(index)).iter().zip(steps).zip(precisions);
-            squares.clear();
-            squares.extend(
-                each.map(|((sum, steps), precision)| sum * sum * precision / (steps * variance)),
-            );
-            own.map(|own| squares.swap_remove(own));
+            let mut squares = [f32::NAN; WITNESSES];
+            for (square, ((sum, steps), precision)) in squares.iter_mut().zip(each) {
+                *square = sum * sum * precision / (steps * variance);
+            }
+            own.iter().for_each(|&own| squares[own] = f32::NAN);
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
             let moves_factor =
                 trial.outcome == Outcome::Sharp && with_factors.iter().any(|sum| sum * sum > bound);
-            if moves_factor || crowding(&mut squares) > CROWDED {
+            if moves_factor || crowding(squares) > CROWDED {
                 source.outcomes[index] = trial.outcome.plain();
             }
         }
     }
 }
 
-/// How far `squares` exceed noise, in errors, leaving aside the largest few, which may be links.
-fn crowding(squares: &mut Vec<f32>) -> f32 {
-    squares.retain(|square| square.is_finite());
-    for _ in 0..(1 + squares.len() / 30).min(squares.len()) {
-        let largest = (0..squares.len()).max_by(|&a, &b| squares[a].total_cmp(&squares[b]));
-        largest.map(|place| squares.swap_remove(place));
-    }
-    let count = squares.len() as f32;
-    (squares.iter().sum::<f32>() - count) / (2.0 * count).sqrt()
+/// How far the known `squares` exceed noise, in errors, leaving aside the largest, which may be a
+/// link.
+fn crowding(squares: [f32; WITNESSES]) -> f32 {
+    let known = squares.map(|square| if square < f32::INFINITY { square } else { 0.0 });
+    let count = squares.iter().filter(|&&square| square < f32::INFINITY).count() as f32 - 1.0;
+    // The bits of numbers that are not negative sort as they do.
+    let largest = f32::from_bits(known.iter().fold(0, |most, square| most.max(square.to_bits())));
+    let sum = total(std::array::from_fn(|lane| known[lane] + known[lane + LANES])) as f32;
+    (sum - largest - count) / (2.0 * count).sqrt()
 }

@@ -1,7 +1,7 @@
 //! What a pair must show, beyond predicting, to count as a lead. Each guard only lowers a z.
 
 use super::echoes::echo;
-use super::pair::Pair;
+use super::pair::{Pair, Score};
 use super::trial::{Trial, bits};
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::encode::statistic::{Feature, Outcome, Through};
@@ -40,10 +40,10 @@ pub fn verdict(pair: &Pair, trials: &[Trial]) -> Verdict {
             let noise = f64::from(n) * f64::from(variances) * score.left;
             explained += (score.sum * score.sum / noise.max(1.0) - 1.0) / f64::from(n);
         }
-        let needed = (best.0 - trial.handicap()).max(0.0);
-        let square = guarded(pair, index, trial, score.z, needed);
-        if square + trial.handicap() > best.0 {
-            best = (square + trial.handicap(), square, trial);
+        let needed = (best.0 - trial.handicap).max(0.0);
+        let square = guarded(pair, index, trial, Some(score), needed);
+        if square + trial.handicap > best.0 {
+            best = (square + trial.handicap, square, trial);
         }
     }
     let (_, square, trial) = best;
@@ -51,9 +51,11 @@ pub fn verdict(pair: &Pair, trials: &[Trial]) -> Verdict {
     Verdict { lag: trial.lag, bits: bits(explained as f32).into(), p: trial.p(square), n, fired }
 }
 
-/// The square of what the guards leave of `z`, the `index`-th trial's. They stop once it is under
-/// `needed`.
-pub fn guarded(pair: &Pair, index: usize, trial: &Trial, z: f64, needed: f32) -> f32 {
+/// The square of what the guards leave of the `index`-th trial's z, whose `score` may be known.
+/// They stop once it is under `needed`.
+pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, needed: f32) -> f32 {
+    let score = score.unwrap_or_else(|| pair.score(index, trial, pair.source.outcomes[index]));
+    let z = score.z;
     let mut kept = Kept { sign: z.signum(), size: z.abs(), needed: f64::from(needed).sqrt() };
     let (context, source) = (pair.context, pair.source);
     let is_signal = context.panel.is_signal(source.series);
@@ -116,7 +118,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, z: f64, needed: f32) ->
         if kept.size > AUDIBLE {
             kept.at_most(|| z - echo(pair, index, trial, outcome, z));
             let slack = if pair.persists() { 1.0 / BLOCK_SLACK } else { BLOCK_SLACK };
-            kept.at_most(|| slack * pair.in_blocks(index, trial, outcome));
+            kept.at_most(|| slack * pair.in_blocks(index, trial, score.slope));
         }
     }
     (kept.size * kept.size) as f32

@@ -9,9 +9,12 @@ mod effects;
 mod fairness;
 mod guards;
 mod pair;
+mod refine;
 mod rivals;
+mod rough;
 mod screen;
 mod sums;
+mod targets;
 mod trial;
 
 #[cfg(test)]

@@ -5,8 +5,8 @@ use std::cell::OnceCell;
 use super::context::Context;
 use super::sums::Source;
 use super::trial::Trial;
-use crate::linear::columns::{at_least, map_into, sums};
-use crate::linear::products::{product, whole_sums};
+use crate::linear::columns::{LANES, at_least, map_into, sums, total};
+use crate::linear::products::{product, weighted_product};
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::standardise::centred;
@@ -16,7 +16,7 @@ use crate::simd::Backend;
 /// A step is wild if a pair's moves add up to so many deviations.
 const WILD: f32 = 10.0;
 /// The steps that are added up first, where neighbouring steps are not independent.
-const BLOCK: usize = 32;
+const BLOCK: usize = 2 * LANES;
 /// Moves persist if they have this autocorrelation, as smoothed prices do.
 const PERSISTENT: f32 = 0.3;
 
@@ -28,24 +28,27 @@ pub struct Score {
     pub sum: f64,
     /// The share of the feature's variance that the target's own leaves.
     pub left: f64,
+    /// The slope of the feature on the target's own.
+    pub slope: f64,
 }
 
 /// `z` is Σxy / √(Σx²y²), which shared volatility cannot inflate. With `own`, `x` is first
 /// regressed on that.
 pub fn score(backend: Backend, x: &[i8], y: &[i8], own: Option<&[i8]>) -> Score {
+    let (xy, xyxy) = (product(backend, x, y), weighted_product(backend, x, x, y));
     let Some(own) = own else {
-        let [sum, variance] = whole_sums(backend, [x, y], |[x, y]| [[x, y], [x * y, x * y]]);
-        return Score { z: sum / variance.max(1.0).sqrt(), sum, left: 1.0 };
+        return Score { z: xy / xyxy.max(1.0).sqrt(), sum: xy, left: 1.0, slope: 0.0 };
     };
-    let [xy, wy, xx, xw, ww, xyxy, xywy, wywy] = whole_sums(backend, [x, y, own], |[x, y, w]| {
-        // A source with a shorter history is regressed on that stretch of the target's alone.
-        let w = if x == 0 { 0 } else { w };
-        [[x, y], [w, y], [x, x], [x, w], [w, w], [x * y, x * y], [x * y, w * y], [w * y, w * y]]
-    });
+    // A source with a shorter history is regressed on that stretch of the target's alone.
+    let mut w = vec![0; x.len()];
+    map_into(backend, &mut w, [x, own], |[x, own]| if x == 0 { 0 } else { own });
+    let [wy, xx, xw, ww] =
+        [[&w[..], y], [x, x], [x, &w], [&w, &w]].map(|[a, b]| product(backend, a, b));
+    let [xywy, wywy] = [x, &w].map(|a| weighted_product(backend, a, &w, y));
     let slope = xw / ww.max(1.0);
     let (sum, variance) = (xy - slope * wy, xyxy - 2.0 * slope * xywy + slope * slope * wywy);
     let left = (1.0 - slope * xw / xx.max(1.0)).max(1e-3);
-    Score { z: sum / variance.max(1e-3 * xyxy).max(1.0).sqrt(), sum, left }
+    Score { z: sum / variance.max(1e-3 * xyxy).max(1.0).sqrt(), sum, left, slope }
 }
 
 pub struct Pair<'a> {
@@ -108,29 +111,14 @@ impl<'a> Pair<'a> {
 
     /// The same as [`Pair::score`], with the errors of sums over blocks of steps. Where the outcome
     /// and the feature both drift for a while, their products are far from independent.
-    pub fn in_blocks(&self, index: usize, trial: &Trial, outcome: Outcome) -> f64 {
-        let (x, y) = (&self.source.rows[index][..], self.coded.row((outcome, self.source.sheet)));
-        let (own, backend) = (self.coded.lagged(trial.feature, trial.lag), self.context.backend);
-        let [xw, ww] =
-            whole_sums(backend, [x, own], |[x, w]| [[x, w], [if x == 0 { 0 } else { w }, w]]);
-        let slope = if trial.is_linear() { xw / ww.max(1.0) } else { 0.0 };
-        let blocks = [x, y, own].map(|row| row.as_chunks::<BLOCK>().0);
-        let mut found = Blocks::default();
-        backend.run(
-            #[inline(always)]
-            || {
-                for ((x, y), w) in blocks[0].iter().zip(blocks[1]).zip(blocks[2]) {
-                    let (mut xy, mut wy) = (0i16, 0i16);
-                    for step in 0..BLOCK {
-                        let w = if x[step] == 0 { 0 } else { w[step] };
-                        xy = xy.wrapping_add(i16::from(x[step]) * i16::from(y[step]));
-                        wy = wy.wrapping_add(i16::from(w) * i16::from(y[step]));
-                    }
-                    found.add(f64::from(xy) - slope * f64::from(wy));
-                }
-            },
-        );
-        found.z()
+    pub fn in_blocks(&self, index: usize, trial: &Trial, slope: f64) -> f64 {
+        let (x, own) = (&self.source.rows[index][..], self.coded.lagged(trial.feature, trial.lag));
+        let y = self.coded.row((self.source.outcomes[index], self.source.sheet));
+        let (mut terms, slope) = (vec![0.0; x.len()], slope as f32);
+        map_into(self.context.backend, &mut terms, [x, own, y], |[x, own, y]| {
+            (f32::from(x) - slope * f32::from(if x == 0 { 0 } else { own })) * f32::from(y)
+        });
+        z_in_blocks(&terms)
     }
 
     /// The z of a trial from the target to the source. `outcome` is as for [`Pair::score`].
@@ -192,9 +180,7 @@ impl<'a> Pair<'a> {
         if !self.persists() {
             return z;
         }
-        let mut blocks = Blocks::default();
-        gaps.chunks(BLOCK).for_each(|block| blocks.add(block.iter().sum::<f32>().into()));
-        z.signum() * z.abs().min(blocks.z().abs())
+        z.signum() * z.abs().min(z_in_blocks(&gaps).abs())
     }
 
     /// Whether each of the source's moves is much like the last.
@@ -203,24 +189,13 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// Sums over blocks of steps.
-#[derive(Default)]
-struct Blocks {
-    sum: f64,
-    squares: f64,
-    count: f64,
-}
-
-impl Blocks {
-    #[inline(always)]
-    fn add(&mut self, block: f64) {
-        self.sum += block;
-        self.squares += block * block;
-        self.count += f64::from(block != 0.0);
+/// The total of `terms`, in the errors that the scatter of their sums over blocks gives.
+fn z_in_blocks(terms: &[f32]) -> f64 {
+    let (mut sum, mut squares, mut count) = (0.0, 0.0, 0.0f64);
+    for block in terms.as_chunks::<BLOCK>().0 {
+        let block = total(std::array::from_fn(|lane| block[lane] + block[lane + LANES]));
+        (sum, squares, count) =
+            (sum + block, squares + block * block, count + f64::from(block != 0.0));
     }
-
-    /// Their total, in the errors that their scatter gives.
-    fn z(&self) -> f64 {
-        self.sum / (self.squares - self.sum * self.sum / self.count.max(1.0)).max(1e-6).sqrt()
-    }
+    sum / (squares - sum * sum / count.max(1.0)).max(1e-6).sqrt()
 }

@@ -9,6 +9,9 @@ use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::statistic::{Feature, Outcome};
 
+/// The values kept after the last row, so that it can be read in whole vectors.
+const PADDING: usize = 16;
+
 /// A source's features, beside the steps of one calendar's targets.
 pub struct Source<'a> {
     pub series: usize,
@@ -96,7 +99,8 @@ impl Sums {
         }
         factors.sort_by_key(|(against, ..)| *against);
         self.places.resize(sources.len() * (self.trials + 2), 0);
-        self.values.resize((factors.len() + full.len()) * targets.len(), 0.0);
+        self.values
+            .resize(self.values.len().max((factors.len() + 2) * targets.len() + PADDING), 0.0);
         let mut done = 0;
         for alike in factors.chunk_by(|a, b| a.0 == b.0) {
             let xs: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
@@ -140,6 +144,12 @@ impl Sums {
     /// One sum of the `source`-th of the block, for each target.
     #[inline(always)]
     pub fn get(&self, source: usize, sum: Sum) -> &[f32] {
-        &self.values[self.places[self.slot(source, sum)] * self.targets..][..self.targets]
+        self.padded(source, sum, self.targets)
+    }
+
+    /// The same, followed by meaningless values up to `len`.
+    #[inline(always)]
+    pub fn padded(&self, source: usize, sum: Sum, len: usize) -> &[f32] {
+        &self.values[self.places[self.slot(source, sum)] * self.targets..][..len]
     }
 }

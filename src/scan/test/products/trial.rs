@@ -13,6 +13,10 @@ pub struct Trial {
     pub lag: usize,
     /// Its share of the significance level, as a two-sided test.
     pub share: f64,
+    /// The reciprocal of that.
+    pub cost: f32,
+    /// What is added to a squared z to rank it among trials with other shares.
+    pub handicap: f32,
 }
 
 /// The source's move that was still under way when the target's window opened.
@@ -23,6 +27,8 @@ pub const OVERLAP: Trial = Trial {
     informs: true,
     lag: 0,
     share: 1.0,
+    cost: 1.0,
+    handicap: 0.0,
 };
 
 impl Trial {
@@ -30,7 +36,9 @@ impl Trial {
         let &Statistic { feature, outcome, through, share, informs } = statistic;
         // A shared lead has the sign of the pair's correlation, so one side gets the whole share.
         let sides = if through == Through::Shared { 2.0 } else { 1.0 };
-        Self { feature, outcome, through, informs, lag, share: sides * share * lag_share }
+        let share = sides * share * lag_share;
+        let (cost, handicap) = ((1.0 / share) as f32, 2.0 * ln(share as f32));
+        Self { feature, outcome, through, informs, lag, share, cost, handicap }
     }
 
     /// Whether it asks if the source shows shared news first.
@@ -43,15 +51,10 @@ impl Trial {
         matches!(self.feature, Feature::News | Feature::Slow | Feature::Whole) && self.lag > 0
     }
 
-    /// What is added to a squared z to rank it among trials with other shares.
-    pub fn handicap(&self) -> f32 {
-        2.0 * ln(self.share as f32)
-    }
-
     /// The pair's p-value if this trial ranks first: a weighted Bonferroni bound.
     #[inline(always)]
     pub fn p(&self, square: f32) -> f64 {
-        bound(square, (1.0 / self.share) as f32)
+        bound(square, self.cost)
     }
 }
 

@@ -1,39 +1,9 @@
-//! A target's surprises: scores of what its controls leave unexplained.
+//! Scores that are efficient under heavy tails, and fair under skew.
 
-use super::standardise::residual_precisions;
 use crate::linear::columns::{Column, Workspace};
-use crate::linear::least_squares::Fit;
 
 /// Scores are those of Student's t with so many degrees of freedom.
 const FREEDOM: f32 = 5.0;
-
-/// A surprise, and the size at which to cut it off: 0 if nothing was left to explain.
-pub struct Surprise<'w> {
-    pub scores: Column<'w>,
-    pub range: f32,
-}
-
-impl<'w> Surprise<'w> {
-    /// The surprise in a `residual` of the `first` controls of `fit`.
-    pub fn new(
-        work: &'w Workspace,
-        fit: &Fit,
-        first: usize,
-        residual: &[f32],
-        usable: &[f32],
-    ) -> Self {
-        let precisions = residual_precisions(work, residual, usable);
-        let scores =
-            scores(work, &work.map([residual, &precisions], |[e, precision]| e * precision));
-        // Scoring bends the residual, which brings a little of the controls back.
-        let scores =
-            work.map([&fit.residual(&scores, first), &precisions], |[y, precision]| y * precision);
-        let [left, squares, steps] =
-            work.sums([residual, &scores, usable], |[e, y, usable]| [e * e, y * y, usable]);
-        let range = if left > 1e-6 * steps { 3.0 * (squares / steps).sqrt() as f32 } else { 0.0 };
-        Self { scores, range }
-    }
-}
 
 /// The location score of each of `z`, less the multiple of its scale score that makes the mean
 /// blind to a wrong volatility. Otherwise, under skew, whatever predicts size would seem to lead.

@@ -1,0 +1,109 @@
+//! Least squares on controls that are rounded to bytes.
+//!
+//! It is several times as fast as [`Fit`](super::least_squares::Fit), and as good wherever the
+//! controls explain little.
+
+use super::cholesky::Cholesky;
+use super::columns::{Column, Workspace};
+use super::products::{LARGEST, products};
+
+/// The products of some rows with each other.
+pub struct Gram {
+    /// The lower triangle, by rows.
+    sums: Vec<f32>,
+    count: usize,
+}
+
+impl Gram {
+    pub fn new(work: &Workspace, rows: &[&[i8]]) -> Self {
+        let count = rows.len();
+        let (mut sums, mut strip) = (vec![0.0; count * count], vec![0.0; 4 * count]);
+        for left in (0..count).step_by(4) {
+            let columns = &rows[left..count.min(left + 4)];
+            products(work.backend, &rows[left..], columns, &mut strip);
+            for (row, found) in (left..count).zip(strip.chunks(columns.len())) {
+                sums[row * count + left..][..found.len()].copy_from_slice(found);
+            }
+        }
+        Self { sums, count }
+    }
+
+    pub fn get(&self, a: usize, b: usize) -> f64 {
+        self.sums[a.max(b) * self.count + a.min(b)].into()
+    }
+
+    /// The products of one row with the rows that are `controls`.
+    pub fn moments(&self, row: usize, controls: &[usize]) -> Vec<f64> {
+        controls.iter().map(|&control| self.get(row, control)).collect()
+    }
+
+    pub fn cholesky(&self, controls: &[usize]) -> Cholesky {
+        let mut sums = Vec::with_capacity(controls.len() * controls.len());
+        controls.iter().for_each(|&a| sums.extend(controls.iter().map(|&b| self.get(a, b))));
+        Cholesky::new(sums, controls.len())
+    }
+}
+
+/// `values` less `slopes` times the `controls`.
+pub fn subtract<'w>(
+    work: &'w Workspace,
+    values: &[f32],
+    controls: &[&[i8]],
+    slopes: &[f64],
+) -> Column<'w> {
+    const SPAN: usize = 64;
+    // The slopes are scaled to whole numbers whose sums just fit in 16 bits.
+    let room = f64::from(i16::MAX / i16::from(LARGEST)) - slopes.len() as f64 / 2.0;
+    let unit = slopes.iter().map(|slope| slope.abs()).sum::<f64>().max(1e-30) / room;
+    let whole: Vec<i16> =
+        slopes.iter().map(|slope| (slope / unit + 0.5f64.copysign(*slope)) as i16).collect();
+    let (mut residual, values) = (work.column(), values.as_chunks::<SPAN>().0);
+    let out = residual.as_chunks_mut::<SPAN>().0;
+    work.backend.run_on(
+        out,
+        #[inline(always)]
+        |out| {
+            for (span, (out, values)) in out.iter_mut().zip(values).enumerate() {
+                let mut fitted = [0i16; SPAN];
+                for (control, &slope) in controls.iter().zip(&whole) {
+                    let control = &control.as_chunks::<SPAN>().0[span];
+                    for lane in 0..SPAN {
+                        fitted[lane] =
+                            fitted[lane].wrapping_add(slope.wrapping_mul(control[lane].into()));
+                    }
+                }
+                let mut rest = *values;
+                for lane in 0..SPAN {
+                    rest[lane] -= unit as f32 * f32::from(fitted[lane]);
+                }
+                *out = rest;
+            }
+        },
+    );
+    residual
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::linear::least_squares::Fit;
+    use crate::simd::Backend;
+
+    #[test]
+    fn residuals_match_those_in_floating_point() {
+        let wave =
+            |rate: f32| (0..1280).map(|t| (20.0 * (rate * t as f32).sin() + 5.0) as i8).collect();
+        let rows: [Vec<i8>; 7] = [0.0, 0.11, 0.7, 1.3, 2.9, 0.703, 0.701].map(wave);
+        let floats = rows.clone().map(|row| row.into_iter().map(f32::from).collect::<Vec<_>>());
+        let (rows, floats) =
+            (rows.each_ref().map(Vec::as_slice), floats.each_ref().map(Vec::as_slice));
+        let mut work = Workspace::new(Backend::default());
+        let work = work.of_width(1280);
+
+        let (gram, controls) = (Gram::new(work, &rows), [0, 1, 2, 3, 4, 5]);
+        let slopes = gram.cholesky(&controls).slopes(gram.moments(6, &controls));
+        let exact = Fit::new(work, &floats[..6], &[1.0; 1280]).residual(floats[6], 6);
+        let found = subtract(work, floats[6], &rows, &slopes);
+        assert!(found.iter().zip(exact.iter()).all(|(a, b)| (a - b).abs() < 0.06));
+    }
+}

@@ -1,0 +1,95 @@
+//! The kernels for AVX-512 VNNI, which raise `x` as those for AVX2 do.
+
+use std::arch::x86_64::*;
+
+use super::avx2::{BIAS, unbiased};
+
+/// The products of each of `tiles` with the four rows `y`, while the `next` four are fetched.
+///
+/// # Safety
+/// The rows must be equally long.
+#[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
+pub unsafe fn strip(
+    tiles: &[[&[i8]; 6]],
+    y: [&[i8]; 4],
+    next: [&[i8]; 4],
+    sums: &mut [[[i32; 4]; 6]],
+) {
+    let totals = [total(y[0]), total(y[1]), total(y[2]), total(y[3])];
+    for (place, (&x, sums)) in tiles.iter().zip(sums).enumerate() {
+        // SAFETY: the rows are equally long.
+        *sums = unsafe { tile(x, y, totals, next[place.min(3)].as_ptr()) };
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
+unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) -> [[i32; 4]; 6] {
+    let len = x[0].len();
+    let mut sums = [[_mm512_setzero_si512(); 4]; 6];
+    for step in 0..len / 64 {
+        // SAFETY: every row has `len` bytes.
+        let load = |row: &[i8]| unsafe { _mm512_loadu_si512(row.as_ptr().add(64 * step).cast()) };
+        _mm_prefetch::<_MM_HINT_T1>(next.wrapping_add(64 * step));
+        let y = [load(y[0]), load(y[1]), load(y[2]), load(y[3])];
+        for i in 0..6 {
+            let raised = _mm512_add_epi8(load(x[i]), _mm512_set1_epi8(BIAS));
+            for j in 0..4 {
+                sums[i][j] = _mm512_dpbusd_epi32(sums[i][j], raised, y[j]);
+            }
+        }
+    }
+    let mut found = [[0; 4]; 6];
+    for i in 0..6 {
+        let [a, b, c, d] = sums[i];
+        let ab = _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+        let cd = _mm512_add_epi32(_mm512_unpacklo_epi32(c, d), _mm512_unpackhi_epi32(c, d));
+        let all = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
+        let half =
+            _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64::<1>(all));
+        found[i] = unbiased(half, totals);
+    }
+    found
+}
+
+#[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
+fn total(row: &[i8]) -> i32 {
+    let mut sum = _mm512_setzero_si512();
+    for line in row.as_chunks().0 {
+        sum = _mm512_add_epi16(sum, _mm512_maddubs_epi16(_mm512_set1_epi8(1), vector(line)));
+    }
+    _mm512_reduce_add_epi32(_mm512_madd_epi16(sum, _mm512_set1_epi16(1)))
+}
+
+#[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
+pub fn product(x: &[i8], y: &[i8]) -> i32 {
+    let (mut sum, zero) = (_mm512_setzero_si512(), _mm512_setzero_si512());
+    for (x, y) in x.as_chunks().0.iter().zip(y.as_chunks().0) {
+        let (x, y) = (vector(x), vector(y));
+        let turned = _mm512_mask_sub_epi8(y, _mm512_movepi8_mask(x), zero, y);
+        // Starting each from zero, no product waits for the last.
+        sum = _mm512_add_epi32(sum, _mm512_dpbusd_epi32(zero, _mm512_abs_epi8(x), turned));
+    }
+    _mm512_reduce_add_epi32(sum)
+}
+
+#[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
+pub fn weighted_product(a: &[i8], b: &[i8], y: &[i8]) -> i32 {
+    let (mut sum, evens) = (_mm512_setzero_si512(), _mm512_set1_epi16(0xff));
+    for ((a, b), y) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(y.as_chunks().0) {
+        let (a, b, size) = (vector(a), vector(b), _mm512_abs_epi8(vector(y)));
+        let term = |y| _mm512_madd_epi16(_mm512_maddubs_epi16(y, a), _mm512_maddubs_epi16(y, b));
+        let terms = _mm512_add_epi32(
+            term(_mm512_and_si512(evens, size)),
+            term(_mm512_andnot_si512(evens, size)),
+        );
+        sum = _mm512_add_epi32(sum, terms);
+    }
+    _mm512_reduce_add_epi32(sum)
+}
+
+#[inline(always)]
+fn vector(line: &[i8; 64]) -> __m512i {
+    // SAFETY: any 64 bytes are a vector.
+    unsafe { std::mem::transmute(*line) }
+}

@@ -1,0 +1,258 @@
+//! A target's surprises: scores of what its controls leave unexplained.
+//!
+//! Most targets have next to no memory, so their moves are scored as they are, and a regression in
+//! bytes removes what little there is. Where it finds more, a precise regression goes first.
+
+use super::coded::{Coded, Rounder};
+use super::common::Common;
+use super::given::Given;
+use super::news::{Residual, soft_sign};
+use super::own_past::{self, OwnPast, STEPS_PER_CONTROL};
+use super::score::scores;
+use super::standardise::Standardised;
+use super::statistic::{Feature, Outcome};
+use crate::linear::byte_fit::{Gram, subtract};
+use crate::linear::cholesky::dot;
+use crate::linear::columns::{Column, Workspace};
+use crate::linear::least_squares::Fit;
+use crate::linear::products::{LARGEST, product, weighted_product};
+use crate::scan::align::panel::Panel;
+use crate::{Result, Runner};
+
+/// Memory is strong if it explains this share of the variance, or this many steps' worth.
+const STRONG_SHARE: f64 = 0.015;
+const STRONG_STEPS: f64 = 200.0;
+/// No score is larger than this.
+const SCORE_RANGE: f32 = 2.0;
+
+pub struct Target<'a, 'r> {
+    pub work: &'a Workspace,
+    pub rounder: &'a Rounder,
+    pub panel: &'a Panel,
+    pub series: usize,
+    pub own: &'a Standardised<'a>,
+    pub common: Option<&'a Common>,
+    /// Today's factors, and what they leave of its moves.
+    pub today: &'a [&'a [f32]],
+    pub news: Option<&'a Residual<'a>>,
+    pub given: &'a [Given],
+    pub runner: &'a Runner<'r>,
+}
+
+/// Scores, the same as bytes, and the weight of each step if they differ.
+struct Scored<'a> {
+    values: Column<'a>,
+    bytes: Column<'a, i8>,
+    weights: Option<Column<'a>>,
+}
+
+/// Every control in bytes, and which of them each outcome holds fixed.
+struct Controls<'a> {
+    rows: Vec<Column<'a, i8>>,
+    /// Where those of its own past end, and then those of each given series.
+    ends: Vec<usize>,
+    /// How many of the factors' past follow, before today's factors.
+    factors_past: usize,
+}
+
+impl Controls<'_> {
+    /// The controls of a sheet, and how many of them `Alone`, `Plain` and `Sharp` use.
+    fn of_sheet(&self, sheet: usize, steps: usize) -> (Vec<usize>, [usize; 3]) {
+        let (own, given) = (self.ends[0], self.ends[self.ends.len() - 1]);
+        let left_out = if sheet == 0 { 0..0 } else { self.ends[sheet - 1]..self.ends[sheet] };
+        let mut kept: Vec<usize> = (0..given).filter(|row| !left_out.contains(row)).collect();
+        kept.truncate((steps / 4).max(own));
+        let alone = kept.len();
+        kept.extend(given..self.rows.len());
+        let counts = [alone, alone + self.factors_past, kept.len()];
+        (kept, counts)
+    }
+}
+
+impl<'a> Target<'a, '_> {
+    pub fn encode(&self, coded: &mut Coded) -> Result<()> {
+        let &Self { work, own, .. } = self;
+        let steps = coded.squares((Outcome::Usable, 0)) as usize;
+        let z = work.map([&own.z, &own.usable], |[z, usable]| z * usable);
+        let bare = self.scored(&z, None);
+        let [total] = work.sums([&bare.values], |score| score);
+        let mean = (total / steps.max(1) as f64) as f32;
+        self.rounder.write(
+            coded,
+            (Outcome::Bare, 0),
+            [&bare.values, &own.usable],
+            SCORE_RANGE,
+            |[y, usable]| y - mean * usable,
+        );
+        let (last, centred) = (coded.lagged(Feature::Whole, 1), coded.row((Outcome::Bare, 0)));
+        let variance = weighted_product(work.backend, last, last, centred);
+        let memory = product(work.backend, last, centred) / variance.max(1.0).sqrt();
+        let further = own_past::further(work, coded, centred);
+        coded.memory = memory as f32;
+
+        let controls = self.controls(coded, steps);
+        let has_factors = controls.factors_past > 0;
+        let news = self.news.filter(|_| has_factors).map(|news| {
+            let z = work.map([&news.z, &own.usable], |[z, usable]| z * usable);
+            self.scored(&z, Some(work.map([&news.precisions], |[weight]| weight)))
+        });
+        let rows: Vec<&[i8]> = controls.rows.iter().map(|row| &row[..]).collect();
+        let gram_with = |whole: &Scored, news: Option<&Scored>| {
+            Gram::new(
+                work,
+                &[&rows[..], &[&whole.bytes[..], &news.unwrap_or(whole).bytes[..]]].concat(),
+            )
+        };
+        let gram = gram_with(&bare, news.as_ref());
+        let is_strong = further.is_some() || self.explains_much(&gram, &controls, steps);
+
+        for sheet in 0..=self.given.len() {
+            self.runner.advance(0)?;
+            if is_strong {
+                let (whole, news) = self.precisely(&z, sheet, steps, has_factors)?;
+                let gram = gram_with(&whole, news.as_ref());
+                self.write_sheet(&gram, &controls, (&whole, news.as_ref()), sheet, coded);
+            } else {
+                self.write_sheet(&gram, &controls, (&bare, news.as_ref()), sheet, coded);
+            }
+        }
+        Ok(())
+    }
+
+    fn scored(&self, z: &[f32], weights: Option<Column<'a>>) -> Scored<'a> {
+        let (values, mut bytes) = (scores(self.work, z), self.work.bytes());
+        self.rounder.round(&mut bytes, [&values], SCORE_RANGE, |[y]| y);
+        Scored { values, bytes, weights }
+    }
+
+    fn controls(&self, coded: &Coded, steps: usize) -> Controls<'a> {
+        let (work, usable) = (self.work, coded.row((Outcome::Usable, 0)));
+        let mut rows = own_past::bytes(work, self.rounder, self.own, coded.rows(), usable, steps);
+        let mut ends = vec![rows.len()];
+        for given in self.given {
+            rows.extend(given.past_bytes(work, self.panel, self.series, usable));
+            ends.push(rows.len());
+        }
+        let mut factors_past = 0;
+        if let Some(common) = self.common {
+            let (past, today) = (common.past_bytes().count(), self.today.len());
+            if (ends[0] + past + today) * STEPS_PER_CONTROL <= steps {
+                rows.extend(
+                    common
+                        .past_bytes()
+                        .chain(common.today_bytes())
+                        .map(|row| work.masked(row, usable, |x| x)),
+                );
+                factors_past = past;
+            }
+        }
+        Controls { rows, ends, factors_past }
+    }
+
+    /// Whether the past of the target, the given series or the factors explains much of it.
+    fn explains_much(&self, gram: &Gram, controls: &Controls, steps: usize) -> bool {
+        let (kept, [_, plain, _]) = controls.of_sheet(0, steps);
+        let (cholesky, first) = (gram.cholesky(&kept[..plain]), controls.rows.len());
+        [first, first + 1].into_iter().any(|row| {
+            let mut moments = gram.moments(row, &kept[..plain]);
+            cholesky.whiten(&mut moments);
+            let explained = steps as f64 * dot(&moments, &moments) / gram.get(row, row).max(1.0);
+            explained - plain as f64 > STRONG_STEPS.min(STRONG_SHARE * steps as f64)
+        })
+    }
+
+    /// The scores of what the past leaves of `z`, and of what today's factors leave of that.
+    fn precisely(
+        &self,
+        z: &[f32],
+        sheet: usize,
+        steps: usize,
+        has_factors: bool,
+    ) -> Result<(Scored<'a>, Option<Scored<'a>>)> {
+        let &Self { work, own, .. } = self;
+        let past = OwnPast::new(work, own, &own.usable, steps);
+        self.runner.advance(0)?;
+        let others = self.given.iter().enumerate().filter(|(place, _)| place + 1 != sheet);
+        let given: Vec<_> = others
+            .flat_map(|(_, given)| given.past(work, self.panel, self.series, own.precisions))
+            .collect();
+        let mut controls = past.controls();
+        let most = (steps / 4).max(controls.len());
+        controls.extend(given.iter().map(|column| &column[..]));
+        controls.truncate(most);
+        let alone = controls.len();
+        if let Some(common) = self.common.filter(|_| has_factors) {
+            controls.extend(common.past().chain(self.today.iter().copied()));
+        }
+        let fit = Fit::new(work, &controls, &own.usable);
+        self.runner.advance(0)?;
+        let scored = |count| {
+            let left = fit.residual(z, count);
+            let [squares] = work.sums([&left], |[x]| [x * x]);
+            // What is left of a series that its past decides is only rounding.
+            let left = work.map([&left], |[x]| if squares > 1e-6 * steps as f64 { x } else { 0.0 });
+            let Residual { z, precisions } = Residual::new(work, &left, &own.usable);
+            self.scored(&z, Some(precisions))
+        };
+        Ok((scored(alone), has_factors.then(|| scored(controls.len()))))
+    }
+
+    /// Writes what the controls leave of the scores, which are the last two rows of `gram`.
+    fn write_sheet(
+        &self,
+        gram: &Gram,
+        controls: &Controls,
+        (whole, news): (&Scored, Option<&Scored>),
+        sheet: usize,
+        coded: &mut Coded,
+    ) {
+        let &Self { work, rounder, own, .. } = self;
+        let steps = coded.squares((Outcome::Usable, 0));
+        let (kept, [alone, plain, sharp]) = controls.of_sheet(sheet, steps as usize);
+        let cholesky = gram.cholesky(&kept);
+        let rows: Vec<&[i8]> = kept.iter().map(|&row| &controls.rows[row][..]).collect();
+        let surprise = |scored: &Scored, row: usize, count: usize| {
+            let mut slopes =
+                cholesky.slopes(gram.moments(controls.rows.len() + row, &kept[..count]));
+            slopes
+                .iter_mut()
+                .for_each(|slope| *slope *= f64::from(SCORE_RANGE) / f64::from(LARGEST));
+            let mut left = subtract(work, &scored.values, &rows, &slopes);
+            if let Some(weights) = &scored.weights {
+                left = work.map([&left, weights], |[y, weight]| y * weight);
+            }
+            let [squares] = work.sums([&left], |[y]| [y * y]);
+            (left, 3.0 * (squares as f32 / steps.max(1.0)).sqrt())
+        };
+        let mut found = surprise(whole, 0, alone);
+        rounder.write(coded, (Outcome::Alone, sheet), [&found.0], found.1, |[y]| y);
+        for (outcome, turned) in
+            [(Outcome::Plain, Outcome::TurnedPlain), (Outcome::Sharp, Outcome::TurnedSharp)]
+        {
+            if let Some(news) = news {
+                found = if outcome == Outcome::Plain {
+                    surprise(whole, 0, plain)
+                } else {
+                    surprise(news, 1, sharp)
+                };
+            }
+            let (left, range) = &found;
+            rounder.write(coded, (outcome, sheet), [left], *range, |[y]| y);
+            rounder.write(coded, (turned, sheet), [left, own.z.lagged(1)], *range, |[y, z]| {
+                y * soft_sign(3.0 * z)
+            });
+        }
+        if sheet == 0 {
+            let weights = news.unwrap_or(whole).weights.as_ref().unwrap_or(&own.usable);
+            let [squares] =
+                work.sums([own.precisions, weights, &own.usable], |[precision, weight, usable]| {
+                    [if usable > 0.0 {
+                        1.0 / (precision * weight * precision * weight)
+                    } else {
+                        0.0
+                    }]
+                });
+            coded.noise = (squares as f32 / steps.max(1.0)).sqrt();
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Some targets of one calendar, side by side, with what the screen needs to know of each.
+
+use super::context::Context;
+use super::trial::Trial;
+use crate::linear::products::product;
+use crate::scan::encode::coded::{Coded, Row};
+use crate::scan::encode::statistic::{Feature, Outcome};
+
+/// The most targets that are judged together.
+pub const TARGETS: usize = 128;
+
+pub type Lanes = [f32; TARGETS];
+
+pub struct Targets {
+    /// Their places in the list of targets.
+    pub places: Vec<usize>,
+    pub series: Vec<usize>,
+    /// For each row that a trial reads, the reciprocal of its deviation.
+    precisions: Vec<Option<Box<Lanes>>>,
+    /// For each sheet and trial, the correlation of the target's own feature and outcome, where
+    /// that matters to `bits`.
+    own: Vec<Vec<Option<Box<Lanes>>>>,
+    pub loadings: Vec<Lanes>,
+    /// The share of its moves that are usable.
+    pub usable: Lanes,
+}
+
+impl Targets {
+    /// The targets at some `places` among `all`.
+    pub fn new(context: Context, trials: &[Trial], all: &[usize], places: &[usize]) -> Self {
+        let series: Vec<usize> = places.iter().map(|&place| all[place]).collect();
+        let lanes = |value: &dyn Fn(&Coded) -> f32| {
+            std::array::from_fn(|lane| {
+                series.get(lane).map_or(0.0, |&target| value(context.coded(target)))
+            })
+        };
+        let sheets = 0..=context.panel.settings.given.len();
+        let mut precisions = vec![None; Coded::row_count(*sheets.end())];
+        precisions[Feature::Whole.index()] =
+            Some(lanes(&|coded| precision(coded.variance(Feature::Whole))).into());
+        for (sheet, trial) in
+            sheets.clone().flat_map(|sheet| trials.iter().map(move |trial| (sheet, trial)))
+        {
+            for row in [(trial.outcome, sheet), (trial.outcome.plain(), sheet)] {
+                precisions[row.index()]
+                    .get_or_insert_with(|| lanes(&|coded| precision(coded.variance(row))).into());
+            }
+        }
+        let own = |trial: &Trial, sheet: usize| {
+            let row = (trial.outcome, sheet);
+            let correlation = |coded: &Coded| {
+                let sum = product(
+                    context.backend,
+                    coded.lagged(trial.feature, trial.lag),
+                    coded.row(row),
+                );
+                sum as f32 * precision(coded.squares(trial.feature)) * precision(coded.squares(row))
+            };
+            (trial.is_linear() && trial.informs).then(|| lanes(&correlation).into())
+        };
+        let factors = context.group(series[0]).factor_count;
+        Self {
+            places: places.to_vec(),
+            precisions,
+            own: sheets
+                .map(|sheet| trials.iter().map(|trial| own(trial, sheet)).collect())
+                .collect(),
+            loadings: (0..factors).map(|factor| lanes(&|coded| coded.loadings[factor])).collect(),
+            usable: lanes(&|coded| {
+                coded.squares((Outcome::Usable, 0)) / coded.squares(Feature::Moved).max(1.0)
+            }),
+            series,
+        }
+    }
+
+    #[inline(always)]
+    pub fn precisions(&self, row: impl Row) -> &Lanes {
+        self.precisions[row.index()].as_deref().unwrap_or(&[0.0; TARGETS])
+    }
+
+    #[inline(always)]
+    pub fn own(&self, sheet: usize, trial: usize) -> &Lanes {
+        self.own[sheet][trial].as_deref().unwrap_or(&[0.0; TARGETS])
+    }
+}
+
+/// The reciprocal of a deviation, or 0 for a row that does not vary.
+#[inline(always)]
+pub fn precision(variance: f32) -> f32 {
+    if variance > 0.0 { 1.0 / variance.sqrt() } else { 0.0 }
+}
