@@ -17,12 +17,12 @@ pub struct Gram {
 impl Gram {
     pub fn new(work: &Workspace, rows: &[&[i8]]) -> Self {
         let count = rows.len();
-        let (mut sums, mut strip) = (vec![0.0; count * count], vec![0.0; 4 * count]);
-        for left in (0..count).step_by(4) {
-            let columns = &rows[left..count.min(left + 4)];
-            products(work.backend, &rows[left..], columns, &mut strip);
-            for (row, found) in (left..count).zip(strip.chunks(columns.len())) {
-                sums[row * count + left..][..found.len()].copy_from_slice(found);
+        let (mut sums, mut strip) = (vec![0.0; count * count], vec![0.0; 6 * count]);
+        for top in (0..count).step_by(6) {
+            let end = count.min(top + 6);
+            products(work.backend, &rows[top..end], &rows[..end], &mut strip);
+            for (row, found) in (top..end).zip(strip.chunks(end)) {
+                sums[row * count..][..end].copy_from_slice(found);
             }
         }
         Self { sums, count }

@@ -1,9 +1,11 @@
 //! The kernels for AVX2.
 //!
-//! Its products are of an unsigned byte and a signed one. So `x` is raised by [`BIAS`], and that
-//! many times the total of `y` is taken off again.
+//! Its products are of an unsigned byte and a signed one. So `y` is raised by [`BIAS`], and that
+//! many times the total of `x` is taken off again.
 
 use std::arch::x86_64::*;
+
+use super::tile::Tile;
 
 pub const BIAS: i8 = 32;
 
@@ -12,22 +14,16 @@ pub const BIAS: i8 = 32;
 /// # Safety
 /// The rows must be equally long.
 #[target_feature(enable = "avx2")]
-pub unsafe fn strip(
-    tiles: &[[&[i8]; 6]],
-    y: [&[i8]; 4],
-    next: [&[i8]; 4],
-    sums: &mut [[[i32; 4]; 6]],
-) {
-    let totals = [total(y[0]), total(y[1]), total(y[2]), total(y[3])];
-    for (place, (&x, sums)) in tiles.iter().zip(sums).enumerate() {
+pub unsafe fn strip(tiles: &[Tile], y: [&[i8]; 4], next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
+    for (place, (x, sums)) in tiles.iter().zip(sums).enumerate() {
         // SAFETY: the rows are equally long.
-        *sums = unsafe { tile(x, y, totals, next[place.min(3)].as_ptr()) };
+        *sums = unsafe { tile(x, y, next[place.min(3)].as_ptr()) };
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) -> [[i32; 4]; 6] {
+unsafe fn tile(&Tile { rows: x, totals }: &Tile, y: [&[i8]; 4], next: *const i8) -> [[i32; 4]; 6] {
     // A lane of 16 bits holds 8 pairs of products.
     const RUN: usize = 8;
     let steps = x[0].len() / 32;
@@ -45,13 +41,12 @@ unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) 
                 // SAFETY: every row has 32 bytes for each step.
                 let load =
                     |row: &[i8]| unsafe { _mm256_loadu_si256(row.as_ptr().add(32 * step).cast()) };
-                let raise = |row| _mm256_add_epi8(load(row), _mm256_set1_epi8(BIAS));
-                let raised = [raise(x[top]), raise(x[top + 1])];
+                let x = [load(x[top]), load(x[top + 1])];
                 for j in 0..4 {
-                    let y = load(y[j]);
+                    let raised = _mm256_add_epi8(load(y[j]), _mm256_set1_epi8(BIAS));
                     for i in 0..2 {
                         narrow[i][j] =
-                            _mm256_add_epi16(narrow[i][j], _mm256_maddubs_epi16(raised[i], y));
+                            _mm256_add_epi16(narrow[i][j], _mm256_maddubs_epi16(raised, x[i]));
                     }
                 }
             }
@@ -61,14 +56,14 @@ unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) 
         }
         for (i, [a, b, c, d]) in sums.into_iter().enumerate() {
             let half = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
-            found[top + i] = unbiased(half, totals);
+            found[top + i] = unbiased(half, totals[top + i]);
         }
     }
     found
 }
 
 #[target_feature(enable = "avx2")]
-fn total(row: &[i8]) -> i32 {
+pub fn total(row: &[i8]) -> i32 {
     let (mut sums, ones) = ([_mm256_setzero_si256(); 2], _mm256_set1_epi8(1));
     for line in row.as_chunks().0 {
         for (sum, half) in sums.iter_mut().zip(halves(line)) {
@@ -127,9 +122,9 @@ fn across(sums: __m256i) -> i32 {
 /// Adds the two halves of four sums, and takes off the bias.
 #[inline]
 #[target_feature(enable = "avx2")]
-pub fn unbiased(halves: __m256i, [a, b, c, d]: [i32; 4]) -> [i32; 4] {
+pub fn unbiased(halves: __m256i, total: i32) -> [i32; 4] {
     let sums = _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
-    let bias = _mm_mullo_epi32(_mm_setr_epi32(a, b, c, d), _mm_set1_epi32(BIAS.into()));
+    let bias = _mm_set1_epi32(total * i32::from(BIAS));
     // SAFETY: both types are four integers of 32 bits.
     unsafe { std::mem::transmute(_mm_sub_epi32(sums, bias)) }
 }

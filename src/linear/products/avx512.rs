@@ -1,41 +1,37 @@
-//! The kernels for AVX-512 VNNI, which raise `x` as those for AVX2 do.
+//! The kernels for AVX-512 VNNI, which raise `y` as those for AVX2 do.
 
 use std::arch::x86_64::*;
 
 use super::avx2::{BIAS, unbiased};
+use super::tile::Tile;
 
 /// The products of each of `tiles` with the four rows `y`, while the `next` four are fetched.
 ///
 /// # Safety
 /// The rows must be equally long.
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
-pub unsafe fn strip(
-    tiles: &[[&[i8]; 6]],
-    y: [&[i8]; 4],
-    next: [&[i8]; 4],
-    sums: &mut [[[i32; 4]; 6]],
-) {
-    let totals = [total(y[0]), total(y[1]), total(y[2]), total(y[3])];
-    for (place, (&x, sums)) in tiles.iter().zip(sums).enumerate() {
+pub unsafe fn strip(tiles: &[Tile], y: [&[i8]; 4], next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
+    for (place, (x, sums)) in tiles.iter().zip(sums).enumerate() {
         // SAFETY: the rows are equally long.
-        *sums = unsafe { tile(x, y, totals, next[place.min(3)].as_ptr()) };
+        *sums = unsafe { tile(x, y, next[place.min(3)].as_ptr()) };
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
-unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) -> [[i32; 4]; 6] {
+unsafe fn tile(&Tile { rows: x, totals }: &Tile, y: [&[i8]; 4], next: *const i8) -> [[i32; 4]; 6] {
     let len = x[0].len();
     let mut sums = [[_mm512_setzero_si512(); 4]; 6];
     for step in 0..len / 64 {
         // SAFETY: every row has `len` bytes.
         let load = |row: &[i8]| unsafe { _mm512_loadu_si512(row.as_ptr().add(64 * step).cast()) };
         _mm_prefetch::<_MM_HINT_T1>(next.wrapping_add(64 * step));
-        let y = [load(y[0]), load(y[1]), load(y[2]), load(y[3])];
+        let raise = |row| _mm512_add_epi8(load(row), _mm512_set1_epi8(BIAS));
+        let raised = [raise(y[0]), raise(y[1]), raise(y[2]), raise(y[3])];
         for i in 0..6 {
-            let raised = _mm512_add_epi8(load(x[i]), _mm512_set1_epi8(BIAS));
+            let x = load(x[i]);
             for j in 0..4 {
-                sums[i][j] = _mm512_dpbusd_epi32(sums[i][j], raised, y[j]);
+                sums[i][j] = _mm512_dpbusd_epi32(sums[i][j], raised[j], x);
             }
         }
     }
@@ -47,13 +43,13 @@ unsafe fn tile(x: [&[i8]; 6], y: [&[i8]; 4], totals: [i32; 4], next: *const i8) 
         let all = _mm512_add_epi32(_mm512_unpacklo_epi64(ab, cd), _mm512_unpackhi_epi64(ab, cd));
         let half =
             _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64::<1>(all));
-        found[i] = unbiased(half, totals);
+        found[i] = unbiased(half, totals[i]);
     }
     found
 }
 
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
-fn total(row: &[i8]) -> i32 {
+pub fn total(row: &[i8]) -> i32 {
     let mut sum = _mm512_setzero_si512();
     for line in row.as_chunks().0 {
         sum = _mm512_add_epi16(sum, _mm512_maddubs_epi16(_mm512_set1_epi8(1), vector(line)));

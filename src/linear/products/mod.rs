@@ -8,62 +8,18 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod portable;
+mod tile;
 
 use std::array::from_fn;
 use std::ops::Range;
 
 use crate::simd::{Backend, Level};
+use tile::Tile;
 
 /// No value is further than this from zero, so that 16 bits hold the sum of many products.
 pub const LARGEST: i8 = 31;
 /// The steps that are multiplied together: four rows of them stay in the first cache.
 const STRETCH: usize = 4096;
-
-/// Sets `sums[x * ys.len() + y]` to the product of `xs[x]` and `ys[y]`. The rows have one length,
-/// a multiple of 64.
-pub fn products(backend: Backend, xs: &[&[i8]], ys: &[&[i8]], sums: &mut [f32]) {
-    let len = xs.first().map_or(0, |row| row.len());
-    assert!(xs.iter().chain(ys).all(|row| row.len() == len) && len.is_multiple_of(64));
-    let mut strip = vec![[[0; 4]; 6]; xs.len().div_ceil(6)];
-    for start in (0..len).step_by(STRETCH) {
-        let steps = start..len.min(start + STRETCH);
-        let tiles: Vec<[&[i8]; 6]> =
-            (0..xs.len()).step_by(6).map(|top| tile(xs, top, &steps)).collect();
-        for left in (0..ys.len()).step_by(4) {
-            let (y, next) = (tile(ys, left, &steps), tile(ys, left + 4, &steps));
-            match backend.level() {
-                Level::Portable => portable::strip(&tiles, y, next, &mut strip),
-                // SAFETY: a back end exists only where its features were detected, and the rows
-                // are equally long.
-                #[cfg(target_arch = "x86_64")]
-                Level::Avx2 => unsafe { avx2::strip(&tiles, y, next, &mut strip) },
-                // SAFETY: as above.
-                #[cfg(target_arch = "x86_64")]
-                Level::Avx512 => unsafe { avx512::strip(&tiles, y, next, &mut strip) },
-            }
-            let found = &strip.as_flattened()[..xs.len()];
-            for (row, found) in sums[left..].chunks_mut(ys.len()).zip(found) {
-                let found = found.map(|sum| sum as f32);
-                match &mut row[..4.min(ys.len() - left)] {
-                    [a, b, c, d] if start == 0 => [*a, *b, *c, *d] = found,
-                    row if start == 0 => {
-                        row.iter_mut().zip(found).for_each(|(sum, more)| *sum = more)
-                    }
-                    row => row.iter_mut().zip(found).for_each(|(sum, more)| *sum += more),
-                }
-            }
-        }
-    }
-}
-
-/// Some `steps` of the rows from `first` on. A ragged tile repeats its last row.
-fn tile<'a, const N: usize>(
-    rows: &[&'a [i8]],
-    first: usize,
-    steps: &Range<usize>,
-) -> [&'a [i8]; N] {
-    from_fn(|place| &rows[(first + place).min(rows.len() - 1)][steps.clone()])
-}
 
 /// Calls the function of this name that suits the back end.
 macro_rules! kernel {
@@ -78,6 +34,84 @@ macro_rules! kernel {
             Level::Avx512 => unsafe { avx512::$name($($row),+) },
         }
     };
+}
+
+/// Rows that are ready to be multiplied by others. All have one length, a multiple of 64.
+pub struct Left<'a> {
+    backend: Backend,
+    rows: usize,
+    len: usize,
+    /// For each stretch of steps, the rows six at a time.
+    stretches: Vec<Vec<Tile<'a>>>,
+}
+
+impl<'a> Left<'a> {
+    pub fn new(backend: Backend, xs: &[&'a [i8]]) -> Self {
+        let len = xs.first().map_or(0, |row| row.len());
+        assert!(xs.iter().all(|row| row.len() == len) && len.is_multiple_of(64));
+        let tiles = |steps: Range<usize>| {
+            let rows = (0..xs.len()).step_by(6).map(|top| some(xs, top, &steps));
+            rows.map(|rows| Tile { rows, totals: rows.map(|row| kernel!(backend, total(row))) })
+                .collect()
+        };
+        Self { backend, rows: xs.len(), len, stretches: stretches(len).map(tiles).collect() }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Sets `sums[x * ys.len() + y]` to the product of row `x` and `ys[y]`.
+    pub fn times(&self, ys: &[&[i8]], sums: &mut [f32]) {
+        assert!(self.rows == 0 || ys.iter().all(|row| row.len() == self.len));
+        let mut strip = vec![[[0; 4]; 6]; self.rows.div_ceil(6)];
+        for (steps, tiles) in stretches(self.len).zip(&self.stretches) {
+            for left in (0..ys.len()).step_by(4) {
+                let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
+                match self.backend.level() {
+                    Level::Portable => portable::strip(tiles, y, next, &mut strip),
+                    // SAFETY: a back end exists only where its features were detected, and the
+                    // rows are equally long.
+                    #[cfg(target_arch = "x86_64")]
+                    Level::Avx2 => unsafe { avx2::strip(tiles, y, next, &mut strip) },
+                    // SAFETY: as above.
+                    #[cfg(target_arch = "x86_64")]
+                    Level::Avx512 => unsafe { avx512::strip(tiles, y, next, &mut strip) },
+                }
+                let found =
+                    strip.as_flattened()[..self.rows].iter().map(|four| four.map(|sum| sum as f32));
+                let rows = sums[left..].chunks_mut(ys.len()).zip(found);
+                let count = 4.min(ys.len() - left);
+                match (steps.start, count) {
+                    (0, 4) => rows.for_each(|(row, found)| row[..4].copy_from_slice(&found)),
+                    (0, _) => rows.for_each(|(row, found)| {
+                        row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum = x)
+                    }),
+                    _ => rows.for_each(|(row, found)| {
+                        row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum += x)
+                    }),
+                }
+            }
+        }
+    }
+}
+
+/// As [`Left::times`], for rows `xs` that are multiplied only once.
+pub fn products(backend: Backend, xs: &[&[i8]], ys: &[&[i8]], sums: &mut [f32]) {
+    Left::new(backend, xs).times(ys, sums);
+}
+
+fn stretches(len: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(STRETCH).map(move |start| start..len.min(start + STRETCH))
+}
+
+/// Some `steps` of the rows from `first` on. A ragged tile repeats its last row.
+fn some<'a, const N: usize>(
+    rows: &[&'a [i8]],
+    first: usize,
+    steps: &Range<usize>,
+) -> [&'a [i8]; N] {
+    from_fn(|place| &rows[(first + place).min(rows.len() - 1)][steps.clone()])
 }
 
 /// Σxy.

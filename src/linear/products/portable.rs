@@ -1,8 +1,10 @@
 //! The kernels for any processor.
 
+use super::tile::Tile;
+
 /// The products of each of `tiles` with the four rows `y`.
-pub fn strip(tiles: &[[&[i8]; 6]], y: [&[i8]; 4], _next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
-    tiles.iter().zip(sums).for_each(|(&x, sums)| *sums = tile(x, y));
+pub fn strip(tiles: &[Tile], y: [&[i8]; 4], _next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
+    tiles.iter().zip(sums).for_each(|(x, sums)| *sums = tile(x.rows, y));
 }
 
 fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
@@ -26,6 +28,10 @@ fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
         }
         sums
     })
+}
+
+pub fn total(row: &[i8]) -> i32 {
+    row.iter().map(|&x| i32::from(x)).sum()
 }
 
 pub fn product(x: &[i8], y: &[i8]) -> i32 {

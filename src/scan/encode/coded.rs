@@ -7,6 +7,9 @@ use crate::linear::products::{LARGEST, product};
 use crate::simd::Backend;
 
 pub const MOST_FACTORS: usize = 10;
+/// Moves persist if they have this autocorrelation, as smoothed prices do.
+const PERSISTENT: f32 = 0.3;
+const WIDE: usize = 64;
 /// A feature is cut off at so many deviations.
 pub const FEATURE_RANGE: f32 = 4.0;
 
@@ -28,6 +31,13 @@ pub struct Group {
     pub factor_count: usize,
     /// Whether what the members share has been taken out of their news.
     pub has_own_news: bool,
+}
+
+impl Group {
+    /// Whether it has so many series that none leaves much of a trace in the factors.
+    pub fn is_wide(&self) -> bool {
+        self.members.len() > WIDE && self.factor_count > 0
+    }
 }
 
 #[derive(Default)]
@@ -71,6 +81,11 @@ impl Coded {
 
     pub fn row_count(given: usize) -> usize {
         Feature::COUNT + Outcome::COUNT * (1 + given)
+    }
+
+    /// Whether each of its moves is much like the last.
+    pub fn persists(&self) -> bool {
+        self.memory > PERSISTENT * self.squares(Feature::Moved).sqrt()
     }
 
     pub fn rows(&self) -> &Matrix<i8> {

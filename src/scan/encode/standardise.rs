@@ -54,7 +54,8 @@ pub fn deviations<'w>(
 
 #[inline(always)]
 pub fn centred(value: f32, mean: f32) -> f32 {
-    if value.abs() > 0.0 { value - mean } else { 0.0 }
+    let centred = value - mean;
+    if value.abs() > 0.0 { centred } else { 0.0 }
 }
 
 /// The mean move, weighted by precision, and each step's precision.

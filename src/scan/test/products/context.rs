@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use crate::linear::matrix::Matrix;
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::{Coded, Encoded, Group};
@@ -22,6 +23,8 @@ pub struct Prepared {
     pub statistics: Vec<Statistic>,
     /// Found when a series first has a likely link.
     pub neighbours: Vec<OnceLock<Vec<Neighbour>>>,
+    /// For each wide calendar, how large its surprises are at each step.
+    pub deviations: Vec<OnceLock<Matrix<i8>>>,
     /// For each series and feature, where its bottom and top fifths end. Found when it has a link.
     pub fifths: Vec<[OnceLock<(i8, i8)>; Feature::COUNT]>,
 }
@@ -31,6 +34,7 @@ impl Prepared {
         Self {
             encoder,
             statistics: encoder.statistics(&encoded),
+            deviations: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             fifths: encoded.series.iter().map(|_| Default::default()).collect(),
             neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
             encoded,

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::sums::{Source, Sum, Sums};
 use super::trial::Trial;
 use crate::linear::columns::{LANES, total};
-use crate::linear::products::{LARGEST, products};
+use crate::linear::products::{LARGEST, product};
 use crate::scan::encode::coded::FEATURE_RANGE;
 use crate::scan::encode::statistic::Outcome;
 
@@ -35,20 +35,13 @@ pub fn choose_outcomes(
         return;
     }
     let witnesses = &group.members[..group.members.len().min(WITNESSES)];
-    let mut sums = Sums::default();
-    sums.multiply(
-        context,
-        sources,
-        witnesses,
-        &sharp.iter().map(|&i| Sum::Trial(i)).collect::<Vec<_>>(),
-    );
+    let wanted: Vec<Sum> = sharp.iter().map(|&index| Sum::Trial(index)).collect();
+    let (mut values, mut unfair) = (Vec::new(), Vec::new());
+    let mut sums = Sums::new(context, sources, &wanted, &mut values);
+    sums.multiply(witnesses);
 
     let factors: Vec<&[i8]> =
         (0..group.factor_count).map(|factor| group.factors.lagged(factor, 0)).collect();
-    let rows: Vec<&[i8]> =
-        sources.iter().flat_map(|source| sharp.iter().map(|&i| &source.rows[i][..])).collect();
-    let mut with_factors = vec![0.0; rows.len() * factors.len()];
-    products(context.backend, &rows, &factors, &mut with_factors);
     let factor_variance = (f32::from(LARGEST) / FEATURE_RANGE).powi(2);
 
     let precisions = |outcome: Outcome| -> Vec<f32> {
@@ -58,12 +51,11 @@ pub fn choose_outcomes(
             .collect()
     };
     let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
-    let mut with_factors = with_factors.chunks(factors.len());
-    for (place, source) in sources.iter_mut().enumerate() {
+    for (place, source) in sources.iter().enumerate() {
         let steps = sums.get(place, Sum::Steps);
         let own = witnesses.iter().position(|&witness| witness == source.series);
         let most_steps = steps.iter().copied().fold(1.0, f32::max);
-        for (&index, with_factors) in sharp.iter().zip(&mut with_factors) {
+        for &index in &sharp {
             let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
             let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
             let each = sums.get(place, Sum::Trial(index)).iter().zip(steps).zip(precisions);
@@ -73,12 +65,17 @@ pub fn choose_outcomes(
             }
             own.iter().for_each(|&own| squares[own] = f32::NAN);
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
-            let moves_factor =
-                trial.outcome == Outcome::Sharp && with_factors.iter().any(|sum| sum * sum > bound);
+            let moves_factor = trial.outcome == Outcome::Sharp
+                && factors.iter().any(|factor| {
+                    product(context.backend, &source.rows[index], factor).powi(2) > bound.into()
+                });
             if moves_factor || crowding(squares) > CROWDED {
-                source.outcomes[index] = trial.outcome.plain();
+                unfair.push((place, index));
             }
         }
+    }
+    for (place, index) in unfair {
+        sources[place].outcomes[index] = trials[index].outcome.plain();
     }
 }
 

@@ -117,7 +117,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
         }
         if kept.size > AUDIBLE {
             kept.at_most(|| z - echo(pair, index, trial, outcome, z));
-            let slack = if pair.persists() { 1.0 / BLOCK_SLACK } else { BLOCK_SLACK };
+            let slack = if source.coded.persists() { 1.0 / BLOCK_SLACK } else { BLOCK_SLACK };
             kept.at_most(|| slack * pair.in_blocks(index, trial, score.slope));
         }
     }

@@ -16,6 +16,7 @@ mod screen;
 mod sums;
 mod targets;
 mod trial;
+mod volatility;
 
 #[cfg(test)]
 mod tests;

@@ -17,8 +17,6 @@ use crate::simd::Backend;
 const WILD: f32 = 10.0;
 /// The steps that are added up first, where neighbouring steps are not independent.
 const BLOCK: usize = 2 * LANES;
-/// Moves persist if they have this autocorrelation, as smoothed prices do.
-const PERSISTENT: f32 = 0.3;
 
 /// What a feature says of an outcome.
 #[derive(Clone, Copy, Debug)]
@@ -163,7 +161,7 @@ impl<'a> Pair<'a> {
             self.context.backend,
             &mut gaps,
             series,
-            |[x, x_past, x_scale, y, y_past, y_scale]| {
+            move |[x, x_past, x_scale, y, y_past, y_scale]| {
                 // One scale for both of a series' moves, or series with unequal noise would differ.
                 let [x_now, x_then] = [x, x_past].map(|x| centred(x, means.0) * x_scale);
                 let [y_now, y_then] = [y, y_past].map(|y| centred(y, means.1) * y_scale);
@@ -177,15 +175,10 @@ impl<'a> Pair<'a> {
         );
         let [sum, variance] = sums(self.context.backend, [&gaps], |[gap]| [gap, gap * gap]);
         let z = sum / variance.max(1e-6).sqrt();
-        if !self.persists() {
+        if !a.persists() {
             return z;
         }
         z.signum() * z.abs().min(z_in_blocks(&gaps).abs())
-    }
-
-    /// Whether each of the source's moves is much like the last.
-    pub fn persists(&self) -> bool {
-        self.source.coded.memory > PERSISTENT * self.source.coded.squares(Feature::Moved).sqrt()
     }
 }
 

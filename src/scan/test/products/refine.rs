@@ -6,17 +6,16 @@ use super::context::Context;
 use super::guards;
 use super::pair::Pair;
 use super::rough::Rough;
+use super::sums::Source;
 use super::trial::Trial;
-use crate::linear::products::weighted_product;
 use crate::scan::test::verdicts::Verdict;
 
-/// Every p-value under this, or under `fdr`, has an exact variance.
+/// Every p-value under this, or under `fdr`, is exact,
 const EXACT_BELOW: f64 = 0.05;
-/// Among more series than this, the guards are spared for an ordinary pair with a larger p-value
-/// than these. Its test is still valid, and the flaws that they look for are faint in a wide market.
-const WIDE: usize = 64;
-const GUARDED_OWN: f64 = 0.002;
-const GUARDED_SHARED: f64 = 0.01;
+/// but for an ordinary pair in a wide market only under these. There the rough variance is close,
+/// and the flaws that the guards look for are faint.
+const EXACT_OWN: f64 = 0.003;
+const EXACT_SHARED: f64 = 0.01;
 /// A pair is not ordinary if their news has this correlation.
 const RELATED: f32 = 0.15;
 /// Past this squared correlation, too little of the source is left to judge it roughly.
@@ -44,45 +43,60 @@ impl<'a> Refiner<'a> {
         (rough.p[lane] <= self.level) | is_collinear(rough, lane)
     }
 
+    /// Whether a source's pairs with the targets beside `target` may be ordinary.
+    pub fn is_ordinary(context: Context, source: &Source, target: usize) -> bool {
+        context.group(target).is_wide()
+            && context.group(source.series).factor_count > 0
+            && !source.coded.persists()
+            && !source.coded.has_no_news
+    }
+
+    /// Whether the rough verdict on an ordinary source stands after all.
+    pub fn spares(&self, rough: &Rough, lane: usize) -> bool {
+        let is_own = !self.trials[rough.best[lane] as usize].is_shared_lead();
+        is_own
+            & (rough.p[lane] > EXACT_OWN)
+            & (rough.news[lane].abs() < RELATED)
+            & !is_collinear(rough, lane)
+    }
+
     /// Makes the best trial exact, until the best is one that is exact or that does not matter.
-    pub fn refine(&self, pair: &Pair, rough: &mut Rough, lane: usize) -> Verdict {
+    pub fn refine(
+        &self,
+        pair: &Pair,
+        is_ordinary: bool,
+        rough: &mut Rough,
+        lane: usize,
+    ) -> Verdict {
         if is_collinear(rough, lane) {
             return guards::verdict(pair, self.trials);
         }
-        let is_ordinary = pair.context.group(pair.target).members.len() > WIDE
-            && pair.context.group(pair.source.series).factor_count > 0
-            && rough.news[lane].abs() < RELATED
-            && !pair.persists()
-            && !pair.source.coded.has_no_news;
-        // A bit for each trial that has been looked at, and one for each that has been guarded.
-        let (mut seen, mut guarded) = ([0u64; 8], [0u64; 8]);
-        let mut index = rough.best[lane] as usize;
+        let is_ordinary = is_ordinary && rough.news[lane].abs() < RELATED;
+        // A bit for each trial that has been looked at.
+        let (mut seen, mut index) = ([0u64; 8], rough.best[lane] as usize);
         loop {
             let (trial, square) = (&self.trials[index], &mut rough.squares[index][lane]);
-            let (word, bit) = (index / 64, 1 << (index % 64));
-            if seen[word] & bit != 0 || *square < self.needed[index] {
-                let through = if guarded[word] & bit != 0 {
-                    guards::through(pair, trial)
-                } else {
-                    trial.through
-                };
+            let (word, bit, p) = (index / 64, 1 << (index % 64), trial.p(*square));
+            let is_spared =
+                is_ordinary && p > if trial.is_shared_lead() { EXACT_SHARED } else { EXACT_OWN };
+            if seen[word] & bit != 0 || p > self.level || (is_spared && !trial.is_shared_lead()) {
+                let is_exact = seen[word] & bit != 0 && p <= self.level;
+                let through = if is_exact { guards::through(pair, trial) } else { trial.through };
                 let (bits, n, fired) = (rough.bits[lane], rough.n[lane], (trial.feature, through));
-                return Verdict { lag: trial.lag, bits, p: trial.p(*square), n, fired };
+                return Verdict { lag: trial.lag, bits, p, n, fired };
             }
             seen[word] |= bit;
-            match is_ordinary
-                .then(|| unguarded(pair, index, trial, *square, rough.n[lane]))
-                .flatten()
-            {
-                Some(exact) => *square = exact,
-                None => {
-                    guarded[word] |= bit;
-                    *square = guards::guarded(pair, index, trial, None, 0.99 * self.needed[index]);
-                }
-            }
-            let rank = |index: usize| rough.squares[index][lane] + self.trials[index].handicap;
+            *square = match is_spared {
+                // With nothing in the reverse direction, it would be lopsided by this much.
+                true => *square / 2.0,
+                false => guards::guarded(pair, index, trial, None, 0.99 * self.needed[index]),
+            };
+            let rank =
+                |index: usize| (rough.squares[index][lane] + self.trials[index].handicap, index);
             index = (1..self.trials.len())
-                .fold(0, |best, i| if rank(i) > rank(best) { i } else { best });
+                .map(rank)
+                .fold(rank(0), |best, next| if next.0 > best.0 { next } else { best })
+                .1;
         }
     }
 }
@@ -91,18 +105,4 @@ impl<'a> Refiner<'a> {
 fn is_collinear(rough: &Rough, lane: usize) -> bool {
     (rough.moves[lane] * rough.moves[lane] > COLLINEAR)
         | (rough.news[lane] * rough.news[lane] > COLLINEAR)
-}
-
-/// The `rough` squared z with its exact variance, unless it is then large enough to need the guards.
-fn unguarded(pair: &Pair, index: usize, trial: &Trial, rough: f32, steps: u32) -> Option<f32> {
-    let (x, row) = (&pair.source.rows[index], (pair.source.outcomes[index], pair.source.sheet));
-    let assumed =
-        steps as f32 * pair.source.coded.variance(trial.feature) * pair.coded.variance(row);
-    let square = rough * assumed
-        / weighted_product(pair.context.backend, x, x, pair.coded.row(row)).max(1.0) as f32;
-    match trial.is_shared_lead() {
-        // With nothing in the reverse direction, it would be lopsided by this much.
-        true => (trial.p(square) > GUARDED_SHARED).then_some(square / 2.0),
-        false => (trial.p(square) > GUARDED_OWN).then_some(square),
-    }
 }

@@ -1,7 +1,7 @@
 //! Rough verdicts on one source and many targets, from their sums alone.
 //!
-//! Here a sum's variance is the product of the feature's and the outcome's. Shared volatility makes
-//! the true one larger, so these verdicts err towards a second look.
+//! Here a sum's variance is the product of the feature's and the outcome's, times the source's usual
+//! inflation.
 
 // Loops over an index, with every slice cut to one length first, are the ones that vectorise.
 #![allow(clippy::needless_range_loop)]
@@ -79,21 +79,25 @@ impl Rough {
                 _ => &news_gains[..lanes],
             };
             let (informs, is_shared) = (f32::from(trial.informs), trial.is_shared_lead());
-            let mut squares = [0.0; TARGETS];
+            let (mut squares, deflation) = ([0.0; TARGETS], 1.0 / source.inflations[index]);
             for lane in 0..lanes {
                 let correlation = sums[lane] * gain * precisions[lane] * per_step[lane]
                     - self.moves[lane] * own[lane];
-                let square = correlation * correlation * gains[lane];
+                let square = correlation * correlation * gains[lane] * deflation;
                 explained[lane] += informs * (square - 1.0);
                 squares[lane] =
                     if !is_shared | (correlation * akin[lane] > 0.0) { square } else { 0.0 };
             }
+            let (handicap, cost) = (trial.handicap, trial.cost);
             for lane in 0..lanes {
-                let is_best = squares[lane] + trial.handicap > ranks[lane];
-                ranks[lane] = if is_best { squares[lane] + trial.handicap } else { ranks[lane] };
-                best[lane] = if is_best { squares[lane] } else { best[lane] };
-                costs[lane] = if is_best { trial.cost } else { costs[lane] };
-                places[lane] = if is_best { index as u32 } else { places[lane] };
+                let (square, rank) = (squares[lane], squares[lane] + handicap);
+                let (old_rank, old_square, old_cost, old_place) =
+                    (ranks[lane], best[lane], costs[lane], places[lane]);
+                let is_best = rank > old_rank;
+                ranks[lane] = if is_best { rank } else { old_rank };
+                best[lane] = if is_best { square } else { old_square };
+                costs[lane] = if is_best { cost } else { old_cost };
+                places[lane] = if is_best { index as u32 } else { old_place };
             }
             *kept = squares;
         }

@@ -10,6 +10,7 @@ use super::rough::Rough;
 use super::sums::{Source, Sum, Sums};
 use super::targets::{TARGETS, Targets};
 use super::trial::Trial;
+use super::volatility::inflate;
 use crate::error::check_room;
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::test::pairs::Pairs;
@@ -17,7 +18,7 @@ use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
 use crate::{Result, Runner};
 
 /// The most sources whose rows stay in the second cache while every target passes.
-const SOURCES: usize = 36;
+const SOURCES: usize = 60;
 /// A block takes at most this many bytes, and about this many products between looks at the runner.
 const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
@@ -55,7 +56,7 @@ pub fn screen(
     })?;
 
     let screen = Screen { context, trials, refiner: Refiner::new(context, trials) };
-    let scratch = || (Sums::default(), Rough::new(trials.len()));
+    let scratch = || (Vec::new(), Rough::new(trials.len()));
     let mut verdicts = Verdicts::new(pairs)?;
     let mut rows = verdicts.by_source(pairs);
     runner.map_with(rows.chunks_mut(block), scratch, |scratch, block| {
@@ -88,7 +89,7 @@ impl Screen<'_> {
         &self,
         block: &mut [&mut Rows],
         chunks: &[Targets],
-        (sums, rough): &mut (Sums, Rough),
+        (values, rough): &mut (Vec<f32>, Rough),
         runner: &Runner,
     ) -> Result<()> {
         let (context, panel, first) = (self.context, self.context.panel, chunks[0].series[0]);
@@ -116,10 +117,12 @@ impl Screen<'_> {
             return Ok(());
         }
         choose_outcomes(context, &mut sources, self.trials, panel.series[first].calendar);
+        sources.iter_mut().for_each(|source| inflate(context, source, self.trials, first));
         let wanted: Vec<Sum> =
             (0..self.trials.len()).map(Sum::Trial).chain([Sum::Together]).collect();
+        let sums = &mut Sums::new(context, &sources, &wanted, values);
         for targets in chunks {
-            sums.multiply(context, &sources, &targets.series, &wanted);
+            sums.multiply(&targets.series);
             for (place, (source, rows)) in sources.iter().zip(&mut asked).enumerate() {
                 let doubts = context.backend.run_on(
                     rough,
@@ -129,13 +132,18 @@ impl Screen<'_> {
                         self.record(rough, targets, rows)
                     },
                 );
+                let is_ordinary = Refiner::is_ordinary(context, source, first);
                 for lane in doubts {
                     let (target, n) = (targets.series[lane], rough.n[lane]);
                     let verdict = match (n as usize) < MIN_STEPS || target == source.series {
                         true => Verdict::untested(n),
-                        false => {
-                            self.refiner.refine(&Pair::new(context, source, target), rough, lane)
-                        }
+                        false if is_ordinary && self.refiner.spares(rough, lane) => continue,
+                        false => self.refiner.refine(
+                            &Pair::new(context, source, target),
+                            is_ordinary,
+                            rough,
+                            lane,
+                        ),
                     };
                     rows.set(targets.places[lane], verdict);
                 }

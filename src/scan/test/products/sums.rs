@@ -4,13 +4,16 @@ use std::borrow::Cow;
 
 use super::context::Context;
 use super::trial::Trial;
-use crate::linear::products::products;
+use crate::linear::products::Left;
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::statistic::{Feature, Outcome};
 
 /// The values kept after the last row, so that it can be read in whole vectors.
 const PADDING: usize = 16;
+/// A source with no gaps needs no product to count the steps. The first rows hold the counts for
+/// one that has no move at its first step, and for one that has.
+const COUNTED: usize = 2;
 
 /// A source's features, beside the steps of one calendar's targets.
 pub struct Source<'a> {
@@ -21,6 +24,8 @@ pub struct Source<'a> {
     /// For each trial, the feature at its lag, and the outcome that is fair to it.
     pub rows: Vec<Cow<'a, [i8]>>,
     pub outcomes: Vec<Outcome>,
+    /// For each trial, how much shared volatility usually enlarges the variance of its sum.
+    pub inflations: Vec<f32>,
     /// Its move at lag 0.
     now: Cow<'a, [i8]>,
     /// Where it has a move at the first trial's lag, or `None` if it has one at every step.
@@ -41,6 +46,7 @@ impl<'a> Source<'a> {
             sheet: context.sheet(series),
             rows: trials.iter().map(|trial| read(trial.feature, trial.lag)).collect(),
             outcomes: trials.iter().map(|trial| trial.outcome).collect(),
+            inflations: vec![1.0; trials.len()],
             now: read(Feature::Whole, 0),
             moved: (!(is_full && view.is_in_step() && trials[0].lag == 1))
                 .then(|| read(Feature::Moved, trials[0].lag)),
@@ -59,30 +65,32 @@ pub enum Sum {
 }
 
 /// For each of a block's sources and each of its sums, a value for each target.
-#[derive(Default)]
-pub struct Sums {
-    values: Vec<f32>,
-    /// The place of each source's each sum among the rows of `values`.
+pub struct Sums<'a> {
+    context: Context<'a>,
+    /// The sources' rows that meet the same row of each target, and that row.
+    products: Vec<(Left<'a>, usize)>,
+    /// For each source and each of its sums, the place of its row in `values`.
     places: Vec<usize>,
+    values: &'a mut Vec<f32>,
     targets: usize,
     trials: usize,
 }
 
-impl Sums {
-    /// Finds the count of steps, and the sums that are `wanted`.
-    pub fn multiply(
-        &mut self,
-        context: Context,
-        sources: &[Source],
-        targets: &[usize],
+impl<'a> Sums<'a> {
+    /// For the count of steps, and the sums that are `wanted`. They are kept in `values`.
+    pub fn new(
+        context: Context<'a>,
+        sources: &'a [Source],
         wanted: &[Sum],
-    ) {
-        (self.targets, self.trials) = (targets.len(), sources[0].rows.len());
-        // The rows that meet the same row of each target make one product.
+        values: &'a mut Vec<f32>,
+    ) -> Self {
+        let trials = sources[0].rows.len();
+        let places = vec![0; sources.len() * (trials + 2)];
+        let mut sums = Self { context, products: Vec::new(), places, values, targets: 0, trials };
         let mut factors = Vec::with_capacity(sources.len() * (wanted.len() + 1));
-        let mut full = Vec::new();
         for (place, source) in sources.iter().enumerate() {
             for &sum in wanted.iter().chain(&[Sum::Steps]) {
+                let slot = sums.slot(place, sum);
                 let (row, against) = match (sum, &source.moved) {
                     (Sum::Trial(trial), _) => {
                         (&source.rows[trial], (source.outcomes[trial], source.sheet).index())
@@ -90,45 +98,37 @@ impl Sums {
                     (Sum::Together, _) => (&source.now, Feature::Whole.index()),
                     (Sum::Steps, Some(moved)) => (moved, (Outcome::Usable, 0).index()),
                     (Sum::Steps, None) => {
-                        full.push(place);
+                        sums.places[slot] = source.coded.row(Feature::Moved)[0] as usize;
                         continue;
                     }
                 };
-                factors.push((against, self.slot(place, sum), &row[..]));
+                factors.push((against, slot, &row[..]));
             }
         }
         factors.sort_by_key(|(against, ..)| *against);
-        self.places.resize(sources.len() * (self.trials + 2), 0);
-        self.values
-            .resize(self.values.len().max((factors.len() + 2) * targets.len() + PADDING), 0.0);
-        let mut done = 0;
+        (COUNTED..).zip(&factors).for_each(|(row, &(_, slot, _))| sums.places[slot] = row);
         for alike in factors.chunk_by(|a, b| a.0 == b.0) {
-            let xs: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
-            let ys: Vec<&[i8]> =
-                targets.iter().map(|&t| context.coded(t).rows().lagged(alike[0].0, 0)).collect();
-            let values = &mut self.values[done * targets.len()..][..xs.len() * targets.len()];
-            products(context.backend, &xs, &ys, values);
-            for &(_, slot, _) in alike {
-                self.places[slot] = done;
-                done += 1;
-            }
+            let rows: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
+            sums.products.push((Left::new(context.backend, &rows), alike[0].0));
         }
-        // A source with no gaps needs no product to count the steps, and all such count alike.
-        let mut counted = [None; 2];
-        for place in full {
-            let starts_late = sources[place].coded.row(Feature::Moved)[0] == 0;
-            let row = *counted[usize::from(starts_late)].get_or_insert_with(|| {
-                for (steps, &target) in self.values[done * targets.len()..].iter_mut().zip(targets)
-                {
-                    let (coded, usable) = (context.coded(target), (Outcome::Usable, 0));
-                    *steps =
-                        coded.squares(usable) - f32::from(starts_late && coded.row(usable)[1] == 1);
-                }
-                done += 1;
-                done - 1
-            });
-            let slot = self.slot(place, Sum::Steps);
-            self.places[slot] = row;
+        sums
+    }
+
+    /// Finds the sums with each of `targets`.
+    pub fn multiply(&mut self, targets: &[usize]) {
+        self.targets = targets.len();
+        let rows = COUNTED + self.products.iter().map(|(left, _)| left.rows()).sum::<usize>();
+        self.values.resize(self.values.len().max(rows * targets.len() + PADDING), 0.0);
+        let (counted, mut rest) = self.values.split_at_mut(COUNTED * targets.len());
+        for (lane, &target) in targets.iter().enumerate() {
+            let (coded, usable) = (self.context.coded(target), (Outcome::Usable, 0));
+            counted[lane] = coded.squares(usable) - f32::from(coded.row(usable)[1]);
+            counted[targets.len() + lane] = coded.squares(usable);
+        }
+        for (left, against) in &self.products {
+            let ys: Vec<&[i8]> =
+                targets.iter().map(|&t| self.context.coded(t).rows().lagged(*against, 0)).collect();
+            left.times(&ys, rest.split_off_mut(..left.rows() * targets.len()).unwrap_or_default());
         }
     }
 
