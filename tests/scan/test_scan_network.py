@@ -71,7 +71,7 @@ def test_windows_may_be_lengths_of_time():
     rolling = preq.rolling_scan(frame, "5y", "1y")
     assert set(np.diff(rolling.ends.to_numpy()[:-1]).astype(int)) <= set(range(362, 369))
     assert len(rolling) in (6, 7)
-assert all(
+    assert all(
         1822 <= (last - first).days < 1827 for first, last in (scan.span for scan in rolling)
     )
     assert "windows of 5y" in repr(rolling)

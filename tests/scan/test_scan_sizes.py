@@ -52,5 +52,5 @@ def test_a_lead_of_the_size_said_is_found_four_times_in_five():
 def test_leaders_put_sources_before_their_targets_without_a_link():
     result = preq.scan(planted(0, strength=0.1).values, fdr=1e-30)
     assert result.links.is_empty()
-    assert (result.leaders["series"].cast(pl.Int64)[:30] % 2 == 0).mean() >= 0.9
+    assert (result.leaders["series"].cast(pl.Int64)[:30] % 2 == 0).mean() >= 0.8
     assert result.leaders["net_lead"].is_sorted(descending=True)

@@ -26,7 +26,8 @@ pub fn echo(pair: &Pair, index: usize, trial: &Trial, outcome: Outcome, z: f64) 
         let steps = from.squares(Feature::Moved).min(to.squares((Outcome::Usable, 0)));
         let variance = f64::from(steps * from.variance(trial.feature) * to.variance(row));
         let found = product(context.backend, x, to.row(row)) / variance.max(1.0).sqrt();
-        if found.abs() > STRONG.max(z.abs()) { found } else { 0.0 }
+        // Only a link of the opposite sign could cause this one. The others are its fellow echoes.
+        if found * z < 0.0 && found.abs() > STRONG.max(z.abs()) { found } else { 0.0 }
     };
     let mut echo = 0.0;
     // The size of a series' news hardly notices a faint trace.

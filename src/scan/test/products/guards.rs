@@ -21,6 +21,8 @@ const CONTRADICTS: f64 = 3.0;
 /// An error found from blocks is noisy, and counts only when it is larger by this factor. For a
 /// persistent source it is too small by about as much, since the blocks depend on each other.
 const BLOCK_SLACK: f64 = 1.15;
+/// Taken off a squared z, this multiplies its p-value by about four.
+const SECOND_CHANCE: f64 = 2.8;
 /// A smaller z is too weak for its echoes to matter.
 const AUDIBLE: f64 = 2.5;
 
@@ -121,7 +123,9 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
             kept.at_most(|| slack * pair.in_blocks(index, trial, score.slope));
         }
     }
-    (kept.size * kept.size) as f32
+    // The plain outcome is chosen when the source seems to predict a factor, which favours it.
+    let paid = if source.outcomes[index] == trial.outcome { 0.0 } else { SECOND_CHANCE };
+    (kept.size * kept.size - paid).max(0.0) as f32
 }
 
 /// The kind of link that a trial shows. Without factors, a series' news includes what it shares.

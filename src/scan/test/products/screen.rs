@@ -18,7 +18,7 @@ use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
 use crate::{Result, Runner};
 
 /// The most sources whose rows stay in the second cache while every target passes.
-const SOURCES: usize = 60;
+const SOURCES: usize = 48;
 /// A block takes at most this many bytes, and about this many products between looks at the runner.
 const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
