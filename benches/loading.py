@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -72,6 +74,28 @@ def read_wide(path: Path) -> pl.DataFrame:
     return pl.read_csv(path, schema_overrides={"time": pl.Date})
 
 
+def write_ticks(path: Path, count: int) -> None:
+    rng = np.random.default_rng(0)
+    codes = rng.integers(500, size=count)
+    rows = {
+        "time": np.datetime64("2024-01-02T14:30", "us") + rng.integers(1, 2000, count).cumsum(),
+        "symbol": pl.Series([f"S{number:03}" for number in range(500)]).gather(codes),
+        "price": (50 + codes + rng.normal(0, 1e-3, count).cumsum()).round(2),
+    }
+    pl.DataFrame(rows).write_csv(path)
+
+
+def report_memory(job: str, path: Path) -> None:
+    """Loads `path` in a new interpreter, whose peak Linux reports."""
+    script = (
+        "import sys, time, prequential; start = time.perf_counter(); prequential.load(sys.argv[1]);"
+        "print(time.perf_counter() - start, open('/proc/self/status').read().split('VmHWM:')[1])"
+    )
+    seconds, kilobytes, *_ = subprocess.check_output([sys.executable, "-c", script, path]).split()
+    peak, size = int(kilobytes) * 1024, path.stat().st_size
+    report(f"{job}: peak {peak / 1e6:,.0f} MB, {peak / size:.1f}x", "Python", float(seconds))
+
+
 def main(clock: Callable[[], float] = time.perf_counter) -> None:
     def race(job: str, source: Path, script: Callable[[], pl.DataFrame]) -> None:
         peer_seconds, expected = best_of(script, 3, clock)
@@ -91,6 +115,15 @@ def main(clock: Callable[[], float] = time.perf_counter) -> None:
         wide = pl.DataFrame({"time": DAYS, **{f"S{n}": row for n, row in enumerate(prices(500))}})
         wide.write_csv(path)
         race("load one wide file of 2,500 x 500", path, lambda: read_wide(path))
+        if sys.platform == "linux":
+            for count in (2_000_000, 20_000_000):
+                write_ticks(path, count)
+                report_memory(f"load {count:,} ticks", path)
+            columns = {f"S{number}": row for number, row in enumerate(prices(3000))}
+            for separator in ",;":
+                table = pl.DataFrame({"time": DAYS, **columns})
+                table.write_csv(path, separator=separator, decimal_comma=separator == ";")
+                report_memory(f"load 2,500 x 3,000 with {separator!r}", path)
 
     for library, frame in (("polars", wide), ("pandas", wide.to_pandas().set_index("time"))):
         seconds, _ = best_of(lambda frame=frame: as_panel(frame), 5, clock)

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import prequential as preq
-from prequential.loading import _decoding
+from prequential.loading import _decoding, _frames, _paths
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals and an enforced cap")
 
@@ -75,10 +75,34 @@ print(preq.scan("x.csv", threads=2).tests)
     assert run(script, tmp_path) == ["refused"] * 4 + ["2450"]
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_a_large_file_reads_the_same_piece_by_piece(tmp_path, monkeypatch, mark):
+    times = np.datetime64("2024-03-14T09:30", "us") + np.arange(3000) * 1_001_000
+    prices = (990 + np.arange(3000) / 100).round(2)
+    ticks = pl.DataFrame({"time": times, "symbol": ["A", "B\nC"] * 1500, "price": prices})
+    text = ticks.write_csv(separator=";", decimal_comma=mark == ",")
+    grouped = text.replace(f";1019{mark}5\n", f";1 019{mark}5\n")
+    (tmp_path / "x.csv").write_text(f"{grouped}\nSource: desk\n")
+    monkeypatch.setattr(_paths, "SMALL_BYTES", 100)
+    monkeypatch.setattr(_decoding, "PIECE_BYTES", 20_000)
+    assert preq.load(tmp_path / "x.csv").frame.equals(preq.load(ticks).frame)
+
+
+def test_a_large_parquet_file_reads_the_same_piece_by_piece(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    times = np.datetime64("2024-03-14T09:30", "us") + np.arange(250_000) * 1000
+    symbols, prices = rng.choice(["A", "B"], len(times)), 100 + rng.random(len(times))
+    ticks = pl.DataFrame({"time": times, "symbol": symbols, "price": prices})
+    ticks.write_parquet(tmp_path / "x.parquet")
+    monkeypatch.setattr(_frames, "_PIECE_CELLS", 1)
+    assert preq.load(tmp_path).frame.equals(preq.load(ticks).frame)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n"])
 def test_text_reads_the_same_piece_by_piece(tmp_path, monkeypatch, encoding, end):
     monkeypatch.setattr(_decoding, "PIECE_BYTES", 7)
+    monkeypatch.setattr(_decoding, "_STEP", 7)
     lines = ["Date  Société", *(f"2024-03-{day}  {day}.5€" for day in range(11, 30))]
     (tmp_path / "x.txt").write_bytes(end.join(lines).encode(encoding))
     frame = preq.load(tmp_path / "x.txt").frame

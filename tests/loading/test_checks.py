@@ -76,6 +76,8 @@ def test_an_encoding_that_does_not_fit_is_an_error(load, encoding):
     [
         (OPENS, A),
         (A, VOLUMES),
+        (A, A * 1e7),
+        (np.append(A[0], A[:-1]), A),
         (A, np.append(0, np.diff(A)).round(2)),
         (np.maximum(OPENS, A) + 0.2, np.minimum(OPENS, A) - 0.3),
         (np.maximum(OPENS, A) + 0.2, np.minimum(OPENS, A) - 0.3, A),
@@ -115,6 +117,11 @@ def test_a_price_is_not_a_clock(load):
     stamps = [int(tick.timestamp() * 1000) + 7 for tick in TICKS]
     with pytest.raises(preq.InputError, match="holds times"):
         load(table("time,symbol,xq", TICKS, ["A"] * 60, stamps))
+
+
+def test_an_unreadable_date_in_a_frame_is_named():
+    with pytest.raises(preq.InputError, match='cannot read "2024-13-45"'):
+        preq.load({"date": [*map(str, DAYS[:-1]), "2024-13-45"], "a": A})
 
 
 def test_a_series_does_not_jump_between_instruments(load):

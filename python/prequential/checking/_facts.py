@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..leads._tickers import close_of
-from ..loading import DAY, Panel, Times, jump_rows
+from ..loading import DAY, SECOND, Panel, Times, jump_rows
 
 _LEAST_STALE = 5
+_LEAST_INTRADAY_GAP = 600 * SECOND
 
 
 class Facts(NamedTuple):
@@ -49,7 +50,8 @@ def _gaps(times: Times, panel: Panel) -> Times:
     steps = np.diff(times)
     usual = np.median(steps) if len(steps) else 0
     if panel.is_intraday:
-        is_gap = (steps > 30 * usual) & (np.diff(times // DAY) == 0) | (steps > 6 * DAY)
+        is_long = steps > max(30 * usual, _LEAST_INTRADAY_GAP)
+        is_gap = is_long & (np.diff(times // DAY) == 0) | (steps > 6 * DAY)
     else:
         is_gap = steps > max(1.8 * usual, 6 * DAY if panel.time_dtype == pl.Date else 0)
     return np.flatnonzero(is_gap)[:, None] + np.arange(2)

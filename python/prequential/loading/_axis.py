@@ -18,10 +18,10 @@ def settle_axis(
 ) -> tuple[Axis, Times, list[Choice]]:
     """The kind of axis, each row's place on it, and the choices made."""
     local, offsets = stamps.local, stamps.offsets
-    if stamps.counts:
-        return "step", local, []
+    if stamps.axis:
+        return stamps.axis, local, []
     zone = None if zone == "local" else zone
-    if not (is_snapshot or (local[:100] % DAY).any() or (local // DAY * DAY != local).any()):
+    if not (is_snapshot or (local[:100] % DAY).any() or (local % DAY).any()):
         is_zoned = offsets is not None and offsets.any()
         return "date", local // DAY, [Choice(Chose.LOCAL_DATES)] if is_zoned else []
     if offsets is not None and zone is not None and not is_snapshot:
@@ -33,8 +33,10 @@ def settle_axis(
         moved = Chose.LOCAL_DATES if np.array_equal(daily, local // DAY) else Chose.EVE
         if is_snapshot:
             daily, moved = (local - HOUR) // DAY, Chose.SNAPSHOTS
-        is_live = np.ptp(local[daily == daily.max()]) > 0
-        return "date", daily, [Choice(moved), *[Choice(Chose.UNFINISHED)] * bool(is_live)]
+        last = daily == daily.max()
+        series = 1 if codes is None else len(np.unique(codes[last]))
+        is_live = last.sum() > series and np.ptp(local[last]) > 0
+        return "date", daily, list(map(Choice, (moved, Chose.UNFINISHED) if is_live else (moved,)))
     if offsets is not None:
         return "utc", local - offsets if offsets.any() else local, []
     if zone is not None:

@@ -13,7 +13,7 @@ from ._aligning import align, check_alike
 from ._choices import Choice, Chose
 from ._files import Reader, blaming
 from ._folders import date_by_name, is_listing, lesser_fields
-from ._frames import any_zone, frame_table, named_frames
+from ._frames import frame_table, named_frames
 from ._layout import make_plans
 from ._naming import grouped, settle_names
 from ._panel import Origins, Panel
@@ -50,7 +50,7 @@ def _from_paths(paths: list[str], options: Options) -> Panel:
 def _from_frames(data: Any, options: Options) -> Panel:
     blocks = []
     for name, frame in named_frames(data).items():
-        with blaming(name) if name else nullcontext(), any_zone():
+        with blaming(name) if name else nullcontext():
             table = frame_table(frame)
             for plan in make_plans(table, options):
                 is_alone = len(table.kinds) - len(plan.labels) == len(plan.picks) == 1

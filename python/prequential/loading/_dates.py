@@ -98,12 +98,7 @@ def readings(text: str) -> Readings:
                 return year_first
             return _day(a[4:], a[2:4], a[:2]), _day(a[4:], a[:2], a[2:4]), NO_DAY, 0
         case [], [a] if len(a) == 6:
-            return (
-                _day(a[4:], a[2:4], a[:2]),
-                _day(a[4:], a[:2], a[2:4]),
-                _day(a[:2], a[2:4], a[4:]),
-                0,
-            )
+            return readings(f"{a[:2]}-{a[2:4]}-{a[4:]}")
         case ["q"], [a, b]:
             year, quarter = (a, b) if len(a) > 1 else (b, a)
             return _certain(year, 3 * int(quarter), months=3)

@@ -13,6 +13,7 @@ import polars as pl
 
 from .._arrays import check_memory
 from ..errors import InputError
+from . import _decoding
 from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
 from ._decoding import pieces, replaced
 from ._header import outline, runs_across
@@ -25,6 +26,8 @@ from ._table import MOST_COLUMNS, SAMPLE_ROWS, NotPrices, Options, Row, Table
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
 _CELL_BYTES = 24
+_PLAIN = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?|null")
+_TEXT: pl.DataType = pl.String()
 
 
 @dataclass
@@ -56,19 +59,22 @@ class TextTable(Table):
         start = self.text[len(self.heading) : len(self.heading) + (1 << 16)]
         rows = len(self.text) * (start.count(b"\n") + 1) // (len(start) + 1)
         check_memory(rows * len(labels + values) * _CELL_BYTES)
-        first, is_ended = 0, self.text[-1:] == b"\n"
-        left = len(self.text) - len(self.heading)
-        for piece in self._records():
+        first, left = 0, len(self.text) - len(self.heading)
+        # Cells that must be kept as text at first take much more room than plain numbers.
+        is_plain = all(_PLAIN.fullmatch(cell) for i in values[:9] for cell in self.cells(i)[:9])
+        for piece in self._records(_decoding.PIECE_BYTES // (1 if is_plain else 8) + 1):
             left -= len(piece)
-            columns, faults = self.parse(piece, labels, values, is_open=left < 0 and not is_ended)
+            is_open = left <= 0 and self.text[-1:] != b"\n"
+            columns, faults = self.parse(piece, labels, values, is_open=is_open)
             self.faults |= {first + row: fault for row, fault in faults.items()}
             first += len(columns[0])
+            self.likely_rows = first + 11 * first * max(left, 0) // (10 * (len(self.text) - left))
             yield columns
 
-    def _records(self) -> Iterator[bytes]:
+    def _records(self, size: int | None = None) -> Iterator[bytes]:
         """Pieces that end with a line end, outside quotes."""
         held, quotes = [], 0
-        for piece in pieces(self.text, len(self.heading)):
+        for piece in pieces(self.text, len(self.heading), size):
             held.append(piece if piece.endswith(b"\n") else piece + b"\n")
             quotes += b'"' in piece and piece.count(b'"')
             if not quotes % 2:
@@ -82,28 +88,35 @@ class TextTable(Table):
     ) -> tuple[list[pl.Series], dict[int, str]]:
         """Columns of some rows, typed where every row allows it, and what is wrong with rows."""
         width = len(self.kinds)
-        # One column more than the header has, to notice rows that are too long.
-        plain: dict[str, pl.DataType] = {str(index): pl.String() for index in range(width + 1)}
-        typed = {str(i): pl.Float64() for i in values if self.mark != "," and self.kinds[i] != WORD}
-        for types in (plain | typed | {str(i): self._label_type(i) for i in labels}, plain):
+        floats = [i for i in values if self.kinds[i] != WORD]
+        if self.mark == ",":
+            # Polars would read "1.500" as 1.5, so every point must belong to a date or the like.
+            others = (self.cells(i)[:1] for i in range(width) if self.kinds[i] != NUMBER)
+            points = sum(cell.count(".") for cells in others for cell in cells)
+            floats *= piece.count(b".") == points * piece.count(b"\n")
+        typed = dict.fromkeys(floats, pl.Float64()) | {i: self._label_type(i) for i in labels}
+        wanted = [*labels, *values, width - 1, width]  # One more, to notice rows that are too long.
+        for types in (typed, {}):
             with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
                 rows = pl.scan_csv(
                     piece,
                     has_header=False,
                     separator=self.separator or ",",
-                    schema=types,
-                    null_values=dict.fromkeys(typed if len(typed) < 9 else (), "null") or None,
+                    schema={str(i): types.get(i, _TEXT) for i in range(width + 1)},
+                    null_values=dict.fromkeys(map(str, floats[:9]), "null") or None,
+                    decimal_comma=self.mark == ",",
                     truncate_ragged_lines=True,
                     missing_columns="insert",
                     extra_columns="ignore",
                     raise_if_empty=False,
                 )
-                frame = rows.select(map(str, dict.fromkeys((*labels, *values, width)))).collect()
-                *columns, beyond = (frame.get_column(str(i)) for i in (*labels, *values, width))
+                frame = rows.select(pl.selectors.by_index(*dict.fromkeys(wanted))).collect()
+                columns = [frame.get_column(str(index)) for index in wanted]
                 # Polars would take "24-03-01" for a date in the year 24.
-                if all(c.dtype != pl.Date or (c.to_physical() > -140_000).all() for c in columns):
+                dates = (column for column in columns[: len(labels)] if column.dtype == pl.Date)
+                if all((column.to_physical() > -140_000).all() for column in dates):
                     columns[: len(labels)] = map(typed_times, columns[: len(labels)])
-                    return columns, row_faults(self, piece, beyond, [*labels, *values], is_open)
+                    return columns[:-2], row_faults(self, piece, columns[-2:], wanted[:-2], is_open)
         raise InputError("its rows cannot be split; look for a quote that is not closed")
 
     def _label_type(self, index: int) -> pl.DataType:
@@ -122,7 +135,7 @@ def parse(text: Bytes, options: Options) -> TextTable:
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")
     if sum('="' in line for line in lines) > len(lines) / 2:  # Guards against a spreadsheet.
-        text = replaced(rb'(?m)(^|[,;\t])="', rb'\1"', text)
+        text = replaced(text, (rb'(?m)(^|[,;\t])="', rb'\1"'))
         lines = first_lines(text, len(lines))
     if options.separator is None and _is_wrapped(lines):
         text = "\n".join("".join(row[:1]) for row in _every_row(text, ";")).encode() + b"\n"
@@ -131,7 +144,7 @@ def parse(text: Bytes, options: Options) -> TextTable:
     if separator == " ":
         return _parse_spaced(text, lines, options)
     if any(f'{separator} "' in line for line in lines):
-        text = replaced(re.escape(separator.encode()) + rb' +"', separator.encode() + b'"', text)
+        text = replaced(text, (b'(%s) +"' % re.escape(separator.encode()), rb'\1"'))
         lines = first_lines(text, len(lines))
     rows, ends = split(lines, separator)
     if max(map(len, rows)) > MOST_COLUMNS:
@@ -226,10 +239,8 @@ def _parse_spaced(text: Bytes, lines: list[str], options: Options) -> TextTable:
     # Names may hold single spaces where wider gaps divide the columns.
     last = [re.split("  +", line.strip()) for line in lines if line.strip()][-5:]
     wide = min(map(len, last)) > 1 and all(kind_of(c) != WORD or " " not in c for c in last[-1])
-    text = replaced(rb"(?m)^ +| +(?=\r?$)", b"", text)
-    table = parse(
-        replaced(rb"  +" if wide else rb" +", b"\t", text), options._replace(separator="\t")
-    )
+    rules = (rb"(?m)^ +| +(?=\r?$)", b""), (rb"  +" if wide else rb" +", b"\t")
+    table = parse(replaced(text, *rules), options._replace(separator="\t"))
     if table.kinds[-1] == EMPTY:
         raise InputError(
             "its columns are divided by spaces, and the header has more names than the rows have "

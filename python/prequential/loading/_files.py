@@ -13,12 +13,12 @@ from .._text import printable
 from ..errors import InputError
 from ._choices import Choice
 from ._dates import ORDERS
-from ._decoding import PIECE_BYTES, as_utf8
+from ._decoding import as_utf8
 from ._delimited import TextTable, parse
 from ._frames import any_zone, stored_table
 from ._json import is_json, json_as_csv
 from ._layout import Plan, make_plans
-from ._paths import Bytes, LargeFile, Source, contents
+from ._paths import SMALL_BYTES, Bytes, LargeFile, Source, contents
 from ._reading import read_block
 from ._table import AmbiguousDates, Block, NotPrices, Options, Table
 from ._workbook import sheets
@@ -151,11 +151,11 @@ class Reader:
             if isinstance(text, bytes) and text.startswith(batch.model.heading) and is_whole:
                 batch.files.append((source, text if text.endswith(b"\n") else text + b"\n"))
                 batch.size += len(text)
-                return self._flush(batch) if batch.size > PIECE_BYTES else None
+                return self._flush(batch) if batch.size > SMALL_BYTES else None
         table = parse(text, self.options)
         plans = make_plans(table, self.options)
         by_names_alone = len(plans) == 1 and table.header and not table.fetched
-        if by_names_alone and table.text is text and table.mark != ",":
+        if by_names_alone and table.text is text:
             self._batches.append(_Batch(replace(table, text=b"", fetched={}), plans[0]))
         self._read(table, source, source.stem, self.options, plans)
 

@@ -35,23 +35,31 @@ class TypedTable(Table):
 
     def cells(self, index: int) -> Row:
         first = self.data[index].head(50 * SAMPLE_ROWS).drop_nulls().head(SAMPLE_ROWS)
-        return [str(cell).strip() for cell in first if cell == cell]
+        return list(filter(None, map(_text, first)))
 
     def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
-        return ([] for _ in numbers)
+        wanted = [index for index, kind in enumerate(self.kinds) if kind != NESTED]
+        cells = [[""] * len(numbers)] * len(self.kinds)
+        for index, column in zip(wanted, self.columns(wanted), strict=True):
+            cells[index] = [_text(cell) for cell in column.gather(list(numbers))]
+        return map(list, zip(*cells, strict=True))
 
     def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
         if self.stored is None:
             yield [self.data[index] for index in labels + values]
             return
         names = [self.data[index].name for index in labels + values]
-        height = self.stored.select(pl.len()).collect().item()
+        self.likely_rows = height = self.stored.select(pl.len()).collect().item()
         check_memory(height * len(names) * _CELL_BYTES)
         rows = self.stored.select(pl.col(pl.String).cast(pl.Categorical), pl.exclude(pl.String))
-        rows, step = rows.select(pl.selectors.by_name(set(names))), _PIECE_CELLS // len(names)
-        for first in range(0, max(height, 1), step := max(step, 100_000)):
+        rows = rows.select(pl.selectors.by_name(set(names)))
+        for first in range(0, height, step := max(_PIECE_CELLS // len(names), 100_000)):
             piece = rows.slice(first, step).collect()
             yield [_plain(piece.get_column(name)) for name in names]
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None or cell != cell else str(cell).strip()
 
 
 @contextmanager
@@ -132,7 +140,9 @@ def frame_table(data: Any) -> Table:
             raise InputError(
                 f"cannot read a {type(data).__name__}; pass paths, a frame or a dict of columns"
             )
-        data = pl.DataFrame(data) if hasattr(data, "schema") else pl.Series(data)
+        with any_zone():
+            data = pl.DataFrame(data) if hasattr(data, "schema") else _column("", data)
+            data = pl.DataFrame(list(map(_plain, data))) if isinstance(data, pl.DataFrame) else data
     if isinstance(data, pl.Series):
         data = data.struct.unnest() if data.dtype == pl.Struct else data.to_frame()
     return _typed_table([data.columns], data.get_columns())
@@ -184,7 +194,8 @@ def _column(name: object, values: Any) -> pl.Series:
         elif isinstance(values, str):
             values = list(values)
         elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-            return pl.Series(values)
+            with any_zone():
+                return _plain(pl.Series(values))
         elif not hasattr(values, "__len__"):
             raise TypeError(f"it is a {type(values).__name__}")
         return pl.Series(values, strict=False)

@@ -26,15 +26,15 @@ class Jump(NamedTuple):
 
 def jump_rows(values: Values) -> Times:
     """The places of prices, NaN or not, that are far from the one before."""
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=0)
-    if not 0 < low < high / _LEAST_RATIO:
+    known = values[is_known] if not (is_known := np.isfinite(values)).all() else values
+    if len(known) < 3 or known.min() <= 0:
         return np.empty(0, dtype=np.int64)
-    rows = np.flatnonzero(np.isfinite(values))
-    steps = np.abs(np.diff(np.log(values[rows])))
-    is_far = steps > np.log(_LEAST_RATIO)
-    if is_far.any():
-        is_far &= steps > _USUAL_STEPS * np.median(steps[steps > 0])
-    return np.compress(is_far, rows[1:])
+    ratios = known[1:] / known[:-1]
+    if max(ratios.max(), 1 / ratios.min()) <= _LEAST_RATIO:
+        return np.empty(0, dtype=np.int64)
+    steps = np.abs(np.log(ratios))
+    least = max(np.log(_LEAST_RATIO), _USUAL_STEPS * np.median(steps[steps > 0]))
+    return np.compress(steps > least, np.flatnonzero(is_known)[1:])
 
 
 def find_jumps(

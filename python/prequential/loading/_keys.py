@@ -93,7 +93,7 @@ def find_ticker(table: Table, roles: Roles, time: TimeColumns, rest: list[int]) 
 
 def _parts_levels(table: Table, key: int, price: int) -> bool:
     """Whether the prices of each key lie far from those of the others, as no bounce explains."""
-    values = read_numbers(table.read([], [price]), table.mark).values[0]
+    values = read_numbers(table, [], [price]).values[0]
     known = (values > 0) & (values < np.inf)
     codes, logs = distinct(table.columns([key])[0])[0][known], np.log(values[known])
     jumps = np.abs(np.diff(logs))[codes[1:] != codes[:-1]]

@@ -130,12 +130,11 @@ def _plan(
             return plan._replace(picks=[Pick(fields[i], (i,), fields[i]) for i in twins])
     if best and (plan.keys or _are_fields(table, fields, numeric, best)):
         return plan._replace(picks=[best])
+    aside = [] if options.layout == "wide" else _not_prices(table, fields, numeric)
     if plan.keys:
         unknown = [i for i in numeric if not roles[i] and table.kinds[i] == NUMBER]
         rest = unknown if len(unknown) == 1 else numeric
-    elif (
-        time.indices and options.layout != "wide" and (aside := _not_prices(table, fields, numeric))
-    ):
+    elif time.indices and aside:
         labels = some([table.label(index) for index in aside])
         if set(aside) >= set(numeric):
             raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
@@ -244,9 +243,7 @@ def _best(fields: dict[int, str], columns: list[int], name: str | None = None) -
 def _are_fields(table: Table, fields: dict[int, str], numeric: list[int], best: Pick) -> bool:
     """Whether the names leave no doubt that the columns describe one instrument, and not many."""
     known = {i: found for i in numeric if (found := role(fields[i])) in FIELDS}
-    spelt_out = {
-        found for i, found in known.items() if len(fields[i]) > 4 or not fields[i].isupper()
-    }
+    spelt_out = {known[i] for i in known if len(fields[i]) > 4 or not fields[i].isupper()}
     found = role(best.field)
     if found in ("adjusted", "close") or len(numeric) == 1 or len(best.columns) == 2:
         return found in spelt_out or len(numeric) < 30
@@ -257,11 +254,8 @@ def _are_fields(table: Table, fields: dict[int, str], numeric: list[int], best: 
     levels = [np.median(numbers) for i in sides if (numbers := first_numbers(table, i))]
     if found not in spelt_out and levels and max(levels) > 1.2 * min(levels):
         return False
-    return len(known) == len(numeric) or (
-        len(known) > 1
-        and bool(spelt_out)
-        and (2 * len(known) >= len(numeric) or "volume" in spelt_out or len(sides) > 2)
-    )
+    is_ample = 2 * len(known) >= len(numeric) or "volume" in spelt_out or len(sides) > 2
+    return len(known) == len(numeric) or (len(known) > 1 and bool(spelt_out) and is_ample)
 
 
 def _not_prices(table: Table, fields: dict[int, str], numeric: list[int]) -> list[int]:
@@ -271,7 +265,5 @@ def _not_prices(table: Table, fields: dict[int, str], numeric: list[int]) -> lis
     if any(table.kinds[i] == NUMBER for i in numeric if i not in aside):
         aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
     known = set(fields.values())
-    parts = {i: found for i in numeric if (found := split_field(fields[i]))}
-    return aside + [
-        i for i, (of, field) in parts.items() if of in known and role(field) == "volume"
-    ]
+    parts = {i: found for i in numeric if (found := split_field(fields[i])) and found[0] in known}
+    return aside + [index for index, (_, field) in parts.items() if role(field) == "volume"]

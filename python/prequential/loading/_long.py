@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
@@ -14,35 +12,20 @@ from ._layout import Plan
 from ._table import Codes, Mask, NotPrices, Table, Times, Values, distinct, quoted
 
 _STRETCH = 1 << 17
-_BLANK = r"^(\s*|NaN)$"
 
 
-def keyed_rows(table: Table, plan: Plan, keep: Mask | None, values: Values) -> Mask | None:
-    """Of the rows in `keep`, those that name a series and hold the wanted field."""
-    column = table.columns(plan.keys)[0]
-    masks = [] if keep is None else [keep]
+def key_codes(
+    table: Table, plan: Plan, keep: Mask | None, values: Values
+) -> tuple[Codes, list[tuple[str, ...]], Mask | None]:
+    """The code of each row that is kept, each code's cells in the key columns, and those rows."""
     if plan.only:
-        masks.append((table.columns([plan.only[0]])[0] == plan.only[1]).fill_null(False).to_numpy())
-    blanks = column.unique().cast(pl.String).str.contains(_BLANK).fill_null(True).any()
-    if blanks:
-        codes, texts = distinct(column)
-        nameless = texts.str.contains(_BLANK).to_numpy()[codes]
-        lost = np.logical_and.reduce([*masks, nameless, ~np.isnan(values[0])])
-        if lost.any():
-            raise InputError(
-                f"row {table.first_row + lost.argmax()} has a value but nothing in column "
-                f"{table.label(plan.keys[0])}; fill it in, or pass ticker="
-            )
-        masks.append(~nameless)
-    return np.logical_and.reduce(masks) if masks else None
-
-
-def key_codes(table: Table, plan: Plan, keep: Mask | None) -> tuple[Codes, list[tuple[str, ...]]]:
-    """The code of each kept row, and for each code its cells in the key columns."""
+        wanted = (table.columns([plan.only[0]])[0] == plan.only[1]).fill_null(False).to_numpy()
+        keep = wanted if keep is None else keep & wanted
     codes, keys = np.zeros(0, np.uint8), [tuple[str, ...]()]
     for column in table.columns([*plan.keys, *plan.alias]):
         own, texts = distinct(column if keep is None else column.filter(keep))
-        spelt = [re.sub(r"^(\d+)[.,]0$", r"\1", text.strip()) for text in texts.str.normalize()]
+        texts = texts.str.strip_chars().str.replace(r"^(\d+)[.,]0$|^NaN$", "${1}")
+        spelt = texts.str.normalize().to_list()
         if len(keys) == 1 and len(set(spelt)) == len(spelt):
             codes, keys = own, [(*keys[0], text) for text in spelt]
             continue
@@ -53,7 +36,17 @@ def key_codes(table: Table, plan: Plan, keep: Mask | None) -> tuple[Codes, list[
         renumbered = np.zeros(len(keys) * len(spelt), np.min_scalar_type(len(places)))
         renumbered[present] = [places[key] for key in joint]
         codes, keys = renumbered[pairs], list(places)
-    return codes, keys
+    if all(key[0] for key in keys):
+        return codes, keys, keep
+    keep = np.ones(values.shape[1], dtype=np.bool_) if keep is None else keep.copy()
+    nameless = np.flatnonzero(keep)[np.array([not key[0] for key in keys])[codes]]
+    if len(lost := nameless[~np.isnan(values[0, nameless])]):
+        raise InputError(
+            f"row {table.first_row + lost[0]} has a value but nothing in column "
+            f"{table.label(plan.keys[0])}; fill it in, or pass ticker="
+        )
+    keep[nameless] = False
+    return key_codes(table, plan, keep, values)
 
 
 def split_rows(codes: Codes, count: int, columns: list[NDArray[Any]]) -> list[list[NDArray[Any]]]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -65,29 +65,42 @@ def sampled_mark(sample: Sequence[Sequence[str]]) -> str | None:
     return max(".,", key=proofs.count) if proofs else None
 
 
-def read_numbers(pieces: Iterable[list[pl.Series]], mark: str | None) -> Numbers:
+def read_numbers(table: Table, labels: Sequence[int], indices: list[int]) -> Numbers:
     """Columns as floats, with NaN for a cell that holds no digit and 1,234 as yet a decimal."""
-    parts = [_read_piece(columns, mark) for columns in pieces]
-    if len(parts) == 1:
-        return parts[0]
-    marks = None
-    if any(part.marks is not None for part in parts):
-        marks = np.hstack([np.zeros(v.shape, np.uint8) if m is None else m for v, m in parts])
-    return Numbers(np.hstack([part.values for part in parts]), marks)
+    values, marks, end = np.empty((len(indices), 0)), None, 0
+    for columns in table.read(labels, indices):
+        rows = slice(end, end := end + len(columns[0]))
+        if end > values.shape[1]:
+            room = len(indices), max(end, table.likely_rows, rows.start * 3 // 2)
+            values = _grown(values, room) if rows.start else np.empty(room)
+            marks = None if marks is None else _grown(marks, room)
+        texts = []
+        for place, column in enumerate(columns):
+            match column.dtype:
+                case pl.Float64():
+                    values[place, rows] = column.to_numpy()
+                case pl.String() | pl.Categorical():
+                    texts.append(place)
+                case _:
+                    values[place, rows] = column.cast(pl.Float64).to_numpy()
+        if texts:
+            found, spelt = _read_cells([columns[place] for place in texts], table.mark)
+            values[texts, rows] = found.reshape(len(texts), -1)
+            if spelt.any():
+                marks = np.zeros(values.shape, np.uint8) if marks is None else marks
+                marks[texts, rows] = spelt.reshape(len(texts), -1)
+    return Numbers(values[:, :end], None if marks is None else marks[:, :end])
 
 
-def _read_piece(columns: list[pl.Series], mark: str | None) -> Numbers:
-    values, texts = np.empty((len(columns), len(columns[0]))), []
-    for place, column in enumerate(columns):
-        if (dtype := column.dtype) == pl.Float64:
-            values[place] = column.to_numpy()
-        elif dtype in (pl.String, pl.Categorical):
-            texts.append(place)
-        else:
-            values[place] = column.cast(pl.Float64).to_numpy()
-    if not texts:
-        return Numbers(values, None)
-    cells = pl.concat([columns[place].cast(pl.String) for place in texts]).str.strip_chars()
+def _grown(cells: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
+    grown = np.zeros(shape, cells.dtype)
+    grown[:, : cells.shape[1]] = cells
+    return grown
+
+
+def _read_cells(columns: list[pl.Series], mark: str | None) -> tuple[Values, Marks]:
+    """The value and the marks of each cell of text, column after column."""
+    cells = pl.concat([column.cast(pl.String) for column in columns]).str.strip_chars()
     # Most cells have no more than a sign and the table's own mark.
     simple = cells
     if mark == ",":
@@ -100,9 +113,7 @@ def _read_piece(columns: list[pl.Series], mark: str | None) -> Numbers:
             odd = pl.int_range(len(cells), eager=True)  # Every cell has a vote.
         spelling = _spelling(cells.gather(odd))
         found[odd], spelt[odd] = spelling["value"].to_numpy(), spelling["marks"].to_numpy()
-    marks = np.zeros(values.shape, np.uint8)
-    values[texts], marks[texts] = found.reshape(len(texts), -1), spelt.reshape(len(texts), -1)
-    return Numbers(values, marks if spelt.any() else None)
+    return found, spelt
 
 
 def _spelling(cells: pl.Series) -> pl.DataFrame:
@@ -139,14 +150,14 @@ def settle_marks(
     values, marks = numbers
     commas = np.full(len(values), table.mark == ",")
     if marks is not None:
-        if decimal is None:
-            votes = numbers.marked(COMMA).sum(axis=1) - numbers.marked(POINT).sum(axis=1)
+        shown = np.bitwise_or.reduce(marks, axis=None)
+        if decimal is None and shown & (POINT | COMMA | MAYBE_COMMA):
+            votes = np.array(
+                [_comma_votes(*row, table.mark) for row in zip(values, marks, strict=True)]
+            )
             usual = table.mark == "," if table.mark else votes.sum() > 0
-            if not table.mark and not votes.any() and numbers.marked(MAYBE_COMMA).any():
+            if not table.mark and not votes.any() and shown & MAYBE_COMMA:
                 usual = _is_decimal_comma(numbers, table.separator)
-            # Cells that were plain in the table's own mark cast no vote, but outweigh a few.
-            plain = ((marks == 0) & (np.nan_to_num(values) % 1 != 0)).sum(axis=1)
-            votes += plain * {",": 1, ".": -1, None: 0}[table.mark]
             commas = np.where(votes == 0, usual, votes > 0)
         for own, spelt, comma in zip(values, marks, commas, strict=True):
             thousands = spelt & (MAYBE_POINT if comma else MAYBE_COMMA) > 0
@@ -154,6 +165,14 @@ def settle_marks(
             spelt[spelt & (POINT if comma else COMMA) > 0] |= UNREAD
     if commas.any():
         choices.append(Choice(Chose.DECIMAL_COMMA))
+
+
+def _comma_votes(values: Values, marks: Marks, mark: str | None) -> int:
+    """The cells of a column that need a decimal comma, less those that need a point."""
+    # Plain cells with a fraction are in the table's own mark.
+    plain = np.count_nonzero((marks == 0) & (np.nan_to_num(values) % 1 != 0))
+    shown = np.count_nonzero(marks & COMMA) - np.count_nonzero(marks & POINT)
+    return int(shown + plain * {",": 1, ".": -1, None: 0}[mark])
 
 
 def _is_decimal_comma(numbers: Numbers, separator: str | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +43,7 @@ class Sparse(NamedTuple):
             for line, own, values in zip(matrix, rows, cells, strict=True):
                 line[own] = values
             cells = list(matrix)
-        series = (
-            pl.Series(n, c, nan_to_null=True) for n, c in zip(self.series, cells, strict=True)
-        )
+        series = map(partial(pl.Series, nan_to_null=True), self.series, cells)
         return pl.DataFrame([pl.Series("time", axis).cast(self.dtype), *series])
 
 
@@ -73,6 +71,8 @@ class Panel:
         origins: For each series that was loaded, the files and columns that it came from.
     """
 
+    _sparse: Sparse | None = None
+
     def __init__(
         self,
         frame: pl.DataFrame | Sparse,
@@ -81,7 +81,10 @@ class Panel:
         stamped_closes: StampedCloses | None = None,
         origins: Origins | None = None,
     ) -> None:
-        self._data = frame
+        if isinstance(frame, Sparse):
+            self._sparse = frame
+        else:
+            self.frame = frame
         self._notes = tuple(notes)
         self.origins = origins or {}
         self.stated_kind = stated_kind
@@ -95,19 +98,17 @@ class Panel:
         where no zone is named), and an `Int64` step where the data has no dates. For ticks the
         frame is built on first use, and is far larger than `observations()`.
         """
-        return self._data.frame() if isinstance(self._data, Sparse) else self._data
+        return self._sparse.frame() if self._sparse else pl.DataFrame()
 
     @property
     def names(self) -> list[str]:
         """The series, in the order of the frame's columns."""
-        data = self._data
-        return list(data.series) if isinstance(data, Sparse) else data.columns[1:]
+        return list(self._sparse.series) if self._sparse else self.frame.columns[1:]
 
     @property
     def time_dtype(self) -> pl.DataType:
         """The type of the frame's "time"."""
-        data = self._data
-        return data.dtype if isinstance(data, Sparse) else data.to_series(0).dtype
+        return self._sparse.dtype if self._sparse else self.frame.to_series(0).dtype
 
     @property
     def is_intraday(self) -> bool:
@@ -119,10 +120,10 @@ class Panel:
 
         Times strictly ascend, in microseconds since 1970 or, with no dates, in steps.
         """
-        if isinstance(self._data, Sparse):
-            series = list(self._data.series.values())
+        if self._sparse:
+            series = list(self._sparse.series.values())
         else:
-            time, *columns = self._data.get_columns()
+            time, *columns = self.frame.get_columns()
             times = time.to_numpy()
             times = times.astype("datetime64[us]") if time.dtype.is_temporal() else times
             times = times.astype(np.int64)
@@ -152,11 +153,11 @@ class Panel:
 
     def select(self, names: Sequence[str]) -> Panel:
         """A panel of only these series."""
-        data = self._data
-        if isinstance(data, Sparse):
-            data = data._replace(series={name: data.series[name] for name in names})
+        data: Sparse | pl.DataFrame
+        if self._sparse:
+            data = self._sparse._replace(series={name: self._sparse.series[name] for name in names})
         else:
-            data = pl.DataFrame([data.to_series(0), *map(data.get_column, names)])
+            data = pl.DataFrame([self.frame.to_series(0), *map(self.frame.get_column, names)])
         return Panel(data, self._notes, self.stated_kind, self.stamped_closes, self.origins)
 
     def to_numpy(self) -> Values:
@@ -171,7 +172,7 @@ class Panel:
         """One of "prices", "returns", "relatives" and "symbols": as stated, or by the values."""
         if self.stated_kind is not None:
             return self.stated_kind
-        if not isinstance(self._data, Sparse):
+        if not self._sparse:
             return _core.scan.detect_kind(self.to_numpy()) or "prices"
         sample = np.full((_SAMPLE, len(self.names)), np.nan, order="F")
         for place, (_, values) in enumerate(self.observations()):
@@ -180,8 +181,8 @@ class Panel:
         return _core.scan.detect_kind(sample) or "prices"
 
     def __repr__(self) -> str:
-        if isinstance(self._data, Sparse):
-            columns = [times for times, _ in self._data.series.values()]
+        if self._sparse:
+            columns = [times for times, _ in self._sparse.series.values()]
             size = f"{sum(map(len, columns)):,} observations"
             ends = min(times[0] for times in columns), max(times[-1] for times in columns)
             time = pl.Series(np.array(ends)).cast(self.time_dtype)

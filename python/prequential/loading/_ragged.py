@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 
+import numpy as np
 import polars as pl
 
 from ._cells import EMPTY, NUMBER, WORD, kind_of
@@ -13,19 +14,23 @@ from ._words import role
 
 
 def row_faults(
-    table: Table, piece: bytes, beyond: pl.Series, used: list[int], is_open: bool
+    table: Table, piece: bytes, edge: list[pl.Series], used: list[int], is_open: bool
 ) -> dict[int, str]:
-    """What is wrong with rows of `piece`, whose first cells past the table's edge are `beyond`.
+    """What is wrong with rows of `piece`. With `is_open`, the file ends here with no line end.
 
-    With `is_open`, the last row had no line end in the file.
+    `edge` holds the table's last column, and the first cells past it.
     """
-    separator, width = (table.separator or ",").encode(), len(table.kinds)
-    is_even = piece.count(separator) == len(beyond) * (width - 1)
-    if is_even and beyond.null_count() == len(beyond) and not is_open:
+    separator, width, beyond = (table.separator or ",").encode(), len(table.kinds), edge[1]
+    is_plain = beyond.null_count() == len(beyond) and not is_open
+    if is_plain and (
+        not edge[0].has_nulls() or piece.count(separator) == len(beyond) * (width - 1)
+    ):
         return {}
     if b'"' in piece:
-        blanks = bytes.maketrans(separator + b"\n", b"  " if separator != b"," else b". ")
-        piece = re.sub(rb'"([^"]*)"', lambda cell: cell[1].translate(blanks), piece)
+        codes = np.frombuffer(piece, np.uint8).copy()
+        is_quoted = np.logical_xor.accumulate(codes == ord('"'))
+        codes[is_quoted & ((codes == ord(separator)) | (codes == ord("\n")))] = ord(".")
+        piece = codes.tobytes().replace(b'"', b"")
     lines = piece.split(b"\n")[: len(beyond)]
     lengths = [line.count(separator) + 1 for line in lines]
 
@@ -57,13 +62,12 @@ def row_faults(
                 )
             elif row and lengths[row - 1] > length:
                 full = row  # A series that has ended leaves every later row as short.
-    last = len(lines) - 1
-    if is_open and last > 0:
-        before = [
-            cells(row)[-1] for row in range(max(last - 300, 0), last) if lengths[row] == width
-        ]
+    if is_open and (last := len(lines) - 1) > 0:
+        before = [cells(row)[-1] for row in range(last)[-300:] if lengths[row] == width]
         is_used = lengths[last] == width and width - 1 in used
-        is_short = lengths[last] < min([needed, *filter((1).__lt__, lengths[-5:-1])])
+        is_short = lengths[last] < min(
+            [needed, *(length for length in lengths[-5:-1] if length > 1)]
+        )
         if is_short or (is_used and _is_cut(cells(last)[-1], before)):
             faults[last] = "seems cut short; download it again, or end the row if it is whole"
     return faults

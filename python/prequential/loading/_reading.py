@@ -15,7 +15,7 @@ from ._cells import WORD
 from ._choices import Choice, Chose
 from ._keys import is_named
 from ._layout import Pick, Plan
-from ._long import key_codes, keyed_rows, row_numbers, split_rows
+from ._long import key_codes, row_numbers, split_rows
 from ._numbers import PERCENT, UNREAD, Numbers, crosses_a_thousand, read_numbers, settle_marks
 from ._rows import data_rows
 from ._table import Block, Codes, Mask, NotPrices, Options, Series, Table, Values, quoted
@@ -25,6 +25,7 @@ from ._words import role
 from ._zones import newest_first
 
 _EVERY = slice(None)
+_FLAGS = {"true", "false"}
 
 
 def read_block(table: Table, plan: Plan, options: Options, source: str, stem: str) -> Block:
@@ -34,7 +35,7 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
         spares = plan._replace(picks=[pick.spare or pick for pick in plan.picks])
         with suppress(NotPrices):
             block = _fuller(block, read_block(table, spares, options, source, stem))
-    if not table.in_memory and all(np.isnan(each.values).all() for each in block.series):
+    if not table.in_memory and all(np.isnan(np.fmin.reduce(e.values)) for e in block.series):
         label = table.label(plan.values[0])
         raise NotPrices(f"no numeric column was found: {label} holds no numbers")
     return block
@@ -64,21 +65,22 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
     if not plan.picks:
         raise NotPrices("no numeric column was found")
     choices = block.choices
-    numbers = read_numbers(table.read(plan.labels, plan.values), table.mark)
+    numbers = read_numbers(table, plan.labels, plan.values)
     if not numbers.values.size:
         raise NotPrices("there are no rows of data")
     if plan.is_open:
         plan, numbers = _numeric_picks(table, plan, numbers, block)
     stamps = plan.time.read(table, options.date_order) if plan.time.indices else None
     keep = data_rows(table, plan, stamps, numbers.values, choices)
-    keep = keyed_rows(table, plan, keep, numbers.values) if plan.keys else keep
+    codes, keys = None, list[tuple[str, ...]]()
+    if plan.keys:
+        codes, keys, keep = key_codes(table, plan, keep, numbers.values)
     if keep is not None:
         if not keep.any():
             raise NotPrices("there are no rows of data")
         numbers = numbers.part(_EVERY, keep)
         stamps = stamps and stamps.part(keep)
     settle_marks(numbers, table, options.decimal, choices)
-    codes, keys = key_codes(table, plan, keep) if plan.keys else (None, [])
     table.fetched.clear()
 
     if stamps is None:
@@ -121,18 +123,16 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
 
 
 def _where(table: Table, plan: Plan, pick: Pick, block: Block) -> str:
-    """The columns of a pick in words. Those that were chosen over others are also noted."""
+    """The columns of a pick in words, which are noted if they were chosen over others."""
     if plan.is_open:
         return ""
-    labels = [table.label(index) for index in pick.columns]
-    named = quoted(pick.field) if pick.field and len(table.header) > 1 else labels[0]
-    choice = (
-        Choice(Chose.COLUMN, named)
-        if len(labels) == 1
-        else Choice(Chose.MIDPOINT, " and ".join(labels))
-    )
-    block.choices += [choice] * (choice not in block.choices[-1:])
-    return " and ".join(labels)
+    labels = " and ".join(map(table.label, pick.columns))
+    if len(pick.columns) == 2:
+        block.choices.append(Choice(Chose.MIDPOINT, labels))
+    else:
+        is_shared = pick.field and len(table.header) > 1
+        block.choices.append(Choice(Chose.COLUMN, quoted(pick.field) if is_shared else labels))
+    return labels
 
 
 def _add_wide(table: Table, plan: Plan, block: Block, stem: str, columns: list[Codes]) -> None:
@@ -177,7 +177,7 @@ def _numeric_picks(
     """Drops the columns of a wide table that hold no numbers, or codes a frame's labels."""
     values = numbers.values
     wordy = np.array([table.kinds[index] == WORD for index in plan.values])
-    if table.in_memory and not wordy.any():
+    if not wordy.any() and (table.in_memory or not np.isnan(values[:, [0, -1]]).all(axis=1).any()):
         return plan, numbers
     counts = values.shape[1] - np.isnan(values).sum(axis=1)
     damaged = numbers.marked(UNREAD).sum(axis=1)
@@ -187,12 +187,7 @@ def _numeric_picks(
     )
     if table.in_memory:
         labels, numeric = wordy & ~numeric, numeric | ~wordy
-        flags = labels.all() and set(table.cells(plan.values[0])) <= {
-            "true",
-            "false",
-            "True",
-            "False",
-        }
+        flags = labels.all() and {c.lower() for c in table.cells(plan.values[0])} <= _FLAGS
         if labels.any() and (flags or not plan.time.indices) and not np.nansum(values[numeric] % 1):
             for place in np.flatnonzero(labels):
                 column = table.columns(plan.picks[place].columns)[0].cast(pl.String)

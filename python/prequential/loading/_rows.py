@@ -30,42 +30,34 @@ def data_rows(
 
 
 def _sort_out(table: Table, plan: Plan, keep: Mask, values: Values, choices: list[Choice]) -> None:
-    others = np.flatnonzero(~keep)
+    """Looks at each row that has no time, or in an undated table no number."""
+    others = np.flatnonzero(~keep).tolist()
     valued = np.asarray(~np.isnan(values[:, others]).all(axis=0))
     last = len(keep) - 1 - int(np.argmax(keep[::-1])) if keep.any() else len(keep)
-    width, used = len(table.kinds), [*plan.labels, *plan.values]
-    header = [_folded(row) for row in table.header]
-    names = {row[index] for row in header for index in plan.values} - {""}
-    names_anywhere = {cell for row in header for cell in row if kind_of(cell) == WORD}
-    is_apart, is_titled, previous = False, False, -1
-    for row, cells, has_values in zip(
-        rows := others.tolist(), table.rows(rows), valued, strict=True
-    ):
-        if row > previous + 1:
+    header, used = [_folded(row) for row in table.header], [*plan.labels, *plan.values]
+    every_name = {cell for row in header for cell in row if kind_of(cell) == WORD}
+    series_names = {row[index] for row in header for index in plan.values} - {""}
+    is_apart = is_titled = False
+    for place, (row, cells) in enumerate(zip(others, table.rows(others), strict=True)):
+        if keep[row - 1]:
             is_apart = is_titled = False
-        previous, cells = row, cells + [""] * (width - len(cells))
-        own = _folded(cells)
-        is_repeat = any(all(own[i] == names_row[i] for i in used) for names_row in header)
-        words = [place for place, cell in enumerate(cells) if kind_of(cell) == WORD]
-        is_header = (
-            is_repeat
-            or len(names_anywhere & set(own)) > 1
-            or (not has_values and bool(set(words) & set(plan.values)))
-        )
-        where = f"row {table.first_row + row}"
-        if not any(cells) and not has_values:
-            is_apart = True
-        elif " ".join(filter(None, own)) in table.title.casefold() and not has_values:
-            continue
+        cells += [""] * (len(table.kinds) - len(cells))
+        own, is_blank = _folded(cells), not valued[place]
+        is_repeat = any(all(own[index] == names[index] for index in used) for names in header)
+        has_names = len(every_name.intersection(own)) > 1
+        has_words = is_blank and any(kind_of(cells[index]) == WORD for index in plan.values)
+        is_header = is_repeat or has_names or has_words
+        if is_blank and " ".join(filter(None, own)) in table.title.casefold():
+            is_apart |= not any(cells)  # An empty row, or the title once more.
         elif is_header and keep[:row].any() and (is_titled or not is_repeat):
-            follows = row < last or valued[others > row].any() or len(names_anywhere & set(own)) > 1
-            is_new = is_apart or any(own[0] == names_row[0] for names_row in header)
-            if follows and not is_titled and (names & set(own) or not is_new):
-                raise InputError(
-                    f"{where} is a second header, which differs from the first; save each table "
-                    "in a file of its own"
-                )
-            choices += [Choice(Chose.FIRST_TABLE)] * bool(follows)
+            if row < last or has_names or valued[place + 1 :].any():
+                is_new = is_apart or any(own[0] == names[0] for names in header)
+                if not is_titled and (series_names.intersection(own) or not is_new):
+                    raise InputError(
+                        f"row {table.first_row + row} is a second header, which differs from the "
+                        "first; save each table in a file of its own"
+                    )
+                choices.append(Choice(Chose.FIRST_TABLE))
             keep[row:] = False
             return
         elif not plan.time.indices:
@@ -73,19 +65,23 @@ def _sort_out(table: Table, plan: Plan, keep: Mask, values: Values, choices: lis
             cell = cells[plan.values[0]]
             is_damaged = row < last and any(map(str.isdigit, cell)) and not is_repeat
             keep[row] = bool(cell) and (kind_of(cell) != WORD or is_damaged)
-        elif has_values and not is_repeat:
-            stamp = cells[plan.time.indices[0]]
-            is_total = kind_of(stamp) == EMPTY or re.match(r"[^\W\d]{3,}\b(?!\W*\d)", stamp)
-            if not (row > last and is_total):
-                is_period = kind_of(stamp) == DATE or re.fullmatch(r"(19|20)\d\d", stamp)
-                raise InputError(
-                    f"{where}: cannot read {quoted(stamp)} in column "
-                    f"{table.label(plan.time.indices[0])} as a date or time"
-                    + (" like the others, as with mixed frequencies" if is_period else "")
-                    + "; correct it, or pass time= or date_order="
-                )
+        elif not is_blank and not is_repeat:
+            _check_total(table, plan.time.indices[0], cells, row, is_last=row > last)
         elif not is_header:
             is_apart = is_titled = True
+
+
+def _check_total(table: Table, index: int, cells: Row, row: int, *, is_last: bool) -> None:
+    """A row with values but no time must be a total below the data."""
+    stamp = cells[index]
+    if is_last and (kind_of(stamp) == EMPTY or re.match(r"[^\W\d]{3,}\b(?!\W*\d)", stamp)):
+        return
+    is_period = kind_of(stamp) == DATE or re.fullmatch(r"(19|20)\d\d", stamp)
+    cause = " like the others, as with mixed frequencies" if is_period else ""
+    raise InputError(
+        f"row {table.first_row + row}: cannot read {quoted(stamp)} in column {table.label(index)} "
+        f"as a date or time{cause}; correct it, or pass time= or date_order="
+    )
 
 
 def _folded(cells: Row) -> Row:

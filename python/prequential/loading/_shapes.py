@@ -11,6 +11,8 @@ from ._table import Axis, Values
 
 _ENOUGH_ROWS = 20
 _MOST_FIELDS = 30
+# A share of the price by which ticks of one instrument seldom move.
+_FAR = 0.03
 
 
 class Fields(NamedTuple):
@@ -41,45 +43,47 @@ def is_clock(values: Values) -> bool:
 def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | None:
     """What shows that the columns in `values`, in order of time, are not separate series."""
     columns = np.arange(len(values))
-    if is_many := len(values) > _MOST_FIELDS:  # Then look only around the first.
-        gaps = np.abs(
-            values[:, :: values.shape[1] // 8 + 1] - values[0, :: values.shape[1] // 8 + 1]
-        )
-        columns = np.sort(np.argsort(np.fmax.reduce(gaps, axis=1))[:6])
+    if is_many := len(values) > _MOST_FIELDS:  # Then look only at those nearest to the first.
+        some_rows = values[:, :: values.shape[1] // 8 + 1]
+        columns = np.sort(np.argsort(np.fmax.reduce(np.abs(some_rows - some_rows[0]), axis=1))[:6])
     columns = columns[2 * np.isfinite(values[columns]).sum(axis=1) > values.shape[1]]
     values = values[columns][:, np.isfinite(values[columns]).all(axis=0)]
     if len(values) < 2 or values.shape[1] < (8 if has_header else 3):
         return None
-    logs = np.log(np.where(values > 0, values, np.nan))
-    moves, middles = np.abs(np.diff(logs)), np.median(values, axis=1)
-    steps = np.median(np.nan_to_num(moves, nan=1), axis=1)
-    rises = np.diff(values)
-    runs = ((rises >= 0).all(axis=1) | (rises <= 0).all(axis=1)) & ~(values % 1).any(axis=1)
-    is_size = (values >= 0).all(axis=1) & (
-        (steps > 0.15) & (middles >= (100 if axis == "date" else 0))
-        | (steps > 0.04) & (middles > 1e5)
-    )
-    sizes = [i for i in np.flatnonzero(is_size).tolist() if not is_persistent(values[i], 0.5)]
-    # A price is not a clock, a counter or a constant.
-    is_level = (
-        (steps < 0.15) & ~runs & rises.any(axis=1) & (np.nan_to_num(moves).mean(axis=1) < 0.2)
-    )
-    levels = np.flatnonzero(is_level & (values >= 0).all(axis=1)).tolist()
-    levels = [i for i in levels if i not in sizes and not is_clock(values[i])]
-
+    levels, sizes, counters = _sorted_out(values, axis == "date")
     found = _bar(values, levels)
-    if not found and not is_many and axis in ("date", "utc", "naive"):
-        if values.shape[1] >= _ENOUGH_ROWS or not has_header:
-            found = _pair(values, levels, axis == "date") or _companion(values, levels, sizes)
-        if not has_header and axis != "date" and (sizes or runs.any()):
-            lone = tuple(levels) if len(levels) == 1 else ()
-            found = found or Fields("a price beside sizes or running numbers", (), lone)
+    is_enough = values.shape[1] >= _ENOUGH_ROWS or not has_header
+    if not found and not is_many and is_enough and axis in ("date", "utc", "naive"):
+        found = _pair(values, levels, axis == "date") or _companion(values, levels, sizes)
+        if not found and axis != "date" and (counters or (sizes and not has_header)):
+            lone = tuple(levels) * (len(levels) == 1)
+            found = Fields("a price beside sizes or running numbers", (*levels, *counters), lone)
         if found and has_header:  # Names that are not understood may say something else.
             found = found._replace(price=())
     if found is None:
         return None
     price = () if is_many else tuple(int(columns[i]) for i in found.price)
     return Fields(found.because, tuple(int(columns[i]) for i in found.columns), price)
+
+
+def _sorted_out(values: Values, is_daily: bool) -> tuple[list[int], list[int], list[int]]:
+    """The columns that move as prices do, as volumes do, and as large running numbers do."""
+    moves = np.abs(np.diff(np.log(np.where(values > 0, values, np.nan))))
+    levels, sizes, counters = list[int](), list[int](), list[int]()
+    for place in np.flatnonzero((values >= 0).all(axis=1)).tolist():
+        own, rises = values[place], np.diff(values[place])
+        step, middle = np.median(np.nan_to_num(moves[place], nan=1)), np.median(own)
+        is_size = (step > 0.15 and (middle >= 100 or not is_daily)) or (
+            step > 0.04 and middle > 1e5
+        )
+        # A price is not a clock, a counter or a constant.
+        if is_clock(own) or (not (own % 1).any() and (rises.min() >= 0 or rises.max() <= 0)):
+            counters += [place] * bool(middle > 1e4 and rises.any())
+        elif is_size and not is_persistent(own, 0.5):
+            sizes.append(place)
+        elif step < 0.15 and rises.any() and np.nan_to_num(moves[place]).mean() < 0.2:
+            levels.append(place)
+    return levels, sizes, counters
 
 
 def _bar(values: Values, levels: list[int]) -> Fields | None:
@@ -122,27 +126,26 @@ def _close_of(prices: Values, inner: list[int]) -> int | None:
 
 def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
     """Two prices that stay within a step or so of each other, in a way that two series do not."""
+    is_whole = len(levels) == 2
     for a, b in permutations(levels, 2) if len(levels) <= 6 else ():
         spread, step = values[b] - values[a], np.abs(np.diff(values[b])).mean()
         is_tight = spread.mean() < max(2.5 * step, 0 if is_daily else 0.002 * values[b].mean())
         # Rounded to a tick, a quote's spread takes few values, which it may keep for long.
         is_loose = not is_persistent(spread, 0.6) or len(np.unique(spread.round(9))) <= 3
         if spread.min() >= 0 < spread.max() and is_tight and is_loose and is_persistent(values[b]):
-            return Fields(
-                "a bid and an ask, or a low and a high",
-                (a, b),
-                (a, b) * (len(levels) == 2 and not is_daily),
-            )
-        # An exact copy, one step late, is the usual way to try a scan.
+            sides = (a, b) if is_whole and not is_daily else ()
+            return Fields("a bid and an ask, or a low and a high", (a, b), sides)
         overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
-        if is_daily and 0 < overnight < 0.8 * step and np.abs(spread).mean() < 1.3 * step:
-            return Fields("an open and a close", (a, b), (b,) * (len(levels) == 2))
+        # A series followed by its own exact copy, one step late, is the usual way to try a scan.
+        is_trial = overnight == 0 and a > b and len(values) == len(levels)
+        if is_daily and overnight < 0.8 * step > np.abs(spread).mean() * 0.6 and not is_trial:
+            return Fields("an open and a close", (a, b), (b,) if is_whole else ())
     return None
 
 
 def _companion(values: Values, levels: list[int], sizes: list[int]) -> Fields | None:
     """A price beside its own change, or beside volumes."""
-    if not levels or len(levels) == len(values):
+    if not levels:
         return None
     signs = np.sign(np.diff(values[levels]))
     moved = np.maximum(np.abs(signs).sum(axis=1, keepdims=True), _ENOUGH_ROWS - 2)
@@ -153,23 +156,27 @@ def _companion(values: Values, levels: list[int], sizes: list[int]) -> Fields | 
     lone = tuple(levels) if len(levels) == 1 else ()
     if len(pairs := np.argwhere(likeness > 0.85)):
         return Fields("a price and its change", (levels[pairs[0][0]], pairs[0][1]), lone)
+    if instruments == 1 and np.ptp(np.log10(values[levels].mean(axis=1))) > 4:
+        return Fields("a price and a market value", tuple(levels))
     if sizes and instruments <= 2 * len(sizes) - 1 + (len(levels) > 2):
         return Fields("a price and a volume", (levels[0], sizes[0]), lone)
     return None
 
 
-def alternates(values: Values, least: float) -> int | None:
-    """A row at which prices jump by a share of `least` or more, if they keep jumping back."""
-    logs = np.log(values[values > 0])
+def alternates(values: Values) -> tuple[float, float] | None:
+    """Two prices far apart, if the series keeps jumping between such."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not 0 <= low < high / (1 + _FAR):
+        return None
+    logs = np.log(values := values[values > 0])
     jumps = np.abs(np.diff(logs))
-    far = np.flatnonzero(jumps[12:] > least) + 13
-    if len(far) < max(5, len(logs) // 50):
+    far = np.flatnonzero(jumps[12:] > _FAR) + 13
+    # The bounce of a penny stock is as large, but keeps to a few values.
+    if len(far) < max(5, len(logs) // 50) or len(set(logs)) < 10:
         return None
     back = np.abs(logs[far, None] - logs[far[:, None] - np.arange(2, 13)]).min(axis=1)
-    # The bounce of a penny stock is as large, but is also its smallest step.
-    is_bounce = jumps[jumps > 0].min() > np.median(jumps[far - 1]) / 4 and len(set(logs)) < 10
     levels = np.sort(logs)
-    is_parted = np.diff(levels[len(logs) // 50 : len(logs) - len(logs) // 50]).max() > least / 2
-    if is_bounce or not is_parted or np.median(back / jumps[far - 1]) > 0.05:
+    is_parted = np.diff(levels[len(logs) // 50 : len(logs) - len(logs) // 50]).max() > _FAR / 2
+    if not is_parted or np.median(back / jumps[far - 1]) > 0.05:
         return None
-    return int(np.flatnonzero(values > 0)[far[0]])
+    return values[far[0] - 1], values[far[0]]

@@ -13,7 +13,7 @@ import polars as pl
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._dates import NO_DAY, is_date, read_dates
-from ._table import Codes, Times, Values, distinct
+from ._table import Axis, Codes, Times, Values, distinct
 from ._zones import DAY, SECOND, as_series, offset_of
 
 NO_TIME = NO_DAY
@@ -47,14 +47,14 @@ _LATEST_SECOND = (dt.date.today().year - 1960) * 31_557_600
 class Stamps(NamedTuple):
     """Times as written, in microseconds, with NO_TIME where a row has none.
 
-    `offsets` is how far each is ahead of UTC, where a zone is named. With `counts` set, `local`
-    holds step numbers instead.
+    `offsets` is how far each is ahead of UTC, where a zone is named. Where `axis` is already known
+    to be "date" or "step", `local` counts those instead.
     """
 
     local: Times
     offsets: Times | None = None
     choices: tuple[Choice, ...] = ()
-    counts: bool = False
+    axis: Axis | None = None
 
     def part(self, rows: Codes) -> Stamps:
         offsets = None if self.offsets is None else self.offsets[rows]
@@ -93,7 +93,7 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
     column = typed_times(column)
     dtype = column.dtype
     if dtype == pl.Date:
-        return Stamps(_scaled(_integers(column.to_physical()), DAY))
+        return Stamps(column.to_numpy().view(np.int64), axis="date")  # NaT is NO_TIME.
     if isinstance(dtype, pl.Datetime):
         if dtype.time_zone == "UTC":
             return Stamps(_micros(column), np.zeros(len(column), dtype=np.int64))
@@ -152,7 +152,9 @@ def read_clock(column: pl.Series) -> Stamps:
 def at_clock(days: Stamps, clock: Stamps) -> Stamps:
     """Dates from one column at the times of day from another."""
     known = (days.local != NO_TIME) & (clock.local != NO_TIME)
-    local = np.where(known, days.local // DAY * DAY + clock.local, NO_TIME)
+    local = np.where(
+        known, (days.local if days.axis else days.local // DAY) * DAY + clock.local, NO_TIME
+    )
     return Stamps(local, days.offsets if clock.offsets is None else clock.offsets, days.choices)
 
 
@@ -211,8 +213,8 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
     if known[0] > 1e9:
         raise InputError(f"cannot read {known[0]} as a time; pass time= to name another column")
     if (real[finite] != np.round(real[finite])).any():
-        return Stamps(_fractional_steps(column, real), counts=True)
-    return Stamps(_integers(whole), counts=True)
+        return Stamps(_fractional_steps(column, real), axis="step")
+    return Stamps(_integers(whole), axis="step")
 
 
 def _are_seconds(numbers: Values, form: str) -> bool:
@@ -221,12 +223,8 @@ def _are_seconds(numbers: Values, form: str) -> bool:
         return False
     gaps = np.diff(np.unique(numbers))
     # As a spreadsheet's days, seconds would be hours apart, cover decades or run past 2050.
-    if (
-        form == "serial"
-        and np.median(gaps) < 0.1
-        and np.ptp(numbers) < 7300
-        and numbers.max() < 55_000
-    ):
+    are_days = np.median(gaps) < 0.1 and np.ptp(numbers) < 7300 and numbers.max() < 55_000
+    if form == "serial" and are_days:
         return False
     return bool((np.abs(gaps / np.median(gaps) - 1) < 0.3).mean() < 0.7)
 

@@ -73,6 +73,7 @@ class Table(ABC):
         mark: The decimal mark, if the caller or the first rows of text prove one.
         in_memory: Whether it was passed as a frame, whose numbers are never rescaled unasked.
         index_columns: How many leading columns are a pandas index, which is never a series.
+        likely_rows: How many rows to make room for, once `pieces` has begun.
         faults: What is wrong with the cells of a row, should it turn out to be data.
     """
 
@@ -84,6 +85,7 @@ class Table(ABC):
     mark: str | None = "."
     in_memory: bool = False
     index_columns: int = 0
+    likely_rows: int = 0
     faults: dict[int, str] = field(default_factory=dict)
     fetched: dict[int, pl.Series] = field(default_factory=dict)
 

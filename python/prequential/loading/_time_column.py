@@ -43,7 +43,7 @@ class TimeColumns(NamedTuple):
             stamps = _stamps.read_stamps(columns[0], order, serials=self.serials)
         else:
             return _stamps.read_clock(columns[0])._replace(choices=(Choice(Chose.NO_DATE),))
-        if self.clock is not None and not stamps.counts:
+        if self.clock is not None and stamps.axis != "step":
             stamps = _stamps.at_clock(stamps, _stamps.read_clock(columns[-1]))
         names = " ".join(row[index] for row in table.header for index in self.indices)
         if stamps.offsets is None and re.search(r"(?i)(?<![a-z])(utc|gmt)(?![-+a-z])", names):
@@ -97,14 +97,19 @@ def find_time(table: Table, roles: Roles, chosen: int | None) -> TimeColumns:
     steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and may_be_times(table, i)]
     steps += [i for i in range(min(3, len(kinds))) if _is_step(table, i)]
     if not steps and kinds.count(NUMBER) > 1:
-        gaps = np.diff(first_numbers(table, first := kinds.index(NUMBER)))
-        is_uneven = np.count_nonzero(gaps) > 15 and gaps.std() > 0.4 * abs(gaps.mean())
-        if is_uneven and min((gaps < 0).sum(), (gaps > 0).sum()) == 0:
-            raise InputError(
-                f"column {table.label(first)} runs one way, as times do; pass time= and column= to "
-                'name the times and the price, or time="none" if it is a series'
-            )
+        _check_undated(table, kinds.index(NUMBER))
     return TimeColumns(tuple(steps[:1]), serials=table.separator is not None)
+
+
+def _check_undated(table: Table, first: int) -> None:
+    """Times of an unknown kind must not pass for a series."""
+    gaps = np.diff(first_numbers(table, first))
+    is_uneven = np.count_nonzero(gaps) > 15 and gaps.std() > 0.4 * abs(gaps.mean())
+    if is_uneven and (gaps.min() >= 0 or gaps.max() <= 0):
+        raise InputError(
+            f"column {table.label(first)} runs one way, as times do; pass time= and column= to "
+            'name the times and the price, or time="none" if it is a series'
+        )
 
 
 def _stamp_column(table: Table, roles: Roles, named: list[int]) -> int | None:
@@ -143,9 +148,8 @@ def _clock_column(table: Table, roles: Roles, date: int, candidates: list[int]) 
         return None
     days = table.cells(date)
     repeats = len(set(days)) < len(days) and _runs_one_way(table.cells(found[0]))
-    likely = [i for i in found if roles[i].intersection(TIMES)] + [
-        i for i in found if abs(i - date) == 1
-    ]
+    likely = [index for index in found if roles[index].intersection(TIMES)]
+    likely += [index for index in found if abs(index - date) == 1]
     return next(iter(likely), found[0] if repeats else None)
 
 
@@ -157,11 +161,8 @@ def _is_packed_clock(table: Table, index: int, digits: int = 0) -> bool:
 
 def _is_long_clock(table: Table, index: int) -> bool:
     """Whether numbers are times of day to the nanosecond, as in Daily TAQ."""
-    return (
-        1e13 < _largest(table, index) < 24e13
-        and _is_packed_clock(table, index)
-        and (_format(table, index) == "count")
-    )
+    is_large = 1e13 < _largest(table, index) < 24e13
+    return is_large and _is_packed_clock(table, index) and _format(table, index) == "count"
 
 
 def _runs_one_way(items: list[Any], share: int = 10) -> bool:
@@ -207,38 +208,30 @@ def _unnamed_stamps(table: Table, roles: Roles) -> list[int]:
     for index in range(len(roles) if len(roles) <= 30 else 2):
         if table.kinds[index] != NUMBER or roles[index] - {"step", "month", "day"}:
             continue
-        numbers = first_numbers(table, index)[:24]
-        forms = [
-            "packed" if 1e5 < x < 1e6 and x % 1 == 0 and is_date(f"{x:.0f}") else number_format(x)
-            for x in numbers
-        ]
-        # One damaged stamp must not turn the table into an undated one.
-        form = max(sorted(set(forms)), key=forms.count, default="count")
-        stamps = [number for number, own in zip(numbers, forms, strict=True) if own == form]
-        is_hinted = bool(
-            re.search("(?i)time|date|^ts|ts$", "".join(r[index] for r in table.header))
-        )
-        is_varied, is_large = (
-            len(set(stamps)) > 7,
-            form != "serial" and max(stamps, default=0) > 17e4,
-        )
-        least = max(0.9 * len(numbers), 3 if is_large and (index == 0 or is_hinted) else 8)
-        if form == "count" or len(stamps) < least:
-            continue
-        runs = _runs_one_way(stamps, len(stamps) // 2 + 1)
-        if form == "serial":
-            fits = (
-                runs and is_varied and np.median(np.abs(np.diff(stamps))) in (0, 1, 7, 30, 30.5, 31)
-            )
-        elif form == "epoch":  # Out of order, it differs from a market value by its narrow range.
-            fits = is_hinted or runs or (is_varied and max(stamps) < 1.005 * min(stamps) > 1e11)
-        else:
-            fits = is_varied or (
-                runs
-                and is_large
-                and (is_hinted or "month" in map(number_format, stamps) or stamps[0] > 1e7)
-            )
-        if fits:
+        name, numbers = table.label(index).lower(), first_numbers(table, index)[:24]
+        is_hinted = bool(re.search(r"time|date|\bts|ts\b", name))
+        if len(numbers) >= (3 if index == 0 or is_hinted else 8) and _are_stamps(
+            numbers, is_hinted
+        ):
             # Trade numbers can be as large as seconds since 1970, but seldom as milliseconds.
-            found[index] = is_hinted, len(set(stamps)) > 1, form != "epoch" or stamps[0] > 1e11
+            found[index] = is_hinted, len(set(numbers)) > 1, not 3e8 < numbers[0] < 1e11
     return [max(found, key=found.__getitem__)] if found else []
+
+
+def _are_stamps(numbers: list[float], is_hinted: bool) -> bool:
+    forms = list(map(number_format, numbers))
+    if "month" not in forms and any(number % 10 for number in numbers):
+        is_short = [1e5 < x < 1e6 and x % 1 == 0 and is_date(f"{x:.0f}") for x in numbers]
+        forms = ["short" if short else form for short, form in zip(is_short, forms, strict=True)]
+    # One damaged stamp must not turn the table into an undated one.
+    form = max(sorted(forms), key=forms.count)
+    stamps = [number for number, own in zip(numbers, forms, strict=True) if own == form]
+    if form == "count" or len(stamps) < 0.9 * len(numbers):
+        return False
+    is_varied, runs = len(set(stamps)) > 7, _runs_one_way(stamps, len(stamps) // 2 + 1)
+    match form:
+        case "serial":
+            return runs and is_varied and np.median(np.abs(np.diff(stamps))) in (0, 1, 7, 30, 31)
+        case "epoch":  # Out of order, it differs from a market value by its narrow range.
+            return is_hinted or runs or (is_varied and max(stamps) < 1.005 * min(stamps) > 1e11)
+    return is_varied or (runs and (is_hinted or form != "short"))

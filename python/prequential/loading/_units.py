@@ -27,7 +27,7 @@ def settle_units(
     meaning = role(field)
     kind = "prices" if meaning in (*PRICES, "bid", "ask") else None
     block.kind = kind = "returns" if meaning == "return" else kind
-    negative = not table.in_memory and bool((values < 0).any())
+    negative = not table.in_memory and bool(np.fmin.reduce(values, axis=None) < 0)
     if negative:
         # A code is believed only where no real value comes near it.
         codes = _MISSING_CODES + (_MISSING_RETURNS if kind == "returns" else ())

@@ -76,28 +76,23 @@ def _differs_later(values: Values, sample: Values, close: int) -> bool:
 
 def check_series(block: Block, plan: Plan, options: Options) -> None:
     """Reads prices of 0 as missing, and refuses a series that is several instruments in turn."""
-    if (plan.is_open and len(plan.picks) > 1) or block.kind not in (None, "prices"):
-        return
-    for each in block.series:
-        values = each.values
-        if block.kind and np.fmin.reduce(values) == 0:
-            positive = values[values > 0]
+    for each in block.series if block.kind == "prices" else ():
+        if np.fmin.reduce(each.values) == 0:
+            positive = each.values[each.values > 0]
             # A yield comes near 0 before it gets there.
             if not len(positive) or positive.min() > 0.05 * np.median(positive):
-                each.values = np.where(values == 0, np.nan, values)
-                block.choices += [Choice(Chose.ZEROS)] * (Choice(Chose.ZEROS) not in block.choices)
-        least = 0.3 if block.axis == "date" else 0.03
-        is_dated = block.axis in ("utc", "naive") or (block.axis == "date" and not plan.keys)
-        # A thin venue's quotes may flicker between far levels.
-        is_named = options.ticker is not None or (plan.keys and len(plan.values) == 2)
-        if is_named or not is_dated or options.kind not in (None, "prices"):
-            continue
-        # Rows of one instrument after another mingle only once they are in order of time.
-        step = len(values) // (4 * _ROWS) + 1
-        first = values[::step][np.argsort(each.times[::step], kind="stable")]
-        if (row := alternates(first, least)) is not None and not (first < 0).any():
+                each.values = np.where(each.values == 0, np.nan, each.values)
+                block.choices.append(Choice(Chose.ZEROS))
+    # Daily bars of several instruments clash on their dates, and a thin venue's quotes may flicker.
+    is_quoted = bool(plan.keys) and len(plan.values) == 2
+    is_settled = is_quoted or options.ticker is not None or options.layout == "wide"
+    are_prices = {block.kind, options.kind} <= {None, "prices"} and block.axis in ("utc", "naive")
+    for each in block.series if are_prices and len(plan.picks) <= 12 and not is_settled else ():
+        first = np.flatnonzero(each.times <= each.times[:_ROWS].max())
+        values = each.values[first[np.argsort(each.times[first], kind="stable")]]
+        if jump := alternates(values):
             raise InputError(
-                f"{quoted(each.name)} keeps jumping between levels such as {first[row - 1]:g} and "
-                f"{first[row]:g}, as several instruments would; pass ticker= to name the column "
-                'that tells them apart, or ticker="none" if it is one series'
+                f"{quoted(each.name)} keeps jumping between levels such as {jump[0]:g} and "
+                f"{jump[1]:g}, as several instruments would; pass ticker= to name the column that "
+                'tells them apart, or ticker="none" if it is one series'
             )

@@ -38,9 +38,10 @@ _VOCABULARY = {
         navpershare unitprice shareprice kurs preis cours prix precio preço cotação prezzo koers
         prijs cena fiyat цена курс 价格 成交价 单位净值 価格 基準価額""",
     "mid": "mid midprice midpoint pxmid midclose",
-    "bid": "bid bidprice bestbid bestbidprice bidpx pxbid bidclose closebid geld geldkurs",
-    "ask": """ask askprice bestask bestaskprice askpx pxask askclose closeask offer ofr bestofr
-        bestoffer offerprice brief briefkurs""",
+    "bid": """bid bidprice bidsprice bestbid bestbidprice bidpx pxbid bidclose closebid geld
+        geldkurs""",
+    "ask": """ask askprice asksprice bestask bestaskprice askpx pxask askclose closeask offer ofr
+        bestofr bestoffer offerprice brief briefkurs""",
     "return": """ret return returns dlyret mthret dailyreturn monthlyreturn totalreturn retx
         simplereturn logreturn logret rendite rendement retorno 收益率""",
     "value": """value values val obsvalue rate level indexlevel indexvalue yield wert valeur valor
@@ -121,7 +122,7 @@ def role(name: str) -> str:
 def split_field(name: str) -> tuple[str, str] | None:
     """The instrument and field of a name such as "AAPL.Close" or "('Adj Close', 'AAPL')"."""
     best = None
-    for joint in _JOINTS.finditer(name[:100]):
+    for joint in () if name.isalnum() else _JOINTS.finditer(name[:100]):
         left, right = name[: joint.start()].strip("('"), name[joint.end() :].strip("')")
         for instrument, field in ((left, right), (right, left)):
             # Digits belong to the instrument: "7203.T Close" must not lose them to the field.

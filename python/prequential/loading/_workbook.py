@@ -42,31 +42,33 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
                 )
             except fastexcel.CalamineError:  # Such as a chart.
                 texts = floats = pl.DataFrame()
-            cells = pl.DataFrame(list(map(_exact, texts, floats)))
+            both = pl.DataFrame([*texts, *floats.rename(lambda column: f"#{column}")]).lazy()
+            cells = both.select(map(_exact, texts.columns)).collect()
             yield name, cells.write_csv(include_header=False).encode()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
         raise InputError(f"it is not a readable workbook: {str(e).splitlines()[0]}") from None
 
 
-def _exact(text: pl.Series, number: pl.Series) -> pl.Series:
+def _exact(column: str) -> pl.Expr:
     """As text, a number cell is cut to nine decimals, and old workbooks' letters gain NULs."""
-    text = text.str.replace_all("\0", "", literal=True)
-    is_cut = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-    return number.cast(pl.String).zip_with(is_cut, text)
+    text, number = pl.col(column).str.replace_all("\0", "", literal=True), pl.col(f"#{column}")
+    is_cut = text.cast(pl.Float64, strict=False) != number
+    return pl.when(is_cut).then(number.cast(pl.String)).otherwise(text).alias(column)
 
 
 def _check_extent(sheet: bytes) -> None:
     """A sheet is read as a full rectangle, however few of its cells are filled."""
-    # The first pair of patterns is quick, but counts cells that only have a format.
-    for after in (b"", rb'"[^>/]*>'):
-        letters = set(re.findall(rb' r="([A-Z]{1,3})\d+' + after, sheet))
-        rows = re.findall(
-            rb' r="[A-Z]+(\d+)' + after, sheet if after else sheet[sheet.rfind(b"row r=") :]
-        )
-        width = max((reduce(lambda n, c: 26 * n + c - 64, word, 0) for word in letters), default=0)
-        height = max(map(int, rows), default=1 << 20)
-        if width * height <= max(_MOST_EMPTY_CELLS, len(sheet)) or (after and not rows):
-            return
+    room = max(_MOST_EMPTY_CELLS, len(sheet))
+    last_row = re.match(rb'row r="(\d+)', sheet[sheet.rfind(b"row r=") :])
+    # Most sheets plainly fit: their columns have one letter, or two and their rows are few.
+    widest = room // int(last_row[1]) if last_row else 0
+    if widest >= 26 and not re.search(rb' r="[A-Z]{%d}' % (2 if widest < 702 else 3), sheet):
+        return
+    filled = re.findall(rb' r="([A-Z]+)(\d+)"[^>/]*>', sheet)
+    letters = max((column for column, _ in filled), key=lambda word: (len(word), word), default=b"")
+    width = reduce(lambda number, letter: 26 * number + letter - 64, letters, 0)
+    if width * (height := max((int(row) for _, row in filled), default=0)) <= room:
+        return
     raise LimitError(
         f"a sheet spans {height:,} rows and {width:,} columns, nearly all empty; delete the stray "
         "cells far from the table"
