@@ -26,6 +26,18 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
     block
 }
 
+/// Before a very large block is mapped, returns freed small ones to the system. `malloc` would
+/// keep them, though it cannot use them for that block.
+#[inline]
+fn make_way(size: usize) {
+    #[cfg(target_env = "gnu")]
+    if size >= 64 * HUGE_PAGE {
+        // SAFETY: it touches only memory that is free.
+        unsafe { libc::malloc_trim(0) };
+    }
+    let _ = size;
+}
+
 // SAFETY: every call goes to the system's allocator, with the caller's own guarantees.
 #[allow(unsafe_op_in_unsafe_fn)]
 unsafe impl GlobalAlloc for HugePages {
@@ -34,6 +46,7 @@ unsafe impl GlobalAlloc for HugePages {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        make_way(layout.size());
         // A table of zeros may stay mostly untouched, and then small pages take less memory.
         System.alloc_zeroed(layout)
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,19 @@ const PAIRS_AT_ONCE: usize = 1 << 22;
 /// The memory that a scan keeps for each value, and that a thread takes for each row as it reads.
 const VALUE_BYTES: usize = 20;
 const ROW_BYTES: usize = 32;
+/// Beside a table with more rows than this, the engine gives its memory back, and is made again if
+/// it is needed.
+const LARGE_TABLE: usize = 10_000_000;
+
+/// Which rows a test keeps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keep {
+    All,
+    /// Those that could be links, whatever other parts or scans find.
+    Candidates,
+    /// Those that could be links, if these are all the tests.
+    Links,
+}
 
 /// Series prepared for testing. It no longer needs the input.
 #[derive(Clone, Serialize, Deserialize)]
@@ -43,7 +56,7 @@ pub struct Scan {
     panel: Panel,
     /// Made from the panel on first use, and so never stored.
     #[serde(skip)]
-    engine: OnceLock<Arc<dyn Engine>>,
+    engine: Arc<Mutex<Option<Arc<dyn Engine>>>>,
 }
 
 impl Scan {
@@ -96,15 +109,19 @@ impl Scan {
             Pairs::of(&panel).count() > 0,
             "sources and targets leave no pair of different series to test"
         );
-        Ok(Self { panel, engine: OnceLock::new() })
+        Ok(Self { panel, engine: Arc::default() })
     }
 
-    fn engine(&self, runner: &Runner) -> Result<&dyn Engine> {
-        if let Some(engine) = self.engine.get() {
-            return Ok(&**engine);
+    fn kept_engine(&self) -> MutexGuard<'_, Option<Arc<dyn Engine>>> {
+        self.engine.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn engine(&self, runner: &Runner) -> Result<Arc<dyn Engine>> {
+        if let Some(engine) = self.kept_engine().clone() {
+            return Ok(engine);
         }
         let engine = test::engine(&self.panel, runner)?;
-        Ok(&**self.engine.get_or_init(|| engine))
+        Ok(self.kept_engine().get_or_insert(engine).clone())
     }
 
     /// The settings.
@@ -149,7 +166,8 @@ impl Scan {
 
     /// Tests every pair.
     pub fn table(&self, runner: &Runner) -> Result<Table> {
-        self.finish([self.test(0..self.sources().len(), runner)?], runner)
+        let keep = if self.settings().links_only { Keep::Links } else { Keep::All };
+        self.finish([self.leads(&Pairs::of(&self.panel), keep, runner)?], runner)
     }
 
     /// Tests the pairs of the sources at these `places` in [`Scan::sources`]. Parts of a scan may
@@ -161,8 +179,15 @@ impl Scan {
             places.start <= places.end && places.end <= sources,
             "{places:?} are not among the {sources} sources"
         );
-        let mut part =
-            self.ask(Question::Lead, &pairs.part(places), self.settings().links_only, runner)?;
+        let keep = if self.settings().links_only { Keep::Candidates } else { Keep::All };
+        self.leads(&pairs.part(places), keep, runner)
+    }
+
+    fn leads(&self, pairs: &Pairs, keep: Keep, runner: &Runner) -> Result<Part> {
+        let mut part = self.ask(Question::Lead, pairs, keep, runner)?;
+        if part.verdicts.p.len() > LARGE_TABLE {
+            *self.kept_engine() = None;
+        }
         if let Measure::Lagged(estimator) = self.settings().measure {
             let tested = part.verdicts.p.iter().enumerate();
             let tested: Vec<_> =
@@ -172,28 +197,32 @@ impl Scan {
         Ok(part)
     }
 
-    /// With `links_only`, it tests some sources at a time and keeps the rows that could be links.
-    fn ask(
-        &self,
-        question: Question,
-        pairs: &Pairs,
-        links_only: bool,
-        runner: &Runner,
-    ) -> Result<Part> {
-        let (engine, sources) = (self.engine(runner)?, pairs.sources.len());
-        let at_once = if links_only {
-            (PAIRS_AT_ONCE / pairs.targets.len().max(1)).max(1)
-        } else {
-            sources.max(1)
-        };
-        runner.begin(sources * pairs.targets.len());
-        let mut kept = Part::default();
+    /// Unless it keeps all rows, it tests some sources at a time.
+    fn ask(&self, question: Question, pairs: &Pairs, keep: Keep, runner: &Runner) -> Result<Part> {
+        let (engine, sources, targets) =
+            (self.engine(runner)?, pairs.sources.len(), pairs.targets.len());
+        let at_once =
+            if keep == Keep::All { sources } else { PAIRS_AT_ONCE / targets.max(1) }.max(1);
+        runner.begin(sources * targets);
+        // No q-value is under its p-value.
+        let (mut kept, mut level) = (Part::default(), self.settings().fdr);
+        let mut pruned_at = level;
         for first in (0..sources).step_by(at_once) {
-            let pairs = pairs.part(first..sources.min(first + at_once));
+            let end = sources.min(first + at_once);
+            let pairs = pairs.part(first..end);
             let verdicts = engine.test(&self.panel, &pairs, question, runner)?;
             let part = Part::new(&self.panel, pairs, verdicts);
-            // No q-value is under its p-value.
-            kept.append(if links_only { part.below(self.settings().fdr) } else { part })?;
+            kept.append(if keep == Keep::All { part } else { part.below(level) })?;
+            if keep == Keep::Links && end < sources {
+                // Even if every pair still to come were a link, the bar would be no higher.
+                let to_come = (sources - end) * targets;
+                let share = (kept.verdicts.p.len() + to_come) as f64
+                    / (kept.index.flows.tests() + to_come) as f64;
+                level = level.min(self.settings().fdr * share);
+                if level < 0.8 * pruned_at {
+                    (kept, pruned_at) = (kept.below(level), level);
+                }
+            }
         }
         Ok(kept)
     }
@@ -238,7 +267,7 @@ impl Scan {
                 && table.index.pairs == Pairs::of(&self.panel),
             "the table must be this scan's"
         );
-        links::links(&self.panel, self.engine(runner)?, table, runner)
+        links::links(&self.panel, &*self.engine(runner)?, table, runner)
     }
 
     /// The pairs on different clocks whose overlapping return windows depend on each other, with
@@ -250,7 +279,8 @@ impl Scan {
         if self.panel.has_one_clock() {
             return Ok(Vec::new());
         }
-        let candidates = self.ask(Question::Overlap, &Pairs::of(&self.panel), true, runner)?;
+        let candidates =
+            self.ask(Question::Overlap, &Pairs::of(&self.panel), Keep::Links, runner)?;
         self.links(&self.finish([candidates], runner)?, runner)
     }
 

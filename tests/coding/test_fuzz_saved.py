@@ -17,7 +17,6 @@ from conformal_cases import CASES as MODELS
 
 import prequential as preq
 from prequential import conformal, ocm
-from prequential._core.scan import finish
 
 ROUNDS = int(os.environ.get("PREQUENTIAL_FUZZ_ROUNDS", 200))
 SYMBOLS = np.cumsum(np.random.default_rng(0).random(120) < 0.3) % 3
@@ -105,8 +104,7 @@ def conformal_case(model, draw, delay=0):
 
 
 def use_scan(scan):
-    [table] = finish([(scan, [scan.test(0, len(scan.sources), 1)])], 1)
-    scan.links(table, 1)
+    scan.links(scan.table(1), 1)
     scan.overlaps(1)
 
 

@@ -195,8 +195,10 @@ def test_an_array_that_looks_transposed_is_pointed_out():
     assert "transpose" not in repr(preq.scan(returns))
 
 
-def test_a_table_made_in_chunks_is_the_same(monkeypatch):
+def test_a_huge_table_names_its_series_by_enums(monkeypatch):
     prices = simulate(0, 9, 300).prices
     whole = preq.scan(prices).table
-    monkeypatch.setattr("prequential.leads._frames._CHUNK_ROWS", 7)
-    assert preq.scan(prices).table.equals(whole)
+    monkeypatch.setattr("prequential.leads._frames._MOST_TEXT_ROWS", 7)
+    table = preq.scan(prices).table
+    assert table["source"].dtype == pl.Enum(list("012345678"))
+    assert table.rows() == whole.rows()

@@ -14,7 +14,7 @@ from .._arrays import whole
 from .._core.scan import Scan, Table
 from .._files import StrPath
 from ..errors import InputError
-from ._frames import link_frame, pair_frame, without
+from ._frames import link_frame, narrow, pair_frame, without
 from ._input import Input, find
 from ._save import save_frame
 
@@ -68,6 +68,7 @@ class Findings:
         self._columns = table.take_columns(
             len(core.sources) == len(core.targets) == len(self.names)
         )
+        narrow(self._columns, has_exact_bits=bool(options.estimator) or core.kind == "symbols")
 
     @cached_property
     def table(self) -> pl.DataFrame:

@@ -19,38 +19,47 @@ SHAPES = ("trend", "general", "interaction")
 THROUGH = ("own", "shared")
 NOBODY = 2**32 - 1
 _BLOCK_ROWS = 1 << 20
-# Ctrl-C waits for each call to polars, so the names of a huge table are made in chunks.
-_CHUNK_ROWS = 25_000_000
+# Names as text take 32 bytes a row, more than all the numbers. Past so many rows they are enums,
+# and the numbers are as narrow as their precision allows.
+_MOST_TEXT_ROWS = 10_000_000
 
 
 def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
     """Rows of pairs, with names for column numbers and null for NaN. Numbers are not copied."""
-    # Marking nulls copies a column, so each replaces its array before the next is made.
     for name in [name for name in columns if name not in ENDS]:
         columns[name] = pl.Series(columns[name], nan_to_null=has_gaps)
     if has_gaps:
         columns["lag"] = columns["lag"].set(columns["p"].is_null(), None)
-    labels = pl.Series(names, dtype=pl.String)
     if "source" in columns:
-        ends = [labels.gather(pl.Series(columns[end])) for end in ENDS]
+        ends = [_named(columns[end], names) for end in ENDS]
     else:
-        ends = _every_pair(labels)
+        ends = [_named(places, names) for places in _every_pair(len(names))]
     rest = {name: column for name, column in columns.items() if name not in ENDS}
     return pl.DataFrame(dict(zip(ENDS, ends, strict=True)) | rest)
 
 
-def _every_pair(labels: pl.Series) -> list[pl.Series]:
+def narrow(columns: dict[str, NDArray[Any]], *, has_exact_bits: bool) -> None:
+    """Narrows the numbers of a huge table, where that loses nothing."""
+    if len(columns["n"]) > _MOST_TEXT_ROWS:
+        if columns["n"].max() <= np.iinfo(np.uint16).max:
+            columns["n"] = columns["n"].astype(np.uint16)
+        if not has_exact_bits:
+            columns["bits"] = columns["bits"].astype(np.float32)
+
+
+def _named(places: NDArray[Any], names: list[str]) -> pl.Series:
+    if len(places) <= _MOST_TEXT_ROWS:
+        return pl.Series(names, dtype=pl.String).gather(pl.Series(places))
+    labels = pl.Series(names, dtype=pl.Enum(names))
+    return pl.Series(places).cast(labels.to_physical().dtype).cat.to(labels.dtype)
+
+
+def _every_pair(count: int) -> list[NDArray[Any]]:
     """The sources and the targets of all ordered pairs, source by source."""
-    count = len(labels)
-    places = np.arange(count, dtype=np.uint32).repeat(count - 1)
-    blocks = [slice(row, row + _CHUNK_ROWS) for row in range(0, len(places), _CHUNK_ROWS)]
-    sources = [labels.gather(pl.Series(places[rows])) for rows in blocks]
-    del places
-    # Between one series' own place and the next one's lie all the names, rotated.
-    twice = pl.concat([labels, labels], rechunk=True)
-    pieces = pl.concat([twice.slice(first, count) for first in range(1, count)], rechunk=False)
-    targets = [pieces[rows].rechunk() for rows in blocks]
-    return [pl.concat(chunks, rechunk=False) for chunks in (sources, targets)]
+    places = np.arange(count, dtype=np.uint32 if count**2 <= _MOST_TEXT_ROWS else np.uint16)
+    # Between one series' own place and the next one's lie all the places, rotated.
+    rotations = np.lib.stride_tricks.sliding_window_view(np.tile(places, 2), count)
+    return [places.repeat(count - 1), rotations[1:count].ravel()]
 
 
 def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:

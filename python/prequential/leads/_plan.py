@@ -9,7 +9,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._arrays import thread_count, whole
-from .._core.scan import Scan, finish, readings
+from .._core.scan import Scan, Table, finish, readings
 from ..errors import InputError
 from ._durations import duration
 from ._executor import test_pairs
@@ -82,16 +82,26 @@ class Plan:
         """Decides what each series' numbers are once, on all of `history`."""
         self.settings["readings"] = readings(history.values, self.settings)
 
-    def run(self, windows: Iterable[Input]) -> list[ScanResult]:
+    def run(self, source: Input) -> ScanResult:
+        """Scans `source`."""
+        if self.executor is not None:
+            return self.run_together([source])[0]
+        core, clocks = self._prepare(source)
+        return self._result(core, core.table(self.options.threads), source, clocks)
+
+    def run_together(self, windows: Iterable[Input]) -> list[ScanResult]:
         """Scans each of `windows`, and controls false discoveries over them all."""
         threads, scans, inputs = self.options.threads, [], []
         for source in windows:
-            times, clocks = source.times(self.closes)
-            core = Scan.prepare(source.values, times, self.settings, threads)
+            core, clocks = self._prepare(source)
             scans.append((core, test_pairs(core, self.executor, threads)))
             inputs.append((source, clocks))
         each = zip(scans, finish(scans, threads), inputs, strict=True)
-        return [
-            ScanResult(core, table, source, clocks, self.options._replace(lags=core.lags))
-            for (core, _), table, (source, clocks) in each
-        ]
+        return [self._result(core, table, *read) for (core, _), table, read in each]
+
+    def _prepare(self, source: Input) -> tuple[Scan, list[str | None]]:
+        times, clocks = source.times(self.closes)
+        return Scan.prepare(source.values, times, self.settings, self.options.threads), clocks
+
+    def _result(self, core: Scan, table: Table, source: Input, clocks: list[str | None]) -> ScanResult:
+        return ScanResult(core, table, source, clocks, self.options._replace(lags=core.lags))

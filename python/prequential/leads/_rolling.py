@@ -142,7 +142,7 @@ def rolling_scan(
     except MemoryError:
         raise LimitError(f"{too_many} for the memory available; raise step") from None
     plan.settle_readings(source)
-    scans = plan.run(map(source.rows, starts.tolist(), stops.tolist()))
+    scans = plan.run_together(map(source.rows, starts.tolist(), stops.tolist()))
     last_rows = pl.Series(stops - 1)
     ends = last_rows if source.time is None else source.time.gather(last_rows)
     return RollingResult(ends.alias("end"), scans, window)

@@ -78,4 +78,4 @@ def scan(
         targets=targets, horizon=horizon, estimator=estimator, every=every, links_only=links_only,
         seed=seed, threads=threads, executor=executor,
     )  # fmt: skip
-    return plan.run([source])[0]
+    return plan.run(source)

@@ -76,6 +76,10 @@ impl Scan {
         outputs::info(py, self.0.info(), py.detach(|| self.0.clock_groups()))
     }
 
+    fn table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<Table> {
+        long_call(py, threads, |runner| self.0.table(runner)).map(Table)
+    }
+
     fn test(
         &self,
         py: Python<'_>,
