@@ -47,7 +47,7 @@ pub enum Times {
         days: Vec<i32>,
         /// The known closing times.
         clocks: Vec<Clock>,
-        /// For each series, its place in `clocks`, or `None` if its closing time is unknown.
+        /// For each series, its place in `clocks`, or `None` to judge by its holidays.
         clock_of: Vec<Option<usize>>,
     },
     /// Ticks or intraday bars: each row's instant, ascending.
@@ -61,6 +61,11 @@ pub enum Clock {
     Closes(Vec<i64>),
     /// At the same time as each other, whenever that is.
     Together,
+    /// The instants that custom suggests, as 24:00 UTC for coins. Some vendors cut the day
+    /// elsewhere, so a lead that is most of the target's move counts as an overlap.
+    Customary(Vec<i64>),
+    /// Unknown, whatever the holidays. Futures keep a stock exchange's, and settle at other times.
+    Unknown,
 }
 
 pub(crate) const SECOND: i64 = 1_000_000;
@@ -85,8 +90,10 @@ impl Times {
                     "clock_of must give each of the {series} series a place in clocks, or None"
                 );
                 clocks.iter().try_for_each(|clock| match clock {
-                    Clock::Closes(closes) => check_instants(closes, rows, "closing times"),
-                    Clock::Together => Ok(()),
+                    Clock::Closes(closes) | Clock::Customary(closes) => {
+                        check_instants(closes, rows, "closing times")
+                    }
+                    Clock::Together | Clock::Unknown => Ok(()),
                 })
             }
         }
@@ -101,6 +108,11 @@ fn check_instants(instants: &[i64], rows: usize, what: &str) -> Result<()> {
         "the {what} must lie within 10,000 years of 1970"
     );
     Ok(())
+}
+
+/// The day of the week of a date, from 0 for Monday.
+pub(crate) fn weekday(day: i32) -> usize {
+    (day + 3).rem_euclid(7) as usize
 }
 
 /// The time between observations that one gap in `one_in` falls short of.

@@ -275,13 +275,20 @@ impl Scan {
     ///
     /// The source's move is the first one that was not yet over when the target's window opened.
     /// It shares news with the target, but nobody could have traded on it.
+    ///
+    /// Where a clock is not proven, the leads that a wrong one could explain are here too, at lag 1.
     pub fn overlaps(&self, runner: &Runner) -> Result<Vec<Link>> {
-        if self.panel.has_one_clock() {
-            return Ok(Vec::new());
+        let questions = [
+            (Question::Overlap, !self.panel.has_one_clock()),
+            (Question::Doubt, self.panel.has_doubt()),
+        ];
+        let mut overlaps = Vec::new();
+        for (question, _) in questions.into_iter().filter(|(_, arises)| *arises) {
+            let candidates = self.ask(question, &Pairs::of(&self.panel), Keep::Links, runner)?;
+            overlaps.extend(self.links(&self.finish([candidates], runner)?, runner)?);
         }
-        let candidates =
-            self.ask(Question::Overlap, &Pairs::of(&self.panel), Keep::Links, runner)?;
-        self.links(&self.finish([candidates], runner)?, runner)
+        overlaps.sort_by(|a, b| a.p.total_cmp(&b.p));
+        Ok(overlaps)
     }
 
     /// How large a lead would have had to be for `table` to show it as its only link. `None` for

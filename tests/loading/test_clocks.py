@@ -107,13 +107,29 @@ def test_bad_closes_are_explained(closes, message):
         ("XKLS", "^KLCI,^KLSE"),
         ("XSES", "^STI"),
         ("24:00 UTC", "BTC-USD,ETH/BTC,AAA/USDT,BTCUSDT"),
-        (None, "BRK.B,A,nikkei_copy,HSI,DAX,SPX,^HSI_copy,^XYZ,CL.F,EUR-USD,AT.T,price.to,BTC,0"),
+        (None, "BRK.B,A,nikkei_copy,HSI,DAX,SPX,^HSI_copy,^XYZ,CL.F,EUR-USD,AT.T,price.to,BTC.V,0"),
     ],
 )
 def test_tickers(close, names):
     assert {name: _tickers.close_of(name) for name in names.split(",")} == dict.fromkeys(
         names.split(","), close
     )
+
+
+@pytest.mark.parametrize(
+    ("time", "names"),
+    [
+        ("13:30 America/New_York", "GC=F,GC%3DF,GC1 Comdty"),
+        ("14:15 America/New_York", "ZC=F,C 1 Comdty"),
+        ("12:00 America/New_York", "DEXUSEU"),
+        (_tickers.CURRENCIES, "EURUSD Curncy"),
+        (_tickers.SNAPSHOT, "JPY=X,EURUSD=X"),
+        (_tickers.UNKNOWN, "KC=F,cl.f,gc_f_d,CL1!,CLc1,ESZ24,EUR/USD,xauusd,BTC.V,btc_v_d"),
+        (None, "CL,GOLD,SPY,BRK.B,F,s12"),
+    ],
+)
+def test_futures_and_currencies(time, names):
+    assert {_tickers.settlement_of(name) for name in names.split(",")} == {time}
 
 
 def test_every_listed_market_has_a_calendar_and_no_spelling_has_two_markets():

@@ -49,7 +49,7 @@ def test_a_signal_is_a_level_and_only_a_source():
     frame = dated(prices)
     signal = frame.select("date", volume=pl.Series(volume))
     results = [
-        preq.scan(frame, signals=signal[::-1]),
+        preq.scan(frame, signals=signal[::-1], closes="same"),
         preq.scan(np.c_[prices, volume], signals=6),
         preq.scan(prices, signals=volume),
     ]

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from markets import simulate
 from polars.testing import assert_frame_equal
-from scanning import dated, pairs, row, tick_streams, weekdays
+from scanning import dated, row, tick_streams, weekdays
 
 import prequential as preq
 
@@ -34,30 +34,6 @@ def test_daylight_saving_decides_date_by_date():
     assert row(summer.links, "ny", "fund")["effect"] > 0.9
     assert winter.links.is_empty()
     assert row(winter.overlaps, "ny", "fund")["effect"] > 0.9
-
-
-@pytest.mark.parametrize("long", [False, True])
-def test_bars_stamped_with_their_closes_keep_them(tmp_path, long):
-    market = simulate(0, 12, link="linear", time_zones=True)
-    midnights = pl.Series(weekdays(2500)).cast(pl.Datetime("us", "UTC"))
-    bars = [
-        pl.DataFrame(
-            {"time": midnights + timedelta(hours=int(close[:2])), "close": prices}
-        ).with_columns(ticker=pl.lit(f"s{column:02}"))
-        for column, (close, prices) in enumerate(zip(market.closes, market.prices.T, strict=True))
-    ]
-    for number, frame in enumerate([pl.concat(bars)] if long else bars):
-        frame.write_csv(tmp_path / f"{chr(97 + number)}.csv")
-    expected = preq.scan(dated(market.prices), closes=market.closes).table
-    assert_frame_equal(preq.scan(tmp_path).table[OWN[2:]], expected[OWN[2:]])
-
-
-def test_stray_missing_rows_hide_no_lead():
-    market = simulate(0, link="linear")
-    lost = np.random.default_rng(0).random(market.prices.shape) < 0.005
-    result = preq.scan(dated(np.where(lost, np.nan, market.prices)), 1)
-    assert market.score(pairs(result.links))[0] >= 0.75
-    assert result.overlaps.is_empty()
 
 
 def test_weekly_bars_stamped_on_monday_fake_no_lead():

@@ -9,7 +9,9 @@ __all__ = ["Part", "Scan", "Table", "backends", "detect_kind", "finish", "readin
 
 _Times: TypeAlias = (
     NDArray[np.int64]
-    | tuple[NDArray[np.int32], Sequence[NDArray[np.int64] | None], Sequence[int | None]]
+    | tuple[
+        NDArray[np.int32], Sequence[tuple[NDArray[np.int64] | None, bool]], Sequence[int | None]
+    ]
 )
 
 @final

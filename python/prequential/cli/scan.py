@@ -81,7 +81,7 @@ def scan(
         save_frame((result if rolling is None else rolling).links, out, overwrite=force)
         announce(out)
     write_report(result, rolling, report, force)
-    print(_words.summary(result, top, with_overlaps=True))
+    print(_words.summary(result, top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
 

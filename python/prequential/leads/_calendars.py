@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -13,30 +14,50 @@ from numpy.typing import NDArray
 
 from .._text import suggestion
 from ..errors import InputError
-from ..loading import SECOND, weekday
+from ..loading import DAY, SECOND, weekday
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]
 
 EXAMPLES = 'an exchange code such as "XHKG", or a time and zone such as "16:00 America/New_York"'
+_WEEK = 7 * DAY
 _HOUR = np.timedelta64(1, "h")
 
 
 def to_instants(wall: Days, zone: str) -> Instants:
     """Wall-clock times in `zone` as instants. One that the clocks skip comes just after the gap."""
     try:
-        ahead = ZoneInfo(zone).utcoffset
+        rules = ZoneInfo(zone)
     except (KeyError, ValueError, OSError):
         hint = suggestion(zone, available_timezones()) or f"; give {EXAMPLES}"
         raise InputError(f"there is no such zone{hint}") from None
-    times = wall.clip(_day("0002-01-01"), _day("9999-01-01")).tolist()
-    offsets: list[Any] = list(map(ahead, times))
-    seconds = np.fromiter(map(dt.timedelta.total_seconds, offsets), np.int64, len(offsets))
+    times = wall.clip(_day("0002-01-01"), _day("9999-01-01"))
+    weeks, places = np.unique(times.view(np.int64) // _WEEK, return_inverse=True)
+    seconds, at_end = _weekly_offsets(rules, weeks.tobytes())[:, places]
+    changing = np.flatnonzero(seconds != at_end)
     # One that they repeat is taken the second time.
-    for row in np.flatnonzero(np.diff(seconds, append=np.inf)):
-        later: Any = ahead(times[row].replace(fold=1))
-        seconds[row] = min(seconds[row], later.total_seconds())
-    return wall.view(np.int64) - seconds * SECOND
+    ahead: Any = rules.utcoffset
+    seconds[changing] = [
+        min(ahead(time), ahead(time.replace(fold=1))).total_seconds()
+        for time in times[changing].tolist()
+    ]
+    return np.asarray(wall.view(np.int64) - seconds * SECOND)
+
+
+@lru_cache(maxsize=64)
+def _weekly_offsets(zone: ZoneInfo, weeks: bytes) -> Instants:
+    """The seconds that a zone is ahead of UTC, a day before each of `weeks` and a day after it."""
+    starts = np.frombuffer(weeks, np.int64) * _WEEK
+    times = np.array([starts - DAY, starts + _WEEK + DAY]).view("datetime64[us]")
+    offsets: list[Any] = list(map(zone.utcoffset, times.ravel().tolist()))
+    return np.fromiter(map(dt.timedelta.total_seconds, offsets), np.int64).reshape(times.shape)
+
+
+def trades_on_sundays(code: str) -> bool:
+    """Whether an exchange's week has, or once had, a Sunday."""
+    rules = _calendar_rules(code)[1]
+    earlier = [week for *_, week in getattr(rules, "special_weekmasks", ())]
+    return any(week[6] == "1" for week in [rules.weekmask, *earlier])
 
 
 def exchange_clock(code: str, days: Days) -> tuple[Instants, str]:

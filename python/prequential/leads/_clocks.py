@@ -7,13 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._text import printable, suggestion
 from ..errors import InputError
-from ..loading import DAY, StampedCloses
-from ._calendars import EXAMPLES, Days, Instants, exchange_clock, to_instants
-from ._tickers import close_of
+from ..loading import DAY, StampedCloses, weekday
+from ._calendars import EXAMPLES, Days, Instants, exchange_clock, to_instants, trades_on_sundays
+from ._misdated import days_off
+from ._tickers import COINS, CURRENCIES, SNAPSHOT, UNKNOWN, close_of, settlement_of
 
+_HOUR = DAY // 24
 _TIME_AND_ZONE = re.compile(r"(\d\d?):(\d\d)(?::(\d\d))?\s*([ap]m\b)?\s*(.*)", re.I | re.ASCII)
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?(?:([-+])(0?\d|1[0-4])(?::?([0-5]\d))?)?", re.I | re.ASCII)
 
@@ -22,60 +25,128 @@ class Clocks(NamedTuple):
     """The closing times of a panel's series.
 
     Attributes:
-        instants: For each distinct clock, its close on each date, in microseconds since 1970 UTC.
-        of_series: Each series' place in `instants`, or None where its clock is unknown.
+        instants: For each distinct clock, its close on each date, in microseconds since 1970 UTC,
+            or None if that is not known.
+        certain: For each, whether its series surely close together, and at those instants.
+        of_series: Each series' place in `instants`, or None where its holidays must tell.
         labels: Each series' clock in words, such as "XHKG, 16:00 Asia/Hong_Kong".
     """
 
-    instants: list[Instants]
+    instants: list[Instants | None]
+    certain: list[bool]
     of_series: list[int | None]
     labels: list[str | None]
 
 
+class Bars(NamedTuple):
+    """A dated table's values, and the times of day that any of its series were stamped with."""
+
+    values: NDArray[Any]
+    stamps: StampedCloses
+
+
+class _Clock(NamedTuple):
+    instants: Instants | None
+    is_certain: bool
+    label: str | None
+
+
+_UNTIMED: dict[str | None, _Clock] = {
+    SNAPSHOT: _Clock(None, True, "Yahoo's snapshot, at any hour of its date"),
+    UNKNOWN: _Clock(None, False, None),
+}
+
+
 def closing_times(
-    names: Sequence[str], dates: Days, closes: Mapping[str, str] | Sequence[str] | str | None
+    names: Sequence[str],
+    dates: Days,
+    closes: Mapping[str, str] | Sequence[str] | str | None,
+    bars: Bars | None = None,
 ) -> Clocks:
     """Each series' close on each of `dates`: as `closes` gives it, or else as its ticker shows.
 
     An exchange has a close on every date, at its usual time where it held no session.
     """
-    days = np.asarray(dates, dtype="datetime64[D]")
-    clocks = Clocks([], [], [])
-    known: dict[str | None, tuple[int | None, str | None]] = {None: (None, None)}
-    places: dict[bytes, int] = {}
-    for name, given in zip(names, _per_series(names, closes), strict=True):
-        value = close_of(name) if given is None else given
-        if value not in known:
-            instants, label = _clock(str(value).strip(), days, name)
-            known[value] = places.setdefault(instants.tobytes(), len(places)), label
+    finder = _Finder(np.asarray(dates, dtype="datetime64[D]"), names, bars)
+    clocks = Clocks([], [], [], [])
+    places: dict[tuple[bytes | None, bool], int] = {}
+    by_identity: dict[int, tuple[_Clock, int]] = {}
+    for column, given in enumerate(_per_series(names, closes)):
+        clock = finder.clock(column, given)
+        if clock and id(clock) not in by_identity:
+            key = None if clock.instants is None else clock.instants.tobytes(), clock.is_certain
+            by_identity[id(clock)] = clock, places.setdefault(key, len(places))
             if len(places) > len(clocks.instants):
-                clocks.instants.append(instants)
-        clocks.of_series.append(known[value][0])
-        clocks.labels.append(known[value][1])
+                clocks.instants.append(clock.instants)
+                clocks.certain.append(clock.is_certain)
+        clocks.of_series.append(by_identity[id(clock)][1] if clock else None)
+        clocks.labels.append(clock.label if clock else None)
     return clocks
 
 
-def add_stamped(clocks: Clocks, names: Sequence[str], dates: Days, stamped: StampedCloses) -> None:
-    """Gives series of unknown clock the times that their bars are stamped with, if those differ.
+class _Finder:
+    """Finds each series' clock, and works out each distinct one once."""
 
-    One time for all may be a vendor's convention, and tells no clocks apart.
-    """
-    usual = {name: int(np.sort(times)[len(times) // 2]) for name, (_, times) in stamped.items()}
-    if len(set(usual.values())) < 2:
-        return
-    alike: dict[int, list[int]] = {}
-    for index, name in enumerate(names):
-        if clocks.of_series[index] is None and name in usual:
-            alike.setdefault(usual[name], []).append(index)
-    days = dates.astype(np.int64)
-    for time, members in alike.items():
-        own_days, times = np.concatenate([stamped[names[index]] for index in members], axis=1)
+    def __init__(self, dates: Days, names: Sequence[str], bars: Bars | None) -> None:
+        self.dates, self.days, self.names, self.bars = dates, dates.view(np.int64), names, bars
+        self.weekends = np.flatnonzero(weekday(self.days) >= 5)
+        self.known: dict[tuple[str, bool], _Clock] = {}
+        stamps = bars.stamps if bars else {}
+        self.stamps = {name: int(np.sort(at)[len(at) // 2]) for name, (_, at) in stamps.items()}
+        self.stamps_differ = len({self.stamps.get(name) for name in names}) > 1
+
+    def clock(self, column: int, given: str | None) -> _Clock | None:
+        name = self.names[column]
+        value = close_of(name) if given is None else given.strip()
+        if given is None and (stamped := self._as_stamped(column, is_coin=value == COINS)):
+            return stamped
+        if value is None:
+            value = settlement_of(name)
+            if value is None or value in _UNTIMED:
+                return _UNTIMED.get(value)
+        is_certain = given is not None or value not in (COINS, CURRENCIES)
+        if (value, is_certain) not in self.known:
+            instants, label = _clock(value, self.dates, name)
+            self.known[value, is_certain] = _Clock(instants, is_certain, label)
+        return self._mended(column, value) or self.known[value, is_certain]
+
+    def _weekend_values(self, column: int) -> int:
+        if self.bars is None or not len(self.weekends):
+            return 0
+        return int(np.isfinite(self.bars.values[self.weekends, column]).sum())
+
+    def _as_stamped(self, column: int, *, is_coin: bool) -> _Clock | None:
+        """A market that never shuts stamps a daily bar with its open, a day before its close.
+
+        Any other's stamp may be its open, its close or its midnight, and shows nothing.
+        """
+        stamp = self.stamps.get(self.names[column])
+        if stamp is None or stamp % _HOUR or self.bars is None:
+            return None
+        values = np.isfinite(self.bars.values[:, column]).sum()
+        if not (is_coin or (self.stamps_differ and 4 * self._weekend_values(column) > values)):
+            return None
+        own_days, times = self.bars.stamps[self.names[column]]
         own_days, firsts = np.unique(own_days, return_index=True)
-        nearest = np.searchsorted(own_days, days).clip(max=len(own_days) - 1)
-        clocks.instants.append(days * DAY + times[firsts[nearest]])
-        label = f"as stamped, usually {np.datetime64(time, 'us').item():%H:%M} UTC"
-        for index in members:
-            clocks.of_series[index], clocks.labels[index] = len(clocks.instants) - 1, label
+        nearest = np.searchsorted(own_days, self.days).clip(max=len(own_days) - 1)
+        label = f"a day after its stamp of {stamp // _HOUR % 24:02}:00 UTC"
+        return _Clock(_ascending((self.days + 1) * DAY + times[firsts[nearest]]), False, label)
+
+    def _mended(self, column: int, value: str) -> _Clock | None:
+        """The exchange's closes on the days that were meant, if the dates contradict its week."""
+        if not self._weekend_values(column) or self.bars is None or _TIME_AND_ZONE.fullmatch(value):
+            return None
+        shifts = days_off(self.days[np.isfinite(self.bars.values[:, column])], self.days)
+        if shifts is None or trades_on_sundays(value):
+            return None
+        instants, label = exchange_clock(value, self.dates + shifts)
+        slip = "early, on Sundays" if shifts.max() > 0 else "late, on Saturdays"
+        return _Clock(_ascending(instants), True, f"{label}, for bars dated a day {slip}")
+
+
+def _ascending(instants: Instants) -> Instants:
+    rows = np.arange(len(instants))
+    return np.asarray(np.maximum.accumulate(instants - rows) + rows)
 
 
 def _per_series(names: Sequence[str], closes: Any) -> list[str | None]:

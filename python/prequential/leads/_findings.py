@@ -86,6 +86,7 @@ class Findings:
         """The pairs on different clocks whose overlapping return windows depend on each other.
 
         These share news, but are not leads. The false discovery rate is controlled separately.
+        Those at lag 1 would be links if the two were known to close together: see `unsettled`.
         """
         found = link_frame(self._core.overlaps(self.options.threads), self.names)
         return without(found, "direct", "explained_by", "through")
@@ -113,7 +114,7 @@ class Findings:
         names = pl.Series("name", self.names, dtype=pl.String)
         for column in ("duplicate_of", "shares_clock_with"):
             info[column] = names.gather(pl.Series(info[column], dtype=pl.UInt32)).to_list()
-        types = {"skipped": pl.String, "duplicate_of": pl.String, "clock": pl.String}
+        types = dict.fromkeys(("skipped", "duplicate_of", "clock", "exchange"), pl.String)
         return pl.DataFrame({"name": names, **info, "clock": self._clocks}, schema_overrides=types)
 
     @property
@@ -125,6 +126,16 @@ class Findings:
     def clocks(self) -> dict[str, str | None]:
         """The clock used for each series, or `None` where its closing time is unknown."""
         return dict(zip(self.names, self._clocks, strict=True))
+
+    @cached_property
+    def unsettled(self) -> list[str]:
+        """The series whose `closes` would tell if the overlaps at lag 1 are really leads."""
+        in_doubt = self.series.filter("clock_in_doubt")["name"].to_list()
+        if not in_doubt:
+            return []
+        pairs = self.overlaps.filter(lag=1)
+        involved = {*pairs["source"], *pairs["target"]}
+        return [name for name in in_doubt if name in involved]
 
     @property
     def kind(self) -> str:

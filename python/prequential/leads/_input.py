@@ -17,8 +17,7 @@ from .._symbols import encode
 from .._text import some, suggestion
 from ..errors import InputError
 from ..loading import DAY, StampedCloses, as_panel, is_frame
-from ._clocks import add_stamped, closing_times
-from ._weekends import blank_interpolated
+from ._clocks import Bars, closing_times
 
 if TYPE_CHECKING:
     from .._core.scan import _Times
@@ -50,11 +49,6 @@ class Input(NamedTuple):
             return cls._of_array(data)
         panel = as_panel(data)
         names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
-        if time.dtype == pl.Date and panel.stated_kind != "symbols":
-            filled = blank_interpolated(time.to_numpy().view(np.int64), values)
-            if filled:
-                who = some([names[place] for place in filled])
-                notes += (f"Weekends were interpolated, and were taken as missing: {who}.",)
         stamps = time if time.dtype.is_temporal() else None
         return cls(names, values, stamps, panel.stated_kind, notes, panel.stamped_closes)
 
@@ -100,18 +94,19 @@ class Input(NamedTuple):
         else:
             days = self.time.to_physical().to_numpy()
         if is_same:
-            return (days, [None], [0] * count), ["same"] * count
+            return (days, [(None, True)], [0] * count), ["same"] * count
         dates = ORDINARY_DAY if self.time is None else days.astype("datetime64[D]")
         if isinstance(closes, list | tuple) and len(closes) == count - len(self.signals):
             prices = [name for place, name in enumerate(self.names) if place not in self.signals]
             closes = dict(zip(prices, closes, strict=True))
-        clocks = closing_times(self.names, dates, closes)
-        add_stamped(clocks, self.names, dates, self.stamped_closes or {})
-        instants = list(clocks.instants)
+        bars = None if self.time is None else Bars(self.values, self.stamped_closes or {})
+        clocks = closing_times(self.names, dates, closes, bars)
+        instants = clocks.instants
         if self.time is None:
             shift = (days - ORDINARY_DAY.astype(np.int64)) * DAY
-            instants = [close + shift for close in instants]
-        return (days, instants, clocks.of_series), list(clocks.labels)
+            instants = [None if close is None else close + shift for close in instants]
+        stated = list(zip(instants, clocks.certain, strict=True))
+        return (days, stated, clocks.of_series), clocks.labels
 
 
 def find(names: Sequence[str], name: object, role: str) -> int:

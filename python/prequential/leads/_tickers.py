@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
+from urllib.parse import unquote
 
 # Per market: indices as Yahoo, Stooq and Reuters spell them after "^" or "."; indices as Bloomberg
 # spells them before "Index"; Yahoo's and Reuters' suffixes; and Bloomberg's exchange codes.
@@ -72,6 +73,32 @@ _COINS = (
     "BTC|XBT|ETH|XRP|BNB|SOL|ADA|DOGE|TRX|LTC|BCH|DOT|LINK|AVAX|XLM|XMR|ETC|SHIB|MATIC|ATOM|UNI"
     "|NEAR|ALGO|EOS|XTZ|ZEC|DASH|FIL|AAVE|TON|USDT|USDC"
 )
+# What `close_of` gives for a coin, and `settlement_of` for a currency. Vendors differ on both.
+COINS, CURRENCIES = "24:00 UTC", "17:00 America/New_York"
+# Yahoo's daily price of a currency is mostly taken at the start of its date.
+SNAPSHOT = "snapshot"
+UNKNOWN = "unknown"
+# Per time in New York: futures as Yahoo spells them before "=F", and as Bloomberg does before "1".
+_SETTLEMENTS = {
+    "13:00": ("HG PA", "HG PA"),
+    "13:05": ("PL", "PL"),
+    "13:25": ("SI SIL", "SI"),
+    "13:30": ("GC MGC", "GC"),
+    "14:00": ("LE HE GF", "LC LH FC"),
+    "14:15": ("ZC ZS ZW ZM ZL ZO ZR KE", "C S W SM BO O RR KW"),
+    "14:30": ("CL MCL BZ NG HO RB", "CL CO NG HO XB"),
+    "15:00": ("ZT ZF ZN TN ZB UB 6E 6J 6B 6A 6C 6S", "TU FV TY US WN"),
+    # They have settled at 16:00 since October 2020, and the later time fakes no lead over stocks.
+    "16:15": ("ES MES NQ MNQ YM MYM RTY M2K", "ES NQ DM RTY"),
+}
+_MONEY = (
+    "(USD|EUR|JPY|GBP|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|RUB|ZAR|MXN|BRL|CNY|CNH|HKD|SGD"
+    "|INR|KRW|XAU|XAG)"
+)
+_OTHER_CONTRACTS = re.compile(
+    rf"{_MONEY}[-/_.]?{_MONEY}(_[DWM])?|\w{{1,4}}(=F?|[._]F(_[DWM])?|\d!|[FGHJKMNQUVXZ]\d\d(\.\w+)?)"
+    r"|[A-Z]{1,3}C[1-9]|.* COMDTY"
+)
 _CRYPTO = (
     rf"({_COINS})[-/_]?(USD|EUR|GBP|JPY|KRW|CAD|AUD|BTC|ETH)|[A-Z0-9]{{2,12}}[-/_]?(USDT|USDC|BUSD)"
 )
@@ -87,11 +114,11 @@ def _markets() -> dict[tuple[int, str], str]:
     }
 
 
+@lru_cache(maxsize=1 << 15)
 def close_of(name: str) -> str | None:
     """The exchange code, or the time and zone, at which the named series closes."""
-    # Downloads gain "(1)" from a browser, "%5E" for "^" from an address, and "_d" from Stooq.
-    name = re.sub(r"(?i)^%5E", "^", re.sub(r" ?\(\d+\)$", "", name.strip()))
-    name = re.sub(r"^(\^\w+)_[dwm]$", r"\1", name)
+    # Downloads gain "_d" from Stooq.
+    name = re.sub(r"^(\^\w+)_[dwm]$", r"\1", _as_typed(name))
     name = re.sub(rf"^([a-z0-9-]+)_({'|'.join(_STOOQ_SUFFIXES)})_[dwm]$", r"\1.\2", name)
     upper, markets = name.upper(), _markets()
     if found := re.fullmatch(r"[.^](\w+)", upper):
@@ -102,8 +129,34 @@ def close_of(name: str) -> str | None:
         return markets.get((_BLOOMBERG_EQUITY, found[1]))
     if found := re.fullmatch(r"\^?([A-Za-z0-9][-&A-Za-z0-9]{0,14})\.([A-Za-z]{1,3})", name):
         root, suffix = found.groups()
+        if suffix == "V" and re.fullmatch(_COINS, root):
+            return None  # Stooq's spelling of a coin, and Yahoo's of a Canadian stock.
         numbered = root[0].isdigit() and len(root) >= 4
         # In small letters, "price.to" is as likely a column as a ticker. Tokyo's are numbered.
         spelt = numbered or (name == upper and suffix != "T") or suffix in _STOOQ_SUFFIXES
         return markets.get((_SUFFIX, suffix.upper())) if spelt else None
-    return "24:00 UTC" if re.fullmatch(_CRYPTO, upper) else None
+    return COINS if re.fullmatch(_CRYPTO, upper) else None
+
+
+@lru_cache(maxsize=1 << 15)
+def settlement_of(name: str) -> str | None:
+    """When a future or a currency is priced: a time and zone, `SNAPSHOT` or `UNKNOWN`."""
+    upper = _as_typed(name).upper()
+    spellings = r"(\w+)=F", r"([A-Z]+) ?\d +(?:COMDTY|INDEX)"
+    for place, spelling in enumerate(spellings):
+        if found := re.fullmatch(spelling, upper):
+            times = (at for at, roots in _SETTLEMENTS.items() if found[1] in roots[place].split())
+            return next((f"{time} America/New_York" for time in times), UNKNOWN)
+    if upper.endswith("=X"):
+        return SNAPSHOT
+    if upper.endswith(" CURNCY"):
+        return CURRENCIES
+    if re.fullmatch("DEX(US[A-Z]{2}|[A-Z]{2}US)", upper):
+        return "12:00 America/New_York"  # The Federal Reserve's noon rates, as FRED spells them.
+    is_stooq_coin = re.fullmatch(rf"({_COINS})[._]V(_[DWM])?", upper)
+    return UNKNOWN if is_stooq_coin or _OTHER_CONTRACTS.fullmatch(upper) else None
+
+
+def _as_typed(name: str) -> str:
+    """Downloads gain "(1)" from a browser, and "%5E" for "^" or "%3D" for "=" from an address."""
+    return unquote(re.sub(r" ?\(\d+\)$", "", name.strip()))

@@ -34,6 +34,7 @@ OVERLAP = (
     "An overlap is not a lead: the two return windows share hours, and so share news, but the "
     "source's move was not over when the target's window opened."
 )
+DOUBT = "Where a closing time is unknown, a lead that it could explain counts as an overlap."
 
 
 def count(number: int, noun: str) -> str:
@@ -143,6 +144,9 @@ def _assumptions(result: Findings) -> Iterator[str]:
     if dropped := [row["name"] for row in series if row["dropped"]]:
         values = count(sum(row["dropped"] for row in series), "value")
         yield f"Taken as missing, being infinite or not positive: {values} in {some(dropped)}."
+    if filled := [row["name"] for row in series if row["interpolated"]]:
+        values = count(sum(row["interpolated"] for row in series), "value")
+        yield f"Taken as missing, being interpolated: {values} in {some(filled)}."
     if copies := _names_by(series, "duplicate_of"):
         repeats = [f"{name} repeats {first}" for first, names in copies for name in names]
         yield f"Duplicates: {some(repeats)}."
@@ -182,17 +186,18 @@ def _clocks(result: Findings, tested: list[dict[str, Any]]) -> Iterator[str]:
             yield "The bars differ in length, so each was taken to end as late as its stamp allows."
         elif clock != "timestamps":
             yield "All series were taken to share a clock."
-    unknown = [row["name"] for row in tested if row["clock"] is None]
-    if unknown and groups == 1:
+    for exchange, names in _names_by(tested, "exchange"):
+        yield f"Taken to close with {exchange}, whose holidays they keep: {some(names)}."
+    if unknown := [row["name"] for row in tested if row["clock_in_doubt"] and not row["clock"]]:
         yield (
-            "The series keep the same holidays, so they were taken to share a clock. If they close "
-            "at different times, give closes (--closes)."
+            f"The closing time of {some(unknown)} is unknown, so they were lined up by date, and a "
+            "lead that different closes could explain is not a link."
         )
-    elif unknown:
+    if result.unsettled:
+        overlaps = count(len(result.overlaps.filter(lag=1)), "overlap")
         yield (
-            f"The closing time of {some(unknown)} is unknown. Where holidays do not show one "
-            "market, such a source was taken to close as late as its date allows and such a target "
-            "as early, which can hide a lead. Give closes (--closes) to sharpen the answer."
+            f"To tell whether {overlaps} may be leads, give closes (--closes) for "
+            f'{some(result.unsettled)}, or closes="same" if all close together.'
         )
 
 
@@ -251,7 +256,7 @@ def bullets(title: str, items: list[str]) -> str:
     return "\n".join([title, *(paragraph(item, "- ") for item in items)])
 
 
-def summary(result: Findings, top: int, *, with_overlaps: bool = False) -> str:
+def summary(result: Findings, top: int) -> str:
     def table(frame: pl.DataFrame, most: int) -> str:
         rest = f"\n... and {len(frame) - most:,} more" if len(frame) > most else ""
         return text_table(cells(result, frame.head(most))) + rest
@@ -261,7 +266,8 @@ def summary(result: Findings, top: int, *, with_overlaps: bool = False) -> str:
         parts.append(table(without(result.links, "bits", "n"), top))
     if order := ranking(result):
         parts.append(paragraph(order))
-    if top and with_overlaps and not result.overlaps.is_empty():
-        parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}"))
+    if top and not result.overlaps.is_empty():
+        doubt = f" {DOUBT}" if result.unsettled else ""
+        parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}{doubt}"))
         parts.append(table(without(result.overlaps, "lag"), top))
     return "\n\n".join([*parts, bullets("Assumed:", notes(result))])

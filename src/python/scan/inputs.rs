@@ -82,21 +82,32 @@ fn transpose<T: Copy>(
 #[derive(FromPyObject)]
 pub enum TimesArgument<'py> {
     Instants(PyReadonlyArray1<'py, i64>),
-    /// Days, each clock's closes (`None` for "together"), and each series' clock.
-    Dates(PyReadonlyArray1<'py, i32>, Vec<Option<PyReadonlyArray1<'py, i64>>>, Vec<Option<usize>>),
+    /// Days, the clocks, and each series' place among them.
+    Dates(PyReadonlyArray1<'py, i32>, Vec<ClockArgument<'py>>, Vec<Option<usize>>),
+}
+
+/// A clock's closes, if it has any, and whether it is certain.
+#[derive(FromPyObject)]
+pub struct ClockArgument<'py>(Option<PyReadonlyArray1<'py, i64>>, bool);
+
+impl From<ClockArgument<'_>> for Clock {
+    fn from(ClockArgument(closes, is_certain): ClockArgument) -> Self {
+        match (closes.map(|closes| closes.as_array().to_vec()), is_certain) {
+            (Some(closes), true) => Self::Closes(closes),
+            (Some(closes), false) => Self::Customary(closes),
+            (None, true) => Self::Together,
+            (None, false) => Self::Unknown,
+        }
+    }
 }
 
 impl From<TimesArgument<'_>> for Times {
     fn from(times: TimesArgument) -> Self {
-        let closes = |closes: PyReadonlyArray1<i64>| Clock::Closes(closes.as_array().to_vec());
         match times {
             TimesArgument::Instants(instants) => Self::Instants(instants.as_array().to_vec()),
             TimesArgument::Dates(days, clocks, clock_of) => Self::Dates {
                 days: days.as_array().to_vec(),
-                clocks: clocks
-                    .into_iter()
-                    .map(|clock| clock.map_or(Clock::Together, closes))
-                    .collect(),
+                clocks: clocks.into_iter().map(Clock::from).collect(),
                 clock_of,
             },
         }

@@ -123,6 +123,8 @@ pub fn info<'py>(
     let columns = columns!(py, info, series;
         arrays: ;
         lists: "reading" => series.reading.name(), "moves" => series.moves, "dropped" => series.dropped,
+            "interpolated" => series.interpolated, "exchange" => series.exchange.as_deref(),
+            "clock_in_doubt" => series.clock_in_doubt,
             "skipped" => series.skipped.map(Named::name), "duplicate_of" => series.duplicate_of
     );
     columns.set_item("shares_clock_with", groups)?;

@@ -25,12 +25,67 @@ pub struct Calendar {
     pub shared: Timing,
     /// The times for another clock: a source ends as late as it can, and a target as early.
     pub apart: Timing,
+    pub dating: Dating,
+}
+
+/// What is known of a calendar of dates.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Dating {
+    pub basis: Basis,
+    pub is_daily: bool,
+    /// The trading days in a step.
+    pub sessions: f32,
+    /// Whether some of its series keep an exchange's holidays.
+    pub keeps_holidays: bool,
+}
+
+/// What a calendar's times rest on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Basis {
+    /// They were stated, or its holidays show an exchange.
+    #[default]
+    Proof,
+    /// Its series close together, at a time that may differ from any other's by a whole day.
+    Together,
+    Custom,
+    /// Its series may each close at another hour.
+    Nothing,
+}
+
+/// Why a source's move at lag 1 may not have been over when the target's window opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// They are lined up by date, and either may close at any hour.
+    Hour,
+    /// A vendor may not follow the custom.
+    Vendor,
 }
 
 impl Calendar {
     /// The times by which to compare this calendar with `other`.
     pub fn timing(&self, other: &Self) -> &Timing {
-        if self.clock == other.clock { &self.shared } else { &self.apart }
+        if self.meets_by_stamp(other) { &self.shared } else { &self.apart }
+    }
+
+    /// Whether equal stamps are taken as simultaneous. If not, the two have an overlap at lag 0.
+    pub fn meets_by_stamp(&self, other: &Self) -> bool {
+        let are_daily = self.dating.is_daily && other.dating.is_daily;
+        let either = |basis| self.dating.basis == basis || other.dating.basis == basis;
+        self.clock == other.clock
+            || (are_daily && either(Basis::Nothing) && !either(Basis::Together))
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.doubt(self).is_some()
+    }
+
+    pub fn doubt(&self, other: &Self) -> Option<Doubt> {
+        let bases = [self.dating.basis, other.dating.basis];
+        if bases.contains(&Basis::Nothing) {
+            self.meets_by_stamp(other).then_some(Doubt::Hour)
+        } else {
+            bases.contains(&Basis::Custom).then_some(Doubt::Vendor)
+        }
     }
 
     /// Whether restored times ascend, are in range, and are one for each step.

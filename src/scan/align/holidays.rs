@@ -1,146 +1,121 @@
-//! Whether two series keep the same holidays, and so may be taken to share a clock.
+//! Which exchange, if any, the days that a series does not trade point to.
+//!
+//! Having no holidays shows nothing, and nor do gaps that an inner join made equal. So a series must
+//! be shut on one exchange's holidays and not on another's as well, and its table must have all
+//! that exchange's sessions.
 
-use std::ops::Range;
+use super::bits;
+use super::exchanges::{DAYS, EXCHANGES, Exchange, FIRST_DAY};
+use crate::scan::input::weekday;
 
-/// A longer gap, in days, is a suspension or lost data.
-const LONGEST_HOLIDAY: i64 = 12;
-/// One market's series lose the odd row, but agree on all but this share of days.
-const STRAY: f64 = 0.006;
-/// They may lose this share, if under a tenth of it recurs yearly, as holidays do.
-const MOST_STRAY: f64 = 0.02;
-/// The days to the same date, or the same weekday of the month, one and two years on.
-const ANNIVERSARIES: [i64; 8] = [364, 365, 366, 371, 728, 730, 731, 735];
-/// The days needed to see holidays recur.
-const FEW_YEARS: f64 = 750.0;
-/// The days open in a week, for a calendar that names a market: it has holidays, but no more than
-/// any one market keeps. A table cut down to the days that several share has fewer.
-const OPEN_PER_WEEK: Range<f64> = 4.55..4.95;
+/// A series keeps some holidays if it is shut on this share of them,
+const MOST: f64 = 0.8;
+/// and the logarithm of the chance of that, given how often it is idle, is under this.
+const UNLIKELY: f64 = -11.0;
+/// An exchange's own series trade on at most one of so many of its holidays,
+const HOLIDAYS_PER_STRAY: usize = 50;
+/// and between them lack at most one session, and one more in so many.
+const SESSIONS_PER_STRAY: usize = 1000;
 
-/// Series that share fewer of their days than this, as stocks and coins do, keep their own steps.
-const ALIKE: f64 = 0.75;
+/// What one series' idle days show.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Evidence {
+    /// Whether it keeps some exchange's holidays, and maybe others too.
+    pub keeps_holidays: bool,
+    /// The exchange whose holidays alone it keeps.
+    pub exchange: Option<usize>,
+}
 
-/// A series' calendar, as bits counted from the panel's first date.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Holidays {
-    open: Vec<u64>,
-    listed: Vec<u64>,
-    /// Weekdays off that are also off on two anniversaries.
-    recurring: Vec<u64>,
-    /// Whether these holidays say which market the series trades on.
-    pub telling: bool,
-    /// Whether they seem to be those of several markets.
-    pub merged: bool,
+/// The exchanges' holidays, beside the rows of a table.
+pub struct Holidays {
+    /// Each row's day, as an [`Exchange`] counts it.
+    days: Vec<usize>,
+    weekday_rows: Vec<u64>,
+    holiday_rows: Vec<Vec<u64>>,
 }
 
 impl Holidays {
-    pub fn of(own: &[i64], days: &[i32]) -> Self {
-        let first = days.first().map_or(0, |&day| i64::from(day));
-        let empty = vec![0; own.last().map_or(0, |last| (last - first) as usize / 64 + 1)];
-        let (mut open, mut off, mut recurring) = (empty.clone(), empty.clone(), empty);
-        own.iter().for_each(|day| insert(&mut open, (day - first) as usize));
-        let (mut listed, mut weekdays_off) = (open.clone(), Vec::new());
-        for pair in own.windows(2).filter(|pair| pair[1] - pair[0] <= LONGEST_HOLIDAY) {
-            for day in pair[0] + 1..pair[1] {
-                insert(&mut listed, (day - first) as usize);
-                if is_weekday(day) {
-                    insert(&mut off, (day - first) as usize);
-                    weekdays_off.push(day - first);
+    pub fn new(dates: &[i32]) -> Self {
+        let day = |date: &i32| (date - FIRST_DAY).clamp(0, DAYS as i32 - 1) as usize;
+        let days: Vec<usize> = dates.iter().map(day).collect();
+        let rows = |exchange: &Exchange| {
+            bits::of(days.len(), |row| bits::contains(&exchange.holidays, days[row]))
+        };
+        let holiday_rows = EXCHANGES.iter().map(rows).collect();
+        Self {
+            weekday_rows: bits::of(days.len(), |row| weekday(dates[row]) < 5),
+            holiday_rows,
+            days,
+        }
+    }
+
+    /// `traded` has the rows on which a series moved, since a holiday may repeat the last price.
+    #[inline(always)]
+    pub fn evidence(&self, traded: &[u64]) -> Evidence {
+        let span = bits::ends(traded).map(|row| self.days[row]);
+        let on_weekdays = bits::count(traded, &self.weekday_rows, |a, b| a & b);
+        let on_weekends = bits::count(traded, &self.weekday_rows, |a, b| a & !b);
+        let mut found = Evidence::default();
+        if 20 * on_weekends > on_weekdays {
+            return found;
+        }
+        let idle = libm::log((1.0 - on_weekdays as f64 / weekdays(span).max(1) as f64).max(0.02));
+        let keeps = |holidays: usize, open: usize| {
+            let shut = holidays.saturating_sub(open) as f64;
+            shut >= MOST * holidays as f64 && shut * idle < UNLIKELY
+        };
+        let mut most = 0;
+        for (place, (own, own_rows)) in EXCHANGES.iter().zip(&self.holiday_rows).enumerate() {
+            let listed = own.within(span);
+            let holidays = bits::count_between((&own.holidays, &own.holidays), listed, |a, _| a);
+            let open = bits::count(traded, own_rows, |a, b| a & b);
+            if !keeps(holidays, open) {
+                continue;
+            }
+            found.keeps_holidays = true;
+            let mut fits = holidays > most
+                && open <= holidays / HOLIDAYS_PER_STRAY
+                && 2 * weekdays(listed) >= weekdays(span);
+            for (other, rows) in EXCHANGES.iter().zip(&self.holiday_rows) {
+                if fits {
+                    let (both, listed) =
+                        ((&other.holidays[..], &own.holidays[..]), other.within(listed));
+                    let further = bits::count_between(both, listed, |a, b| a & !b);
+                    let open = bits::count_between((traded, rows), self.rows(listed), |a, b| a & b);
+                    fits = !keeps(further, open);
                 }
             }
-        }
-        for day in weekdays_off {
-            let others = ANNIVERSARIES.into_iter().flat_map(|away| [day - away, day + away]);
-            if others.filter(|&other| contains(&off, other as usize)).count() >= 2 {
-                insert(&mut recurring, day as usize);
-            }
-        }
-        let weeks = f64::from(listed.iter().map(|word| word.count_ones()).sum::<u32>()) / 7.0;
-        let per_week = own.len() as f64 / weeks;
-        // Far fewer days than that make a slower series, not a merged calendar.
-        let merged = (3.0..OPEN_PER_WEEK.start).contains(&per_week) && weeks > 50.0;
-        Self { open, listed, recurring, telling: OPEN_PER_WEEK.contains(&per_week), merged }
-    }
-
-    /// Whether both are open on most of the days on which either is, while both are listed.
-    pub fn resembles(&self, other: &Self) -> bool {
-        let (mut both, mut either) = (0, 0);
-        let ours = self.open.iter().zip(&self.listed);
-        for ((a, a_listed), (b, b_listed)) in ours.zip(other.open.iter().zip(&other.listed)) {
-            both += (a & b).count_ones();
-            either += ((a | b) & a_listed & b_listed).count_ones();
-        }
-        f64::from(both) >= ALIKE * f64::from(either.max(1))
-    }
-
-    #[inline(always)]
-    pub fn agree(&self, other: &Self) -> bool {
-        let len = self.open.len().min(other.open.len());
-        let [open, listed, yearly] =
-            [&self.open[..len], &self.listed[..len], &self.recurring[..len]];
-        let theirs = [&other.open[..len], &other.listed[..len], &other.recurring[..len]];
-        let [mut days, mut different, mut recurring] = [0u64; 3];
-        for word in 0..len {
-            let both = listed[word] & theirs[1][word];
-            let either = (open[word] ^ theirs[0][word]) & both;
-            days += u64::from(((open[word] | theirs[0][word]) & both).count_ones());
-            different += u64::from(either.count_ones());
-            recurring += u64::from((either & (yearly[word] | theirs[2][word])).count_ones());
-        }
-        let [days, different, recurring] = [days, different, recurring].map(|count| count as f64);
-        different <= STRAY * days
-            || (days >= FEW_YEARS && different.max(10.0 * recurring) <= MOST_STRAY * days)
-    }
-}
-
-/// Holidays that a table hides by repeating the last price, as days of the year.
-#[derive(Clone, Debug, Default)]
-pub(super) struct FilledHolidays {
-    /// The series never moves on these days, in more years than chance explains.
-    shut: [u64; 6],
-    /// It moves on these in most years.
-    open: [u64; 6],
-}
-
-impl FilledHolidays {
-    pub fn of(days: &[i32], moves: &[f32]) -> Self {
-        // Holidays take more than one day in a hundred.
-        let known = moves.iter().filter(|x| !x.is_nan()).count();
-        if 100 * moves.iter().filter(|&&x| x == 0.0).count() < known {
-            return Self { shut: [0; 6], open: [u64::MAX; 6] };
-        }
-        let (mut still, mut moved) = ([0; 366], [0; 366]);
-        for (&day, size) in days.iter().zip(moves.iter().map(|x| x.abs())) {
-            // Days since 1 March, in the four-year cycle that holds from 1901 to 2099.
-            let day_of_year = ((4 * (i64::from(day) - 790) + 3).rem_euclid(1461) / 4) as usize;
-            // A filled weekend says nothing of the market.
-            still[day_of_year] += i32::from(size == 0.0 && is_weekday(day.into()));
-            moved[day_of_year] += i32::from(size > 0.0);
-        }
-        let chance = f64::from(still.iter().sum::<i32>()) / known as f64;
-        let mut found = Self::default();
-        for (day, (still, moved)) in still.into_iter().zip(moved).enumerate() {
-            if moved == 0 && still > 1 && 366.0 * libm::pow(chance, still.into()) < 0.001 {
-                insert(&mut found.shut, day);
-            } else if moved > 1 + 2 * still {
-                insert(&mut found.open, day);
+            if fits {
+                (most, found.exchange) = (holidays, Some(place));
             }
         }
         found
     }
 
-    pub fn agree(&self, other: &Self) -> bool {
-        (0..6).all(|i| (self.shut[i] & other.open[i]) | (self.open[i] & other.shut[i]) == 0)
+    /// Whether the rows that are `present` for an exchange's series hold all its sessions. An inner
+    /// join with anything else loses some.
+    pub fn has_every_session(&self, exchange: usize, present: &[u64]) -> bool {
+        let own = &EXCHANGES[exchange];
+        let listed = own.within(bits::ends(present).map(|row| self.days[row]));
+        let holidays = bits::count_between((&own.holidays, &own.holidays), listed, |a, _| a);
+        let held = |rows| bits::count_between((present, rows), self.rows(listed), |a, b| a & b);
+        let sessions = weekdays(listed) - holidays;
+        let found = held(&self.weekday_rows) - held(&self.holiday_rows[exchange]);
+        sessions <= found + 1 + sessions / SESSIONS_PER_STRAY
+    }
+
+    /// The first and last row in a span of days.
+    fn rows(&self, [first, last]: [usize; 2]) -> [usize; 2] {
+        let start = self.days.partition_point(|&day| day < first);
+        let end = self.days.partition_point(|&day| day <= last);
+        if start < end { [start, end - 1] } else { [1, 0] }
     }
 }
 
-fn is_weekday(day: i64) -> bool {
-    (day + 3).rem_euclid(7) < 5
-}
-
-fn contains(bits: &[u64], place: usize) -> bool {
-    bits.get(place / 64).is_some_and(|word| word >> (place % 64) & 1 == 1)
-}
-
-fn insert(bits: &mut [u64], place: usize) {
-    bits[place / 64] |= 1 << (place % 64);
+fn weekdays([first, last]: [usize; 2]) -> usize {
+    let before = |day: usize| {
+        let since_monday = day + weekday(FIRST_DAY);
+        since_monday / 7 * 5 + (since_monday % 7).min(5)
+    };
+    before(last + 1).saturating_sub(before(first))
 }

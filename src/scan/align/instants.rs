@@ -70,7 +70,13 @@ pub fn calendars<'a>(
         let shared =
             Timing { known: ends.clone(), opens: ends, shelf_life: (3 * every).max(4 * HOUR) };
         let apart = Timing { known, ..shared.clone() };
-        Ok(Calendar { steps: shared.opens.len(), clock: bar as usize, shared, apart })
+        Ok(Calendar {
+            steps: shared.opens.len(),
+            clock: bar as usize,
+            shared,
+            apart,
+            ..Calendar::default()
+        })
     })?;
     Ok((calendars, places))
 }

@@ -36,7 +36,7 @@ pub fn line_up(
     // Where steps are rows and not instants, each calendar also lists the rows that end them.
     let (calendars, ends, places) = match (times, every) {
         (Times::Dates { days, clocks, clock_of }, _) => {
-            dates::calendars(&records, (days, clocks, clock_of), &settings, runner)?
+            dates::calendars((&records, &mut info), (days, clocks, clock_of), &settings, runner)?
         }
         (_, Some(every)) => {
             let (calendars, places) = instants::calendars(&records, every, lags, runner)?;

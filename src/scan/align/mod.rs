@@ -1,10 +1,13 @@
 //! The second stage: which series step together, and which of a source's moves were over when a
 //! target's window opened.
 
+mod bits;
 pub mod calendar;
 mod dates;
+mod exchanges;
 mod holidays;
 mod instants;
 pub mod lineup;
 pub mod panel;
+mod proof;
 pub mod view;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::calendar::Calendar;
+use super::calendar::{Basis, Calendar};
 use super::view::View;
 use crate::Result;
 use crate::error::ensure;
@@ -64,10 +64,16 @@ impl Panel {
         self.calendars.windows(2).all(|pair| pair[0].clock == pair[1].clock)
     }
 
+    /// Whether a wrong clock might explain a lead between some pair.
+    pub fn has_doubt(&self) -> bool {
+        self.calendars.iter().any(Calendar::is_in_doubt)
+    }
+
     /// For each series, the first one that it shares a clock with, which may be itself.
     pub fn clock_groups(&self) -> Vec<usize> {
         let mut firsts = HashMap::new();
-        let group = |series| match self.is_tested(series) {
+        let is_proven = |series| self.calendar(series).dating.basis != Basis::Nothing;
+        let group = |series| match self.is_tested(series) && is_proven(series) {
             true => *firsts.entry(self.calendar(series).clock).or_insert(series),
             false => series,
         };

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::interpolation;
 use super::kind::{Guess, Kind, usual_kind};
 use super::moves::Moves;
 use super::reading::Reading;
@@ -127,13 +128,27 @@ fn record(
 ) -> Result<(SeriesInfo, Record)> {
     runner.advance(0)?;
     let dropped = reading.blank(column);
+    let interpolated = match times {
+        Times::Rows => interpolation::blank(column, reading, None),
+        Times::Dates { days, .. } => interpolation::blank(column, reading, Some(days)),
+        _ => 0,
+    };
     let observed = column.iter().filter(|value| !value.is_nan()).count();
     let first = column.iter().find(|value| !value.is_nan());
     let skipped = match () {
         () if observed <= MIN_STEPS => Some(Skipped::TooShort),
         () => column.iter().all(|x| x.is_nan() || Some(x) == first).then_some(Skipped::Constant),
     };
-    let info = SeriesInfo { reading, moves: 0, dropped, skipped, duplicate_of: None };
+    let info = SeriesInfo {
+        reading,
+        moves: 0,
+        dropped,
+        interpolated,
+        exchange: None,
+        clock_in_doubt: false,
+        skipped,
+        duplicate_of: None,
+    };
     if skipped.is_some() {
         return Ok((info, Record::Skipped));
     }

@@ -1,6 +1,7 @@
 //! The first stage: from each column's values to its moves.
 
 pub mod columns;
+mod interpolation;
 pub mod kind;
 pub mod moves;
 pub mod reading;

@@ -19,6 +19,12 @@ pub struct SeriesInfo {
     pub moves: usize,
     /// Values taken as missing: infinities, and prices that are not positive.
     pub dropped: usize,
+    /// Values taken as missing because they were filled in along a line.
+    pub interpolated: usize,
+    /// For a dated series with no stated clock, the exchange that its holidays show, such as `XNYS`.
+    pub exchange: Option<String>,
+    /// Whether its clock is neither stated nor shown by holidays, or rests only on custom.
+    pub clock_in_doubt: bool,
     /// Why its pairs are not tested, if they are not.
     pub skipped: Option<Skipped>,
     /// An earlier series with the same moves.

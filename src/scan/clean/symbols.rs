@@ -53,8 +53,16 @@ pub fn read(
             () if moves <= MIN_STEPS => Some(Skipped::TooShort),
             () => (alphabet == 1).then_some(Skipped::Constant),
         };
-        let info =
-            SeriesInfo { reading: Reading::Symbols, moves, dropped, skipped, duplicate_of: None };
+        let info = SeriesInfo {
+            reading: Reading::Symbols,
+            moves,
+            dropped,
+            skipped,
+            interpolated: 0,
+            exchange: None,
+            clock_in_doubt: false,
+            duplicate_of: None,
+        };
         Ok((info, Record::Symbols(symbols)))
     })
 }

@@ -13,6 +13,8 @@ pub enum Question {
     Lead,
     /// Whether its move at lag 0 shares news with the target's. Only pairs on different clocks.
     Overlap,
+    /// Whether it shows a lead at lag 1 that a wrong clock could explain.
+    Doubt,
 }
 
 /// A way to test the pairs of the panel that it was made from.

@@ -10,8 +10,27 @@ use crate::scan::align::panel::Panel;
 use crate::scan::encode::statistic::{Feature, Through};
 use crate::{Result, Runner};
 
+/// The level at which a pair shows a lead that a wrong clock could explain.
+const DOUBTFUL: f64 = 0.05;
+
 /// It leaves overlaps, profiles and the sizes of leads to another engine.
 pub struct Granger(pub Box<dyn Engine>);
+
+impl Granger {
+    /// Where a wrong clock could explain lag 1, the lags start at 2.
+    fn leads(&self, panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
+        let mut verdicts = serial::test::<Lags<1>>(panel, pairs, runner)?;
+        if panel.has_doubt() {
+            let doubts = self.0.test(panel, pairs, Question::Doubt, runner)?;
+            let later = serial::test::<Lags<2>>(panel, pairs, runner)?;
+            for row in (0..doubts.p.len()).filter(|&row| doubts.p[row] <= DOUBTFUL) {
+                (verdicts.lag[row], verdicts.bits[row]) = (later.lag[row], later.bits[row]);
+                (verdicts.p[row], verdicts.n[row]) = (later.p[row], later.n[row]);
+            }
+        }
+        Ok(verdicts)
+    }
+}
 
 impl Engine for Granger {
     fn test(
@@ -22,8 +41,8 @@ impl Engine for Granger {
         runner: &Runner,
     ) -> Result<Verdicts> {
         match question {
-            Question::Lead => serial::test::<GrangerTarget>(panel, pairs, runner),
-            Question::Overlap => self.0.test(panel, pairs, question, runner),
+            Question::Lead => self.leads(panel, pairs, runner),
+            Question::Overlap | Question::Doubt => self.0.test(panel, pairs, question, runner),
         }
     }
 
@@ -33,7 +52,7 @@ impl Engine for Granger {
             return Ok(());
         }
         links.iter_mut().for_each(|link| (link.weakest, link.explained_by) = (link.p, None));
-        serial::weaken::<GrangerTarget>(panel, links, runner)
+        serial::weaken::<Lags<1>>(panel, links, runner)
     }
 
     fn profile(
@@ -47,12 +66,16 @@ impl Engine for Granger {
     }
 }
 
-impl PairTest for GrangerTarget {
+/// The test of a source's lags from `FIRST` on.
+struct Lags<const FIRST: usize>(GrangerTarget);
+
+impl<const FIRST: usize> PairTest for Lags<FIRST> {
     fn prepare(panel: &Panel, target: usize, given: &[usize], runner: &Runner) -> Result<Self> {
         let columns: Vec<_> =
-            given.iter().flat_map(|&series| lagged_moves(panel, series, target)).collect();
+            given.iter().flat_map(|&series| lagged_moves(panel, series, target, 1)).collect();
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
-        Self::given(&panel.series[target].moves.exact, panel.lags, &columns, runner)
+        GrangerTarget::given(&panel.series[target].moves.exact, panel.lags, &columns, runner)
+            .map(Self)
     }
 
     fn test(
@@ -62,18 +85,24 @@ impl PairTest for GrangerTarget {
         target: usize,
         runner: &Runner,
     ) -> Result<Verdict> {
-        let fit = self.test_columns(
-            &lagged_moves(panel, source, target),
+        let fit = self.0.test_columns(
+            &lagged_moves(panel, source, target, FIRST),
             RobustErrors::default(),
             runner,
         )?;
         let fired = (Feature::Whole, Through::Own);
-        Ok(Verdict { lag: fit.lag, bits: fit.bits, p: fit.robust_p, n: fit.n as u32, fired })
+        Ok(Verdict {
+            lag: fit.lag + FIRST - 1,
+            bits: fit.bits,
+            p: fit.robust_p,
+            n: fit.n as u32,
+            fired,
+        })
     }
 }
 
 /// For each lag, the source's move beside each of the target's steps.
-fn lagged_moves(panel: &Panel, source: usize, target: usize) -> Vec<Vec<f64>> {
+fn lagged_moves(panel: &Panel, source: usize, target: usize, first: usize) -> Vec<Vec<f64>> {
     let (view, moves) = (panel.view(source, target), &panel.series[source].moves.exact);
-    (1..=panel.lags).map(|lag| view.gather(moves, lag, f64::NAN)).collect()
+    (first..first + panel.lags).map(|lag| view.gather(moves, lag, f64::NAN)).collect()
 }

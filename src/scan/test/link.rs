@@ -12,7 +12,7 @@ pub struct Link {
     pub source: usize,
     /// The series that follows.
     pub target: usize,
-    /// The lag with the strongest evidence; 0 for an overlap.
+    /// The lag with the strongest evidence; for an overlap 0, or 1 if it rests on a clock in doubt.
     pub lag: i16,
     /// The information carried, in bits per step.
     pub bits: f64,

@@ -17,6 +17,14 @@ pub struct Neighbour {
     pub surprises: f64,
 }
 
+/// The sum of some series' moves beside one calendar's steps, each turned to go with the rest.
+pub struct Bystanders {
+    pub signs: Vec<(usize, f32)>,
+    pub moves: Vec<f32>,
+    /// Whether some of them are clearly ahead of the rest.
+    pub has_several_clocks: bool,
+}
+
 pub struct Prepared {
     pub encoder: &'static dyn Encoder,
     pub encoded: Encoded,
@@ -27,6 +35,8 @@ pub struct Prepared {
     pub deviations: Vec<OnceLock<Matrix<i8>>>,
     /// For each series and feature, where its bottom and top fifths end. Found when it has a link.
     pub fifths: Vec<[OnceLock<(i8, i8)>; Feature::COUNT]>,
+    /// Found when a calendar's clock is first in doubt.
+    pub bystanders: Vec<OnceLock<Bystanders>>,
 }
 
 impl Prepared {
@@ -37,6 +47,7 @@ impl Prepared {
             deviations: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             fifths: encoded.series.iter().map(|_| Default::default()).collect(),
             neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
+            bystanders: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             encoded,
         }
     }

@@ -1,5 +1,6 @@
 //! What a pair must show, beyond predicting, to count as a lead. Each guard only lowers a z.
 
+use super::clocks;
 use super::echoes::echo;
 use super::pair::{Pair, Score};
 use super::trial::{Trial, bits};
@@ -61,6 +62,8 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
     let mut kept = Kept { sign: z.signum(), size: z.abs(), needed: f64::from(needed).sqrt() };
     let (context, source) = (pair.context, pair.source);
     let is_signal = context.panel.is_signal(source.series);
+    let Kept { sign, size, .. } = kept;
+    kept.at_most(|| sign * clocks::left(pair, trial, sign, size));
     if trial.is_shared_lead() {
         kept.only_if(|_| !is_signal);
         kept.only_if(|sign| sign * pair.together(Feature::Whole).z > AKIN);
@@ -82,7 +85,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
             {
                 kept.at_most(|| pair.unaided(index));
                 // Removing a factor puts a trace of the target into the source.
-                if has_own_news(pair) {
+                if pair.has_own_news() {
                     kept.at_most(|| pair.score(index, trial, Outcome::Bare).z);
                 }
             }
@@ -96,7 +99,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
                 let with_memories =
                     if trial.lag == 1 { (reverse + memories) / 3f64.sqrt() } else { 0.0 };
                 if kept.sign * reverse > MUTUAL || kept.sign * with_memories > MUTUAL {
-                    let is_whole = trial.feature == Feature::News && !has_own_news(pair);
+                    let is_whole = trial.feature == Feature::News && !pair.has_own_news();
                     kept.at_most(|| {
                         if is_whole {
                             pair.lopsided(trial.lag)
@@ -134,7 +137,7 @@ pub fn through(pair: &Pair, trial: &Trial) -> Through {
     let is_own = || {
         !context.prepared.encoder.predicts_moves()
             || context.panel.is_signal(source)
-            || if has_own_news(pair) {
+            || if pair.has_own_news() {
                 pair.news_correlation() < SAME_NEWS
             } else {
                 !are_akin(pair)
@@ -145,10 +148,6 @@ pub fn through(pair: &Pair, trial: &Trial) -> Through {
     } else {
         Through::Shared
     }
-}
-
-fn has_own_news(pair: &Pair) -> bool {
-    pair.source.view.is_in_step() && pair.context.group(pair.target).has_own_news
 }
 
 fn are_akin(pair: &Pair) -> bool {

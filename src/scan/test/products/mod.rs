@@ -3,6 +3,7 @@
 //! Matrix products give every sum, and [`screen`] judges them with a rough variance. The few pairs
 //! that could be links then get their exact variance and the [`guards`].
 
+mod clocks;
 mod context;
 mod echoes;
 mod effects;
@@ -62,6 +63,7 @@ impl Engine for Products {
         let trials = match question {
             Question::Lead => trial::leads(&self.0.statistics, panel.lags),
             Question::Overlap => vec![trial::OVERLAP],
+            Question::Doubt => trial::doubts(&self.0.statistics, panel.lags),
         };
         screen::screen(Context::new(panel, &self.0), &trials, pairs, runner)
     }

@@ -137,6 +137,11 @@ impl<'a> Pair<'a> {
         })
     }
 
+    /// Whether the same factors were taken out of both.
+    pub fn has_own_news(&self) -> bool {
+        self.source.view.is_in_step() && self.context.group(self.target).has_own_news
+    }
+
     /// The correlation of their news.
     pub fn news_correlation(&self) -> f64 {
         let squares =

@@ -96,10 +96,7 @@ impl Screen<'_> {
         let mut views = HashMap::new();
         let mut asked = Vec::new();
         for rows in block {
-            // Only series on different clocks overlap.
-            if self.trials[0].lag == 0
-                && panel.calendar(rows.source).clock == panel.calendar(first).clock
-            {
+            if !self.trials[0].applies(panel.calendar(rows.source), panel.calendar(first)) {
                 let places = chunks.iter().flat_map(|targets| &targets.places);
                 places.for_each(|&place| rows.set(place, Verdict::untested(0)));
             } else {

@@ -1,5 +1,6 @@
 //! The statistics of a pair at each lag, and how their p-values are joined.
 
+use crate::scan::align::calendar::Calendar;
 use crate::scan::encode::statistic::{Feature, Outcome, Statistic, Through};
 use crate::stats::fast::{ln, normal_tail};
 
@@ -17,6 +18,8 @@ pub struct Trial {
     pub cost: f32,
     /// What is added to a squared z to rank it among trials with other shares.
     pub handicap: f32,
+    /// Whether it asks for just the leads that a wrong clock could explain, and not for the rest.
+    pub is_doubt: bool,
 }
 
 /// The source's move that was still under way when the target's window opened.
@@ -29,6 +32,7 @@ pub const OVERLAP: Trial = Trial {
     share: 1.0,
     cost: 1.0,
     handicap: 0.0,
+    is_doubt: false,
 };
 
 impl Trial {
@@ -38,7 +42,15 @@ impl Trial {
         let sides = if through == Through::Shared { 2.0 } else { 1.0 };
         let share = sides * share * lag_share;
         let (cost, handicap) = ((1.0 / share) as f32, 2.0 * ln(share as f32));
-        Self { feature, outcome, through, informs, lag, share, cost, handicap }
+        Self { feature, outcome, through, informs, lag, share, cost, handicap, is_doubt: false }
+    }
+
+    /// Whether it can be asked of series on these calendars.
+    pub fn applies(&self, source: &Calendar, target: &Calendar) -> bool {
+        match self.lag {
+            0 => !source.meets_by_stamp(target),
+            _ => !self.is_doubt || source.doubt(target).is_some(),
+        }
     }
 
     /// Whether it asks if the source shows shared news first.
@@ -85,6 +97,14 @@ pub fn leads(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
         })
     };
     statistics.iter().flat_map(trials).collect()
+}
+
+/// The straight trials at lag 1, for the leads that a wrong clock could explain.
+pub fn doubts(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
+    let is_straight = |trial: &Trial| matches!(trial.feature, Feature::News | Feature::Whole);
+    let first =
+        leads(statistics, lags).into_iter().filter(|trial| trial.lag == 1 && is_straight(trial));
+    first.map(|trial| Trial { is_doubt: true, ..trial }).collect()
 }
 
 /// The trials of one lag alone.
