@@ -113,6 +113,19 @@ def test_close_relatives_are_still_series():
             assert preq.load(frame).names == list(frame), (name, seed)
 
 
+def test_real_series_are_not_taken_for_fields(shared):
+    rng = np.random.default_rng(0)
+    deciles, relatives = (
+        preq.load(shared / f"data/{name}.csv.gz").frame.to_pandas().set_index("time")
+        for name in ("size_deciles", "nyse_cover_relatives")
+    )
+    for width, length in [(2, 60), (3, 60), (4, 300), (6, 300), (10, 1000)] * 6:
+        rows = slice(start := rng.integers(4000), start + length)
+        columns = rng.choice(10, width, replace=False)
+        for frame in (relatives.iloc[rows, columns], (1 + deciles.iloc[rows, columns]).cumprod()):
+            assert preq.load(frame).names == list(frame)
+
+
 def test_a_price_is_not_a_clock(load):
     stamps = [int(tick.timestamp() * 1000) + 7 for tick in TICKS]
     with pytest.raises(preq.InputError, match="holds times"):

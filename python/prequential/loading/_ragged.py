@@ -65,9 +65,7 @@ def row_faults(
     if is_open and (last := len(lines) - 1) > 0:
         before = [cells(row)[-1] for row in range(last)[-300:] if lengths[row] == width]
         is_used = lengths[last] == width and width - 1 in used
-        is_short = lengths[last] < min(
-            [needed, *(length for length in lengths[-5:-1] if length > 1)]
-        )
+        is_short = lengths[last] < min((n for n in lengths[-5:-1] if n > 1), default=0)
         if is_short or (is_used and _is_cut(cells(last)[-1], before)):
             faults[last] = "seems cut short; download it again, or end the row if it is whole"
     return faults

@@ -73,15 +73,14 @@ def _sorted_out(values: Values, is_daily: bool) -> tuple[list[int], list[int], l
     for place in np.flatnonzero((values >= 0).all(axis=1)).tolist():
         own, rises = values[place], np.diff(values[place])
         step, middle = np.median(np.nan_to_num(moves[place], nan=1)), np.median(own)
-        is_size = (step > 0.15 and (middle >= 100 or not is_daily)) or (
-            step > 0.04 and middle > 1e5
-        )
+        is_jumpy = step > (0.04 if middle > 1e5 else 0.15 if middle >= 100 or not is_daily else 0.4)
+        drifts = own.min() > 0 and is_persistent(np.log(own), 0.3 if middle > 1e6 else 0.5)
         # A price is not a clock, a counter or a constant.
         if is_clock(own) or (not (own % 1).any() and (rises.min() >= 0 or rises.max() <= 0)):
             counters += [place] * bool(middle > 1e4 and rises.any())
-        elif is_size and not is_persistent(own, 0.5):
+        elif is_jumpy and not drifts:
             sizes.append(place)
-        elif step < 0.15 and rises.any() and np.nan_to_num(moves[place]).mean() < 0.2:
+        elif rises.any() and (drifts or np.nan_to_num(moves[place], nan=step).mean() < 0.3):
             levels.append(place)
     return levels, sizes, counters
 
@@ -100,8 +99,16 @@ def _bar(values: Values, levels: list[int]) -> Fields | None:
             continue
         # Separate series can keep their order too, but then they drift within it.
         places = (prices[inner] - prices[low])[:, spread > 0] / spread[spread > 0]
-        swings = places.shape[1] > 1 and np.abs(np.diff(places)).mean(axis=1).max() > 0.15
-        if swings and spread.mean() < 8 * np.abs(np.diff(prices[inner])).mean():
+        swings = places.shape[1] > 1 and np.median(np.abs(np.diff(places)).mean(axis=0)) > 0.15
+        step = np.abs(np.diff(prices[inner])).mean()
+        # Few rows may do all this by chance, but hardly open where the row before closed.
+        follows = len(spread) >= _ENOUGH_ROWS or min(_overnights(prices, inner))[0] < 0.7 * step
+        if (
+            swings
+            and follows
+            and spread.mean() < 8 * step
+            and not is_persistent(spread / prices[low], 0.55)
+        ):
             best = [high, low, *inner]
     if not best:
         return None
@@ -112,13 +119,18 @@ def _bar(values: Values, levels: list[int]) -> Fields | None:
     return Fields("the high, low and other prices of a bar", tuple(levels[i] for i in best), price)
 
 
+def _overnights(prices: Values, inner: list[int]) -> list[tuple[float, int]]:
+    """For each column as the close, how far from it the nearest other opens the next row."""
+    gaps = np.abs(prices[inner][:, None, 1:] - prices[inner][:, :-1]).mean(axis=2)
+    np.fill_diagonal(gaps, np.inf)
+    return list(zip(gaps.min(axis=0).tolist(), inner, strict=True))
+
+
 def _close_of(prices: Values, inner: list[int]) -> int | None:
     """A bar opens near the close before it. Where that is not plain, the close comes later."""
-    gaps: dict[bytes, tuple[float, int]] = {}
-    for first, last in permutations(inner, 2):
-        gap = float(np.abs(prices[first, 1:] - prices[last, :-1]).mean()), last
-        gaps[prices[last].tobytes()] = min(gap, gaps.get(prices[last].tobytes(), gap))
-    ranked = sorted(gaps.values())
+    ranked = sorted(
+        {prices[i].tobytes(): (gap, i) for gap, i in _overnights(prices, inner)}.values()
+    )
     if len(ranked) > 1 and ranked[0][0] < 0.8 * ranked[1][0]:
         return ranked[0][1]
     return inner[1] if len(inner) == 2 and (inner[1] - inner[0] == 3 or len(ranked) == 1) else None
@@ -129,16 +141,18 @@ def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
     is_whole = len(levels) == 2
     for a, b in permutations(levels, 2) if len(levels) <= 6 else ():
         spread, step = values[b] - values[a], np.abs(np.diff(values[b])).mean()
-        is_tight = spread.mean() < max(2.5 * step, 0 if is_daily else 0.002 * values[b].mean())
+        shares = spread / np.maximum(values[b], 1e-300)
+        is_tight = spread.mean() < max(3 * step, 0 if is_daily else 0.002 * values[b].mean())
         # Rounded to a tick, a quote's spread takes few values, which it may keep for long.
-        is_loose = not is_persistent(spread, 0.6) or len(np.unique(spread.round(9))) <= 3
+        is_loose = not is_persistent(shares, 0.7) or len(np.unique(spread.round(9))) <= 3
         if spread.min() >= 0 < spread.max() and is_tight and is_loose and is_persistent(values[b]):
             sides = (a, b) if is_whole and not is_daily else ()
             return Fields("a bid and an ask, or a low and a high", (a, b), sides)
         overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
         # A series followed by its own exact copy, one step late, is the usual way to try a scan.
         is_trial = overnight == 0 and a > b and len(values) == len(levels)
-        if is_daily and overnight < 0.8 * step > np.abs(spread).mean() * 0.6 and not is_trial:
+        is_open = overnight < 0.8 * step and not is_persistent(shares, 1)
+        if is_daily and is_open and is_persistent(values[b]) and not is_trial:
             return Fields("an open and a close", (a, b), (b,) if is_whole else ())
     return None
 

@@ -87,7 +87,10 @@ def check_series(block: Block, plan: Plan, options: Options) -> None:
     is_quoted = bool(plan.keys) and len(plan.values) == 2
     is_settled = is_quoted or options.ticker is not None or options.layout == "wide"
     are_prices = {block.kind, options.kind} <= {None, "prices"} and block.axis in ("utc", "naive")
-    for each in block.series if are_prices and len(plan.picks) <= 12 and not is_settled else ():
+    # Among several columns, one must hold whole numbers that could name the instruments.
+    codes = (np.array_equal(own := each.values[:_ROWS], own.round()) for each in block.series[:12])
+    may_be_long = len(plan.picks) == 1 or any(codes)
+    for each in block.series if are_prices and may_be_long and not is_settled else ():
         first = np.flatnonzero(each.times <= each.times[:_ROWS].max())
         values = each.values[first[np.argsort(each.times[first], kind="stable")]]
         if jump := alternates(values):

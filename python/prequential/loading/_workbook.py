@@ -47,6 +47,10 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
             yield name, cells.write_csv(include_header=False).encode()
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
         raise InputError(f"it is not a readable workbook: {str(e).splitlines()[0]}") from None
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Its class cannot be imported.
+            raise
+        raise InputError("it is not a readable workbook, and may be cut short") from None
 
 
 def _exact(column: str) -> pl.Expr:
