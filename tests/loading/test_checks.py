@@ -137,6 +137,12 @@ def test_an_unreadable_date_in_a_frame_is_named():
         preq.load({"date": [*map(str, DAYS[:-1]), "2024-13-45"], "a": A})
 
 
+def test_one_bad_short_date_does_not_turn_dates_into_steps(load):
+    days = [f"{day:%y%m%d}" for day in DAYS[:-1]]
+    with pytest.raises(preq.InputError, match='cannot read "7204209"'):
+        load(table("Date,Close", [*days, "7204209"], A))
+
+
 def test_a_series_does_not_jump_between_instruments(load):
     which = RNG.integers(0, 2, 60)
     text = table("time,kz,price", TICKS, which + 7, np.where(which, A, B))

@@ -246,9 +246,10 @@ def _may_be_short_dates(numbers: Values) -> bool:
 
 
 def _from_short_dates(whole: pl.Series, order: str | None) -> Stamps | None:
-    """Dates written as six or eight digits, perhaps less a leading zero, if they all are."""
-    texts = whole.cast(pl.String).str.zfill(8 if (whole > 999_999).any() else 6)
-    return _from_text(texts, order) if all(map(is_date, texts.drop_nulls().unique())) else None
+    """Dates written as six or eight digits, perhaps less a leading zero, if nearly all are."""
+    texts = whole.cast(pl.String).str.zfill(8 if 2 * (whole > 999_999).sum() > len(whole) else 6)
+    are_dates = list(map(is_date, texts.drop_nulls().unique()))
+    return _from_text(texts, order) if sum(are_dates) > 0.9 * len(are_dates) else None
 
 
 def _from_epoch(column: pl.Series) -> Stamps:
