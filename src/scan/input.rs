@@ -13,6 +13,12 @@ pub trait Columns: Sync {
     /// Copies the series `first..first + columns.len()` into `columns`, which have one place per
     /// row. Neighbours come together so that row-major storage is read a cache line at a time.
     fn read(&self, first: usize, columns: &mut [Vec<f64>]);
+
+    /// The times of a series that does not share the rows. `read` then cuts it to their length.
+    #[doc(hidden)]
+    fn own_times(&self, _series: usize) -> Option<&[i64]> {
+        None
+    }
 }
 
 impl<C: AsRef<[f64]> + Sync> Columns for Vec<C> {
@@ -68,7 +74,8 @@ pub enum Clock {
     Unknown,
 }
 
-pub(crate) const SECOND: i64 = 1_000_000;
+pub(crate) const MILLI: i64 = 1000;
+pub(crate) const SECOND: i64 = 1000 * MILLI;
 pub(crate) const MINUTE: i64 = 60 * SECOND;
 pub(crate) const HOUR: i64 = 60 * MINUTE;
 pub(crate) const DAY: i64 = 24 * HOUR;

@@ -9,10 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::align::lineup::line_up;
 use super::align::panel::Panel;
-use super::clean::columns::clean;
+use super::align::sparse;
+use super::clean::columns::{clean, readings};
 use super::clean::kind::Kind;
+use super::clean::reading::Reading;
 use super::clean::record::{MIN_STEPS, SeriesInfo};
 use super::input::{Columns, Times};
+use super::observations::{Observations, Ragged};
 use super::result::part::Part;
 use super::result::table::Table;
 use super::result::{discoveries, links};
@@ -20,6 +23,7 @@ use super::settings::{MAX_LAGS, Measure, Settings};
 use super::test::engine::{Engine, Question};
 use super::test::link::{Detectable, LagTest, Link};
 use super::test::pairs::Pairs;
+use super::test::ticks::cross_correlation::{Shifted, cross_correlation};
 use super::test::verdicts::Verdicts;
 use super::test::{self, estimates};
 use crate::error::{check_room, ensure};
@@ -57,6 +61,9 @@ pub struct Scan {
     /// Made from the panel on first use, and so never stored.
     #[serde(skip)]
     engine: Arc<Mutex<Option<Arc<dyn Engine>>>>,
+    /// The same for the scan of ticks on their grid.
+    #[serde(skip)]
+    grid: OnceLock<Arc<Scan>>,
 }
 
 impl Scan {
@@ -85,7 +92,9 @@ impl Scan {
             "a scan reads at most {MAX_SERIES} series, not {series}; give one row per step"
         );
         settings.check(series)?;
-        times.check(rows, series)?;
+        if values.own_times(0).is_none() {
+            times.check(rows, series)?;
+        }
         let [sources, targets] = [&settings.sources, &settings.targets]
             .map(|list| list.as_ref().map_or(series, Vec::len));
         if !settings.links_only {
@@ -97,8 +106,11 @@ impl Scan {
             check_room::<u8>(rows.saturating_mul(per_row), "this scan")?;
         }
 
-        let panel =
-            line_up(clean(values, times, &settings, runner)?, times, rows, settings, runner)?;
+        let cleaned = clean(values, times, &settings, runner)?;
+        let panel = match sparse::applies(&cleaned.1, &settings) {
+            true => sparse::panel(cleaned, settings, runner)?,
+            false => line_up(cleaned, times, rows, settings, runner)?,
+        };
         for &given in &panel.settings.given {
             ensure!(
                 panel.is_tested(given),
@@ -109,7 +121,46 @@ impl Scan {
             Pairs::of(&panel).count() > 0,
             "sources and targets leave no pair of different series to test"
         );
-        Ok(Self { panel, engine: Arc::default() })
+        Ok(Self::of_panel(panel))
+    }
+
+    /// The same for ticks or intraday bars, where each series has its own times.
+    ///
+    /// ```
+    /// use prequential::Runner;
+    /// use prequential::scan::{Observations, Scan, Settings, simulate};
+    ///
+    /// // One venue's prices, and the same again 40 ms later.
+    /// let prices = simulate(1, 5000, 0).prices.remove(0);
+    /// let early: Vec<i64> = (0..5000).map(|i| 9_000 * i + i * i % 7919).collect();
+    /// let late: Vec<i64> = early.iter().map(|time| time + 40_000).collect();
+    /// let series = [&early, &late].map(|times| Observations { times, values: &prices });
+    ///
+    /// let runner = Runner::default();
+    /// let scan = Scan::of_ticks(&series, Settings::default(), &runner)?;
+    /// let links = scan.links(&scan.table(&runner)?, &runner)?;
+    /// assert!((35..45).contains(&links[0].delay.unwrap().estimate.as_millis()));
+    /// # Ok::<(), prequential::Error>(())
+    /// ```
+    pub fn of_ticks(series: &[Observations], settings: Settings, runner: &Runner) -> Result<Self> {
+        let series = Ragged(series);
+        if readings(&series, &settings, runner)?.contains(&Reading::Symbols) {
+            return Self::new(&series.in_rows(runner)?, &Times::Rows, settings, runner);
+        }
+        Self::new(&series, &Times::Instants(Vec::new()), settings, runner)
+    }
+
+    fn of_panel(panel: Panel) -> Self {
+        Self { panel, engine: Arc::default(), grid: OnceLock::new() }
+    }
+
+    /// This scan, with any ticks on their grid.
+    fn in_steps(&self, runner: &Runner) -> Result<&Self> {
+        if self.panel.is_sparse() && self.grid.get().is_none() {
+            let grid = Self::of_panel(sparse::on_grid(&self.panel, runner)?);
+            self.grid.get_or_init(|| Arc::new(grid));
+        }
+        Ok(self.grid.get().map_or(self, Arc::as_ref))
     }
 
     fn kept_engine(&self) -> MutexGuard<'_, Option<Arc<dyn Engine>>> {
@@ -142,6 +193,11 @@ impl Scan {
     /// For ticks and intraday bars, the length of a step.
     pub fn every(&self) -> Option<Duration> {
         self.panel.every.map(|every| Duration::from_micros(every as u64))
+    }
+
+    /// Whether ticks are tested at every scale of time, and not at the lags of a grid.
+    pub fn is_of_ticks(&self) -> bool {
+        self.panel.is_sparse()
     }
 
     /// What was made of each series.
@@ -189,10 +245,12 @@ impl Scan {
             *self.kept_engine() = None;
         }
         if let Measure::Lagged(estimator) = self.settings().measure {
+            let panel = &self.in_steps(runner)?.panel;
+            let has_steps = |&(a, b): &(usize, usize)| panel.is_tested(a) && panel.is_tested(b);
             let tested = part.verdicts.p.iter().enumerate();
-            let tested: Vec<_> =
-                tested.map(|(row, p)| (!p.is_nan()).then(|| part.index.pair(row))).collect();
-            part.verdicts.bits = estimates::estimates(&self.panel, &tested, estimator, runner)?;
+            let tested = tested.map(|(row, p)| (!p.is_nan()).then(|| part.index.pair(row)));
+            let tested: Vec<_> = tested.map(|pair| pair.filter(has_steps)).collect();
+            part.verdicts.bits = estimates::estimates(panel, &tested, estimator, runner)?;
         }
         Ok(part)
     }
@@ -264,7 +322,8 @@ impl Scan {
     pub fn links(&self, table: &Table, runner: &Runner) -> Result<Vec<Link>> {
         ensure!(
             table.index.flows.series() == self.info().len()
-                && table.index.pairs == Pairs::of(&self.panel),
+                && table.index.pairs == Pairs::of(&self.panel)
+                && (self.is_of_ticks() || table.lag.iter().all(|&lag| lag <= MAX_LAGS as i16)),
             "the table must be this scan's"
         );
         links::links(&self.panel, &*self.engine(runner)?, table, runner)
@@ -292,7 +351,7 @@ impl Scan {
     }
 
     /// How large a lead would have had to be for `table` to show it as its only link. `None` for
-    /// symbols and Granger's test, and where there are too few steps for any.
+    /// symbols, ticks and Granger's test, and where there are too few steps for any.
     pub fn detectable(&self, table: &Table, runner: &Runner) -> Result<Option<Detectable>> {
         let level = self.settings().fdr / table.all_tests.max(1) as f64;
         Ok(self.engine(runner)?.detectable(&self.panel, &self.targets(), level))
@@ -321,7 +380,21 @@ impl Scan {
     ) -> Result<Vec<LagTest>> {
         self.check_pair(pair.0, pair.1)?;
         ensure!(lags <= MAX_LAGS, Limit, "lags must be at most {MAX_LAGS}, not {lags}");
-        self.engine(runner)?.profile(&self.panel, pair, lags, runner)
+        let scan = self.in_steps(runner)?;
+        scan.engine(runner)?.profile(&scan.panel, pair, lags, runner)
+    }
+
+    /// The correlation of two series of ticks or intraday bars, at 101 shifts of the source from
+    /// `span` earlier to `span` later. It is NaN if either series is skipped.
+    pub fn cross_correlation(
+        &self,
+        source: usize,
+        target: usize,
+        span: Duration,
+        runner: &Runner,
+    ) -> Result<Vec<Shifted>> {
+        self.check_pair(source, target)?;
+        cross_correlation(&self.panel, (source, target), span, runner)
     }
 
     /// The lagged estimate from `source` to `target`, with `lags` as its depth: the steps scored
@@ -334,7 +407,7 @@ impl Scan {
         runner: &Runner,
     ) -> Result<Vec<(u64, f64)>> {
         self.check_pair(source, target)?;
-        estimates::running(&self.panel, (source, target), estimator, runner)
+        estimates::running(&self.in_steps(runner)?.panel, (source, target), estimator, runner)
     }
 }
 

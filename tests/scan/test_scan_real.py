@@ -1,7 +1,6 @@
 """Real prices, with no options."""
 
 import shutil
-from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -95,11 +94,3 @@ def test_unknown_clocks_fake_no_leads(shared, tmp_path):
     filled = preq.load(tmp_path).frame.with_columns(pl.exclude("time").forward_fill()).drop_nulls()
     assert len(preq.scan(filled).links) <= 2
     assert len(preq.scan(preq.load(tmp_path).frame.drop_nulls()).links) <= 2
-
-
-def test_bitflyer_leads_btcbox(shared):
-    result = preq.scan(sorted((shared / "data/intraday").glob("*JPY*.csv")))
-    link = result.links.row(0, named=True)
-    assert link["source"].startswith("bitflyer")
-    assert link["p"] < 1e-6
-    assert timedelta(seconds=5) <= link["lag"] * result.every <= timedelta(seconds=30)

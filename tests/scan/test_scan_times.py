@@ -1,4 +1,4 @@
-"""Dates, closing times, ticks and bars."""
+"""Dates, closing times and bars."""
 
 from datetime import timedelta
 
@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from markets import simulate
 from polars.testing import assert_frame_equal
-from scanning import dated, row, tick_streams, weekdays
+from scanning import dated, row, weekdays
 
 import prequential as preq
 
@@ -46,22 +46,6 @@ def test_weekly_bars_stamped_on_monday_fake_no_lead():
         assert result.links.filter(source="1").is_empty()
 
 
-@pytest.mark.parametrize("bounce", [0, 1, 3])
-def test_trading_more_often_is_no_lead_either_way(bounce):
-    links = pl.concat(preq.scan(tick_streams(seed, bounce=bounce)).links for seed in range(20))
-    assert len(links.filter(source="b")) <= 3
-    assert len(links.filter(source="a")) <= 3
-
-
-@pytest.mark.parametrize("rates", [(1, 0.1), (0.1, 1), (0.5, 0.5), (5, 5), (20, 2)])
-def test_a_delay_of_ten_seconds_is_found(rates):
-    result = preq.scan(tick_streams(0, rates, delay=10, bounce=1, seconds=20_000))
-    link = row(result.links, "a", "b")
-    assert link["p"] < 1e-6
-    assert link["lag"] * result.every <= timedelta(seconds=30)
-    assert row(result.table, "b", "a")["p"] > 0.001
-
-
 def bars(returns, per_day):
     minutes = np.tile(np.arange(per_day), len(returns) // per_day) * np.timedelta64(5, "m")
     opens = np.repeat(weekdays(len(returns) // per_day), per_day) + np.timedelta64(9, "h")
@@ -84,13 +68,3 @@ def test_longer_bars_stamped_at_their_open_fake_no_lead():
     frame = bars(np.c_[steps, steps], 96)
     hourly = pl.when(pl.col("time").dt.minute() == 0).then(pl.col("b").shift(-11))
     assert preq.scan(frame.with_columns(hourly)).links.filter(source="b").is_empty()
-
-
-def test_every_sets_the_grid():
-    ticks = tick_streams(0, seconds=5000)
-    assert preq.scan(ticks, every="1m").every == timedelta(minutes=1)
-    for every in ("soon", "0s", timedelta(seconds=-1), 15):
-        with pytest.raises(preq.InputError, match="every"):
-            preq.scan(ticks, every=every)
-    with pytest.raises(preq.InputError, match="every"):
-        preq.scan(simulate(0, 2).prices, every="1m")

@@ -5,7 +5,17 @@ from typing import Any, Self, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Part", "Scan", "Table", "backends", "detect_kind", "finish", "readings", "simulate"]
+__all__ = [
+    "Part",
+    "Scan",
+    "Table",
+    "backends",
+    "detect_kind",
+    "finish",
+    "readings",
+    "simulate",
+    "tick_readings",
+]
 
 _Times: TypeAlias = (
     NDArray[np.int64]
@@ -13,6 +23,8 @@ _Times: TypeAlias = (
         NDArray[np.int32], Sequence[tuple[NDArray[np.int64] | None, bool]], Sequence[int | None]
     ]
 )
+
+_Ticks: TypeAlias = Sequence[tuple[NDArray[np.int64], NDArray[np.float64]]]
 
 @final
 class Part:
@@ -37,6 +49,10 @@ class Scan:
     def prepare(
         values: NDArray[Any], times: _Times | None, options: dict[str, Any], threads: int | None
     ) -> Scan: ...
+    @staticmethod
+    def of_ticks(ticks: _Ticks, options: dict[str, Any], threads: int | None) -> Scan: ...
+    @property
+    def is_of_ticks(self) -> bool: ...
     @property
     def kind(self) -> str: ...
     @property
@@ -54,6 +70,7 @@ class Scan:
     def overlaps(self, threads: int | None) -> dict[str, Any]: ...
     def links(self, table: Table, threads: int | None) -> dict[str, Any]: ...
     def profile(self, source: int, target: int, lags: int) -> dict[str, Any]: ...
+    def cross_correlation(self, source: int, target: int, span: timedelta) -> dict[str, Any]: ...
     def running(
         self,
         source: int,
@@ -65,6 +82,7 @@ def backends() -> list[str]: ...
 def detect_kind(values: NDArray[Any]) -> str | None: ...
 def finish(scans: Sequence[tuple[Scan, Sequence[Part]]], threads: int | None) -> list[Table]: ...
 def readings(values: NDArray[Any], options: dict[str, Any]) -> list[str]: ...
+def tick_readings(ticks: _Ticks, options: dict[str, Any]) -> list[str]: ...
 def simulate(
     series: int, days: int, seed: int
 ) -> tuple[NDArray[np.float64], list[tuple[int, int, int, str]]]: ...

@@ -14,6 +14,7 @@ from .._arrays import whole
 from .._core.scan import Scan, Table
 from .._files import StrPath
 from ..errors import InputError
+from ._durations import duration
 from ._frames import link_frame, narrow, pair_frame, without
 from ._input import Input, find
 from ._save import save_frame
@@ -79,7 +80,8 @@ class Findings:
     @cached_property
     def links(self) -> pl.DataFrame:
         """The rows with q <= fdr, smallest p first, with the size and the kind of each."""
-        return link_frame(self._core.links(self._significant, self.options.threads), self.names)
+        columns = self._core.links(self._significant, self.options.threads)
+        return link_frame(columns, self.names, has_delays=self.every is not None)
 
     @cached_property
     def overlaps(self) -> pl.DataFrame:
@@ -88,7 +90,7 @@ class Findings:
         These share news, but are not leads. The false discovery rate is controlled separately.
         Those at lag 1 would be links if the two were known to close together: see `unsettled`.
         """
-        found = link_frame(self._core.overlaps(self.options.threads), self.names)
+        found = link_frame(self._core.overlaps(self.options.threads), self.names, has_delays=False)
         return without(found, "direct", "explained_by", "through")
 
     @cached_property
@@ -103,7 +105,7 @@ class Findings:
 
     @cached_property
     def detectable(self) -> Detectable | None:
-        """How large a lead would have been found. `None` for symbols and for Granger's test."""
+        """How large a lead would have been found. `None` for symbols, ticks and Granger's test."""
         found = self._core.detectable(self._significant)
         return found and Detectable(found[0], None if math.isnan(found[1]) else found[1])
 
@@ -146,6 +148,29 @@ class Findings:
     def every(self) -> timedelta | None:
         """For ticks and intraday bars, the grid. Lag 1 is one such step."""
         return self._core.every
+
+    @property
+    def is_of_ticks(self) -> bool:
+        """Whether ticks were tested at every scale of time, and not at the lags of a grid."""
+        return self._core.is_of_ticks
+
+    def cross_correlation(
+        self, source: str | int, target: str | int, span: str | timedelta | None = None
+    ) -> pl.DataFrame:
+        """A pair's correlation with the source shifted later in time: shift, correlation, error.
+
+        It needs ticks or intraday bars. The shifts reach `span` each way: by default four times
+        the delay of the pair's link, or ten steps of the grid if it has none.
+        """
+        pair = self._pair(source, target)
+        if span is None:
+            ends = {str(source), str(target)}
+            rows = self.links["source", "target", "delay"].iter_rows() if self.every else ()
+            delays = (4 * delay for *names, delay in rows if set(names) == ends and delay)
+            span = max(delays, default=10 * (self.every or timedelta(1)))
+        columns = self._core.cross_correlation(*pair, duration(span, "span", "'50ms' or '2m'"))
+        columns["shift"] = columns["shift"].view("timedelta64[us]")
+        return pl.DataFrame(columns, nan_to_null=True)
 
     def profile(
         self, source: str | int, target: str | int, lags: int | None = None

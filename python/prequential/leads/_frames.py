@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 ENDS = ("source", "target")
 SIZES = ("bp", "bp_low", "bp_high")
+DELAYS = ("delay", "delay_low", "delay_high")
 # The core numbers these in this order.
 SHAPES = ("trend", "general", "interaction")
 THROUGH = ("own", "shared")
@@ -62,7 +63,7 @@ def _every_pair(count: int) -> list[NDArray[Any]]:
     return [places.repeat(count - 1), rotations[1:count].ravel()]
 
 
-def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:
+def link_frame(columns: dict[str, Any], names: list[str], *, has_delays: bool) -> pl.DataFrame:
     """Rows of links, with the same types when there are none."""
     rivals = pl.Series(columns.pop("explained_by"))
     details = {
@@ -74,6 +75,8 @@ def link_frame(columns: dict[str, Any], names: list[str]) -> pl.DataFrame:
         "through": pl.Series(THROUGH).gather(pl.Series(columns.pop("through"))),
     }
     details |= {name: pl.Series(columns.pop(name), nan_to_null=True) for name in SIZES}
+    delays = {name: pl.Series(columns.pop(name).view("timedelta64[us]")) for name in DELAYS}
+    details |= delays if has_delays else {}
     return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
 
 

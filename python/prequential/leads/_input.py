@@ -18,6 +18,7 @@ from .._text import some, suggestion
 from ..errors import InputError
 from ..loading import DAY, StampedCloses, as_panel, is_frame
 from ._clocks import Bars, closing_times
+from ._ticks import Ticks
 
 if TYPE_CHECKING:
     from .._core.scan import _Times
@@ -31,7 +32,7 @@ ORDINARY_DAY = np.array(["2025-01-15"], dtype="datetime64[D]")
 
 class Input(NamedTuple):
     names: list[str]
-    values: NDArray[Any]
+    values: NDArray[Any] | Ticks
     """One row per step and one column per series."""
     time: pl.Series | None = None
     """Dates or instants, or `None` for rows in order."""
@@ -48,6 +49,10 @@ class Input(NamedTuple):
         if is_array(data):
             return cls._of_array(data)
         panel = as_panel(data)
+        if panel.is_intraday and panel.stated_kind != "symbols":
+            time = panel.time.dt.cast_time_unit("us")
+            ticks = Ticks(time.to_physical().to_numpy(), panel.observations())
+            return cls(panel.names, ticks, time, panel.stated_kind, panel.notes)
         names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
         stamps = time if time.dtype.is_temporal() else None
         return cls(names, values, stamps, panel.stated_kind, notes, panel.stamped_closes)

@@ -9,13 +9,14 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._arrays import thread_count, whole
-from .._core.scan import Scan, Table, finish, readings
+from .._core.scan import Scan, Table, finish, readings, tick_readings
 from ..errors import InputError
 from ._durations import duration
 from ._executor import test_pairs
 from ._findings import Options
 from ._input import Closes, Input, Names, find_all
 from ._result import ScanResult
+from ._ticks import Ticks
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -80,7 +81,10 @@ class Plan:
 
     def settle_readings(self, history: Input) -> None:
         """Decides what each series' numbers are once, on all of `history`."""
-        self.settings["readings"] = readings(history.values, self.settings)
+        if isinstance(history.values, Ticks):
+            self.settings["readings"] = tick_readings(history.values.series, self.settings)
+        else:
+            self.settings["readings"] = readings(history.values, self.settings)
 
     def run(self, source: Input) -> ScanResult:
         """Scans `source`."""
@@ -101,6 +105,8 @@ class Plan:
 
     def _prepare(self, source: Input) -> tuple[Scan, list[str | None]]:
         times, clocks = source.times(self.closes)
+        if isinstance(source.values, Ticks):
+            return Scan.of_ticks(source.values.series, self.settings, self.options.threads), clocks
         return Scan.prepare(source.values, times, self.settings, self.options.threads), clocks
 
     def _result(self, core: Scan, table: Table, source: Input, clocks: list[str | None]) -> ScanResult:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import chain
 from typing import Any
 
@@ -17,8 +18,8 @@ from numpy.typing import NDArray
 
 from .._plotting import axes, literal
 from ._findings import Findings, Windows
-from ._frames import pair_blocks, strongest
-from ._words import count, lag_text
+from ._frames import DELAYS, pair_blocks, strongest
+from ._words import count, delay_text, lag_text, time_unit
 
 FOLLOWS, REVERSES, OTHER, MUTED = "#1f6fb4", "#d1492e", "#7b52ab", "#b4bac2"
 MOST_NODES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
@@ -150,6 +151,34 @@ def lag_profile(
         xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6)
     )
     ax.legend(frameon=False)
+    return ax
+
+
+def cross_correlation(
+    result: Findings, source: str, target: str, span: str | timedelta | None, ax: Axes | None
+) -> Axes:
+    curve = result.cross_correlation(source, target, span)
+    unit, length = time_unit(curve["shift"][-1])
+    shifts = curve["shift"].to_numpy() / np.timedelta64(length)
+    middle, margin = curve["correlation"].to_numpy(), 1.96 * curve["error"].to_numpy()
+    ax = axes(ax, (8, 3.8))
+    ax.axhline(0, color="grey", linewidth=0.5)
+    ax.axvline(0, color="grey", linewidth=0.5)
+    ax.fill_between(shifts, middle - margin, middle + margin, color=MUTED, alpha=0.5, linewidth=0)
+    ax.plot(shifts, middle, color="#333a44", label="with its 95% band")
+    links = result.links["source", "target", *DELAYS].rows()
+    for pair, colour, side in _directions(source, target):
+        for delay, low, high in (link[2:] for link in links if link[:2] == pair):
+            label = f"{_arrow(*pair)}: {delay_text(delay)}"
+            ax.axvline(-side * delay / length, color=colour, label=label)
+            ax.axvspan(-side * low / length, -side * high / length, color=colour, alpha=0.15, lw=0)
+    ax.set(
+        xlabel=f"time by which {literal(target, 24)} follows {literal(source, 24)}, in {unit}",
+        ylabel="correlation",
+        title="Cross-correlation",
+        xlim=(shifts[0], shifts[-1]),
+    )
+    ax.legend(frameon=False, fontsize=9)
     return ax
 
 

@@ -35,6 +35,7 @@ INDIRECT = (
 )
 GLOSSARY = {
     "lag": "How long before the target's window the source moved.",
+    "delay": "For ticks and intraday bars, how long the target takes to follow, with an interval.",
     "bits": "The information that the source's past carries, per step.",
     "p, q": "The p-value, and the same adjusted for testing every pair.",
     "n": "The steps used.",
@@ -97,7 +98,13 @@ def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
         yield _figure(partial(_plots.matrix, result), min(7, 3.5 + len(result.names) / 4), caption)
     if len(links):
         pair = links.row(0)[:2]
-        if result.kind != "symbols":
+        if result.is_of_ticks:
+            yield _figure(
+                partial(_plots.cross_correlation, result, pair[0], pair[1], None),
+                3.5,
+                "The strongest link, against time. A peak right of zero is a lead.",
+            )
+        elif result.kind != "symbols":
             yield _figure(
                 partial(_plots.lag_profile, result, pair[0], pair[1], None),
                 3.5,

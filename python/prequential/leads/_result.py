@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from .._arrays import whole
@@ -48,6 +49,18 @@ class ScanResult(Findings):
         from ._plots import lag_profile
 
         return lag_profile(self, str(source), str(target), lags, ax)
+
+    def plot_cross_correlation(
+        self,
+        source: str | int,
+        target: str | int,
+        span: str | timedelta | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draws a pair's `cross_correlation` against time, with the delay of its link."""
+        from ._plots import cross_correlation
+
+        return cross_correlation(self, str(source), str(target), span, ax)
 
     def plot_pair(self, source: str | int, target: str | int, ax: Axes | None = None) -> Axes:
         """Draws a pair's running E1 to E4 estimates, in both directions."""

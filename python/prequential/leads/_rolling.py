@@ -133,7 +133,8 @@ def rolling_scan(
     series = len(source.names)
     sources, targets = (len(plan.settings[end] or source.names) for end in ("sources", "targets"))
     rows = len(stops) * sources * targets // (20 if plan.settings["links_only"] else 1)
-    size = rows * ROW_BYTES + int((stops - starts).sum()) * series * VALUE_BYTES
+    values = int((stops - starts).sum()) * source.values.size // len(source.values)
+    size = rows * ROW_BYTES + values * VALUE_BYTES
     too_many = f"{len(stops):,} windows of {series:,} series are too many"
     if size > MAX_ROWS * ROW_BYTES:
         raise LimitError(f"{too_many}; raise step")

@@ -31,6 +31,8 @@ def save_frame(frame: pl.DataFrame, path: StrPath, *, overwrite: bool) -> None:
 
 def _encoded(frame: pl.DataFrame, suffix: str) -> bytes:
     content = io.BytesIO()
+    if suffix != ".parquet":
+        frame = frame.with_columns(pl.col(pl.Duration).dt.total_microseconds() / 1e6)
     if suffix == ".parquet":
         frame.write_parquet(content)
     elif suffix == ".json":

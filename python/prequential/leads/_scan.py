@@ -44,8 +44,8 @@ def scan(
     Args:
         data: A `Panel`, anything that `load` takes, a polars or pandas frame, or an array of shape
             (steps, series), whose series are named "0", "1", and so on.
-        lags: Lags 1 to `lags` are tested. Lag 1 is one step. The default is 3, or for ticks as
-            many more, up to 40, as it takes to reach 20 seconds on the grid chosen.
+        lags: Lags 1 to `lags` are tested. Lag 1 is one step. The default is 3, or on a fine
+            grid up to 40, to reach 20 seconds. Ticks are tested at every scale up to minutes.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are. "auto" decides for each series.
         channel: "direction" predicts the move; "size" finds volatility spill-over.
@@ -60,7 +60,8 @@ def scan(
         horizon: How many rows make one step. With daily prices, 5 finds weekly leads.
         estimator: "E1" to "E4" put that lagged context-tree estimate in `bits`, with `lags` as
             its depth. "granger" uses Granger's measure, and its test with robust errors.
-        every: The grid for ticks and intraday bars, such as "15s". By default it is chosen.
+        every: The grid for intraday bars, such as "15m". For ticks it is the unit of `lag` and
+            `profile`, and leaves `delay` alone. By default it is chosen.
         links_only: Keep only the links in `table`, for scans whose full table would not fit.
         seed: For the surrogates that sparse tables of symbols need.
         threads: By default, every core; with an executor, one for each of its tasks.

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .._text import some
 from ..errors import InputError
 from ..loading import Panel, load
 from ._input import Input, find, is_array
+from ._ticks import Ticks
 
 
 def with_signals(prices: Input, data: Any, signals: Any, **reading: Any) -> Input:
@@ -58,13 +60,19 @@ def _joined(prices: Input, signals: Input) -> Input:
     if signals.stated_kind == "symbols":
         raise InputError(f"signals must be numbers, and these are text: {some(signals.names)}")
     time = prices.time
+    values: NDArray[Any] | Ticks
     if time is None or signals.time is None:
         if len(signals.values) != len(prices.values):
             raise InputError(
                 f"signals has {len(signals.values):,} rows for {len(prices.values):,} of data; "
                 "give both times, or a row for each row, oldest first"
             )
-        values = np.hstack([prices.values, signals.values], dtype=np.float64)
+        if isinstance(prices.values, Ticks):
+            axis = prices.values.axis
+            columns = ((axis, column) for column in np.asarray(signals.values).T)
+            values = Ticks(axis, [*prices.values.series, *columns])
+        else:
+            values = np.hstack([prices.values, np.asarray(signals.values)], dtype=np.float64)
     else:
         if _kind_of_time(time) != _kind_of_time(signals.time):
             raise InputError(
@@ -74,9 +82,13 @@ def _joined(prices: Input, signals: Input) -> Input:
         own = [times.to_physical().to_numpy() for times in (time, signals.time)]
         stamps = np.union1d(*own)
         time = pl.Series(time.name, stamps).cast(time.dtype)
-        values = np.full((len(stamps), len(prices.names) + len(signals.names)), np.nan, order="F")
-        values[np.searchsorted(stamps, own[0]), : len(prices.names)] = prices.values
-        values[np.searchsorted(stamps, own[1]), len(prices.names) :] = signals.values
+        if isinstance(prices.values, Ticks) and isinstance(signals.values, Ticks):
+            values = Ticks(stamps, [*prices.values.series, *signals.values.series])
+        else:
+            width = len(prices.names)
+            values = np.full((len(stamps), width + len(signals.names)), np.nan, order="F")
+            values[np.searchsorted(stamps, own[0]), :width] = prices.values
+            values[np.searchsorted(stamps, own[1]), width:] = signals.values
     names = [*prices.names, *_apart(signals.names, set(prices.names))]
     added = range(len(prices.names), len(names))
     return prices._replace(names=names, values=values, time=time, signals=(*prices.signals, *added))

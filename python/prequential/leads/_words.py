@@ -11,11 +11,11 @@ import polars as pl
 
 from .._text import printable, some
 from ._findings import Findings
-from ._frames import without
+from ._frames import DELAYS, without
 
 WIDTH = 100
 FEW_STEPS = 200
-NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f", "bp": ""}
+NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f", "bp": "", "delay": ""}
 NUMBERS |= dict.fromkeys(("n", "moves", "windows"), ",")
 NUMBERS |= dict.fromkeys(("bits", "E1", "E2", "E3", "E4"), ".4f")
 READINGS = {
@@ -47,6 +47,20 @@ def duration(length: timedelta) -> str:
         if seconds % size == 0:
             return f"{seconds / size:g} {unit}"
     return f"{seconds * 1000:g} ms"
+
+
+def time_unit(length: timedelta) -> tuple[str, timedelta]:
+    """The largest unit that `length` holds twice."""
+    units = (("h", "hours"), ("min", "minutes"), ("s", "seconds"), ("ms", "milliseconds"))
+    sizes = [(unit, timedelta(**{word: 1})) for unit, word in units]
+    return next((each for each in sizes if length >= 2 * each[1]), sizes[-1])
+
+
+def delay_text(delay: timedelta, *interval: timedelta) -> str:
+    """Such as "15 s", or with the ends of its interval "15 s (12 to 18)"."""
+    unit, size = time_unit(2 * delay if delay < timedelta(minutes=1) else delay)
+    ends = " to ".join(_rounded(end / size) for end in interval)
+    return f"{_rounded(delay / size)} {unit}" + (f" ({ends})" if ends else "")
 
 
 def headline(result: Findings) -> str:
@@ -95,7 +109,7 @@ def describe(result: Findings, link: dict[str, Any]) -> str:
     steps = count(link["lag"], "step")
     if result.options.horizon > 1:
         steps += f" of {result.options.horizon:,} rows"
-    delay = steps if result.every is None else lag_text(result, link["lag"])
+    delay = delay_text(link["delay"]) if "delay" in link else steps
     start = f"{source} leads {target} by {delay}"
     if effect is None:
         return f"{start}."
@@ -162,6 +176,8 @@ def _assumptions(result: Findings) -> Iterator[str]:
     )
     what = "the target's next symbol" if result.kind == "symbols" else what
     given = f" and that of {some(options.given)}" if options.given else ""
+    if result.is_of_ticks:
+        lags = "Delays from a millisecond to minutes were"
     yield f"{lags} tested, for {what} given its own past{given}."
     if options.estimator == "granger":
         yield "bits and p are Granger's measure and its test with robust errors."
@@ -171,7 +187,12 @@ def _assumptions(result: Findings) -> Iterator[str]:
 
 
 def _clocks(result: Findings, tested: list[dict[str, Any]]) -> Iterator[str]:
-    if result.every is not None:
+    if result.is_of_ticks:
+        yield (
+            "Ticks kept their own stamps, which were trusted. A target's window opens at its last "
+            "price change, and no return crosses a break in trading."
+        )
+    elif result.every is not None:
         why = ", the finest on which under a quarter of returns are zero"
         yield (
             f"Prices were sampled on a grid of {duration(result.every)}"
@@ -223,6 +244,8 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
             return ""
         if column == "bp":
             return f"{_rounded(value, '+')} ± {_rounded(row['bp_high'] - value)}"
+        if column == "delay":
+            return delay_text(*(row[name] for name in DELAYS))
         if column == "direct":
             return "yes" if value else "no"
         if column in ("p", "q") and value >= 0.001:
@@ -232,7 +255,9 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
         )
 
     filled = [column for column in frame.columns if frame[column].null_count() < len(frame)]
-    shown = [column for column in filled if column not in ("bp_low", "bp_high")]
+    shown = [column for column in filled if column not in ("bp_low", "bp_high", *DELAYS)]
+    if result.is_of_ticks and "delay" in filled:
+        shown[shown.index("lag")] = "delay"
     return [
         shown,
         *([cell(column, row) for column in shown] for row in frame.iter_rows(named=True)),

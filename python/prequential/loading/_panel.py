@@ -29,6 +29,11 @@ class Sparse(NamedTuple):
     series: dict[str, Observations]
     dtype: pl.DataType
 
+    def time(self) -> pl.Series:
+        columns = [times for times, _ in self.series.values()]
+        is_shared = all(times is columns[0] for times in columns)
+        return pl.Series("time", columns[0] if is_shared else _union(columns)[0]).cast(self.dtype)
+
     def frame(self) -> pl.DataFrame:
         columns = [times for times, _ in self.series.values()]
         axis, cells = columns[0], [values for _, values in self.series.values()]
@@ -99,6 +104,11 @@ class Panel:
         frame is built on first use, and is far larger than `observations()`.
         """
         return self._sparse.frame() if self._sparse else pl.DataFrame()
+
+    @property
+    def time(self) -> pl.Series:
+        """The frame's "time", without the rest of it."""
+        return self._sparse.time() if self._sparse else self.frame.to_series(0)
 
     @property
     def names(self) -> list[str]:

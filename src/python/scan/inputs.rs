@@ -10,7 +10,7 @@ use crate::error::ensure;
 use crate::information::Estimator::{E1, E2, E3, E4};
 use crate::python::numbers::{NumbersView, with_view};
 use crate::scan::{
-    Channel, Clock, Columns, Kind, Measure, Reading, Settings, Shape, Skipped, Times,
+    Channel, Clock, Columns, Kind, Measure, Observations, Reading, Settings, Shape, Skipped, Times,
 };
 use crate::simd::{Backend, prefetch};
 use crate::{Error, Result};
@@ -77,6 +77,15 @@ fn transpose<T: Copy>(
             }
         }
     }
+
+/// Each series' own times and values.
+pub type TicksArgument<'py> = Vec<(PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, f64>)>;
+
+pub fn observations<'a>(ticks: &'a TicksArgument) -> PyResult<Vec<Observations<'a>>> {
+    let each = ticks.iter().map(|(times, values)| {
+        Ok(Observations { times: times.as_slice()?, values: values.as_slice()? })
+    });
+    each.collect()
 }
 
 #[derive(FromPyObject)]

@@ -13,9 +13,9 @@ use super::call::long_call;
 use super::numbers::Numbers;
 use super::pickle::{Pickled, pickled, unpickled};
 use crate::Runner;
-use crate::scan;
+use crate::scan::{self, Ragged};
 use crate::simd::Backend;
-use inputs::{Named, Options, TimesArgument};
+use inputs::{Named, Options, TicksArgument, TimesArgument, observations};
 use outputs::{Part, Table};
 
 /// Series prepared for testing.
@@ -45,6 +45,22 @@ impl Scan {
         let (values, times) = (values.view(), times.map(Into::into).unwrap_or_default());
         long_call(py, threads, |runner| scan::Scan::new(&values, &times, settings, runner))
             .map(Self)
+    }
+
+    #[staticmethod]
+    fn of_ticks(
+        py: Python<'_>,
+        ticks: TicksArgument,
+        options: Options,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let (series, settings) = (observations(&ticks)?, options.settings()?);
+        long_call(py, threads, |runner| scan::Scan::of_ticks(&series, settings, runner)).map(Self)
+    }
+
+    #[getter]
+    fn is_of_ticks(&self) -> bool {
+        self.0.is_of_ticks()
     }
 
     #[getter]
@@ -124,6 +140,17 @@ impl Scan {
         outputs::profile(py, &long_call(py, None, profile)?)
     }
 
+    fn cross_correlation<'py>(
+        &self,
+        py: Python<'py>,
+        source: usize,
+        target: usize,
+        span: Duration,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let curve = |runner: &Runner| self.0.cross_correlation(source, target, span, runner);
+        outputs::cross_correlation(py, &long_call(py, None, curve)?)
+    }
+
     fn running(
         &self,
         py: Python<'_>,
@@ -163,6 +190,17 @@ fn readings(py: Python<'_>, values: Numbers, options: Options) -> PyResult<Vec<&
 }
 
 #[pyfunction]
+fn tick_readings(
+    py: Python<'_>,
+    ticks: TicksArgument,
+    options: Options,
+) -> PyResult<Vec<&'static str>> {
+    let (series, settings) = (observations(&ticks)?, options.settings()?);
+    let found = long_call(py, None, |runner| scan::readings(&Ragged(&series), &settings, runner))?;
+    Ok(found.into_iter().map(Named::name).collect())
+}
+
+#[pyfunction]
 fn detect_kind(py: Python<'_>, values: Numbers) -> PyResult<Option<&'static str>> {
     let values = values.view();
     Ok(long_call(py, None, |runner| scan::detect_kind(&values, runner))?.map(Named::name))
@@ -196,6 +234,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Table>()?;
     module.add_function(wrap_pyfunction!(finish, module)?)?;
     module.add_function(wrap_pyfunction!(readings, module)?)?;
+    module.add_function(wrap_pyfunction!(tick_readings, module)?)?;
     module.add_function(wrap_pyfunction!(backends, module)?)?;
     module.add_function(wrap_pyfunction!(detect_kind, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)

@@ -1,6 +1,7 @@
 //! A scan's results, as columns for polars.
 
 use std::mem::take;
+use std::time::Duration;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -9,7 +10,7 @@ use pyo3::types::PyDict;
 use super::inputs::Named;
 use crate::error::with_room;
 use crate::python::pickle::{Pickled, pickled, unpickled};
-use crate::scan::{self, LagTest, Link, SeriesInfo};
+use crate::scan::{self, Delay, LagTest, Link, SeriesInfo, Shifted};
 
 /// A dictionary with one column per `name => value`, each value computed from `$row`.
 macro_rules! columns {
@@ -96,13 +97,18 @@ impl Table {
 }
 
 pub fn links<'py>(py: Python<'py>, links: &[Link]) -> PyResult<Bound<'py, PyDict>> {
+    let micros = |link: &Link, part: fn(Delay) -> Duration| {
+        link.delay.map_or(0, |delay| part(delay).as_micros() as i64)
+    };
     Ok(columns!(py, links, link;
         arrays: "source" => link.source as u32, "target" => link.target as u32, "lag" => link.lag,
             "bits" => link.bits, "p" => link.p, "q" => link.q, "n" => link.n, "effect" => link.effect,
             "shape" => link.shape as u8, "direct" => link.direct,
             "explained_by" => link.explained_by.map_or(u32::MAX, |rival| rival as u32),
             "through" => link.through as u8, "bp" => link.bp, "bp_low" => link.bp_low,
-            "bp_high" => link.bp_high;
+            "bp_high" => link.bp_high, "delay" => micros(link, |delay| delay.estimate),
+            "delay_low" => micros(link, |delay| delay.low),
+            "delay_high" => micros(link, |delay| delay.high);
         lists:
     ))
 }
@@ -111,6 +117,13 @@ pub fn profile<'py>(py: Python<'py>, tests: &[LagTest]) -> PyResult<Bound<'py, P
     Ok(columns!(py, tests, test;
         arrays: "lag" => test.lag as i16, "bits" => test.bits, "p" => test.p, "n" => test.n,
             "effect" => test.effect;
+        lists:
+    ))
+}
+
+pub fn cross_correlation<'py>(py: Python<'py>, curve: &[Shifted]) -> PyResult<Bound<'py, PyDict>> {
+    Ok(columns!(py, curve, point;
+        arrays: "shift" => point.shift, "correlation" => point.correlation, "error" => point.error;
         lists:
     ))
 }

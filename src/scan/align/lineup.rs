@@ -68,7 +68,7 @@ pub fn line_up(
         ))
     })?;
     note_duplicates(&series, &calendars, &mut info);
-    Ok(Panel { settings, kind, lags, every, info, series, calendars })
+    Ok(Panel { settings, kind, lags, every, info, series, calendars, ticks: Vec::new() })
 }
 
 /// The series, unless it has too few moves.

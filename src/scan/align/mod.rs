@@ -10,4 +10,5 @@ mod instants;
 pub mod lineup;
 pub mod panel;
 mod proof;
+pub mod sparse;
 pub mod view;

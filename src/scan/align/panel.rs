@@ -11,7 +11,9 @@ use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::moves::Moves;
 use crate::scan::clean::reading::Reading;
-use crate::scan::clean::record::SeriesInfo;
+use crate::scan::clean::record::{MIN_STEPS, SeriesInfo};
+use crate::scan::clean::ticks::Ticks;
+use crate::scan::input::DAY;
 use crate::scan::settings::{MAX_LAGS, Measure, Settings};
 use crate::symbols::Symbol;
 
@@ -26,6 +28,8 @@ pub struct Panel {
     pub info: Vec<SeriesInfo>,
     pub series: Vec<Series>,
     pub calendars: Vec<Calendar>,
+    /// Each series' ticks, in place of its moves, if they are on no grid.
+    pub ticks: Vec<Ticks>,
 }
 
 /// A series has moves or symbols, or neither if it is skipped.
@@ -50,6 +54,10 @@ impl Panel {
     /// Whether the series is tested, and can be a target.
     pub fn is_price(&self, series: usize) -> bool {
         self.is_tested(series) && !self.is_signal(series)
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        !self.ticks.is_empty()
     }
 
     pub fn calendar(&self, series: usize) -> &Calendar {
@@ -100,10 +108,26 @@ impl Panel {
         ensure!(self.info.len() >= 2 && self.series.len() == self.info.len(), "too few series");
         ensure!((1..=MAX_LAGS).contains(&self.lags), "wrong lags");
         ensure!(self.settings.given.iter().all(|&given| self.is_tested(given)), "wrong given");
+        ensure!(self.every.is_none_or(|every| (1..=366 * DAY).contains(&every)), "wrong grid");
         ensure!(
-            self.calendars.len() == 1 || self.calendars.iter().all(Calendar::has_valid_times),
+            (self.calendars.len() == 1 && self.every.is_none())
+                || self.calendars.iter().all(Calendar::has_valid_times),
             "a calendar is out of order"
         );
+        if self.is_sparse() {
+            let fits = |(i, ticks): (usize, &Ticks)| {
+                let is_long = ticks.times.len() > MIN_STEPS || !self.is_tested(i);
+                is_long && ticks.is_valid() && self.series[i].calendar == 0
+            };
+            ensure!(
+                (self.ticks.len(), self.calendars.len()) == (self.info.len(), 1)
+                    && (self.every.is_some() && self.kind != Kind::Symbols)
+                    && self.settings.measure != Measure::Granger
+                    && self.ticks.iter().enumerate().all(fits),
+                "the ticks are out of order"
+            );
+            return Ok(());
+        }
         let fits = |Series { calendar, moves, symbols, .. }: &Series| {
             let len = if self.kind == Kind::Symbols { symbols.len() } else { moves.values.len() };
             let exact = if self.settings.measure == Measure::Granger { len } else { 0 };

@@ -24,7 +24,11 @@ pub fn clean(
     settings: &Settings,
     runner: &Runner,
 ) -> Result<(Kind, Vec<(SeriesInfo, Record)>)> {
-    let (kind, records) = read_each(values, settings, runner, |moves, column, reading| {
+    let (kind, records) = read_each(values, settings, runner, |moves, index, column, reading| {
+        // The copy is checked, as another thread may write to the original.
+        let own = values.own_times(index).map(|own| Times::Instants(own.to_vec()));
+        own.iter().try_for_each(|own| own.check(column.len(), 1))?;
+        let times = own.as_ref().unwrap_or(times);
         settings.backend.run(
             #[inline(always)]
             || record(moves, column, reading, times, settings, runner),
@@ -47,7 +51,7 @@ pub fn readings(
 ) -> Result<Vec<Reading>> {
     let series = values.shape()?.1;
     settings.check(series)?;
-    let (kind, readings) = read_each(values, settings, runner, |_, _, reading| Ok(reading))?;
+    let (kind, readings) = read_each(values, settings, runner, |_, _, _, reading| Ok(reading))?;
     Ok(if kind == Kind::Symbols { vec![Reading::Symbols; series] } else { readings })
 }
 
@@ -57,7 +61,7 @@ fn read_each<T: Send>(
     values: &dyn Columns,
     settings: &Settings,
     runner: &Runner,
-    work: impl Fn(&mut Vec<f64>, &mut [f64], Reading) -> Result<T> + Sync,
+    work: impl Fn(&mut Vec<f64>, usize, &mut [f64], Reading) -> Result<T> + Sync,
 ) -> Result<(Kind, Vec<T>)> {
     let stated = settings.kind.or_else(|| settings.readings.as_deref().map(commonest_kind));
     if stated == Some(Kind::Symbols) {
@@ -83,7 +87,7 @@ fn read_each<T: Send>(
             Guess::default()
         };
         let reading = settled.or_else(|| Some(reading_of(stated.or(guess.certain())?, column)));
-        Ok((guess, reading.map(|reading| work(scratch, column, reading)).transpose()?))
+        Ok((guess, reading.map(|reading| work(scratch, index, column, reading)).transpose()?))
     })?;
     let kind = stated.or_else(|| usual_kind(found.iter().map(|(guess, _)| *guess)));
     let kind = kind.ok_or_else(|| {
@@ -100,7 +104,7 @@ fn read_each<T: Send>(
         let mut column = [vec![0.0; rows]];
         values.read(index, &mut column);
         let reading = reading_of(guess.among(kind), &column[0]);
-        *slot = Some(work(scratch, &mut column[0], reading)?);
+        *slot = Some(work(scratch, index, &mut column[0], reading)?);
         Ok(())
     })?;
     Ok((kind, found.into_iter().filter_map(|(_, found)| found).collect()))

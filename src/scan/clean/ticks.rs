@@ -1,15 +1,20 @@
-//! Ticks and intraday bars: the grid, the breaks between trading days, and moves between price
-//! changes.
+//! Ticks and intraday bars: their stamps, the breaks between trading days, and the moves between
+//! price changes, as they come or on a grid.
 
 use std::iter::repeat_n;
 use std::mem::replace;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::reading::Reading;
-use crate::scan::input::{DAY, HOUR, MINUTE, SECOND, spacing};
+use crate::scan::input::{DAY, HOUR, MAX_SPAN, MILLI, MINUTE, SECOND, spacing};
 use crate::{Result, Runner};
 
-const MILLI: i64 = SECOND / 1000;
+/// A stamp that was once a floating-point number may be so many microseconds off.
+const JITTER: i64 = 2;
+/// A change of under this share of the largest level is a rounding error, as midpoints have.
+const ROUNDING: f64 = 1e-13;
 #[rustfmt::skip]
 const ROUND_GRIDS: [i64; 28] = [
     MILLI, 2 * MILLI, 5 * MILLI, 10 * MILLI, 20 * MILLI, 50 * MILLI, 100 * MILLI, 200 * MILLI,
@@ -19,11 +24,12 @@ const ROUND_GRIDS: [i64; 28] = [
 ];
 
 /// One series' observations: levels whose differences are its moves, or a signal's own values.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ticks {
     pub times: Vec<i64>,
-    levels: Vec<f64>,
+    pub levels: Vec<f64>,
     is_signal: bool,
-    usual_gap: i64,
+    pub usual_gap: i64,
     /// The length of its bars, or 0 for ticks.
     pub bar: i64,
     /// Whether it has a bar at most of the times when it could.
@@ -49,6 +55,58 @@ impl Ticks {
         Self { usual_gap: spacing(&times, 2), times, levels, is_signal, bar, is_regular }
     }
 
+    /// How long after its stamp a value may really have come: the length of a bar, or else the
+    /// precision of the stamps, which are taken to be rounded down.
+    pub fn blur(&self) -> i64 {
+        if self.bar > 0 {
+            return self.bar;
+        }
+        let sample = || self.times.iter().step_by(self.times.len() / 128 + 1);
+        let fits = |&unit: &i64| {
+            let is_round = |time: &&i64| (*time + JITTER).rem_euclid(unit) <= 2 * JITTER;
+            10 * sample().filter(is_round).count() >= 9 * sample().count()
+        };
+        let units = [10, 100].into_iter().chain(ROUND_GRIDS).chain([250 * MILLI]);
+        units.filter(fits).max().map_or(1, |unit| unit - JITTER)
+    }
+
+    /// Whether nearly all stamps of each are also the other's.
+    pub fn shares_stamps(&self, other: &Self) -> bool {
+        let mut theirs = other.times.iter().peekable();
+        let is_shared = |time: &&i64| {
+            while theirs.next_if(|other| other < time).is_some() {}
+            theirs.peek() == Some(time)
+        };
+        10 * self.times.iter().filter(is_shared).count()
+            >= 9 * self.times.len().max(other.times.len())
+    }
+
+    /// When the level changes, and by how much. The move is NaN where a session opens.
+    pub fn changes(&self) -> (Vec<i64>, Vec<f64>) {
+        let least = ROUNDING * self.levels.iter().fold(0.0, |most, x| x.abs().max(most));
+        let (mut times, mut moves) = (Vec::new(), Vec::new());
+        for session in self.sessions(self.usual_gap) {
+            let mut last = f64::NAN;
+            for (&time, &level) in self.times[session.clone()].iter().zip(&self.levels[session]) {
+                if last.is_nan() || (level - last).abs() > least {
+                    times.push(time);
+                    moves.push(level - replace(&mut last, level));
+                }
+            }
+        }
+        times.shrink_to_fit();
+        (times, moves)
+    }
+
+    /// Whether restored ticks are in order and in range.
+    pub fn is_valid(&self) -> bool {
+        self.times.len() == self.levels.len()
+            && self.times.is_sorted_by(|a, b| a < b)
+            && self.times.iter().all(|time| (-MAX_SPAN..MAX_SPAN).contains(time))
+            && [self.usual_gap, self.bar].iter().all(|gap| (0..2 * MAX_SPAN).contains(gap))
+            && (self.bar > 0 || !self.is_regular)
+    }
+
     /// The finest round grid on which under a quarter of the returns are zero.
     pub fn grid(&self, runner: &Runner) -> Result<Option<i64>> {
         for every in ROUND_GRIDS.into_iter().filter(|&every| every >= self.usual_gap) {
@@ -68,7 +126,7 @@ impl Ticks {
 
     /// A longer silence is a break in trading.
     pub fn longest_pause(&self, every: i64) -> i64 {
-        (3 * every).max((20 * self.usual_gap).clamp(30 * MINUTE, 4 * HOUR))
+        (3 * every).max(self.usual_gap.saturating_mul(20).clamp(30 * MINUTE, 4 * HOUR))
     }
 
     /// The stretches between breaks in trading.

@@ -11,7 +11,7 @@ mod news;
 pub mod own_past;
 pub mod ranks;
 mod score;
-mod signal;
+pub mod signal;
 mod size;
 pub mod standardise;
 pub mod statistic;

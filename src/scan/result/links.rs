@@ -4,7 +4,7 @@ use super::discoveries::family;
 use super::table::Table;
 use crate::scan::align::panel::Panel;
 use crate::scan::test::engine::Engine;
-use crate::scan::test::link::Link;
+use crate::scan::test::link::{Delay, Link};
 use crate::stats::benjamini_hochberg_within;
 use crate::{Result, Runner};
 
@@ -16,7 +16,9 @@ pub fn links(
     runner: &Runner,
 ) -> Result<Vec<Link>> {
     let (fdr, given) = (panel.settings.fdr, &panel.settings.given);
-    let found = (0..table.len()).filter(|&row| table.q[row] <= fdr).map(|row| link(table, row));
+    let found = (0..table.len())
+        .filter(|&row| table.q[row] <= fdr)
+        .map(|row| link(table, row, panel.every));
     let mut links: Vec<Link> =
         found.filter(|link| panel.is_tested(link.source) && panel.is_price(link.target)).collect();
     let strongest_first = |a: &Link, b: &Link| a.p.total_cmp(&b.p).then(b.bits.total_cmp(&a.bits));
@@ -41,12 +43,13 @@ pub fn links(
     Ok(links)
 }
 
-fn link(table: &Table, row: usize) -> Link {
+fn link(table: &Table, row: usize, every: Option<i64>) -> Link {
     let ((source, target), (feature, through)) = (table.pair(row), table.fired[row]);
     Link {
         source,
         target,
         lag: table.lag[row],
+        delay: every.map(|every| Delay::of_lag(table.lag[row], every)),
         bits: table.bits[row],
         p: table.p[row],
         q: table.q[row],

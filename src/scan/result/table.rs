@@ -7,7 +7,6 @@ use super::part::{Index, Part};
 use crate::Result;
 use crate::error::ensure;
 use crate::saved::Saved;
-use crate::scan::settings::MAX_LAGS;
 use crate::scan::test::verdicts::{Fired, Verdicts, select};
 
 /// A row for each ordered pair, by source and then by target, stored as columns.
@@ -96,7 +95,7 @@ impl Saved for Table {
             self.fired.len(),
         ];
         ensure!(lens == [self.index.validate()?; 6], "unequal columns");
-        ensure!(self.lag.iter().all(|lag| (0..=MAX_LAGS as i16).contains(lag)), "wrong lags");
+        ensure!(self.lag.iter().all(|&lag| lag >= 0), "wrong lags");
         Ok(())
     }
 }

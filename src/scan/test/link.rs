@@ -1,5 +1,7 @@
 //! What a scan says of one pair.
 
+use std::time::Duration;
+
 use crate::scan::encode::statistic::{Feature, Shape, Through};
 
 /// How many of a target's strongest sources may explain its other links.
@@ -13,7 +15,10 @@ pub struct Link {
     /// The series that follows.
     pub target: usize,
     /// The lag with the strongest evidence; for an overlap 0, or 1 if it rests on a clock in doubt.
+    /// For ticks, `delay` in steps of the grid.
     pub lag: i16,
+    /// For ticks and intraday bars, how long the target takes to follow.
+    pub delay: Option<Delay>,
     /// The information carried, in bits per step.
     pub bits: f64,
     /// The p-value.
@@ -53,6 +58,34 @@ impl Link {
             (self.weakest, self.explained_by) = (p, Some(rival));
         }
     }
+}
+
+/// How long a target takes to follow its source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delay {
+    /// The best estimate.
+    pub estimate: Duration,
+    /// The low end of its interval.
+    pub low: Duration,
+    /// The high end.
+    pub high: Duration,
+}
+
+impl Delay {
+    pub(crate) fn of_micros(estimate_low_high: [f64; 3]) -> Self {
+        let [estimate, low, high] = estimate_low_high.map(|x| Duration::from_micros(x as u64));
+        Self { estimate, low, high }
+    }
+
+    /// On a grid, the two moves may each lie anywhere in their steps.
+    pub(crate) fn of_lag(lag: i16, every: i64) -> Self {
+        Self::of_micros([0.0, -1.0, 1.0].map(|more| (f64::from(lag) + more) * every as f64))
+    }
+}
+
+/// A `length` of time as a lag on a grid of `every`.
+pub fn steps_in(length: i64, every: i64) -> usize {
+    ((length + every / 2) / every).clamp(1, i16::MAX.into()) as usize
 }
 
 /// The test of one pair at one lag.

@@ -8,6 +8,7 @@ pub mod pairs;
 mod products;
 mod serial;
 mod symbols;
+pub mod ticks;
 pub mod verdicts;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub fn engine(panel: &Panel, runner: &Runner) -> Result<Arc<dyn Engine>> {
     let products = || products::Products::new(panel, encoder(panel.settings.channel), runner);
     Ok(match (panel.kind, panel.settings.measure) {
         (Kind::Symbols, _) => Arc::new(symbols::Symbols),
+        _ if panel.is_sparse() => Arc::new(ticks::Ladder::new(panel, runner)?),
         (_, Measure::Granger) => Arc::new(granger::Granger(Box::new(products()?))),
         _ => Arc::new(products()?),
     })

@@ -1,0 +1,65 @@
+//! One pair's correlation against time, for people to look at.
+
+use std::time::Duration;
+
+use super::correlogram::{Correlogram, Shifts};
+use super::stamps::Stamps;
+use super::stream::Stream;
+use crate::error::ensure;
+use crate::scan::align::panel::Panel;
+use crate::scan::input::DAY;
+use crate::{Result, Runner};
+
+/// The shifts on each side of zero.
+const SIDE: usize = 50;
+
+/// The Hayashi–Yoshida correlation of two series, with the source shifted later in time.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shifted {
+    /// The shift, in microseconds. A peak at a positive one means that the source leads.
+    pub shift: i64,
+    /// The correlation of the moves whose windows then overlap.
+    pub correlation: f64,
+    /// Its standard error.
+    pub error: f64,
+}
+
+pub fn cross_correlation(
+    panel: &Panel,
+    pair: (usize, usize),
+    span: Duration,
+    runner: &Runner,
+) -> Result<Vec<Shifted>> {
+    ensure!(panel.every.is_some(), "a cross-correlation needs times of day; use profile for rows");
+    ensure!(
+        (1..=366 * DAY as u128).contains(&span.as_micros()),
+        "span must be from a microsecond to a year"
+    );
+    let [source, target] = [pair.0, pair.1].map(|series| stream(panel, series));
+    let step = span.as_micros().div_ceil(SIDE as u128) as f64;
+    let shifts = Shifts { first: -step * SIDE as f64, step, count: 2 * SIDE + 1 };
+    let curves = Correlogram::new((&source, &target), shifts, runner)?;
+    let squares = |own: &Stream| own.moves.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>();
+    let unit = (squares(&source) * squares(&target)).sqrt();
+    let point = |place: usize| {
+        let (sum, error) = curves.total(|curve| curve[place]);
+        let shift = shifts.at(place as f64) as i64;
+        Shifted { shift, correlation: sum / unit, error: error / unit }
+    };
+    Ok((0..shifts.count).map(point).collect())
+}
+
+fn stream(panel: &Panel, series: usize) -> Stream {
+    let stamps = Stamps::default();
+    match panel.ticks.get(series) {
+        _ if !panel.is_tested(series) => Stream::default(),
+        Some(ticks) if panel.is_signal(series) => {
+            Stream::of_signal(ticks, stamps, panel.settings.backend)
+        }
+        Some(ticks) => Stream::of_moves(ticks.changes(), stamps),
+        None => {
+            let moves = panel.series[series].moves.values.iter().map(|&x| x.into());
+            Stream::of_moves((panel.calendar(series).shared.opens.clone(), moves.collect()), stamps)
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The lengths of time over which a source's move is tested.
+
+use crate::scan::input::{MILLI, SECOND};
+
+/// Longer scales lie closer together, as they have fewer independent windows to spare.
+#[rustfmt::skip]
+const USUAL_SCALES: [i64; 11] = [
+    MILLI, 4 * MILLI, 16 * MILLI, 64 * MILLI, 250 * MILLI, SECOND, 4 * SECOND, 16 * SECOND,
+    48 * SECOND, 144 * SECOND, 432 * SECOND,
+];
+
+/// The scales, ascending, up to `reach` at least. Those under `blur`, the precision of the finest
+/// stamps, would only repeat each other.
+pub fn scales(blur: i64, reach: i64) -> Vec<i64> {
+    let mut scales = USUAL_SCALES.to_vec();
+    while let Some(&longest) = scales.last().filter(|&&longest| longest < reach.max(blur)) {
+        scales.push(3 * longest);
+    }
+    scales.retain(|&scale| scale >= blur);
+    scales
+}

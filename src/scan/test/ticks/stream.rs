@@ -1,0 +1,100 @@
+//! A series as a list of timed moves, one byte each.
+
+use super::stamps::Stamps;
+use crate::linear::columns::{Column, Workspace};
+use crate::linear::matrix::width;
+use crate::scan::clean::moves::Moves;
+use crate::scan::clean::ticks::Ticks;
+use crate::scan::encode::signal::scores;
+use crate::simd::Backend;
+
+/// The byte for a move of median size. Moves of over about four times that are cut off.
+const MEDIAN: f64 = 30.0;
+/// So many moves share a median. A trailing scale would treat past and future differently, and the
+/// test of lopsidedness rests on their being alike.
+const STRETCH: usize = 256;
+
+#[derive(Debug, Default)]
+pub struct Stream {
+    pub times: Vec<i64>,
+    /// The move that ends at each time, or 0 where a session opens. For a signal, its score.
+    pub moves: Vec<i8>,
+    pub stamps: Stamps,
+}
+
+impl Stream {
+    /// NaN in `moves` opens a session.
+    pub fn of_moves((times, moves): (Vec<i64>, Vec<f64>), stamps: Stamps) -> Self {
+        let (mut bytes, mut sizes) = (Vec::with_capacity(moves.len()), Vec::new());
+        let stretches = moves.len().div_ceil(STRETCH).max(1);
+        for stretch in moves.chunks(moves.len().div_ceil(stretches).max(1)) {
+            // Positive numbers are in the order of their bits.
+            sizes.clear();
+            sizes.extend(stretch.iter().map(|x| x.abs()).filter(|&x| x > 0.0).map(f64::to_bits));
+            let middle = sizes.len() / 2;
+            let median = if sizes.is_empty() { 0 } else { *sizes.select_nth_unstable(middle).1 };
+            let per_unit = MEDIAN / f64::from_bits(median);
+            bytes.extend(stretch.iter().map(|&x| match x.abs() > 0.0 {
+                true => (x.abs() * per_unit + 0.5).clamp(1.0, 127.0).copysign(x) as i8,
+                false => 0,
+            }));
+        }
+        Self { times, moves: bytes, stamps }
+    }
+
+    pub fn of_signal(ticks: &Ticks, stamps: Stamps, backend: Backend) -> Self {
+        let (levels, mut work) = (Moves::of_levels(&ticks.levels, false), Workspace::new(backend));
+        let (scores, _) = scores(work.of_width(width(ticks.times.len())), &levels.values);
+        let bytes = scores.iter().map(|&score| (f64::from(score) * MEDIAN).round() as i8);
+        Self { times: ticks.times.clone(), moves: bytes.take(ticks.times.len()).collect(), stamps }
+    }
+
+    /// When each step's window opens. Step `i` holds the move that ends at time `i + 1`.
+    pub fn opens(&self) -> &[i64] {
+        &self.times[..self.times.len().saturating_sub(1)]
+    }
+
+    /// How many of this target's steps open while `source` is being observed.
+    pub fn steps_beside(&self, source: &Self) -> usize {
+        let before = |end: Option<&i64>| self.opens().partition_point(|open| Some(open) < end);
+        before(source.times.last()) - before(source.times.first())
+    }
+
+    /// For each of `scales`, the sum of the moves that were stamped within it of `wait` before
+    /// each of `opens`.
+    pub fn recent<'w>(
+        &self,
+        work: &'w Workspace,
+        (opens, wait): (&[i64], i64),
+        scales: &[i64],
+    ) -> Vec<Column<'w>> {
+        let mut level = 0i32;
+        let levels = [&0].into_iter().chain(&self.moves).map(|&step| {
+            level = level.wrapping_add(step.into());
+            level
+        });
+        let levels: Vec<i32> = levels.collect();
+        let latest: Vec<i32> = self.counts(opens, wait).map(|count| levels[count]).collect();
+        let within = |scale: &i64| {
+            let mut column = work.column();
+            let earlier = self.counts(opens, wait + scale).map(|count| levels[count]);
+            for (sum, (now, then)) in column.iter_mut().zip(latest.iter().zip(earlier)) {
+                *sum = now.wrapping_sub(then) as f32;
+            }
+            column[opens.len()..].fill(0.0);
+            column
+        };
+        scales.iter().map(within).collect()
+    }
+
+    /// The number of stamps up to `wait` before each of `opens`.
+    pub fn counts(&self, opens: &[i64], wait: i64) -> impl Iterator<Item = usize> {
+        let mut count = 0;
+        opens.iter().map(move |open| {
+            while self.times.get(count).is_some_and(|&time| time <= open - wait) {
+                count += 1;
+            }
+            count
+        })
+    }
+}
