@@ -222,7 +222,7 @@ def test_windows_of_ticks_are_scans_of_their_own_rows(chain):
 
 def test_ticks_of_symbols_are_taken_in_row_order():
     frame = venues(0, (1, 1), 500).with_columns(price=(pl.col("price") * 1e6).round() % 3)
-    result = preq.scan(frame)
+    result = preq.scan(preq.Panel(preq.load(frame).frame))
     assert result.kind == "symbols"
     assert_frame_equal(
         result.table[:, 2:], preq.scan(preq.load(frame).to_numpy()).table[:, 2:], check_exact=True
@@ -248,7 +248,7 @@ def test_damaged_pickles_of_ticks_never_panic():
     assert pickle.loads(pickle.dumps(core)).is_of_ticks
     (state,) = core.__getnewargs__()
     for place in range(len(state)):
-        with contextlib.suppress(preq.PrequentialError):
+        with contextlib.suppress(preq.InputError, preq.LimitError):
             forged = type(core)(state[:place] + bytes([state[place] ^ 0x41]) + state[place + 1 :])
             forged.test(0, len(forged.sources), 1)
             forged.cross_correlation(0, 1, SECOND)

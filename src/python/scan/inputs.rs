@@ -77,6 +77,7 @@ fn transpose<T: Copy>(
             }
         }
     }
+}
 
 /// Each series' own times and values.
 pub type TicksArgument<'py> = Vec<(PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, f64>)>;

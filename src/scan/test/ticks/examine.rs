@@ -5,75 +5,107 @@ use std::collections::HashMap;
 use super::delay;
 use super::effects::Outcomes;
 use super::lead::{Lead, score};
-use super::market::Market;
+use super::market::{Market, Past};
 use super::screen::{leads_of_prices, scale_of};
 use super::sums::LANES;
 use super::sweep::{Merged, groups};
-use crate::linear::columns::Workspace;
+use crate::linear::columns::{Column, Workspace};
 use crate::scan::align::panel::Panel;
 use crate::scan::test::link::{Link, RIVALS, steps_in};
 use crate::{Result, Runner};
 
 pub fn examine(market: &Market, panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()> {
+    // A given series is not held fixed when it is the source, so its link is examined apart.
     let given_of = |link: &Link| panel.settings.given.contains(&link.source).then_some(link.source);
-    let mut givens: Vec<Option<usize>> = links.iter().map(given_of).collect();
-    givens.sort_unstable();
-    givens.dedup();
-    let rivals: Vec<usize> = links.iter().take(RIVALS).map(|link| link.source).collect();
-    for given in givens {
-        let own = links.iter_mut().enumerate().filter(|(_, link)| given_of(link) == given);
-        examine_alike((market, panel), own.collect(), (given, &rivals), runner)?;
+    let mut work = Workspace::new(panel.settings.backend);
+    let mut first = 0;
+    while let Some(link) = links.get(first) {
+        let (given, target) = (given_of(link), link.target);
+        let end = first + links[first..].iter().take_while(|link| given_of(link) == given).count();
+        let past = market.past(panel, &mut work, (given, target), runner)?;
+        let target = Target { market, panel, series: target, past: &past };
+        let leads = target.measure(&mut links[first..end], runner)?;
+        target.weaken(&mut links[..end], &leads, runner)?;
+        first = end;
     }
     Ok(())
 }
 
-/// The same for `links`, each with its rank, that hold the same series fixed: all but `given`.
-fn examine_alike(
-    (market, panel): (&Market, &Panel),
-    links: Vec<(usize, &mut Link)>,
-    (given, rivals): (Option<usize>, &[usize]),
-    runner: &Runner,
-) -> Result<()> {
-    let (target, mut work) = (links[0].1.target, Workspace::new(panel.settings.backend));
-    let past = market.past(panel, &mut work, (given, target), runner)?;
-    let (controls, surprises) = (past.controls(&[]), [past.surprises(&[])]);
-    let returns = panel.info[target].reading.is_relative().then(|| panel.ticks[target].changes().1);
-    let outcomes = Outcomes::new(&past, &controls, returns.as_ref().and_then(|all| all.get(1..)));
+struct Target<'a> {
+    market: &'a Market,
+    panel: &'a Panel,
+    series: usize,
+    past: &'a Past<'a>,
+}
 
-    // The table does not keep the scale or the sign of a lead, so they are found again.
-    let prices = links.iter().map(|(_, link)| link.source).filter(|&i| panel.is_price(i));
-    let merged = Merged::new(&market.streams, &[target], &surprises)?;
-    let mut leads = HashMap::new();
-    for sources in groups(&market.streams, prices.collect(), LANES) {
-        let found = leads_of_prices((market, panel), &sources, &merged, runner)?;
-        leads.extend(sources.into_iter().zip(found.into_iter().map(|of_targets| of_targets[0])));
-    }
+impl Target<'_> {
+    /// Fills in the delay and the size of each of `links`, and returns their leads.
+    fn measure(&self, links: &mut [Link], runner: &Runner) -> Result<Vec<Lead>> {
+        let Self { market, panel, series, past } = *self;
+        let (controls, surprises) = (past.controls(&[]), [past.surprises(&[])]);
+        let is_relative = panel.info[series].reading.is_relative();
+        let returns = is_relative.then(|| panel.ticks[series].changes().1);
+        let outcomes =
+            Outcomes::new(past, &controls, returns.as_ref().and_then(|all| all.get(1..)));
 
-    let outranking = links.last().map_or(0, |&(rank, _)| rank);
-    let given_rival = |&rival: &usize| {
-        let features = market.features(panel, past.work, (rival, target), &market.scales);
-        runner.advance(0).map(|()| past.surprises(&features))
-    };
-    let given_rivals =
-        rivals.iter().take(outranking).map(given_rival).collect::<Result<Vec<_>>>()?;
-
-    for (rank, link) in links {
-        let pair = (link.source, target);
-        let of_signal = || Lead::of_signal((market, panel), pair, &past, &surprises[0]);
-        let lead = leads.get(&link.source).copied().unwrap_or_else(of_signal);
-        let scale = market.scales.get(lead.feature).map_or(&[][..], std::slice::from_ref);
-        let feature = market.features(panel, past.work, pair, scale).swap_remove(0);
-        outcomes.measure(&feature, link);
-
-        let streams = (&market.streams[link.source], &market.streams[target]);
-        let scale = scale_of((market, panel), &lead, target);
-        let delay = delay::measure(streams, lead.sign.into(), scale, runner)?;
-        link.lag = steps_in(delay.estimate.as_micros() as i64, panel.every.unwrap_or(1)) as i16;
-        link.delay = Some(delay);
-
-        for (&rival, left) in rivals.iter().zip(&given_rivals).take(rank) {
-            link.weaken(rival, market.p(lead.sign * score(&feature, left).0));
+        // The table does not keep the scale or the sign of a lead, so they are found again.
+        let prices = links.iter().map(|link| link.source).filter(|&i| panel.is_price(i));
+        let merged = Merged::new(&market.streams, &[series], &surprises)?;
+        let mut leads = HashMap::new();
+        for sources in groups(&market.streams, prices.collect(), LANES) {
+            let found = leads_of_prices((market, panel), &sources, &merged, runner)?;
+            leads.extend(sources.into_iter().zip(found.iter().map(|of_targets| of_targets[0])));
         }
+
+        let measure = |link: &mut Link| {
+            let pair = (link.source, series);
+            let of_signal = || Lead::of_signal((market, panel), pair, past, &surprises[0]);
+            let lead = leads.get(&link.source).copied().unwrap_or_else(of_signal);
+            outcomes.measure(&self.feature(link.source, &lead), link);
+
+            let streams = (&market.streams[link.source], &market.streams[series]);
+            let scale = scale_of((market, panel), &lead, series);
+            let delay = delay::measure(streams, lead.sign.into(), scale, runner)?;
+            link.lag = steps_in(delay.estimate.as_micros() as i64, panel.every.unwrap_or(1)) as i16;
+            link.delay = Some(delay);
+            Ok(lead)
+        };
+        links.iter_mut().map(measure).collect()
     }
-    Ok(())
+
+    /// Tests the last of `links`, whose `leads` these are, given each rival that outranks them.
+    fn weaken(&self, links: &mut [Link], leads: &[Lead], runner: &Runner) -> Result<()> {
+        let Self { market, panel, series, past } = *self;
+        let given_rival = |rival: &Link| {
+            let mut held =
+                market.features(panel, past.work, (rival.source, series), &market.scales);
+            // The scales are too coarse to pin down which of the rival's moves reach each window.
+            let delay = rival.delay.map_or(0, |delay| delay.estimate.as_micros() as i64);
+            held.extend(market.streams[rival.source].beside(
+                past.work,
+                &market.streams[series],
+                delay,
+            ));
+            runner.advance(0).map(|()| (rival.source, past.surprises(&held)))
+        };
+        let rivals = links.iter().take(RIVALS.min(links.len() - 1)).map(given_rival);
+        let rivals = rivals.collect::<Result<Vec<_>>>()?;
+        let ranked = links.iter_mut().enumerate().rev().zip(leads.iter().rev());
+        for ((rank, link), lead) in ranked.filter(|((rank, _), _)| *rank > 0) {
+            let feature = self.feature(link.source, lead);
+            for (rival, left) in rivals.iter().take(rank) {
+                link.weaken(*rival, market.p(lead.sign * score(&feature, left).0));
+            }
+            runner.advance(0)?;
+        }
+        Ok(())
+    }
+
+    /// The feature of `source` that shows its `lead` most clearly.
+    fn feature(&self, source: usize, lead: &Lead) -> Column<'_> {
+        let scale = self.market.scales.get(lead.feature).map_or(&[][..], std::slice::from_ref);
+        self.market
+            .features(self.panel, self.past.work, (source, self.series), scale)
+            .swap_remove(0)
+    }
 }

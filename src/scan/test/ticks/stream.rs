@@ -68,12 +68,7 @@ impl Stream {
         (opens, wait): (&[i64], i64),
         scales: &[i64],
     ) -> Vec<Column<'w>> {
-        let mut level = 0i32;
-        let levels = [&0].into_iter().chain(&self.moves).map(|&step| {
-            level = level.wrapping_add(step.into());
-            level
-        });
-        let levels: Vec<i32> = levels.collect();
+        let levels = self.levels();
         let latest: Vec<i32> = self.counts(opens, wait).map(|count| levels[count]).collect();
         let within = |scale: &i64| {
             let mut column = work.column();
@@ -85,6 +80,28 @@ impl Stream {
             column
         };
         scales.iter().map(within).collect()
+    }
+
+    /// The sum of the moves that overlap each window of `target` once they are put off by `delay`,
+    /// and of those that end in it.
+    pub fn beside<'w>(&self, work: &'w Workspace, target: &Self, delay: i64) -> [Column<'w>; 2] {
+        let (levels, counts) =
+            (self.levels(), self.counts(&target.times, delay).collect::<Vec<_>>());
+        [1, 0].map(|unfinished| {
+            work.map([&counts[1..], &counts[..counts.len() - 1]], |[close, open]| {
+                levels[(close + unfinished).min(self.times.len())].wrapping_sub(levels[open]) as f32
+            })
+        })
+    }
+
+    /// The sum of the first so many moves, from none to all.
+    fn levels(&self) -> Vec<i32> {
+        let mut level = 0i32;
+        let levels = [&0].into_iter().chain(&self.moves).map(|&step| {
+            level = level.wrapping_add(step.into());
+            level
+        });
+        levels.collect()
     }
 
     /// The number of stamps up to `wait` before each of `opens`.
