@@ -123,7 +123,7 @@ def test_bp_is_the_targets_move_for_one_deviation():
 def chain():
     """Each of a, b and c follows the one before by two seconds, beside two unrelated series."""
     rng = np.random.default_rng(0)
-    times = {name: stamps(rng, 1, 8000) for name in "abcde"}
+    times = {name: stamps(rng, 20 if name == "b" else 1, 8000) for name in "abcde"}
     levels = {name: walk(rng, [times[name]])[0] for name in "cde"} | {"a": 0, "b": 0}
     for names in ("abc", "bc"):
         late = [times[name] - 2_000_000 * step for step, name in enumerate(names)]
@@ -140,9 +140,18 @@ def test_a_chain_is_told_from_its_direct_links(chain):
         ("b", "c", True, None),
     ]
     assert result.leaders["series"].gather([0, -1]).to_list() == ["a", "c"]
-    given = preq.scan(chain, given="b").table
-    assert row(given, "a", "c")["p"] > 1e-4
-    assert row(given, "b", "c") | {"q": 0} == row(result.table, "b", "c") | {"q": 0}
+
+
+@pytest.mark.parametrize(("soon", "late"), [(0.5, 2), (0.1, 0.7), (3, 10), (1, 30)])
+def test_a_given_market_explains_its_followers(soon, late):
+    rng = np.random.default_rng(0)
+    times = [stamps(rng, rate, 5000) for rate in (20, 2, 2)]
+    levels = walk(rng, [own - int(1e6 * delay) for own, delay in zip(times, (0, soon, late), strict=True)])
+    own = [0, *(walk(rng, [each])[0] for each in times[1:])]
+    streams = {name: (times[i], levels[i] + own[i]) for i, name in enumerate("mab")}
+    plain, given = (preq.scan(long_frame(streams), given=names).table for names in (None, "m"))
+    assert row(plain, "a", "b")["q"] < 0.05 < row(given, "a", "b")["q"]
+    assert row(given, "m", "b")["p"] == row(plain, "m", "b")["p"]
 
 
 def test_ticks_give_one_answer_however_the_work_is_cut(chain, monkeypatch):
@@ -248,7 +257,7 @@ def test_damaged_pickles_of_ticks_never_panic():
     assert pickle.loads(pickle.dumps(core)).is_of_ticks
     (state,) = core.__getnewargs__()
     for place in range(len(state)):
-        with contextlib.suppress(preq.InputError, preq.LimitError):
+        with contextlib.suppress(preq.InputError):
             forged = type(core)(state[:place] + bytes([state[place] ^ 0x41]) + state[place + 1 :])
             forged.test(0, len(forged.sources), 1)
             forged.cross_correlation(0, 1, SECOND)

@@ -19,3 +19,11 @@ pub fn scales(blur: i64, reach: i64) -> Vec<i64> {
     scales.retain(|&scale| scale >= blur);
     scales
 }
+
+/// The `scales` with two more in each gap. A series that is held fixed needs them, or a source that
+/// only echoes it could still tell which part of a long window matters.
+pub fn finer(scales: &[i64]) -> Vec<i64> {
+    let between =
+        |pair: &[i64]| [2, 5, 12].map(|twelfths| pair[0] + (pair[1] - pair[0]) * twelfths / 12);
+    scales.iter().copied().take(1).chain(scales.windows(2).flat_map(between)).collect()
+}

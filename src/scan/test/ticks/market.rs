@@ -39,7 +39,7 @@ impl Market {
             ladder::scales(tested.map(|series| stamps[series].blur).min().unwrap_or(0), reach);
 
         let lengths = panel.ticks.iter().map(|ticks| ticks.times.len());
-        let regressors = (panel.settings.given.len() + 2) * scales.len();
+        let regressors = (3 * panel.settings.given.len() + 2) * scales.len();
         let working = lengths.clone().max().unwrap_or(0) * runner.threads().min(prices.len());
         let bytes = lengths.sum::<usize>() * TICK_BYTES + working * regressors * REGRESSOR_BYTES;
         check_room::<u8>(bytes, "this scan")?;
@@ -88,7 +88,12 @@ impl Market {
         for &given in &panel.settings.given {
             runner.advance(0)?;
             if given != target && Some(given) != source {
-                controls.extend(self.features(panel, work, (given, target), &self.scales));
+                controls.extend(self.features(
+                    panel,
+                    work,
+                    (given, target),
+                    &ladder::finer(&self.scales),
+                ));
             }
         }
         runner.advance(0).map(|()| Past { work, moves, usable, controls })
