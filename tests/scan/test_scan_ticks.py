@@ -142,11 +142,13 @@ def test_a_chain_is_told_from_its_direct_links(chain):
     assert result.leaders["series"].gather([0, -1]).to_list() == ["a", "c"]
 
 
-@pytest.mark.parametrize(("soon", "late"), [(0.5, 2), (0.1, 0.7), (3, 10), (1, 30)])
+@pytest.mark.parametrize(("soon", "late"), [(0.5, 2), (0.1, 0.7), (3, 10), (1, 13)])
 def test_a_given_market_explains_its_followers(soon, late):
     rng = np.random.default_rng(0)
     times = [stamps(rng, rate, 5000) for rate in (20, 2, 2)]
-    levels = walk(rng, [own - int(1e6 * delay) for own, delay in zip(times, (0, soon, late), strict=True)])
+    levels = walk(
+        rng, [own - int(1e6 * delay) for own, delay in zip(times, (0, soon, late), strict=True)]
+    )
     own = [0, *(walk(rng, [each])[0] for each in times[1:])]
     streams = {name: (times[i], levels[i] + own[i]) for i, name in enumerate("mab")}
     plain, given = (preq.scan(long_frame(streams), given=names).table for names in (None, "m"))

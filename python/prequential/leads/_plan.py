@@ -109,5 +109,7 @@ class Plan:
             return Scan.of_ticks(source.values.series, self.settings, self.options.threads), clocks
         return Scan.prepare(source.values, times, self.settings, self.options.threads), clocks
 
-    def _result(self, core: Scan, table: Table, source: Input, clocks: list[str | None]) -> ScanResult:
+    def _result(
+        self, core: Scan, table: Table, source: Input, clocks: list[str | None]
+    ) -> ScanResult:
         return ScanResult(core, table, source, clocks, self.options._replace(lags=core.lags))

@@ -96,7 +96,9 @@ pub fn scale_of((market, panel): (&Market, &Panel), lead: &Lead, target: usize) 
 }
 
 fn verdict((market, panel): (&Market, &Panel), pair: (usize, usize), lead: &Lead) -> Verdict {
-    let steps = market.streams[pair.1].steps_beside(&market.streams[pair.0]);
+    // Counting the slower one's steps puts both directions of a pair on one footing.
+    let (source, target) = (&market.streams[pair.0], &market.streams[pair.1]);
+    let steps = target.steps_beside(source).min(source.steps_beside(target));
     if steps < MIN_STEPS {
         return Verdict::untested(steps as u32);
     }

@@ -54,10 +54,10 @@ impl Stream {
         &self.times[..self.times.len().saturating_sub(1)]
     }
 
-    /// How many of this target's steps open while `source` is being observed.
-    pub fn steps_beside(&self, source: &Self) -> usize {
+    /// How many of its steps open while `other` is being observed.
+    pub fn steps_beside(&self, other: &Self) -> usize {
         let before = |end: Option<&i64>| self.opens().partition_point(|open| Some(open) < end);
-        before(source.times.last()) - before(source.times.first())
+        before(other.times.last()) - before(other.times.first())
     }
 
     /// For each of `scales`, the sum of the moves that were stamped within it of `wait` before
