@@ -1,7 +1,8 @@
-"""The scan, beside pyinform's bare loop over the same pairs."""
+"""The scan, beside the NumPy script that a quant would write."""
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -9,15 +10,24 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pyinform import transfer_entropy
+from numpy_scan import q_values
 from timing import best_of, command, compare, report
 
 import prequential as preq
+from prequential._core.scan import Scan, backends, finish
+from prequential.leads._input import Input
+from prequential.leads._plan import Plan
 
 TESTS = Path(__file__).resolve().parents[1] / "tests"
 sys.path.insert(0, str(TESTS))
+from hard_markets import planted  # noqa: E402
 from markets import simulate  # noqa: E402
 from scanning import dated, pairs  # noqa: E402
+
+TOOLS = TESTS.parents[1] / "shared/tools"
+# The sums of a pair at three lags, and the products of bytes that take as long as one of floats.
+SUMS, BYTES_PER_FLOAT = 14, 4
+scan = partial(preq.scan, threads=1)
 
 PEAK_MEMORY = """
 import resource, time, numpy as np, prequential as preq
@@ -31,27 +41,63 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_m
 """
 
 
-def beside_pyinform() -> None:
-    market = simulate(0, 500, link="linear")
-    returns = np.diff(np.log(market.prices), axis=0).T
-    terciles = [np.digitize(r, np.quantile(r, [1 / 3, 2 / 3])).astype(np.int32) for r in returns]
-    ordered = [(x, y) for x in range(500) for y in range(500) if x != y]
-    peer, entropies = best_of(
-        lambda: [transfer_entropy(terciles[x], terciles[y], 1) for x, y in ordered], 1
-    )
-    times = {}
-    for threads in (1, 2):
-        times[threads], table = best_of(
-            lambda threads=threads: preq.scan(market.prices, 1, threads=threads).table, 25
+def beside_numpy() -> None:
+    for series, days, repeats in (
+        (100, 2500, 100),
+        (500, 2500, 20),
+        (2000, 2500, 4),
+        (200, 50_000, 6),
+    ):
+        prices, job = simulate(1, series, days, link="linear").prices, f"scan {series:,} x {days:,}"
+        script = best_of(partial(q_values, prices), repeats)[0]
+        one, two = (
+            best_of(lambda n=n, x=prices: preq.scan(x, threads=n).table, repeats)[0] for n in (1, 2)
         )
-    compare("scan 500 x 2,500, lags=1, 1 thread", times[1], "pyinform", peer)
-    gain = f"{peer / times[2]:.1f}x pyinform, {times[1] / times[2]:.2f}x one thread"
-    report("scan 500 x 2,500, lags=1, 2 threads", "Python", times[2], gain)
+        compare(f"{job}, 1 thread", one, "NumPy script", script)
+        report(f"{job}, 2 threads", "Python", two, f"{one / two:.2f}x one thread")
 
-    planted = len(market.links)
-    ours = market.score(pairs(table.sort("p").head(planted)))[0]
-    theirs = market.score(ordered[i] for i in np.argsort(entropies)[-planted:])[0]
-    print(f"  planted among the {planted} strongest pairs: {ours:.0%} ours, {theirs:.0%} pyinform")
+    market = planted(1, strength=0.11, series=500)
+    theirs = np.argwhere((q_values(market.values) <= 0.05) & ~np.eye(500, dtype=bool)).tolist()
+    for name, found in (("ours", pairs(scan(market.values).links)), ("script", map(tuple, theirs))):
+        print("  {}: {} of 250 weak links found, and {} false".format(name, *market.score(found)))
+    if TOOLS.exists():
+        sys.path.append(str(TOOLS))
+        from lead_recipe import scan as recipe
+
+        peer, found = best_of(partial(recipe, market.values), 2)
+        compare(
+            "scan 500 x 2,500, links",
+            best_of(lambda: scan(market.values).links)[0],
+            "NumPy prototype",
+            peer,
+        )
+        print("  prototype: {} found, and {} false".format(*market.score(found.links)))
+
+
+def stage_times(prices: np.ndarray) -> dict[str, float]:
+    """The least time of each stage, over a few scans."""
+    settings, series, runs = Plan(Input.of(prices)).settings, prices.shape[1], []
+    for _ in range(5):
+        read, core = best_of(partial(Scan.prepare, prices, None, settings, 1), 1)
+        # The first question about a pair makes the engine.
+        encode = best_of(partial(core.test, 0, 0, 1), 1)[0]
+        test, part = best_of(partial(core.test, 0, series, 1), 1)
+        runs.append((read, encode, test, best_of(partial(finish, [(core, [part])], 1), 1)[0]))
+    return dict(zip(("read", "encode", "test", "adjust"), np.min(runs, axis=0), strict=True))
+
+
+def where_the_time_goes() -> None:
+    floats = np.ones((3000, 3000), np.float32)
+    peak = BYTES_PER_FLOAT * 3000**3 / best_of(lambda: floats @ floats, 3)[0]
+    for series in (500, 2000):
+        prices = simulate(1, series).prices
+        stages, whole = stage_times(prices), best_of(lambda x=prices: scan(x).table)[0]
+        shares = ", ".join(f"{name} {time / whole:.0%}" for name, time in stages.items())
+        rate = SUMS * series**2 * len(prices) / stages["test"]
+        report(f"scan {series:,} x 2,500, {backends()[-1]}", "Python", whole, shares)
+        print(
+            f"  the test stage makes {rate / 1e9:.0f} billion products a second, {rate / peak:.0%} of peak"
+        )
 
 
 def beside_a_loop() -> None:
@@ -66,19 +112,32 @@ def beside_a_loop() -> None:
 
 
 def other_inputs() -> None:
-    large = simulate(1, 500, link="linear").prices
-    followers = simulate(1, slow_followers=True).prices
+    large, zones = simulate(1, 500, link="linear").prices, simulate(1, 500, time_zones=True)
     frame, holidays = dated(large), dated(simulate(1, 500, holidays="missing").prices)
-    jobs = {
-        "scan 500 x 2,500": lambda: preq.scan(large).table,
-        "scan 500 x 2,500, a dated frame": lambda: preq.scan(frame).table,
-        "scan 500 x 2,500, each its own holidays": lambda: preq.scan(holidays).table,
-        "scan 60 x 2,500, 1,500 links examined": lambda: preq.scan(followers).links,
-        "rolling scan 60 x 2,500, 17 windows of 500": lambda: preq.rolling_scan(followers, 500),
-        "17 separate scans of 60 x 500": lambda: [preq.scan(followers[:500]) for _ in range(17)],
-    }
-    for job, call in jobs.items():
-        report(job, "Python", best_of(call, 3)[0])
+    three, long = dated(zones.prices), simulate(1, 500, 5750).prices
+    plain = best_of(lambda: scan(large).table)[0]
+    for job, call in {
+        "a dated frame": lambda: scan(frame).table,
+        "each its own holidays": lambda: scan(holidays).table,
+        "three clocks": lambda: scan(three, closes=zones.closes).table,
+        "given one": lambda: scan(large, given="0").table,
+        "one source": lambda: scan(large, sources="0").table,
+    }.items():
+        seconds = best_of(call)[0]
+        report(f"scan 500 x 2,500, {job}", "Python", seconds, f"{seconds / plain:.2f}x the array")
+
+    seconds, result = best_of(partial(scan, simulate(1, 1150, slow_followers=True).prices), 1)
+    examined, links = best_of(lambda: result.links, 1)
+    report(
+        f"{len(links):,} links examined",
+        "Python",
+        examined,
+        f"{examined / seconds:.2f}x their scan",
+    )
+    rolling = best_of(lambda: preq.rolling_scan(long, 1000, threads=1), 2)[0]
+    window, history = (20 * best_of(lambda x=x: scan(x))[0] for x in (long[:1000], long))
+    shares = f"{rolling / window:.2f}x twenty scans of a window, {rolling / history:.2f}x twenty of the history"
+    report("20 rolling windows of 500 x 1,000", "Python", rolling, shares)
 
 
 def command_line() -> None:
@@ -111,7 +170,12 @@ def scale() -> None:
 
 
 def main() -> None:
-    beside_pyinform()
+    # BLAS reads these as it loads. The script gets its best kernel, and one thread as we do.
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+    call = [sys.executable, "-c", "import scan; scan.beside_numpy(); scan.where_the_time_goes()"]
+    subprocess.run(
+        call, cwd=Path(__file__).parent, env=kept | {"OPENBLAS_NUM_THREADS": "1"}, check=True
+    )
     beside_a_loop()
     other_inputs()
     command_line()

@@ -1,6 +1,6 @@
 //! Instruction sets, chosen at run time.
 //!
-//! A kernel is safe Rust over fixed-size arrays, compiled once for each back end. Rust never fuses
+//! Most kernels are safe Rust over fixed-size arrays, compiled once for each back end. Rust never fuses
 //! or reorders floating-point operations, so every back end gives the same bits.
 
 /// An instruction set that this machine can run.
@@ -11,6 +11,9 @@ pub struct Backend(Level);
 pub(crate) enum Level {
     /// The target's baseline, which includes SSE2 on x86-64 and NEON on AArch64.
     Portable,
+    /// The same, with kernels written for NEON.
+    #[cfg(target_arch = "aarch64")]
+    Neon,
     #[cfg(target_arch = "x86_64")]
     Avx2,
     #[cfg(target_arch = "x86_64")]
@@ -30,15 +33,19 @@ impl Backend {
             let avx512 = avx512 && has!("avx512vnni");
             [avx2.then_some(Level::Avx2), (avx2 && avx512).then_some(Level::Avx512)]
         };
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(target_arch = "aarch64")]
+        let faster = [Some(Level::Neon)];
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let faster = [None];
         std::iter::once(Level::Portable).chain(faster.into_iter().flatten()).map(Self)
     }
 
-    /// `"portable"`, `"avx2"` or `"avx512"`.
+    /// `"portable"`, `"neon"`, `"avx2"` or `"avx512"`.
     pub fn name(self) -> &'static str {
         match self.0 {
             Level::Portable => "portable",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => "neon",
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => "avx2",
             #[cfg(target_arch = "x86_64")]
@@ -68,6 +75,8 @@ impl Backend {
     pub(crate) fn run_on<O: ?Sized, T>(self, out: &mut O, kernel: impl FnOnce(&mut O) -> T) -> T {
         match self.0 {
             Level::Portable => kernel(out),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => kernel(out),
             // SAFETY: only `available` makes this value, after detecting the features.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { with_avx2(out, kernel) },

@@ -18,8 +18,9 @@ impl Gram {
     pub fn new(work: &Workspace, rows: &[&[i8]]) -> Self {
         let count = rows.len();
         let (mut sums, mut strip) = (vec![0.0; count * count], vec![0.0; 6 * count]);
-        for top in (0..count).step_by(6) {
-            let end = count.min(top + 6);
+        // The ragged tile goes first, where it meets the fewest columns.
+        for end in (1..=count).rev().step_by(6) {
+            let top = end.saturating_sub(6);
             products(work.backend, &rows[top..end], &rows[..end], &mut strip);
             for (row, found) in (top..end).zip(strip.chunks(end)) {
                 sums[row * count..][..end].copy_from_slice(found);
@@ -38,8 +39,10 @@ impl Gram {
     }
 
     pub fn cholesky(&self, controls: &[usize]) -> Cholesky {
-        let mut sums = Vec::with_capacity(controls.len() * controls.len());
-        controls.iter().for_each(|&a| sums.extend(controls.iter().map(|&b| self.get(a, b))));
+        let mut sums = vec![0.0; controls.len() * controls.len()];
+        for (place, (row, &a)) in sums.chunks_mut(controls.len()).zip(controls).enumerate() {
+            row.iter_mut().zip(&controls[..=place]).for_each(|(sum, &b)| *sum = self.get(a, b));
+        }
         Cholesky::new(sums, controls.len())
     }
 }

@@ -7,6 +7,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 mod tile;
 
@@ -26,6 +28,8 @@ macro_rules! kernel {
     ($backend:expr, $name:ident($($row:expr),+)) => {
         match $backend.level() {
             Level::Portable => portable::$name($($row),+),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => portable::$name($($row),+),
             // SAFETY: a back end exists only where its features were detected.
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => unsafe { avx2::$name($($row),+) },
@@ -70,6 +74,9 @@ impl<'a> Left<'a> {
                 let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
                 match self.backend.level() {
                     Level::Portable => portable::strip(tiles, y, next, &mut strip),
+                    // SAFETY: the rows are equally long.
+                    #[cfg(target_arch = "aarch64")]
+                    Level::Neon => unsafe { neon::strip(tiles, y, &mut strip) },
                     // SAFETY: a back end exists only where its features were detected, and the
                     // rows are equally long.
                     #[cfg(target_arch = "x86_64")]

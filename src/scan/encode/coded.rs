@@ -83,6 +83,12 @@ impl Coded {
         Feature::COUNT + Outcome::COUNT * (1 + given)
     }
 
+    /// Sets a row to `values`.
+    pub fn copy(&mut self, backend: Backend, row: impl Row, values: &[i8]) {
+        self.rows.row_mut(row.index()).copy_from_slice(values);
+        self.squares[row.index()] = squares(backend, values);
+    }
+
     /// Whether each of its moves is much like the last.
     pub fn persists(&self) -> bool {
         self.memory > PERSISTENT * self.squares(Feature::Moved).sqrt()

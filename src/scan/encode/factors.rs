@@ -18,7 +18,7 @@ const STEPS_PER_FACTOR: usize = 40;
 const ABOVE_NOISE: f64 = 1.1;
 /// Vectors beyond the factors sought, which speed convergence.
 const SPARE: usize = 2;
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 3;
 /// The steps and the series that are combined together.
 const STRETCH: usize = 512;
 const BATCH: usize = 8;

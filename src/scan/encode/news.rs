@@ -41,11 +41,11 @@ pub fn encode<'w>(
         Residual::new(work, &left, &own.moved)
     });
     let uncut = residual.as_ref().map_or(&own.z, |residual| &residual.z);
-    let news = work.map([uncut], |[x]| clip(x, FEATURE_RANGE));
-    let [undone, squares, both, uncut] = work
-        .sums([&news, news.lagged(1), uncut], |[x, last, uncut]| {
-            [x * last, x * x, x * uncut, uncut * uncut]
-        });
+    let cut = |x: f32| clip(x, FEATURE_RANGE);
+    let news = work.map([uncut], |[x]| cut(x));
+    let [undone, squares, both, uncut] = work.sums([uncut, uncut.lagged(1)], |[x, last]| {
+        [cut(x) * cut(last), cut(x) * cut(x), cut(x) * x, x * x]
+    });
     coded.has_no_news = residual.is_some() && undone < ONLY_BOUNCE * squares;
     coded.fidelity = (both / (squares * uncut).max(1e-30).sqrt()) as f32;
     write_features(work, rounder, &news, &own.moved, coded);

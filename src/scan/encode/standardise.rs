@@ -39,7 +39,7 @@ impl<'w> Standardised<'w> {
 }
 
 /// 1 where there is a move, and 0 where it is zero or missing.
-pub fn moved<'w>(work: &'w Workspace, moves: &[f32]) -> Column<'w> {
+fn moved<'w>(work: &'w Workspace, moves: &[f32]) -> Column<'w> {
     work.map([moves], |[x]| f32::from(x.abs() > 0.0))
 }
 
@@ -60,13 +60,13 @@ pub fn centred(value: f32, mean: f32) -> f32 {
 
 /// The mean move, weighted by precision, and each step's precision.
 pub fn mean_and_precisions(work: &Workspace, moves: &[f32]) -> (f32, Vec<f32>) {
-    let moved = moved(work, moves);
-    let [sum, count] =
-        work.sums([moves, &moved], |[x, moved]| [clip(centred(x, 0.0), OUTLIER), moved]);
+    let has_moved = |x: f32| f32::from(x.abs() > 0.0);
+    let [sum, count] = work.sums([moves], |[x]| [clip(centred(x, 0.0), OUTLIER), has_moved(x)]);
     let rough = (sum / count.max(1.0)) as f32;
-    let moves = work.map([moves], |[x]| clip(centred(x, rough), OUTLIER));
-    let precisions = precisions(work, &moves, &moved, MOVE_DECAY);
-    let [sum, weight] = work.sums([&moves, &moved, &precisions], |[x, moved, precision]| {
+    let split = move |[x]: [f32; 1]| [clip(centred(x, rough), OUTLIER), has_moved(x)];
+    let precisions = precisions(work, [moves], split, MOVE_DECAY);
+    let [sum, weight] = work.sums([moves, &precisions], |[x, precision]| {
+        let [x, moved] = split([x]);
         [precision * clip(x * precision, LARGEST), moved * precision * precision]
     });
     (rough + (sum / weight.max(1e-30)) as f32, precisions.to_vec())
@@ -74,15 +74,23 @@ pub fn mean_and_precisions(work: &Workspace, moves: &[f32]) -> (f32, Vec<f32>) {
 
 /// The reciprocal of the deviation to expect of each residual, from earlier ones.
 pub fn residual_precisions<'w>(work: &'w Workspace, residuals: &[f32], mask: &[f32]) -> Column<'w> {
-    precisions(work, residuals, mask, RESIDUAL_DECAY)
+    precisions(work, [residuals, mask], |both| both, RESIDUAL_DECAY)
 }
 
-fn precisions<'w>(work: &'w Workspace, values: &[f32], mask: &[f32], decay: f32) -> Column<'w> {
-    let [sum, count] = work.sums([values, mask], |[x, mask]| [x.abs(), mask]);
+/// `split` gives each step's value, and 1 if it has one.
+fn precisions<'w, const N: usize>(
+    work: &'w Workspace,
+    inputs: [&[f32]; N],
+    split: impl Fn([f32; N]) -> [f32; 2] + Copy,
+    decay: f32,
+) -> Column<'w> {
+    let [sum, count] = work.sums(inputs, move |step| [split(step)[0].abs(), split(step)[1]]);
     let usual = (sum / count.max(1.0)) as f32;
     // A step with no value counts as a usual one.
-    let excess =
-        work.map([values, mask], |[x, mask]| at_most(x.abs(), 16.0 * usual) - usual * mask);
+    let excess = work.map(inputs, move |step| {
+        let [x, mask] = split(step);
+        at_most(x.abs(), 16.0 * usual) - usual * mask
+    });
     let recent = work.smooth(&excess, decay);
     // A deviation is about 1.3 mean sizes. The last 3% keep it above zero after a long calm.
     work.map([recent.lagged(1)], |[recent]| 1.0 / (1.3 * (usual + 0.97 * recent) + 1e-4))

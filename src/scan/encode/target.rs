@@ -12,7 +12,7 @@ use super::score::scores;
 use super::standardise::Standardised;
 use super::statistic::{Feature, Outcome};
 use crate::linear::byte_fit::{Gram, subtract};
-use crate::linear::cholesky::dot;
+use crate::linear::cholesky::{Cholesky, dot};
 use crate::linear::columns::{Column, Workspace};
 use crate::linear::least_squares::Fit;
 use crate::linear::products::{LARGEST, product, weighted_product};
@@ -43,7 +43,7 @@ pub struct Target<'a, 'r> {
 struct Scored<'a> {
     values: Column<'a>,
     bytes: Column<'a, i8>,
-    weights: Option<Column<'a>>,
+    weights: Option<&'a [f32]>,
 }
 
 /// Every control in bytes, and which of them each outcome holds fixed.
@@ -73,17 +73,8 @@ impl<'a> Target<'a, '_> {
     pub fn encode(&self, coded: &mut Coded) -> Result<()> {
         let &Self { work, own, .. } = self;
         let steps = coded.squares((Outcome::Usable, 0)) as usize;
-        let z = work.map([&own.z, &own.usable], |[z, usable]| z * usable);
-        let bare = self.scored(&z, None);
-        let [total] = work.sums([&bare.values], |score| score);
-        let mean = (total / steps.max(1) as f64) as f32;
-        self.rounder.write(
-            coded,
-            (Outcome::Bare, 0),
-            [&bare.values, &own.usable],
-            SCORE_RANGE,
-            |[y, usable]| y - mean * usable,
-        );
+        let bare = self.scored(&own.z, None);
+        coded.copy(work.backend, (Outcome::Bare, 0), &bare.bytes);
         let (last, centred) = (coded.lagged(Feature::Whole, 1), coded.row((Outcome::Bare, 0)));
         let variance = weighted_product(work.backend, last, last, centred);
         let memory = product(work.backend, last, centred) / variance.max(1.0).sqrt();
@@ -92,10 +83,10 @@ impl<'a> Target<'a, '_> {
 
         let controls = self.controls(coded, steps);
         let has_factors = controls.factors_past > 0;
-        let news = self.news.filter(|_| has_factors).map(|news| {
-            let z = work.map([&news.z, &own.usable], |[z, usable]| z * usable);
-            self.scored(&z, Some(work.map([&news.precisions], |[weight]| weight)))
-        });
+        let news = self
+            .news
+            .filter(|_| has_factors)
+            .map(|news| self.scored(&news.z, Some(&news.precisions)));
         let rows: Vec<&[i8]> = controls.rows.iter().map(|row| &row[..]).collect();
         let gram_with = |whole: &Scored, news: Option<&Scored>| {
             Gram::new(
@@ -104,23 +95,41 @@ impl<'a> Target<'a, '_> {
             )
         };
         let gram = gram_with(&bare, news.as_ref());
-        let is_strong = further.is_some() || self.explains_much(&gram, &controls, steps);
+        let mut cholesky = gram.cholesky(&controls.of_sheet(0, steps).0);
+        let is_strong = further.is_some() || explains_much(&gram, &cholesky, &controls, steps);
 
         for sheet in 0..=self.given.len() {
             self.runner.advance(0)?;
+            if sheet > 0 {
+                cholesky = gram.cholesky(&controls.of_sheet(sheet, steps).0);
+            }
             if is_strong {
-                let (whole, news) = self.precisely(&z, sheet, steps, has_factors)?;
-                let gram = gram_with(&whole, news.as_ref());
-                self.write_sheet(&gram, &controls, (&whole, news.as_ref()), sheet, coded);
+                let (whole, news) = self.precisely(sheet, steps, has_factors)?;
+                let whole = &self.scored(&whole.z, Some(&whole.precisions));
+                let news = news.as_ref().map(|news| self.scored(&news.z, Some(&news.precisions)));
+                let gram = gram_with(whole, news.as_ref());
+                self.write_sheet(
+                    (&gram, &cholesky),
+                    &controls,
+                    (whole, news.as_ref()),
+                    sheet,
+                    coded,
+                );
             } else {
-                self.write_sheet(&gram, &controls, (&bare, news.as_ref()), sheet, coded);
+                self.write_sheet(
+                    (&gram, &cholesky),
+                    &controls,
+                    (&bare, news.as_ref()),
+                    sheet,
+                    coded,
+                );
             }
         }
         Ok(())
     }
 
-    fn scored(&self, z: &[f32], weights: Option<Column<'a>>) -> Scored<'a> {
-        let (values, mut bytes) = (scores(self.work, z), self.work.bytes());
+    fn scored<'s>(&'s self, z: &[f32], weights: Option<&'s [f32]>) -> Scored<'s> {
+        let (values, mut bytes) = (scores(self.work, z, &self.own.usable), self.work.bytes());
         self.rounder.round(&mut bytes, [&values], SCORE_RANGE, |[y]| y);
         Scored { values, bytes, weights }
     }
@@ -149,26 +158,13 @@ impl<'a> Target<'a, '_> {
         Controls { rows, ends, factors_past }
     }
 
-    /// Whether the past of the target, the given series or the factors explains much of it.
-    fn explains_much(&self, gram: &Gram, controls: &Controls, steps: usize) -> bool {
-        let (kept, [_, plain, _]) = controls.of_sheet(0, steps);
-        let (cholesky, first) = (gram.cholesky(&kept[..plain]), controls.rows.len());
-        [first, first + 1].into_iter().any(|row| {
-            let mut moments = gram.moments(row, &kept[..plain]);
-            cholesky.whiten(&mut moments);
-            let explained = steps as f64 * dot(&moments, &moments) / gram.get(row, row).max(1.0);
-            explained - plain as f64 > STRONG_STEPS.min(STRONG_SHARE * steps as f64)
-        })
-    }
-
-    /// The scores of what the past leaves of `z`, and of what today's factors leave of that.
+    /// What the past leaves of its moves, and what today's factors leave of that.
     fn precisely(
         &self,
-        z: &[f32],
         sheet: usize,
         steps: usize,
         has_factors: bool,
-    ) -> Result<(Scored<'a>, Option<Scored<'a>>)> {
+    ) -> Result<(Residual<'a>, Option<Residual<'a>>)> {
         let &Self { work, own, .. } = self;
         let past = OwnPast::new(work, own, &own.usable, steps);
         self.runner.advance(0)?;
@@ -186,21 +182,21 @@ impl<'a> Target<'a, '_> {
         }
         let fit = Fit::new(work, &controls, &own.usable);
         self.runner.advance(0)?;
-        let scored = |count| {
-            let left = fit.residual(z, count);
+        let z = work.map([&own.z, &own.usable], |[z, usable]| z * usable);
+        let left = |count| {
+            let left = fit.residual(&z, count);
             let [squares] = work.sums([&left], |[x]| [x * x]);
             // What is left of a series that its past decides is only rounding.
             let left = work.map([&left], |[x]| if squares > 1e-6 * steps as f64 { x } else { 0.0 });
-            let Residual { z, precisions } = Residual::new(work, &left, &own.usable);
-            self.scored(&z, Some(precisions))
+            Residual::new(work, &left, &own.usable)
         };
-        Ok((scored(alone), has_factors.then(|| scored(controls.len()))))
+        Ok((left(alone), has_factors.then(|| left(controls.len()))))
     }
 
     /// Writes what the controls leave of the scores, which are the last two rows of `gram`.
     fn write_sheet(
         &self,
-        gram: &Gram,
+        (gram, cholesky): (&Gram, &Cholesky),
         controls: &Controls,
         (whole, news): (&Scored, Option<&Scored>),
         sheet: usize,
@@ -209,18 +205,20 @@ impl<'a> Target<'a, '_> {
         let &Self { work, rounder, own, .. } = self;
         let steps = coded.squares((Outcome::Usable, 0));
         let (kept, [alone, plain, sharp]) = controls.of_sheet(sheet, steps as usize);
-        let cholesky = gram.cholesky(&kept);
         let rows: Vec<&[i8]> = kept.iter().map(|&row| &controls.rows[row][..]).collect();
         let surprise = |scored: &Scored, row: usize, count: usize| {
-            let mut slopes =
-                cholesky.slopes(gram.moments(controls.rows.len() + row, &kept[..count]));
-            slopes
-                .iter_mut()
-                .for_each(|slope| *slope *= f64::from(SCORE_RANGE) / f64::from(LARGEST));
-            let mut left = subtract(work, &scored.values, &rows, &slopes);
-            if let Some(weights) = &scored.weights {
-                left = work.map([&left, weights], |[y, weight]| y * weight);
-            }
+            let (row, unit) =
+                (controls.rows.len() + row, f64::from(SCORE_RANGE) / f64::from(LARGEST));
+            let mut slopes = cholesky.slopes(gram.moments(row, &kept[..count]));
+            slopes.iter_mut().for_each(|slope| *slope *= unit);
+            let left = subtract(work, &scored.values, &rows, &slopes);
+            let Some(weights) = scored.weights else {
+                return (
+                    left,
+                    3.0 * ((gram.get(row, row) * unit * unit) as f32 / steps.max(1.0)).sqrt(),
+                );
+            };
+            let left = work.map([&left, weights], |[y, weight]| y * weight);
             let [squares] = work.sums([&left], |[y]| [y * y]);
             (left, 3.0 * (squares as f32 / steps.max(1.0)).sqrt())
         };
@@ -243,7 +241,7 @@ impl<'a> Target<'a, '_> {
             });
         }
         if sheet == 0 {
-            let weights = news.unwrap_or(whole).weights.as_ref().unwrap_or(&own.usable);
+            let weights = news.unwrap_or(whole).weights.unwrap_or(&own.usable);
             let [squares] =
                 work.sums([own.precisions, weights, &own.usable], |[precision, weight, usable]| {
                     [if usable > 0.0 {
@@ -255,4 +253,15 @@ impl<'a> Target<'a, '_> {
             coded.noise = (squares as f32 / steps.max(1.0)).sqrt();
         }
     }
+}
+
+/// Whether the past of the target, the given series or the factors explains much of its scores.
+fn explains_much(gram: &Gram, cholesky: &Cholesky, controls: &Controls, steps: usize) -> bool {
+    let ((kept, [_, plain, _]), first) = (controls.of_sheet(0, steps), controls.rows.len());
+    [first, first + 1].into_iter().any(|row| {
+        let mut moments = gram.moments(row, &kept[..plain]);
+        cholesky.whiten(&mut moments);
+        let explained = steps as f64 * dot(&moments, &moments) / gram.get(row, row).max(1.0);
+        explained - plain as f64 > STRONG_STEPS.min(STRONG_SHARE * steps as f64)
+    })
 }
