@@ -96,7 +96,8 @@ def where_the_time_goes() -> None:
         rate = SUMS * series**2 * len(prices) / stages["test"]
         report(f"scan {series:,} x 2,500, {backends()[-1]}", "Python", whole, shares)
         print(
-            f"  the test stage makes {rate / 1e9:.0f} billion products a second, {rate / peak:.0%} of peak"
+            f"  the test stage makes {rate / 1e9:.0f} billion products a second, "
+            f"{rate / peak:.0%} of peak"
         )
 
 
@@ -136,7 +137,7 @@ def other_inputs() -> None:
     )
     rolling = best_of(lambda: preq.rolling_scan(long, 1000, threads=1), 2)[0]
     window, history = (20 * best_of(lambda x=x: scan(x))[0] for x in (long[:1000], long))
-    shares = f"{rolling / window:.2f}x twenty scans of a window, {rolling / history:.2f}x twenty of the history"
+    shares = f"{rolling / window:.2f}x 20 scans of a window, {rolling / history:.2f}x 20 of all"
     report("20 rolling windows of 500 x 1,000", "Python", rolling, shares)
 
 
