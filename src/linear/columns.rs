@@ -184,8 +184,8 @@ pub fn sums<T: Copy, const N: usize, const M: usize>(
     inputs: [&[T]; N],
     f: impl Fn([T; N]) -> [f32; M],
 ) -> [f64; M] {
-    // Several vectors of sums, so that no addition waits for the last.
-    const WIDE: usize = 4 * LANES;
+    // Two vectors of sums, so that an addition seldom waits for the last.
+    const WIDE: usize = 2 * LANES;
     backend.run(
         #[inline(always)]
         move || {
@@ -198,12 +198,8 @@ pub fn sums<T: Copy, const N: usize, const M: usize>(
                 }
                 add_terms(&mut lanes, cut(inputs, whole, end - whole), end - whole, &f);
                 for sum in 0..M {
-                    let mut folded = [0.0; LANES];
-                    for lane in 0..LANES {
-                        let [a, b, c, d] = [0, 1, 2, 3].map(|part| lanes[sum][part * LANES + lane]);
-                        folded[lane] = (a + b) + (c + d);
-                    }
-                    totals[sum] += total(folded);
+                    totals[sum] +=
+                        total(from_fn(|lane| lanes[sum][lane] + lanes[sum][LANES + lane]));
                 }
             }
             totals

@@ -9,6 +9,8 @@ mod avx2;
 mod avx512;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+#[cfg(target_arch = "x86_64")]
+mod packed;
 mod portable;
 mod tile;
 
@@ -65,12 +67,50 @@ impl<'a> Left<'a> {
         self.rows
     }
 
+    /// Does the part of [`Left::times`] that pays for packing, and returns how many `ys` that was.
+    #[cfg(target_arch = "x86_64")]
+    fn times_packed(&self, ys: &[&[i8]], sums: &mut [f32]) -> usize {
+        const FEWEST_ROWS: usize = 48;
+        thread_local!(static PANEL: std::cell::RefCell<packed::Panel> = Default::default());
+        if self.backend.level() != Level::Avx512 || self.rows < FEWEST_ROWS {
+            return 0;
+        }
+        let count = ys.len() - ys.len() % packed::GROUP;
+        for (steps, tiles) in stretches(self.len).zip(&self.stretches) {
+            for (left, rows) in
+                (0..).step_by(packed::MOST_ROWS).zip(ys[..count].chunks(packed::MOST_ROWS))
+            {
+                let rows: Vec<&[i8]> = rows.iter().map(|row| &row[steps.clone()]).collect();
+                let found = |x: usize, found: &[i32]| {
+                    let row = if x < self.rows {
+                        &mut sums[x * ys.len() + left..][..found.len()]
+                    } else {
+                        &mut []
+                    };
+                    match steps.start {
+                        0 => row.iter_mut().zip(found).for_each(|(sum, &x)| *sum = x as f32),
+                        _ => row.iter_mut().zip(found).for_each(|(sum, &x)| *sum += x as f32),
+                    }
+                };
+                // SAFETY: the features were detected, and `times` has checked the lengths.
+                PANEL.with_borrow_mut(|panel| unsafe { panel.multiply(tiles, &rows, found) });
+            }
+        }
+        count
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn times_packed(&self, _: &[&[i8]], _: &mut [f32]) -> usize {
+        0
+    }
+
     /// Sets `sums[x * ys.len() + y]` to the product of row `x` and `ys[y]`.
     pub fn times(&self, ys: &[&[i8]], sums: &mut [f32]) {
         assert!(self.rows == 0 || ys.iter().all(|row| row.len() == self.len));
         let mut strip = vec![[[0; 4]; 6]; self.rows.div_ceil(6)];
+        let packed = self.times_packed(ys, sums);
         for (steps, tiles) in stretches(self.len).zip(&self.stretches) {
-            for left in (0..ys.len()).step_by(4) {
+            for left in (packed..ys.len()).step_by(4) {
                 let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
                 match self.backend.level() {
                     Level::Portable => portable::strip(tiles, y, next, &mut strip),
@@ -145,7 +185,7 @@ mod tests {
     #[test]
     fn every_kernel_matches_a_plain_loop() {
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-        for (count, len) in [(1, 64), (7, 640), (13, 9024)] {
+        for (count, len) in [(1, 64), (7, 640), (13, 9024), (49, 4160), (100, 128)] {
             let mut row = || (0..len).map(|_| rng.random_range(-LARGEST..=LARGEST)).collect();
             let mut rows: Vec<Vec<i8>> = (0..count).map(|_| row()).collect();
             rows.extend([vec![LARGEST; len], vec![-LARGEST; len]]);

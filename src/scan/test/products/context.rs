@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::linear::matrix::Matrix;
+use crate::linear::matrix::{LINE, Matrix};
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::{Coded, Encoded, Group};
@@ -31,6 +31,9 @@ pub struct Prepared {
     pub statistics: Vec<Statistic>,
     /// Found when a series first has a likely link.
     pub neighbours: Vec<OnceLock<Vec<Neighbour>>>,
+    /// In a wide and long market, a quarter of each series' moves: enough to see which pairs are
+    /// close.
+    pub samples: Vec<Option<Vec<i8>>>,
     /// For each wide calendar, how large its surprises are at each step.
     pub deviations: Vec<OnceLock<Matrix<i8>>>,
     /// For each series and feature, where its bottom and top fifths end. Found when it has a link.
@@ -44,6 +47,7 @@ impl Prepared {
         Self {
             encoder,
             statistics: encoder.statistics(&encoded),
+            samples: samples(&encoded),
             deviations: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             fifths: encoded.series.iter().map(|_| Default::default()).collect(),
             neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
@@ -51,6 +55,20 @@ impl Prepared {
             encoded,
         }
     }
+}
+
+fn samples(encoded: &Encoded) -> Vec<Option<Vec<i8>>> {
+    const FEWEST_LINES: usize = 32;
+    let mut samples = vec![None; encoded.series.len()];
+    for &member in
+        encoded.groups.iter().filter(|group| group.is_wide()).flat_map(|group| &group.members)
+    {
+        let lines = encoded.series[member].row(Feature::Whole).as_chunks::<LINE>().0;
+        let sample =
+            || lines.iter().skip(1).step_by(4).copied().collect::<Vec<_>>().into_flattened();
+        samples[member] = (lines.len() >= FEWEST_LINES).then(sample);
+    }
+    samples
 }
 
 #[derive(Clone, Copy)]

@@ -14,8 +14,8 @@ use crate::scan::test::verdicts::Verdict;
 const EXACT_BELOW: f64 = 0.05;
 /// but for an ordinary pair in a wide market only under these. There the rough variance is close,
 /// and the flaws that the guards look for are faint.
-const EXACT_OWN: f64 = 0.003;
-const EXACT_SHARED: f64 = 0.01;
+const EXACT_OWN: f64 = 0.001;
+const EXACT_SHARED: f64 = 0.003;
 /// A pair is not ordinary if their news has this correlation.
 const RELATED: f32 = 0.15;
 /// Past this squared correlation, too little of the source is left to judge it roughly.

@@ -10,11 +10,16 @@ use super::guards::AKIN;
 use super::sums::{Source, Sum, Sums};
 use super::targets::{Lanes, TARGETS, Targets, precision};
 use super::trial::{Trial, bits, bound};
-use crate::linear::columns::{at_least, clip};
+use crate::linear::columns::{at_least, at_most, clip};
 use crate::scan::encode::statistic::Feature;
+use crate::scan::test::verdicts::Fired;
 
 /// A correlation is held this far from 1.
 const HIGHEST: f32 = 0.999;
+/// Added to every rank to make it positive, so that its bits sort as it does.
+const LIFT: f32 = 32.0;
+/// The bits that hold a trial's place.
+const PLACE: u32 = 511;
 
 /// For each target.
 pub struct Rough {
@@ -22,6 +27,8 @@ pub struct Rough {
     pub squares: Vec<Lanes>,
     /// The trial that ranks first.
     pub best: [u32; TARGETS],
+    pub lag: [i16; TARGETS],
+    pub fired: [Fired; TARGETS],
     pub p: [f64; TARGETS],
     pub bits: [f64; TARGETS],
     pub n: [u32; TARGETS],
@@ -33,7 +40,17 @@ pub struct Rough {
 impl Rough {
     pub fn new(trials: usize) -> Self {
         let (squares, moves, news) = (vec![[0.0; _]; trials], [0.0; _], [0.0; _]);
-        Self { squares, best: [0; _], p: [0.0; _], bits: [0.0; _], n: [0; _], moves, news }
+        Self {
+            squares,
+            best: [0; _],
+            lag: [0; _],
+            fired: [Fired::default(); _],
+            p: [0.0; _],
+            bits: [0.0; _],
+            n: [0; _],
+            moves,
+            news,
+        }
     }
 
     /// Judges `source`, the `place`-th of those in `sums`.
@@ -45,12 +62,10 @@ impl Rough {
         trials: &[Trial],
         sums: &Sums,
     ) {
-        // Whole vectors, so that no loop has a ragged end.
-        let lanes = targets.series.len().next_multiple_of(16).min(TARGETS);
-        let sum = |sum| sums.padded(place, sum, lanes);
+        let sum = |sum| sums.lanes(place, sum);
         let steps = sum(Sum::Steps);
         let mut per_step = [0.0; TARGETS];
-        for lane in 0..lanes {
+        for lane in 0..TARGETS {
             per_step[lane] = 1.0 / at_least(steps[lane], 1.0);
         }
         self.correlate(source, targets, sum(Sum::Together), &per_step);
@@ -58,57 +73,62 @@ impl Rough {
         // A feature's variance is only what the target's own leaves of it.
         let (mut move_gains, mut news_gains, mut akin) =
             ([0.0; TARGETS], [0.0; TARGETS], [0.0; TARGETS]);
-        for lane in 0..lanes {
+        for lane in 0..TARGETS {
             let (moves, news) = (self.moves[lane], self.news[lane]);
             move_gains[lane] = steps[lane] / (1.0 - moves * moves);
             news_gains[lane] = steps[lane] / (1.0 - news * news);
             akin[lane] =
                 if moves * moves * steps[lane] > (AKIN * AKIN) as f32 { moves } else { 0.0 };
         }
-        let (mut ranks, mut best, mut costs) =
-            ([f32::NEG_INFINITY; TARGETS], [0.0; TARGETS], [0.0; TARGETS]);
-        let (mut explained, mut places) = ([0.0; TARGETS], [0; TARGETS]);
+        let (mut ranks, mut explained) = ([0u32; TARGETS], [0.0; TARGETS]);
         for (index, (trial, kept)) in trials.iter().zip(&mut self.squares).enumerate() {
-            let (sums, gain) =
-                (sum(Sum::Trial(index)), precision(source.coded.variance(trial.feature)));
+            let (sums, gain) = (sum(Sum::Trial(index)), source.gains[index]);
             let precisions = targets.precisions((source.outcomes[index], source.sheet));
             let own = targets.own(source.sheet, index);
             let gains = match trial.feature {
                 _ if !trial.is_linear() => steps,
-                Feature::Whole => &move_gains[..lanes],
-                _ => &news_gains[..lanes],
+                Feature::Whole => &move_gains,
+                _ => &news_gains,
             };
             let (informs, is_shared) = (f32::from(trial.informs), trial.is_shared_lead());
-            let (mut squares, deflation) = ([0.0; TARGETS], 1.0 / source.inflations[index]);
-            for lane in 0..lanes {
+            let mut squares = [0.0; TARGETS];
+            for lane in 0..TARGETS {
                 let correlation = sums[lane] * gain * precisions[lane] * per_step[lane]
                     - self.moves[lane] * own[lane];
-                let square = correlation * correlation * gains[lane] * deflation;
+                let square = correlation * correlation * gains[lane];
                 explained[lane] += informs * (square - 1.0);
                 squares[lane] =
                     if !is_shared | (correlation * akin[lane] > 0.0) { square } else { 0.0 };
             }
-            let (handicap, cost) = (trial.handicap, trial.cost);
-            for lane in 0..lanes {
-                let (square, rank) = (squares[lane], squares[lane] + handicap);
-                let (old_rank, old_square, old_cost, old_place) =
-                    (ranks[lane], best[lane], costs[lane], places[lane]);
-                let is_best = rank > old_rank;
-                ranks[lane] = if is_best { rank } else { old_rank };
-                best[lane] = if is_best { square } else { old_square };
-                costs[lane] = if is_best { cost } else { old_cost };
-                places[lane] = if is_best { index as u32 } else { old_place };
+            // A trial's place rides in the last bits of its rank, so one maximum finds both.
+            let lifted = trial.handicap + LIFT;
+            for lane in 0..TARGETS {
+                ranks[lane] =
+                    ranks[lane].max((squares[lane] + lifted).to_bits() & !PLACE | index as u32);
             }
             *kept = squares;
         }
-        self.best = places;
-        for lane in 0..lanes {
+        let (mut best, mut costs) = ([0.0; TARGETS], [0.0; TARGETS]);
+        for lane in 0..targets.series.len().min(TARGETS) {
+            let index = (ranks[lane] & PLACE) as usize;
+            let trial = &trials[index];
+            (self.best[lane], best[lane], costs[lane]) =
+                (index as u32, self.squares[index][lane], trial.cost);
+            (self.lag[lane], self.fired[lane]) = (trial.lag as i16, (trial.feature, trial.through));
+        }
+        for lane in 0..TARGETS {
             self.p[lane] = bound(best[lane], costs[lane]);
         }
-        for lane in 0..lanes {
-            self.bits[lane] = bits(explained[lane] * per_step[lane]).into();
+        for lane in 0..TARGETS {
+            explained[lane] = bits(explained[lane] * per_step[lane]);
         }
-        self.n.iter_mut().zip(steps).for_each(|(n, &steps)| *n = steps as u32);
+        self.bits = explained.map(f64::from);
+        for lane in 0..TARGETS {
+            // SAFETY: this is a count of steps, or padding, and is held within range.
+            self.n[lane] =
+                unsafe { at_most(at_least(steps[lane], 0.0), 2e9).to_int_unchecked::<i32>() }
+                    as u32;
+        }
     }
 
     #[inline(always)]
@@ -116,24 +136,25 @@ impl Rough {
         &mut self,
         source: &Source,
         targets: &Targets,
-        together: &[f32],
+        together: &Lanes,
         per_step: &Lanes,
     ) {
         // What the factors explain of the source, of the target, and of their correlation.
-        let lanes = together.len().min(TARGETS);
         let (mut source_share, mut target_share, mut common) =
             (0.0, [0.0; TARGETS], [0.0; TARGETS]);
         let factors = if source.view.is_in_step() { &targets.loadings[..] } else { &[] };
         for (loadings, own) in factors.iter().zip(source.coded.loadings) {
             source_share += own * own;
-            for lane in 0..lanes {
+            for lane in 0..TARGETS {
                 target_share[lane] += loadings[lane] * loadings[lane];
                 common[lane] += own * loadings[lane];
             }
         }
-        let (gain, precisions) =
-            (precision(source.coded.variance(Feature::Whole)), targets.precisions(Feature::Whole));
-        for lane in 0..lanes {
+        let (gain, precisions) = (
+            precision(source.coded.variance(Feature::Whole)) * source.thinning,
+            targets.precisions(Feature::Whole),
+        );
+        for lane in 0..TARGETS {
             let moves = clip(
                 together[lane] * gain * precisions[lane] * per_step[lane] * targets.usable[lane],
                 HIGHEST,

@@ -17,8 +17,8 @@ use crate::scan::test::pairs::Pairs;
 use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
 use crate::{Result, Runner};
 
-/// The most sources whose rows stay in the second cache while every target passes.
-const SOURCES: usize = 48;
+/// The most sources that meet each target together, and so share the cost of fetching it.
+const SOURCES: usize = 132;
 /// A block takes at most this many bytes, and about this many products between looks at the runner.
 const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
@@ -159,23 +159,13 @@ impl Screen<'_> {
         rows: &mut Rows,
     ) -> impl Iterator<Item = usize> + use<> {
         let lanes = targets.series.len().min(TARGETS);
-        let (mut lags, mut fired) = ([0; TARGETS], [Default::default(); TARGETS]);
-        for ((lag, fired), &best) in lags.iter_mut().zip(&mut fired).zip(&rough.best[..lanes]) {
-            let trial = &self.trials[best as usize];
-            (*lag, *fired) = (trial.lag as i16, (trial.feature, trial.through));
+        rows.set_all(&targets.places, (&rough.lag, &rough.bits, &rough.p, &rough.n, &rough.fired));
+        let mut left = 0u64;
+        for lane in 0..TARGETS {
+            let is_short = rough.n[lane] < MIN_STEPS as u32;
+            left |=
+                u64::from((lane < lanes) & (self.refiner.doubts(rough, lane) | is_short)) << lane;
         }
-        rows.set_all(&targets.places, (&lags, &rough.bits, &rough.p, &rough.n, &fired));
-
-        let mut words = [0u64; TARGETS / 64];
-        for (first, word) in (0..).step_by(64).zip(&mut words) {
-            for bit in 0..64 {
-                let lane = first + bit;
-                let is_short = rough.n[lane] < MIN_STEPS as u32;
-                *word |= u64::from((lane < lanes) & (self.refiner.doubts(rough, lane) | is_short))
-                    << bit;
-            }
-        }
-        let mut left = u128::from(words[0]) | u128::from(words[1]) << 64;
         std::iter::from_fn(move || {
             let lane = (left != 0).then_some(left.trailing_zeros() as usize);
             left &= left.wrapping_sub(1);

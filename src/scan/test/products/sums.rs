@@ -3,17 +3,18 @@
 use std::borrow::Cow;
 
 use super::context::Context;
+use super::targets::{Lanes, TARGETS, precision};
 use super::trial::Trial;
 use crate::linear::products::Left;
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::statistic::{Feature, Outcome};
 
-/// The values kept after the last row, so that it can be read in whole vectors.
-const PADDING: usize = 16;
 /// A source with no gaps needs no product to count the steps. The first rows hold the counts for
 /// one that has no move at its first step, and for one that has.
 const COUNTED: usize = 2;
+/// Stands for the sample of a target's moves, where one of its rows is named.
+const SAMPLE: usize = usize::MAX;
 
 /// A source's features, beside the steps of one calendar's targets.
 pub struct Source<'a> {
@@ -24,10 +25,11 @@ pub struct Source<'a> {
     /// For each trial, the feature at its lag, and the outcome that is fair to it.
     pub rows: Vec<Cow<'a, [i8]>>,
     pub outcomes: Vec<Outcome>,
-    /// For each trial, how much shared volatility usually enlarges the variance of its sum.
-    pub inflations: Vec<f32>,
-    /// Its move at lag 0.
+    /// For each trial, the reciprocal of the deviation to assume for the feature.
+    pub gains: Vec<f32>,
+    /// Its move at lag 0, at one step in `thinning`.
     now: Cow<'a, [i8]>,
+    pub thinning: f32,
     /// Where it has a move at the first trial's lag, or `None` if it has one at every step.
     moved: Option<Cow<'a, [i8]>>,
 }
@@ -36,6 +38,7 @@ impl<'a> Source<'a> {
     pub fn new(context: Context<'a>, series: usize, view: &'a View, trials: &[Trial]) -> Self {
         let coded = context.coded(series);
         let read = |feature: Feature, lag| view.read(coded.rows(), feature.index(), lag);
+        let sample = context.prepared.samples[series].as_deref().filter(|_| view.is_in_step());
         let gaps = context.panel.calendar(series).steps - context.panel.info[series].moves;
         // Prices have no move at their first step.
         let is_full = gaps + usize::from(coded.row(Feature::Moved)[0] == 1) == 1;
@@ -46,8 +49,10 @@ impl<'a> Source<'a> {
             sheet: context.sheet(series),
             rows: trials.iter().map(|trial| read(trial.feature, trial.lag)).collect(),
             outcomes: trials.iter().map(|trial| trial.outcome).collect(),
-            inflations: vec![1.0; trials.len()],
-            now: read(Feature::Whole, 0),
+            gains: trials.iter().map(|trial| precision(coded.variance(trial.feature))).collect(),
+            now: sample.map_or_else(|| read(Feature::Whole, 0), Cow::from),
+            thinning: sample
+                .map_or(1.0, |sample| coded.rows().width() as f32 / sample.len() as f32),
             moved: (!(is_full && view.is_in_step() && trials[0].lag == 1))
                 .then(|| read(Feature::Moved, trials[0].lag)),
         }
@@ -95,6 +100,7 @@ impl<'a> Sums<'a> {
                     (Sum::Trial(trial), _) => {
                         (&source.rows[trial], (source.outcomes[trial], source.sheet).index())
                     }
+                    (Sum::Together, _) if source.thinning > 1.0 => (&source.now, SAMPLE),
                     (Sum::Together, _) => (&source.now, Feature::Whole.index()),
                     (Sum::Steps, Some(moved)) => (moved, (Outcome::Usable, 0).index()),
                     (Sum::Steps, None) => {
@@ -118,7 +124,7 @@ impl<'a> Sums<'a> {
     pub fn multiply(&mut self, targets: &[usize]) {
         self.targets = targets.len();
         let rows = COUNTED + self.products.iter().map(|(left, _)| left.rows()).sum::<usize>();
-        self.values.resize(self.values.len().max(rows * targets.len() + PADDING), 0.0);
+        self.values.resize(self.values.len().max(rows * targets.len() + TARGETS), 0.0);
         let (counted, mut rest) = self.values.split_at_mut(COUNTED * targets.len());
         for (lane, &target) in targets.iter().enumerate() {
             let (coded, usable) = (self.context.coded(target), (Outcome::Usable, 0));
@@ -126,8 +132,11 @@ impl<'a> Sums<'a> {
             counted[targets.len() + lane] = coded.squares(usable);
         }
         for (left, against) in &self.products {
-            let ys: Vec<&[i8]> =
-                targets.iter().map(|&t| self.context.coded(t).rows().lagged(*against, 0)).collect();
+            let row = |&target: &usize| match *against {
+                SAMPLE => self.context.prepared.samples[target].as_deref().unwrap_or_default(),
+                row => self.context.coded(target).rows().lagged(row, 0),
+            };
+            let ys: Vec<&[i8]> = targets.iter().map(row).collect();
             left.times(&ys, rest.split_off_mut(..left.rows() * targets.len()).unwrap_or_default());
         }
     }
@@ -144,12 +153,13 @@ impl<'a> Sums<'a> {
     /// One sum of the `source`-th of the block, for each target.
     #[inline(always)]
     pub fn get(&self, source: usize, sum: Sum) -> &[f32] {
-        self.padded(source, sum, self.targets)
+        &self.lanes(source, sum)[..self.targets]
     }
 
-    /// The same, followed by meaningless values up to `len`.
+    /// The same, followed by meaningless values.
     #[inline(always)]
-    pub fn padded(&self, source: usize, sum: Sum, len: usize) -> &[f32] {
-        &self.values[self.places[self.slot(source, sum)] * self.targets..][..len]
+    pub fn lanes(&self, source: usize, sum: Sum) -> &Lanes {
+        let values = &self.values[self.places[self.slot(source, sum)] * self.targets..];
+        values.first_chunk().unwrap_or(&[0.0; TARGETS])
     }
 }

@@ -7,7 +7,7 @@ use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::statistic::{Feature, Outcome};
 
 /// The most targets that are judged together.
-pub const TARGETS: usize = 128;
+pub const TARGETS: usize = 64;
 
 pub type Lanes = [f32; TARGETS];
 

@@ -16,7 +16,7 @@ const SAMPLE: usize = 64;
 /// The size of a usual surprise, in the rows of deviations.
 const USUAL: f32 = 10.0;
 
-/// Sets the source's `inflations`, for the calendar of `target`.
+/// Lowers the source's `gains`, for the calendar of `target`.
 pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: usize) {
     let group = context.group(target);
     if !group.is_wide() || !source.view.is_in_step() {
@@ -31,7 +31,7 @@ pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: 
         let ratio = weighted_product(context.backend, x, x, row) as f32
             / source.coded.squares(trial.feature).max(1.0);
         // Where the sample has no series, its deviation is zero, and the ratio too small.
-        source.inflations[index] = (ratio / (USUAL * USUAL)).max(1.0);
+        source.gains[index] /= (ratio / (USUAL * USUAL)).max(1.0).sqrt();
     }
 }
 
