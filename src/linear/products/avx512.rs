@@ -59,12 +59,17 @@ pub fn total(row: &[i8]) -> i32 {
 
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
 pub fn product(x: &[i8], y: &[i8]) -> i32 {
+    // A lane of 16 bits holds 16 pairs of products.
+    const RUN: usize = 16;
     let (mut sum, zero) = (_mm512_setzero_si512(), _mm512_setzero_si512());
-    for (x, y) in x.as_chunks().0.iter().zip(y.as_chunks().0) {
-        let (x, y) = (vector(x), vector(y));
-        let turned = _mm512_mask_sub_epi8(y, _mm512_movepi8_mask(x), zero, y);
-        // Starting each from zero, no product waits for the last.
-        sum = _mm512_add_epi32(sum, _mm512_dpbusd_epi32(zero, _mm512_abs_epi8(x), turned));
+    for (x, y) in x.as_chunks().0.chunks(RUN).zip(y.as_chunks().0.chunks(RUN)) {
+        let mut narrow = zero;
+        for (x, y) in x.iter().zip(y) {
+            let (x, y) = (vector(x), vector(y));
+            let turned = _mm512_mask_sub_epi8(y, _mm512_movepi8_mask(x), zero, y);
+            narrow = _mm512_add_epi16(narrow, _mm512_maddubs_epi16(_mm512_abs_epi8(x), turned));
+        }
+        sum = _mm512_add_epi32(sum, _mm512_madd_epi16(narrow, _mm512_set1_epi16(1)));
     }
     _mm512_reduce_add_epi32(sum)
 }

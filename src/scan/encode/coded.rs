@@ -65,13 +65,27 @@ pub struct Coded {
 
 impl Coded {
     pub fn new(steps: usize, given: usize) -> Self {
-        let rows = Self::row_count(given);
+        let mut coded = Self::whole_only(steps);
+        coded.complete(given);
+        coded
+    }
+
+    /// One with only its `Whole` row. The other rows would leave the cache before they were written.
+    pub fn whole_only(steps: usize) -> Self {
         Self {
-            rows: Matrix::new(rows, width(steps)),
-            squares: vec![0.0; rows],
+            rows: Matrix::new(1, width(steps)),
+            squares: vec![0.0],
             fidelity: 1.0,
             ..Self::default()
         }
+    }
+
+    /// Makes room for the other rows.
+    pub fn complete(&mut self, given: usize) {
+        let mut rows = Matrix::new(Self::row_count(given), self.rows.width());
+        rows.row_mut(Feature::Whole.index()).copy_from_slice(self.row(Feature::Whole));
+        self.rows = rows;
+        self.squares.resize(Self::row_count(given), 0.0);
     }
 
     /// The memory that one takes for each step.

@@ -7,6 +7,9 @@ use crate::linear::columns::{Column, Workspace, at_most};
 use crate::linear::matrix::Matrix;
 use crate::simd::Backend;
 
+/// The series from which the market's usual deviation is found.
+const SAMPLE: usize = 64;
+
 pub struct Common {
     pub factors: Factors,
     /// The size of the first factor's move, its moving average, and the market's usual deviation.
@@ -38,13 +41,10 @@ impl Common {
         let mut bits = vec![0u64; market.len()];
         for (place, &member) in members.iter().enumerate() {
             let coded = &mut series[member];
+            let sampled = if place < SAMPLE { &coded.precisions[..] } else { &[] };
             work.backend.run(
                 #[inline(always)]
-                || {
-                    bits.iter_mut()
-                        .zip(&coded.precisions)
-                        .for_each(|(sum, x)| *sum += u64::from(x.to_bits()))
-                },
+                || bits.iter_mut().zip(sampled).for_each(|(sum, x)| *sum += u64::from(x.to_bits())),
             );
             for factor in 0..factors.count {
                 coded.loadings[factor] = factors.loadings[factor][place] as f32;
@@ -52,7 +52,7 @@ impl Common {
             }
         }
         for (deviation, bits) in extras.row_mut(2).iter_mut().zip(bits) {
-            *deviation = 1.0 / f32::from_bits((bits / members.len() as u64) as u32);
+            *deviation = 1.0 / f32::from_bits((bits / members.len().min(SAMPLE) as u64) as u32);
         }
         Self { factors, extras, extra_bytes }
     }

@@ -82,6 +82,7 @@ impl Encoder for Direction {
         runner.map_with(tested, workspace, |work, (series, coded)| {
             let work = work.of_width(coded.rows().width());
             let common = commons[panel.series[series].calendar].as_ref();
+            coded.complete(given.len());
             let precisions = std::mem::take(&mut coded.precisions);
             {
                 let own = &Standardised::new(
@@ -125,8 +126,9 @@ fn standardise(work: &mut Workspace, rounder: &Rounder, panel: &Panel, series: u
         return Coded::default();
     }
     let work = work.of_width(width(moves.len()));
-    let mut coded = Coded::new(moves.len(), panel.settings.given.len());
+    let mut coded = Coded::whole_only(moves.len());
     if panel.is_signal(series) {
+        coded.complete(panel.settings.given.len());
         let (scores, known) = signal::encode(work, rounder, moves, &mut coded);
         news::write_features(work, rounder, &scores, &known, &mut coded);
         return coded;

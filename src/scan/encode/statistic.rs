@@ -27,6 +27,8 @@ pub enum Through {
 /// What a source offers at each step. It is zero where the source did not move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Feature {
+    /// Its whole move, in deviations.
+    Whole,
     /// What the common factors leave of its move.
     #[default]
     News,
@@ -36,8 +38,6 @@ pub enum Feature {
     Sign,
     /// A moving average of its news, for leads that are spread over several steps.
     Slow,
-    /// Its whole move, in deviations.
-    Whole,
     /// 1 where it moved.
     Moved,
 }
