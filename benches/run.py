@@ -14,6 +14,7 @@ AREAS = [
     "features",
     "scan",
     "trust",
+    "ticks",
     "loading",
     "predict",
     "trees",

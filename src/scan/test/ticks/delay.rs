@@ -18,7 +18,7 @@ const ERRORS: f64 = 2.8;
 const ZOOM: f64 = 4.0;
 const MOST_ZOOMS: usize = 4;
 /// Steps need be no finer than this share of the delay.
-const FINE: f64 = 1.0 / 12.0;
+const FINE: f64 = 1.0 / 8.0;
 
 /// A peak and its interval, in microseconds.
 #[derive(Clone, Copy, Debug)]

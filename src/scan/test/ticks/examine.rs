@@ -1,10 +1,8 @@
 //! A closer look at one target's links: their delays, their sizes, and whether they are direct.
 
-use std::collections::HashMap;
-
 use super::delay;
 use super::effects::Outcomes;
-use super::lead::{Lead, score};
+use super::lead::{Lead, Leads, score};
 use super::market::{Market, Past};
 use super::screen::{leads_of_prices, scale_of};
 use super::sums::LANES;
@@ -14,7 +12,12 @@ use crate::scan::align::panel::Panel;
 use crate::scan::test::link::{Link, RIVALS, steps_in};
 use crate::{Result, Runner};
 
-pub fn examine(market: &Market, panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()> {
+pub fn examine(
+    (market, panel): (&Market, &Panel),
+    links: &mut [Link],
+    mut known: Leads,
+    runner: &Runner,
+) -> Result<()> {
     // A given series is not held fixed when it is the source, so its link is examined apart.
     let given_of = |link: &Link| panel.settings.given.contains(&link.source).then_some(link.source);
     let mut work = Workspace::new(panel.settings.backend);
@@ -24,7 +27,7 @@ pub fn examine(market: &Market, panel: &Panel, links: &mut [Link], runner: &Runn
         let end = first + links[first..].iter().take_while(|link| given_of(link) == given).count();
         let past = market.past(panel, &mut work, (given, target), runner)?;
         let target = Target { market, panel, series: target, past: &past };
-        let leads = target.measure(&mut links[first..end], runner)?;
+        let leads = target.measure(&mut links[first..end], &mut known, runner)?;
         target.weaken(&mut links[..end], &leads, runner)?;
         first = end;
     }
@@ -40,27 +43,27 @@ struct Target<'a> {
 
 impl Target<'_> {
     /// Fills in the delay and the size of each of `links`, and returns their leads.
-    fn measure(&self, links: &mut [Link], runner: &Runner) -> Result<Vec<Lead>> {
+    fn measure(&self, links: &mut [Link], known: &mut Leads, runner: &Runner) -> Result<Vec<Lead>> {
         let Self { market, panel, series, past } = *self;
-        let (controls, surprises) = (past.controls(&[]), [past.surprises(&[])]);
+        let controls = past.controls(&[]);
         let is_relative = panel.info[series].reading.is_relative();
         let returns = is_relative.then(|| panel.ticks[series].changes().1);
         let outcomes =
             Outcomes::new(past, &controls, returns.as_ref().and_then(|all| all.get(1..)));
 
-        // The table does not keep the scale or the sign of a lead, so they are found again.
-        let prices = links.iter().map(|link| link.source).filter(|&i| panel.is_price(i));
-        let merged = Merged::new(&market.streams, &[series], &surprises)?;
-        let mut leads = HashMap::new();
-        for sources in groups(&market.streams, prices.collect(), LANES) {
+        // Pairs that another process tested are tested again.
+        let is_new = |&i: &usize| panel.is_price(i) && !known.contains_key(&(i, series));
+        let unknown = links.iter().map(|link| link.source).filter(is_new).collect();
+        for sources in groups(&market.streams, unknown, LANES) {
+            let merged = Merged::new(&market.streams, &[series], &[past.surprises(&[])])?;
             let found = leads_of_prices((market, panel), &sources, &merged, runner)?;
-            leads.extend(sources.into_iter().zip(found.iter().map(|of_targets| of_targets[0])));
+            known.extend(sources.into_iter().zip(found).map(|(i, leads)| ((i, series), leads[0])));
         }
 
         let measure = |link: &mut Link| {
             let pair = (link.source, series);
-            let of_signal = || Lead::of_signal((market, panel), pair, past, &surprises[0]);
-            let lead = leads.get(&link.source).copied().unwrap_or_else(of_signal);
+            let of_signal = || Lead::of_signal((market, panel), pair, past, &past.surprises(&[]));
+            let lead = known.get(&pair).copied().unwrap_or_else(of_signal);
             outcomes.measure(&self.feature(link.source, &lead), link);
 
             let streams = (&market.streams[link.source], &market.streams[series]);

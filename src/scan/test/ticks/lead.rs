@@ -1,5 +1,7 @@
 //! From a pair's sums to its strongest lead.
 
+use std::collections::HashMap;
+
 use super::market::{Market, Past};
 use super::sums::{BLOCKS, Rung, Sums};
 use crate::scan::align::panel::Panel;
@@ -8,6 +10,9 @@ use crate::stats::fast::log2;
 
 /// Series move together if their overlapping moves agree by so many errors.
 const TOGETHER: f32 = 3.0;
+
+/// Leads by source and target.
+pub type Leads = HashMap<(usize, usize), Lead>;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Lead {

@@ -1,6 +1,6 @@
 //! A verdict on every pair.
 
-use super::lead::Lead;
+use super::lead::{Lead, Leads};
 use super::market::Market;
 use super::repeats::confirm;
 use super::sums::LANES;
@@ -17,7 +17,13 @@ use crate::{Result, Runner};
 /// The targets of one sweep. Their unfinished blocks fit in a core's own cache.
 const TARGETS: usize = 128;
 
-pub fn screen(market: &Market, panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
+/// The verdicts, and the leads that could be links.
+pub fn screen(
+    market: &Market,
+    panel: &Panel,
+    pairs: &Pairs,
+    runner: &Runner,
+) -> Result<(Verdicts, Leads)> {
     let mut verdicts = Verdicts::new(pairs)?;
     let mut rows = verdicts.by_source(pairs);
     for rows in &mut rows {
@@ -25,8 +31,12 @@ pub fn screen(market: &Market, panel: &Panel, pairs: &Pairs, runner: &Runner) ->
         runner.advance(0)?;
     }
     let place = |list: &[usize], series: usize| list.partition_point(|&other| other < series);
+    let mut candidates = Leads::new();
     let mut record = |source: usize, target: usize, lead: &Lead| {
         let verdict = verdict((market, panel), (source, target), lead);
+        if verdict.p <= panel.settings.fdr {
+            candidates.insert((source, target), *lead);
+        }
         rows[place(&pairs.sources, source)].set(place(&pairs.targets, target), verdict);
     };
 
@@ -74,7 +84,7 @@ pub fn screen(market: &Market, panel: &Panel, pairs: &Pairs, runner: &Runner) ->
             }
         }
     }
-    Ok(verdicts)
+    Ok((verdicts, candidates))
 }
 
 /// For each of one group of `sources`, its lead on each of `targets`.

@@ -69,17 +69,18 @@ impl Stream {
         scales: &[i64],
     ) -> Vec<Column<'w>> {
         let levels = self.levels();
-        let latest: Vec<i32> = self.counts(opens, wait).map(|count| levels[count]).collect();
-        let within = |scale: &i64| {
-            let mut column = work.column();
-            let earlier = self.counts(opens, wait + scale).map(|count| levels[count]);
-            for (sum, (now, then)) in column.iter_mut().zip(latest.iter().zip(earlier)) {
-                *sum = now.wrapping_sub(then) as f32;
+        let mut columns: Vec<Column> = scales.iter().map(|_| work.column()).collect();
+        let mut rows: Vec<(&mut [f32], usize)> =
+            columns.iter_mut().map(|column| (&mut column[..], 0)).collect();
+        // The scales take turns, so that none waits for its own last search.
+        for (step, (open, count)) in opens.iter().zip(self.counts(opens, wait)).enumerate() {
+            for ((sums, earlier), scale) in rows.iter_mut().zip(scales) {
+                *earlier = count_to(&self.times, *earlier, open - wait - scale);
+                sums[step] = levels[count].wrapping_sub(levels[*earlier]) as f32;
             }
-            column[opens.len()..].fill(0.0);
-            column
-        };
-        scales.iter().map(within).collect()
+        }
+        columns.iter_mut().for_each(|column| column[opens.len()..].fill(0.0));
+        columns
     }
 
     /// The sum of the moves that overlap each window of `target` once they are put off by `delay`,
@@ -108,10 +109,21 @@ impl Stream {
     pub fn counts(&self, opens: &[i64], wait: i64) -> impl Iterator<Item = usize> {
         let mut count = 0;
         opens.iter().map(move |open| {
-            while self.times.get(count).is_some_and(|&time| time <= open - wait) {
-                count += 1;
-            }
+            count = count_to(&self.times, count, open - wait);
             count
         })
     }
+}
+
+/// The number of `times` up to `end`, of which there are at least `count`. Ticks come at random, so
+/// comparing a few at once is faster than guessing at each.
+#[inline(always)]
+pub fn count_to(times: &[i64], mut count: usize, end: i64) -> usize {
+    while let Some(next) = times[count..].first_chunk::<4>() {
+        if next[3] > end {
+            return count + next[..3].iter().map(|&time| usize::from(time <= end)).sum::<usize>();
+        }
+        count += 4;
+    }
+    count + times[count..].iter().filter(|&&time| time <= end).count()
 }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::iter::once;
 
 use super::stamps::Stamps;
-use super::stream::Stream;
+use super::stream::{Stream, count_to};
 use super::sums::{BLOCKS, Block, LANES, Lanes, Sums};
 use crate::error::with_room;
 use crate::simd::Backend;
@@ -12,6 +12,9 @@ use crate::{Result, Runner};
 
 /// Series are merged until they hold so many ticks, which keeps each sort short.
 const MOST_EVENTS: usize = 1 << 22;
+/// So few sources have their levels listed. Each tick of theirs would otherwise cost a misguessed
+/// branch at every scale, with few targets' steps to share it.
+const FEW: usize = 4;
 const EVENTS_PER_CHECK: usize = 1 << 15;
 
 /// A price change, which closes one step of a series and opens the next.
@@ -104,6 +107,39 @@ impl Cursor {
     }
 }
 
+/// The levels of a few sources after each of their events, as their moves close and as they open.
+struct Listed {
+    times: Vec<i64>,
+    levels: [Vec<[f32; FEW]>; 2],
+}
+
+impl Listed {
+    fn new(events: &[Event]) -> Self {
+        let levels = |step: fn(&Event) -> i8| {
+            let mut levels = [0.0; FEW];
+            let before = |event: &Event| {
+                let (member, step) = (usize::from(event.member), f32::from(step(event)));
+                let after = from_fn(|i| levels[i] + step * f32::from(i == member));
+                std::mem::replace(&mut levels, after)
+            };
+            events.iter().map(before).collect()
+        };
+        let times = events.iter().map(|event| event.time).collect();
+        Self { times, levels: [levels(|event| event.closed), levels(|event| event.opened)] }
+    }
+
+    #[inline(always)]
+    fn advance(&self, now: i64, sides: [&mut [Cursor]; 2]) {
+        for (cursors, levels) in sides.into_iter().zip(&self.levels) {
+            for cursor in cursors {
+                cursor.next = count_to(&self.times, cursor.next, now + cursor.offset);
+                let levels = levels[cursor.next];
+                cursor.levels = from_fn(|lane| levels[lane % FEW]);
+            }
+        }
+    }
+}
+
 /// A target's unfinished block.
 struct Tally {
     blocks: Vec<Block>,
@@ -135,6 +171,7 @@ pub fn sweep(
         steps_per_block: length.div_ceil(BLOCKS),
         steps: 0,
     };
+    let listed = (sources.lengths.len() <= FEW).then(|| Listed::new(&sources.events));
     let mut tallies: Vec<Tally> = targets.lengths.iter().map(tally).collect();
     let mut sums = vec![Sums::new(scales.len()); tallies.len()];
     for events in targets.events[..targets.events.len() - 1].chunks(EVENTS_PER_CHECK) {
@@ -142,11 +179,15 @@ pub fn sweep(
             #[inline(always)]
             || {
                 for event in events {
-                    for cursor in &mut behind {
-                        cursor.advance(event.time, &sources.events, |source| source.closed);
-                    }
-                    for cursor in &mut ahead {
-                        cursor.advance(event.time, &sources.events, |source| source.opened);
+                    if let Some(listed) = &listed {
+                        listed.advance(event.time, [&mut behind, &mut ahead]);
+                    } else {
+                        for cursor in &mut behind {
+                            cursor.advance(event.time, &sources.events, |source| source.closed);
+                        }
+                        for cursor in &mut ahead {
+                            cursor.advance(event.time, &sources.events, |source| source.opened);
+                        }
                     }
                     let tally = &mut tallies[usize::from(event.member)];
                     tally.add(event, &behind, &ahead);
@@ -176,18 +217,15 @@ impl Tally {
         };
         self.together = plus(&self.together, closed, &from_fn(|i| begun[i] - self.at_open[i]));
         (self.at_open, self.steps) = (known, self.steps + 1);
-        for (block, (behind, ahead)) in
-            self.blocks.iter_mut().zip(behind[1..].iter().zip(&ahead[1..]))
-        {
+        let scales = self.blocks.iter_mut().zip(behind[1..].iter().zip(&ahead[1..]));
+        for (block, (behind, ahead)) in scales {
             let before: Lanes = from_fn(|lane| known[lane] - behind.levels[lane]);
             let after: Lanes = from_fn(|lane| ahead.levels[lane] - begun[lane]);
             let terms: Lanes = from_fn(|lane| event.surprise * before[lane]);
-            *block = Block {
-                forward: plus(&block.forward, opened, &before),
-                backward: plus(&block.backward, closed, &after),
-                surprise: from_fn(|lane| block.surprise[lane] + terms[lane]),
-                spread: from_fn(|lane| block.spread[lane] + terms[lane] * terms[lane]),
-            };
+            block.forward = plus(&block.forward, opened, &before);
+            block.backward = plus(&block.backward, closed, &after);
+            block.surprise = from_fn(|lane| block.surprise[lane] + terms[lane]);
+            block.spread = from_fn(|lane| block.spread[lane] + terms[lane] * terms[lane]);
         }
     }
 }

@@ -37,12 +37,12 @@ fn products(source: &Stream, target: &Stream, related: impl Fn(&[i64], &[i64]) -
 
 proptest! {
     #[test]
-    fn the_sweep_sums_every_pair_of_moves(streams in prop::collection::vec(stream(1), 4)) {
+    fn the_sweep_sums_every_pair_of_moves(streams in prop::collection::vec(stream(1), 4), copies in 1..4usize) {
         let mut streams = streams;
         (streams[1].stamps, streams[3].stamps) = (streams[0].stamps, streams[2].stamps);
         let scales = [1, 4, 30];
         let doubled = |i: usize| streams[i].moves[1..].iter().map(|&y| 2.0 * f32::from(y)).collect();
-        let sources = Merged::new(&streams, &[0, 1], &[])?;
+        let sources = Merged::new(&streams, &[0, 1].repeat(copies), &[])?;
         let targets = Merged::new(&streams, &[2, 3], &[doubled(2), doubled(3)])?;
         let all = Backend::available().map(|on| sweep(on, (&sources, &targets), &scales, &Runner::default()));
         let all = all.collect::<Result<Vec<_>, _>>()?;
