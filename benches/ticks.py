@@ -16,7 +16,7 @@ from timing import best_of, compare, report
 import prequential as preq
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from tick_markets import long_frame, stamps, venues, walk  # noqa: E402
+from tick_markets import long_frame, stamps, venues, walk
 
 SECOND = timedelta(seconds=1)
 FIRST_SEED = 1000
@@ -49,7 +49,9 @@ def false_links() -> None:
 def planted_delays() -> None:
     for delay, rates, seconds in PLANTED:
         seeds = range(FIRST_SEED, FIRST_SEED + 100)
-        markets = (venues(seed, rates, seconds, delay, bounce=0.3 / rates[0] ** 0.5) for seed in seeds)
+        markets = (
+            venues(seed, rates, seconds, delay, bounce=0.3 / rates[0] ** 0.5) for seed in seeds
+        )
         links = pl.concat(preq.scan(market).links.filter(source="a") for market in markets)
         ratio, low, high = (
             links[name].to_numpy() / np.timedelta64(delay * SECOND)
@@ -94,7 +96,9 @@ def many_symbols() -> None:
         rng = np.random.default_rng(FIRST_SEED)
         times = [stamps(rng, 1, ticks // 500) for _ in range(500)]
         # Ten symbols follow ten others by two seconds.
-        levels = [walk(rng, [a, b - 2_000_000]) for a, b in zip(times[:10], times[10:20], strict=True)]
+        levels = [
+            walk(rng, [a, b - 2_000_000]) for a, b in zip(times[:10], times[10:20], strict=True)
+        ]
         levels = [*(a for a, _ in levels), *(b for _, b in levels)]
         levels += [walk(rng, [own])[0] for own in times[20:]]
         frame = long_frame({f"s{i}": own for i, own in enumerate(zip(times, levels, strict=True))})

@@ -48,7 +48,7 @@ pub enum Measure {
 /// The options of a scan. The defaults suit daily prices.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
-    /// Lags 1 to `lags` are tested. `None` means 3, or for ticks as many more, up to 40, as it
+    /// Lags 1 to `lags` are tested. `None` means 3, or on a fine grid as many more, up to 40, as it
     /// takes to reach 20 seconds on the grid that the scan chose.
     pub lags: Option<usize>,
     /// The expected share of false links to tolerate.
@@ -74,7 +74,7 @@ pub struct Settings {
     pub measure: Measure,
     /// The seed of the surrogates that sparse tables of symbols need.
     pub seed: u64,
-    /// The grid for ticks, or `None` to choose one.
+    /// The grid for intraday bars, and the unit of lags for ticks, or `None` to choose one.
     pub every: Option<Duration>,
     /// Keeps only the links' rows, for scans whose full table would not fit in memory.
     pub links_only: bool,

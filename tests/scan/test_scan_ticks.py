@@ -208,7 +208,8 @@ def test_bars_have_the_delay_of_their_lag():
         timedelta(minutes=length) for length in (5, 10, 15)
     )
     curve = result.cross_correlation("a", "b")
-    assert abs(curve["shift"][curve["correlation"].arg_max()] - 600 * SECOND) <= 300 * SECOND
+    high = curve.filter(pl.col("correlation") > 0.5)["shift"]
+    assert 440 * SECOND < high.min() < 600 * SECOND < high.max() < 760 * SECOND
 
 
 def test_a_signal_leads_from_its_own_times_or_from_each_row():
@@ -281,6 +282,21 @@ def test_the_delay_is_printed_drawn_and_saved(chain, tmp_path):
     assert saved["delay"] == pytest.approx(2, abs=0.2)
     with pytest.raises(preq.InputError, match="times of day"):
         preq.scan(simulate(0, 2).prices).cross_correlation(0, 1)
+
+
+@pytest.mark.parametrize("share", [0.5, 0.1, 0.01])
+def test_a_real_feed_dealt_out_at_random_leads_nothing(shared, share):
+    quotes = preq.load(shared / "data/venue_quotes.parquet").select(["XXX (N)"])
+    ((times, prices),) = quotes.observations()
+    linked = 0
+    for seed in range(20):
+        is_b = np.random.default_rng(seed).random(len(times)) < share
+        streams = {
+            "a": (times[~is_b], np.log(prices[~is_b])),
+            "b": (times[is_b], np.log(prices[is_b])),
+        }
+        linked += not preq.scan(long_frame(streams)).links.is_empty()
+    assert linked <= 2
 
 
 def test_the_primary_venue_leads_within_milliseconds(shared):

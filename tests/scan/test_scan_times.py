@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import numpy as np
 import polars as pl
-import pytest
 from markets import simulate
 from polars.testing import assert_frame_equal
 from scanning import dated, row, weekdays

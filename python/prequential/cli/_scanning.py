@@ -26,7 +26,7 @@ class Testing:
     """Options of the test.
 
     Args:
-        lags: Test lags 1 to this. By default 3, or more for very frequent ticks.
+        lags: Test lags 1 to this. By default 3. Ticks are tested at every scale up to minutes.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are.
         channel: Predict the direction of moves, or their size.
@@ -35,7 +35,7 @@ class Testing:
         given: A series, such as the market, whose past every test conditions on. May be repeated.
         horizon: How many rows make one step. With daily prices, 5 finds weekly leads.
         estimator: Another measure for bits; granger also replaces the test.
-        every: The grid for ticks and intraday bars, such as 15s. By default it is chosen.
+        every: The grid for intraday bars, such as 15m, or the unit of lag for ticks.
         threads: By default, every core.
     """
 

@@ -165,11 +165,11 @@ def cross_correlation(
     ax.axhline(0, color="grey", linewidth=0.5)
     ax.axvline(0, color="grey", linewidth=0.5)
     ax.fill_between(shifts, middle - margin, middle + margin, color=MUTED, alpha=0.5, linewidth=0)
-    ax.plot(shifts, middle, color="#333a44", label="with its 95% band")
+    ax.plot(shifts, middle, color="#333a44", label="correlation and 95% band")
     links = result.links["source", "target", *DELAYS].rows()
     for pair, colour, side in _directions(source, target):
         for delay, low, high in (link[2:] for link in links if link[:2] == pair):
-            label = f"{_arrow(*pair)}: {delay_text(delay)}"
+            label = f"delay, {delay_text(delay, low, high)}"
             ax.axvline(-side * delay / length, color=colour, label=label)
             ax.axvspan(-side * low / length, -side * high / length, color=colour, alpha=0.15, lw=0)
     ax.set(

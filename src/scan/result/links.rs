@@ -2,7 +2,9 @@
 
 use super::discoveries::family;
 use super::table::Table;
+use crate::scan::align::calendar::Calendar;
 use crate::scan::align::panel::Panel;
+use crate::scan::input::spacing;
 use crate::scan::test::engine::Engine;
 use crate::scan::test::link::{Delay, Link};
 use crate::stats::benjamini_hochberg_within;
@@ -16,11 +18,19 @@ pub fn links(
     runner: &Runner,
 ) -> Result<Vec<Link>> {
     let (fdr, given) = (panel.settings.fdr, &panel.settings.given);
-    let found = (0..table.len())
-        .filter(|&row| table.q[row] <= fdr)
-        .map(|row| link(table, row, panel.every));
+    let found = (0..table.len()).filter(|&row| table.q[row] <= fdr).map(|row| link(table, row));
     let mut links: Vec<Link> =
         found.filter(|link| panel.is_tested(link.source) && panel.is_price(link.target)).collect();
+    if let Some(every) = panel.every {
+        // On a grid that is finer than its ticks, a series steps only when its price changes.
+        let step = |calendar: &Calendar| Ok(spacing(&calendar.shared.opens, 2).max(every));
+        let steps = runner.map(&panel.calendars, step)?;
+        for link in &mut links {
+            let [source, target] =
+                [link.source, link.target].map(|i| steps[panel.series[i].calendar]);
+            link.delay = Some(Delay::of_lag(link.lag, source, target));
+        }
+    }
     let strongest_first = |a: &Link, b: &Link| a.p.total_cmp(&b.p).then(b.bits.total_cmp(&a.bits));
     links.sort_by_key(|link| link.target);
     runner.begin(links.len());
@@ -43,13 +53,13 @@ pub fn links(
     Ok(links)
 }
 
-fn link(table: &Table, row: usize, every: Option<i64>) -> Link {
+fn link(table: &Table, row: usize) -> Link {
     let ((source, target), (feature, through)) = (table.pair(row), table.fired[row]);
     Link {
         source,
         target,
         lag: table.lag[row],
-        delay: every.map(|every| Delay::of_lag(table.lag[row], every)),
+        delay: None,
         bits: table.bits[row],
         p: table.p[row],
         q: table.q[row],

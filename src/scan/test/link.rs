@@ -77,9 +77,11 @@ impl Delay {
         Self { estimate, low, high }
     }
 
-    /// On a grid, the two moves may each lie anywhere in their steps.
-    pub(crate) fn of_lag(lag: i16, every: i64) -> Self {
-        Self::of_micros([0.0, -1.0, 1.0].map(|more| (f64::from(lag) + more) * every as f64))
+    /// On a grid, the two moves may each lie anywhere in their steps, which are this long.
+    pub(crate) fn of_lag(lag: i16, source: i64, target: i64) -> Self {
+        let (middle, half) = (f64::from(lag) - 0.5, (source + target) as f64 / 2.0);
+        let estimate = middle * source as f64 + target as f64 / 2.0;
+        Self::of_micros([estimate, estimate - half, estimate + half])
     }
 }
 

@@ -36,6 +36,7 @@ pub fn cross_correlation(
         "span must be from a microsecond to a year"
     );
     let [source, target] = [pair.0, pair.1].map(|series| stream(panel, series));
+    let source = if panel.is_sparse() { source } else { at_midpoints(&source) };
     let step = span.as_micros().div_ceil(SIDE as u128) as f64;
     let shifts = Shifts { first: -step * SIDE as f64, step, count: 2 * SIDE + 1 };
     let curves = Correlogram::new((&source, &target), shifts, runner)?;
@@ -62,4 +63,14 @@ fn stream(panel: &Panel, series: usize) -> Stream {
             Stream::of_moves((panel.calendar(series).shared.opens.clone(), moves.collect()), stamps)
         }
     }
+}
+
+/// Each move at the middle of its window. A shifted bar would overlap two, and mix their lags.
+fn at_midpoints(bars: &Stream) -> Stream {
+    let mut points = Stream::default();
+    for (window, &step) in bars.times.windows(2).zip(bars.moves.iter().skip(1)) {
+        points.times.extend([window[0].midpoint(window[1]); 2]);
+        points.moves.extend([0, step]);
+    }
+    points
 }
