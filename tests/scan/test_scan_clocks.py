@@ -242,3 +242,15 @@ def test_a_scan_of_interpolated_prices_is_the_scan_of_their_gaps():
 @pytest.mark.parametrize("name", ["pennies", "appraisals-strong", "overlapping-21", "limits-4%"])
 def test_coarse_or_smooth_prices_are_not_interpolated(name):
     assert preq.scan(NO_LEADS[name].draw(1).values).series["interpolated"].sum() == 0
+
+
+def test_a_clock_for_each_series_gives_each_pair_its_own_test():
+    market = simulate(0, 150, 300, link="linear")
+    minutes = np.random.default_rng(0).permutation(150) * 7
+    zones = ["UTC", "Europe/London"]
+    closes = {str(i): f"{at // 60:02}:{at % 60:02} {zones[i % 9 == 0]}" for i, at in enumerate(minutes)}
+    frame = dated(market.prices)
+    table = preq.scan(frame, closes=closes).table
+    for target in ("1", "9", "77", "149"):
+        alone = preq.scan(frame, closes=closes, targets=target).table
+        assert_frame_equal(table.filter(target=target)[TESTED], alone[TESTED], check_exact=True)

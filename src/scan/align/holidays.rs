@@ -56,7 +56,7 @@ impl Holidays {
         let on_weekdays = bits::count(traded, &self.weekday_rows, |a, b| a & b);
         let on_weekends = bits::count(traded, &self.weekday_rows, |a, b| a & !b);
         let mut found = Evidence::default();
-        if 20 * on_weekends > on_weekdays {
+        if 5 * on_weekends > on_weekdays {
             return found;
         }
         let idle = libm::log((1.0 - on_weekdays as f64 / weekdays(span).max(1) as f64).max(0.02));

@@ -3,6 +3,7 @@
 
 mod bits;
 pub mod calendar;
+pub mod chains;
 mod dates;
 mod exchanges;
 mod holidays;

@@ -5,8 +5,12 @@ use std::borrow::Cow;
 use super::calendar::Calendar;
 use crate::linear::matrix::{Matrix, width};
 
+/// The steps that are compared at once, in the hope that two calendars keep in step.
+const STRIDE: usize = 16;
+
 /// For each of a target's steps, the source's last step that was over when its window opened.
 /// That step is lag 1, the one before it lag 2, and the one after it lag 0, the overlap.
+#[derive(PartialEq)]
 pub struct View {
     /// `None` within one calendar.
     runs: Option<Vec<Run>>,
@@ -14,6 +18,7 @@ pub struct View {
 }
 
 /// From the target's `step` on, `len` steps see the source's steps from `latest` on.
+#[derive(PartialEq)]
 struct Run {
     step: usize,
     latest: usize,
@@ -26,20 +31,28 @@ impl View {
             return Self { runs: None, steps: target.steps };
         }
         let timing = source.timing(target);
-        let (mut runs, mut over) = (Vec::<Run>::new(), 0);
-        for (step, &open) in (1..target.steps).zip(&target.timing(source).opens) {
+        let opens = &target.timing(source).opens;
+        let opens = &opens[..opens.len().min(target.steps.saturating_sub(1))];
+        let (mut runs, mut over, mut step) = (Vec::<Run>::new(), 0, 1);
+        while let Some(&open) = opens.get(step - 1) {
             while timing.known.get(over).is_some_and(|&known| known <= open) {
                 over += 1;
             }
             if over == 0 || open - timing.known[over - 1] > timing.shelf_life {
+                step += 1;
                 continue;
             }
+            let len = match step % STRIDE {
+                1 => in_step(&timing.known[over - 1..], &opens[step - 1..], timing.shelf_life),
+                _ => 1,
+            };
             match runs.last_mut() {
                 Some(run) if (run.step + run.len, run.latest + run.len) == (step, over - 1) => {
-                    run.len += 1;
+                    run.len += len;
                 }
-                _ => runs.push(Run { step, latest: over - 1, len: 1 }),
+                _ => runs.push(Run { step, latest: over - 1, len }),
             }
+            (step, over) = (step + len, over + len - 1);
         }
         Self { runs: Some(runs), steps: target.steps }
     }
@@ -77,6 +90,26 @@ impl View {
     }
 }
 
+/// At least 1 of the `opens`, from the first, that each have the next of `known` as their latest.
+#[inline(always)]
+fn in_step(known: &[i64], opens: &[i64], shelf_life: i64) -> usize {
+    let mut len = 1;
+    while let (Some(known), Some(opens)) =
+        (known.get(len..=len + STRIDE), opens.get(len..len + STRIDE))
+    {
+        // Each difference is negative where its condition fails. Signs, unlike comparisons, vectorise.
+        let signs = (0..STRIDE).fold(0, |signs, i| {
+            let age = opens[i] - known[i];
+            signs | age | shelf_life.wrapping_sub(age) | (known[i + 1] - opens[i] - 1)
+        });
+        if signs < 0 {
+            break;
+        }
+        len += STRIDE;
+    }
+    len
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::calendar::Timing;
@@ -86,6 +119,21 @@ mod tests {
         let closes: Vec<i64> = days.iter().map(|day| 24 * day + hour).collect();
         let apart = Timing { known: closes.clone(), opens: closes, shelf_life: 40 };
         Calendar { steps: days.len(), clock: hour as usize, apart, ..Calendar::default() }
+    }
+
+    #[test]
+    fn long_runs_match_a_search_for_each_step() {
+        let days =
+            |shut: i64| (0..400).filter(|day| day % 7 < 5 && day % shut != 0).collect::<Vec<_>>();
+        let (source, target) = (closing_at(6, &days(97)), closing_at(21, &days(61)));
+        let latest = |open: &i64| {
+            let place = source.apart.known.iter().rposition(|known| known <= open);
+            place.filter(|&place| open - source.apart.known[place] <= 40)
+        };
+        let slow =
+            [None].into_iter().chain(target.apart.opens.iter().map(latest)).take(target.steps);
+        let places: Vec<_> = (0..source.steps).map(Some).collect();
+        assert!(slow.eq(View::new(&source, &target).gather(&places, 1, None)));
     }
 
     #[test]

@@ -60,7 +60,8 @@ impl Rows<'_> {
         (lag, bits, p, n, fired): (&[i16], &[f64], &[f64], &[u32], &[Fired]),
     ) {
         let (mut lane, own) = (0, self.own_place);
-        let is_one_run = places.last().is_some_and(|&last| last - places[0] < places.len());
+        let is_one_run = places.last().is_some_and(|&last| last + 1 == places[0] + places.len())
+            && places.is_sorted();
         while let Some(&place) = places.get(lane) {
             let most = if is_one_run { places.len() - lane } else { 1 };
             let len = if place < own {

@@ -1,6 +1,7 @@
 //! Judges every pair from its sums, and takes a second look at the few that could be links.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::context::Context;
 use super::fairness::choose_outcomes;
@@ -12,6 +13,7 @@ use super::targets::{TARGETS, Targets};
 use super::trial::Trial;
 use super::volatility::inflate;
 use crate::error::check_room;
+use crate::scan::align::chains::{self, chains};
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::test::pairs::Pairs;
 use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
@@ -42,15 +44,19 @@ pub fn screen(
         "this scan",
     )?;
 
-    let (mut by_calendar, mut untested) = (vec![Vec::new(); panel.calendars.len()], Vec::new());
+    let (mut by_chain, mut untested) = (vec![Vec::new(); panel.calendars.len()], Vec::new());
+    let groups = &context.prepared.encoded.groups;
+    let chains = chains(&panel.calendars, |calendar| groups[calendar].factor_count > 0);
+    let link = |place: usize| chains[panel.series[pairs.targets[place]].calendar];
     for (place, &target) in pairs.targets.iter().enumerate() {
         match panel.is_tested(target) {
-            true => by_calendar[panel.series[target].calendar].push(place),
+            true => by_chain[link(place).0].push(place),
             false => untested.push(place),
         }
     }
+    by_chain.iter_mut().for_each(|places| places.sort_by_key(|&place| link(place).1));
     let at_once = (BLOCK_WORK / (block * bytes)).clamp(4, TARGETS);
-    let chunks = by_calendar.iter().flat_map(|places| places.chunks(at_once));
+    let chunks = by_chain.iter().flat_map(|places| places.chunks(at_once));
     let chunks = runner.map(chunks.collect::<Vec<_>>(), |places| {
         Ok(Targets::new(context, trials, &pairs.targets, places))
     })?;
@@ -69,9 +75,8 @@ pub fn screen(
                 (0..pairs.targets.len()).for_each(|place| rows.set(place, Verdict::untested(0)));
             }
         }
-        let calendar = |targets: &Targets| panel.series[targets.series[0]].calendar;
         chunks
-            .chunk_by(|a, b| calendar(a) == calendar(b))
+            .chunk_by(|a, b| link(a.places[0]) == link(b.places[b.places.len() - 1]))
             .try_for_each(|chunks| screen.block(&mut tested, chunks, scratch, runner))
     })?;
     Ok(verdicts)
@@ -84,7 +89,7 @@ struct Screen<'a> {
 }
 
 impl Screen<'_> {
-    /// Tests a block of sources against `chunks` of one calendar's targets.
+    /// Tests a block of sources against `chunks` of one calendar's targets, or one chunk of a chain's.
     fn block(
         &self,
         block: &mut [&mut Rows],
@@ -93,23 +98,28 @@ impl Screen<'_> {
         runner: &Runner,
     ) -> Result<()> {
         let (context, panel, first) = (self.context, self.context.panel, chunks[0].series[0]);
+        let calendars: Vec<_> =
+            chunks[0].series.iter().map(|&target| panel.calendar(target)).collect();
         let mut views = HashMap::new();
-        let mut asked = Vec::new();
-        for rows in block {
-            if !self.trials[0].applies(panel.calendar(rows.source), panel.calendar(first)) {
-                let places = chunks.iter().flat_map(|targets| &targets.places);
-                places.for_each(|&place| rows.set(place, Verdict::untested(0)));
-            } else {
-                views
-                    .entry(panel.series[rows.source].calendar)
-                    .or_insert_with(|| panel.view(rows.source, first));
-                asked.push(rows);
+        for rows in block.iter() {
+            let own = panel.series[rows.source].calendar;
+            views.entry(own).or_insert_with(|| chains::views(&panel.calendars[own], &calendars));
+        }
+        // A source is laid out once for each stretch of lanes that sees it alike.
+        let (mut sources, mut asked) = (Vec::new(), Vec::new());
+        for (index, rows) in block.iter_mut().enumerate() {
+            for (lanes, view) in &views[&panel.series[rows.source].calendar] {
+                if self.trials[0].applies(panel.calendar(rows.source), calendars[lanes.start]) {
+                    sources.push(Source::new(context, rows.source, view, self.trials));
+                    asked.push((index, lanes));
+                } else {
+                    let places = chunks.iter().flat_map(|targets| {
+                        targets.places.iter().take(lanes.end).skip(lanes.start)
+                    });
+                    places.for_each(|&place| rows.set(place, Verdict::untested(0)));
+                }
             }
         }
-        let lay = |series: usize| {
-            Source::new(context, series, &views[&panel.series[series].calendar], self.trials)
-        };
-        let mut sources: Vec<Source> = asked.iter().map(|rows| lay(rows.source)).collect();
         if sources.is_empty() {
             return Ok(());
         }
@@ -120,13 +130,15 @@ impl Screen<'_> {
         let sums = &mut Sums::new(context, &sources, &wanted, values);
         for targets in chunks {
             sums.multiply(&targets.series);
-            for (place, (source, rows)) in sources.iter().zip(&mut asked).enumerate() {
+            for (place, (source, &(index, lanes))) in sources.iter().zip(&asked).enumerate() {
+                let (rows, lanes) =
+                    (&mut *block[index], lanes.start..lanes.end.min(targets.series.len()));
                 let doubts = context.backend.run_on(
                     rough,
                     #[inline(always)]
                     |rough| {
                         rough.judge((source, place), targets, self.trials, sums);
-                        self.record(rough, targets, rows)
+                        self.record(rough, targets, lanes, rows)
                     },
                 );
                 let is_ordinary = Refiner::is_ordinary(context, source, first);
@@ -145,7 +157,7 @@ impl Screen<'_> {
                     rows.set(targets.places[lane], verdict);
                 }
             }
-            runner.advance(sources.len() * targets.series.len())?;
+            runner.advance(block.len() * targets.series.len())?;
         }
         Ok(())
     }
@@ -156,16 +168,19 @@ impl Screen<'_> {
         &self,
         rough: &Rough,
         targets: &Targets,
+        Range { start, end: lanes }: Range<usize>,
         rows: &mut Rows,
     ) -> impl Iterator<Item = usize> + use<> {
-        let lanes = targets.series.len().min(TARGETS);
-        rows.set_all(&targets.places, (&rough.lag, &rough.bits, &rough.p, &rough.n, &rough.fired));
+        let (lag, fired) = (&rough.lag[start..], &rough.fired[start..]);
+        let (bits, p, n) = (&rough.bits[start..], &rough.p[start..], &rough.n[start..]);
+        rows.set_all(&targets.places[start..lanes], (lag, bits, p, n, fired));
         let mut left = 0u64;
         for lane in 0..TARGETS {
             let is_short = rough.n[lane] < MIN_STEPS as u32;
             left |=
                 u64::from((lane < lanes) & (self.refiner.doubts(rough, lane) | is_short)) << lane;
         }
+        left &= u64::MAX << start;
         std::iter::from_fn(move || {
             let lane = (left != 0).then_some(left.trailing_zeros() as usize);
             left &= left.wrapping_sub(1);

@@ -1,4 +1,4 @@
-//! Some targets of one calendar, side by side, with what the screen needs to know of each.
+//! Some targets of one calendar or one chain of them, side by side, with what the screen needs to know of each.
 
 use super::context::Context;
 use super::trial::Trial;
