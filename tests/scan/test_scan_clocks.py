@@ -239,6 +239,14 @@ def test_a_scan_of_interpolated_prices_is_the_scan_of_their_gaps():
         assert len(preq.scan(returns).links) <= 1
 
 
+def test_interpolated_bars_are_missing_too():
+    filled, gaps = interpolated("level", np.arange(2500))
+    minutes = pl.Series(np.datetime64("2024-03-04", "ms") + np.arange(2500) * 60_000)
+    result = preq.scan(on(minutes, filled))
+    assert result.series["interpolated"].to_list() == gaps.sum(axis=0).tolist()
+    assert len(result.links) <= 1
+
+
 @pytest.mark.parametrize("name", ["pennies", "appraisals-strong", "overlapping-21", "limits-4%"])
 def test_coarse_or_smooth_prices_are_not_interpolated(name):
     assert preq.scan(NO_LEADS[name].draw(1).values).series["interpolated"].sum() == 0
@@ -248,7 +256,9 @@ def test_a_clock_for_each_series_gives_each_pair_its_own_test():
     market = simulate(0, 150, 300, link="linear")
     minutes = np.random.default_rng(0).permutation(150) * 7
     zones = ["UTC", "Europe/London"]
-    closes = {str(i): f"{at // 60:02}:{at % 60:02} {zones[i % 9 == 0]}" for i, at in enumerate(minutes)}
+    closes = {
+        str(i): f"{at // 60:02}:{at % 60:02} {zones[i % 9 == 0]}" for i, at in enumerate(minutes)
+    }
     frame = dated(market.prices)
     table = preq.scan(frame, closes=closes).table
     for target in ("1", "9", "77", "149"):

@@ -132,11 +132,7 @@ fn record(
 ) -> Result<(SeriesInfo, Record)> {
     runner.advance(0)?;
     let dropped = reading.blank(column);
-    let interpolated = match times {
-        Times::Rows => interpolation::blank(column, reading, None),
-        Times::Dates { days, .. } => interpolation::blank(column, reading, Some(days)),
-        _ => 0,
-    };
+    let interpolated = interpolation::blank(column, reading, times);
     let observed = column.iter().filter(|value| !value.is_nan()).count();
     let first = column.iter().find(|value| !value.is_nan());
     let skipped = match () {

@@ -5,7 +5,7 @@
 //! is therefore taken to be interpolated only if it runs straight far more often than chance.
 
 use super::reading::Reading;
-use crate::scan::input::weekday;
+use crate::scan::input::{Times, weekday};
 
 /// A series is looked at closely if its steps are often this alike, exactly or roughly.
 const EXACTLY: f64 = 1e-5;
@@ -52,7 +52,12 @@ impl Line<'_> {
 
 /// Blanks the interpolated values of `column`, and counts them.
 #[inline(always)]
-pub fn blank(column: &mut [f64], reading: Reading, days: Option<&[i32]>) -> usize {
+pub fn blank(column: &mut [f64], reading: Reading, times: &Times) -> usize {
+    let days = match times {
+        Times::Dates { days, .. } => Some(&days[..]),
+        Times::Instants(instants) if !are_bars(instants) => return 0,
+        _ => None,
+    };
     let origin = f64::from(reading == Reading::Relatives);
     let is_suspect = match reading {
         Reading::Returns | Reading::Relatives => {
@@ -61,6 +66,13 @@ pub fn blank(column: &mut [f64], reading: Reading, days: Option<&[i32]>) -> usiz
         _ => is_suspect(column, |a, b, c| [b - a, c - b]),
     };
     if is_suspect { blank_lines(column, reading, days) } else { 0 }
+}
+
+/// Ticks are never filled in.
+fn are_bars(instants: &[i64]) -> bool {
+    let sample = instants.windows(3).step_by(1 + instants.len() / 100);
+    2 * sample.clone().filter(|times| times[1] - times[0] == times[2] - times[1]).count()
+        > sample.count()
 }
 
 /// Whether steps repeat more often than they reverse. `steps` makes two of three values.
@@ -126,8 +138,9 @@ fn on_filled_weekdays(rows: &[usize], filled: &[usize], days: &[i32]) -> Vec<usi
 /// By how many straight points most outnumber chance, and the bend under which they do. That is
 /// tiny, unless the values were rounded after they were filled in.
 fn tolerance(steps: &[[f64; 2]]) -> (f64, f64) {
+    let steps: Vec<_> =
+        steps.iter().copied().filter(|both| both.iter().all(|x| x.is_normal())).collect();
     let mut sizes: Vec<f64> = steps.iter().map(|[into, _]| into.abs()).collect();
-    sizes.retain(|size| size.is_normal());
     if sizes.is_empty() {
         return (0.0, 0.0);
     }

@@ -10,8 +10,9 @@ use crate::scan::align::panel::Panel;
 use crate::scan::encode::statistic::{Feature, Through};
 use crate::{Result, Runner};
 
-/// The level at which a pair shows a lead that a wrong clock could explain.
-const DOUBTFUL: f64 = 0.05;
+/// The level at which a pair shows a lead that a wrong clock could explain. It is lax, since the
+/// other engine's guards weaken leads that Granger's test keeps.
+const DOUBTFUL: f64 = 0.9;
 
 /// It leaves overlaps, profiles and the sizes of leads to another engine.
 pub struct Granger(pub Box<dyn Engine>);
