@@ -104,7 +104,9 @@ class Input(NamedTuple):
         if isinstance(closes, list | tuple) and len(closes) == count - len(self.signals):
             prices = [name for place, name in enumerate(self.names) if place not in self.signals]
             closes = dict(zip(prices, closes, strict=True))
-        bars = None if self.time is None else Bars(self.values, self.stamped_closes or {})
+        bars = None
+        if self.time is not None and isinstance(self.values, np.ndarray):
+            bars = Bars(self.values, self.stamped_closes or {})
         clocks = closing_times(self.names, dates, closes, bars)
         instants = clocks.instants
         if self.time is None:
