@@ -55,7 +55,7 @@ def bars(returns, per_day):
 def test_nothing_crosses_the_night():
     returns = np.random.default_rng(0).normal(size=(8000, 2))
     # The overnight move, and the first after it, copy the last of the day before.
-    returns[8::8, 1] = returns[9::8, 1] = returns[7:-1:8, 0]
+    returns[8::8, 1], returns[9::8, 1] = returns[7:-1:8, 0], 2 * returns[7:-1:8, 0]
     result = preq.scan(bars(returns, 8), lags=3)
     assert result.every == timedelta(minutes=5)
     assert result.links.is_empty()
