@@ -169,7 +169,7 @@ class Findings:
             delays = (4 * delay for *names, delay in rows if set(names) == ends and delay)
             span = max(delays, default=10 * (self.every or timedelta(1)))
         columns = self._core.cross_correlation(*pair, duration(span, "span", "'50ms' or '2m'"))
-        columns["shift"] = columns["shift"].view("timedelta64[us]")
+        columns["shift"] = pl.Series(columns["shift"]).cast(pl.Duration("us"))
         return pl.DataFrame(columns, nan_to_null=True)
 
     def profile(

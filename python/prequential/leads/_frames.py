@@ -75,7 +75,7 @@ def link_frame(columns: dict[str, Any], names: list[str], *, has_delays: bool) -
         "through": pl.Series(THROUGH).gather(pl.Series(columns.pop("through"))),
     }
     details |= {name: pl.Series(columns.pop(name), nan_to_null=True) for name in SIZES}
-    delays = {name: pl.Series(columns.pop(name).view("timedelta64[us]")) for name in DELAYS}
+    delays = {name: pl.Series(columns.pop(name)).cast(pl.Duration("us")) for name in DELAYS}
     details |= delays if has_delays else {}
     return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
 

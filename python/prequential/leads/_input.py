@@ -49,8 +49,8 @@ class Input(NamedTuple):
         if is_array(data):
             return cls._of_array(data)
         panel = as_panel(data)
-        if panel.is_intraday and panel.stated_kind != "symbols":
-            time = panel.time.dt.cast_time_unit("us")
+        if isinstance(dtype := panel.time_dtype, pl.Datetime) and panel.stated_kind != "symbols":
+            time = panel.time.cast(pl.Datetime("us", dtype.time_zone))
             ticks = Ticks(time.to_physical().to_numpy(), panel.observations())
             return cls(panel.names, ticks, time, panel.stated_kind, panel.notes)
         names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
