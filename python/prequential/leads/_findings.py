@@ -132,11 +132,11 @@ class Findings:
     @cached_property
     def unsettled(self) -> list[str]:
         """The series whose `closes` would tell if the overlaps at lag 1 are really leads."""
-        in_doubt = self.series.filter("clock_in_doubt")["name"].to_list()
+        in_doubt = [name for name, doubt in self.series["name", "clock_in_doubt"].rows() if doubt]
         if not in_doubt:
             return []
-        pairs = self.overlaps.filter(lag=1)
-        involved = {*pairs["source"], *pairs["target"]}
+        rows = self.overlaps["source", "target", "lag"].iter_rows()
+        involved = {name for *pair, lag in rows if lag == 1 for name in pair}
         return [name for name in in_doubt if name in involved]
 
     @property

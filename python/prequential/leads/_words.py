@@ -215,7 +215,7 @@ def _clocks(result: Findings, tested: list[dict[str, Any]]) -> Iterator[str]:
             "lead that different closes could explain is not a link."
         )
     if result.unsettled:
-        overlaps = count(len(result.overlaps.filter(lag=1)), "overlap")
+        overlaps = count(result.overlaps["lag"].to_list().count(1), "overlap")
         yield (
             f"To tell whether {overlaps} may be leads, give closes (--closes) for "
             f'{some(result.unsettled)}, or closes="same" if all close together.'
