@@ -59,6 +59,13 @@ def test_a_signal_is_a_level_and_only_a_source():
         assert result.table["p"].equals(results[0].table["p"])
 
 
+def test_a_signal_may_lead_one_way_and_then_the_other():
+    signal = np.random.default_rng(0).normal(size=2500)
+    returns = np.diff(np.log(simulate(0, 10, 2501).prices), axis=0)
+    returns[:, 0] += 0.004 * np.roll(signal, 2) - 0.002 * np.roll(signal, 1)
+    assert preq.scan(returns, signals=signal).links.row(0)[:3] == ("signal 0", "0", 2)
+
+
 def test_an_idle_signal_leads_nothing():
     runs = (volume_and_prices(seed, 0) for seed in range(60))
     found = [

@@ -112,7 +112,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
         }
         // Where a market has shared leads, the factors leave each series' news a trace of who is
         // early and who is late. A link that the whole move flatly contradicts is only that.
-        if trial.is_linear() && context.group(source.series).factor_count > 0 {
+        if trial.is_linear() && !is_signal && context.group(source.series).factor_count > 0 {
             kept.only_if(|sign| sign * pair.plainly(trial.lag) > -CONTRADICTS);
             if trial.lag > 1 {
                 kept.only_if(|sign| {

@@ -12,7 +12,7 @@ use crate::scan::encode::coded::Group;
 use crate::scan::encode::statistic::Outcome;
 
 /// The series that stand for the market.
-const SAMPLE: usize = 64;
+const SAMPLE: usize = 32;
 /// The size of a usual surprise, in the rows of deviations.
 const USUAL: f32 = 10.0;
 
