@@ -38,6 +38,9 @@ pub struct Verdicts {
     pub fired: Vec<Fired>,
 }
 
+/// Some rows of each column of [`Verdicts`], in their order.
+type Slices<'a> = (&'a [i16], &'a [f64], &'a [f64], &'a [u32], &'a [Fired]);
+
 /// One source's rows.
 pub struct Rows<'a> {
     pub source: usize,
@@ -51,14 +54,9 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Records a verdict on each target at `places`, which ascend, from columns in the order of
-    /// [`Verdicts`].
+    /// Records a verdict on each target at `places`, which ascend.
     #[inline(always)]
-    pub fn set_all(
-        &mut self,
-        places: &[usize],
-        (lag, bits, p, n, fired): (&[i16], &[f64], &[f64], &[u32], &[Fired]),
-    ) {
+    pub fn set_all(&mut self, places: &[usize], (lag, bits, p, n, fired): Slices) {
         let (mut lane, own) = (0, self.own_place);
         let is_one_run = places.last().is_some_and(|&last| last + 1 == places[0] + places.len())
             && places.is_sorted();

@@ -25,13 +25,18 @@ pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: 
     let calendar = context.panel.series[target].calendar;
     let deviations =
         context.prepared.deviations[calendar].get_or_init(|| deviations(context, group));
+    // A feature's lags share one ratio.
+    let mut gain = 1.0;
     for (index, trial) in trials.iter().enumerate() {
-        let x = &source.rows[index];
-        let row = deviations.lagged(usize::from(trial.outcome == Outcome::Alone), 0);
-        let ratio = weighted_product(context.backend, x, x, row) as f32
-            / source.coded.squares(trial.feature).max(1.0);
-        // Where the sample has no series, its deviation is zero, and the ratio too small.
-        source.gains[index] /= (ratio / (USUAL * USUAL)).max(1.0).sqrt();
+        if index == 0 || trials[index - 1].feature != trial.feature {
+            let x = &source.rows[index];
+            let row = deviations.lagged(usize::from(trial.outcome == Outcome::Alone), 0);
+            let ratio = weighted_product(context.backend, x, x, row) as f32
+                / source.coded.squares(trial.feature).max(1.0);
+            // Where the sample has no series, its deviation is zero, and the ratio too small.
+            gain = 1.0 / (ratio / (USUAL * USUAL)).max(1.0).sqrt();
+        }
+        source.gains[index] *= gain;
     }
 }
 
