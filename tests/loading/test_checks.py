@@ -258,6 +258,27 @@ def test_whole_prices_that_cross_a_thousand(load, mark):
     assert values(load(table("Datum;Schluss", DAYS, cells, separator=";"))) == {"x": prices}
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_other_series_beside_one_that_crosses_a_thousand(load, mark):
+    prices = {"A": list(range(970, 1030)), "B": A.astype(int).tolist()}
+    prices["C"] = (C * 1000 + 1).astype(int).tolist()
+    cells = ([f"{price:_}".replace("_", mark) for price in own] for own in prices.values())
+    text = table("Datum;A;B;C", DAYS, *cells, separator=";")
+    assert values(load(text, layout="wide")) == prices
+
+
+def test_an_empty_first_column_does_not_hide_a_bar():
+    high, low = np.maximum(A, OPENS) + 0.3, np.minimum(A, OPENS) - 0.3
+    bar = {"date": DAYS, "e": np.full(60, np.nan), "w": OPENS, "x": high, "y": low, "z": A}
+    assert values(preq.load(bar)) == {"series": A.tolist()}
+
+
+def test_many_series_of_which_the_first_is_empty():
+    walks = 100 * np.exp(np.random.default_rng(0).normal(0, 0.01, (40, 60)).cumsum(axis=1))
+    walks[0] = np.nan
+    assert len(preq.load({"date": DAYS, **{f"S{i}": w for i, w in enumerate(walks)}}).names) == 40
+
+
 def test_tickers_that_are_also_fields(load):
     text = table("Date,AAPL,OPEN,PX", DAYS, A, B, C)
     assert load(text).names == preq.load(pl.read_csv(text.encode())).names == ["AAPL", "OPEN", "PX"]

@@ -7,10 +7,13 @@ from contextlib import nullcontext
 from pathlib import PurePath
 from typing import Any
 
+import polars as pl
+
 from .._text import some
 from ..errors import InputError
 from ._aligning import align, check_alike
 from ._choices import Choice, Chose
+from ._clean import clean_panel
 from ._files import Reader, blaming
 from ._folders import date_by_name, is_listing, lesser_fields
 from ._frames import frame_table, named_frames
@@ -27,6 +30,8 @@ from ._zones import check_zone
 def build(data: Any, options: Options) -> Panel:
     if options.zone is not None and options.zone != "local":
         check_zone(options.zone)
+    if isinstance(data, pl.DataFrame) and options == Options() and (panel := clean_panel(data)):
+        return panel
     paths = as_paths(data)
     return _from_frames(data, options) if paths is None else _from_paths(paths, options)
 

@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -32,12 +32,11 @@ _TEXT: pl.DataType = pl.String()
 
 @dataclass
 class TextTable(Table):
-    """A table whose data follow `heading` in `text`. `ready` holds columns parsed beforehand."""
+    """A table whose data follow `heading` in `text`."""
 
     text: Bytes = b""
     heading: bytes = b""
     sample: Sequence[Row] = ()
-    ready: dict[int, pl.Series] = field(default_factory=dict)
 
     def cells(self, index: int) -> Row:
         return [cell for cell in self.sample[index] if cell]

@@ -17,7 +17,7 @@ from .._arrays import check_memory
 from ..errors import InputError, LimitError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
-from ._table import MOST_COLUMNS, SAMPLE_ROWS, Row, Table, is_frame, quoted
+from ._table import MOST_COLUMNS, SAMPLE_ROWS, Row, Table, as_columns, is_frame, quoted
 from ._words import FIELDS, role
 from ._zones import offset_of
 
@@ -34,8 +34,9 @@ class TypedTable(Table):
     stored: pl.LazyFrame | None = None
 
     def cells(self, index: int) -> Row:
-        first = self.data[index].head(50 * SAMPLE_ROWS).drop_nulls().head(SAMPLE_ROWS)
-        return list(filter(None, map(_text, first)))
+        first = self.data[index].slice(0, 50 * SAMPLE_ROWS)
+        first = first.drop_nulls() if first.has_nulls() else first
+        return list(filter(None, map(_text, first.slice(0, SAMPLE_ROWS).to_list())))
 
     def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
         wanted = [index for index, kind in enumerate(self.kinds) if kind != NESTED]
@@ -247,7 +248,7 @@ def _from_pandas(frame: Any) -> Table:
     if len(header) > 1 and not any(role(name) in FIELDS for row in header for name in row):
         header = [[" ".join(filter(None, cells)) for cells in zip(*header, strict=True)]]
     if all(dtype == np.float64 for dtype in set(frame.dtypes)):
-        columns = [pl.Series(row) for row in np.ascontiguousarray(frame.to_numpy().T)]
+        columns = as_columns(frame.to_numpy(np.float64).T)
     else:
         columns = [_pandas_column(column) for _, column in frame.items()]
     for level in reversed(range(frame.index.nlevels)):

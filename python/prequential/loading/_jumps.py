@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,24 +27,23 @@ class Jump(NamedTuple):
 
 def jump_rows(values: Values) -> Times:
     """The places of prices, NaN or not, that are far from the one before."""
-    known = values[is_known] if not (is_known := np.isfinite(values)).all() else values
-    if len(known) < 3 or known.min() <= 0:
-        return np.empty(0, dtype=np.int64)
-    ratios = known[1:] / known[:-1]
-    if max(ratios.max(), 1 / ratios.min()) <= _LEAST_RATIO:
-        return np.empty(0, dtype=np.int64)
-    steps = np.abs(np.log(ratios))
-    least = max(np.log(_LEAST_RATIO), _USUAL_STEPS * np.median(steps[steps > 0]))
-    return np.compress(steps > least, np.flatnonzero(is_known)[1:])
+    low, high = (float(values.min()), float(values.max())) if len(values) > 2 else (0, 0)
+    if not math.isfinite(high - low) and not (is_known := np.isfinite(values)).all():
+        return np.flatnonzero(is_known)[jump_rows(values[is_known])]
+    if low > 0 and high > _LEAST_RATIO * low:
+        ratios = values[1:] / values[:-1]
+        if max(ratios.max(), 1 / ratios.min()) > _LEAST_RATIO:
+            steps = np.abs(np.log(ratios))
+            least = max(np.log(_LEAST_RATIO), _USUAL_STEPS * np.median(steps[steps > 0]))
+            return np.flatnonzero(steps > least) + 1
+    return np.empty(0, dtype=np.int64)
 
 
-def find_jumps(
-    names: list[str], series: list[tuple[Times, Values]], dtype: pl.DataType
-) -> list[Jump]:
-    jumps: list[Jump] = []
-    for name, (times, values) in zip(names, series, strict=True):
-        if len(rows := jump_rows(values)):
-            when = pl.Series(times[rows])
-            when = when.cast(pl.Datetime("us")).cast(dtype) if dtype.is_temporal() else when
-            jumps += map(Jump, [name] * len(rows), when, (values[rows] / values[rows - 1]).tolist())
-    return jumps
+def find_jumps(name: str, times: Times, values: Values, dtype: pl.DataType) -> list[Jump]:
+    """The jumps of one series, whose `times` are in the units of `dtype`."""
+    if not len(rows := jump_rows(values)):
+        return []
+    known = np.flatnonzero(np.isfinite(values))
+    ratios = values[rows] / values[known[np.searchsorted(known, rows) - 1]]
+    when = pl.Series(times[rows]).cast(dtype)
+    return [Jump(name, time, ratio) for time, ratio in zip(when, ratios.tolist(), strict=True)]

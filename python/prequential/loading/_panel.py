@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from .. import _core
 from .._text import printable, some
 from ..errors import LimitError
 from ._jumps import Jump, find_jumps
-from ._table import Times, Values
+from ._table import Times, Values, as_columns
 
 MOST_CELLS = 1_000_000_000
+_BATCH_CELLS = 1 << 17
 _SAMPLE = 2048
 
 StampedCloses = dict[str, tuple[Times, Times]]
@@ -30,30 +32,31 @@ class Sparse(NamedTuple):
     dtype: pl.DataType
 
     def time(self) -> pl.Series:
-        columns = [times for times, _ in self.series.values()]
-        is_shared = all(times is columns[0] for times in columns)
-        return pl.Series("time", columns[0] if is_shared else _union(columns)[0]).cast(self.dtype)
+        return pl.Series("time", _union(self.series.values())[0]).cast(self.dtype)
 
     def frame(self) -> pl.DataFrame:
-        columns = [times for times, _ in self.series.values()]
-        axis, cells = columns[0], [values for _, values in self.series.values()]
-        if any(times is not axis for times in columns):
-            axis, rows = _union(columns)
-            if len(axis) * len(columns) > MOST_CELLS:
-                raise LimitError(
-                    f"{len(columns):,} series at {len(axis):,} distinct times make more than "
-                    f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
-                )
-            matrix = np.full((len(columns), len(axis)), np.nan)
-            for line, own, values in zip(matrix, rows, cells, strict=True):
+        (axis, rows), count = _union(self.series.values()), len(self.series)
+        if len(axis) * count > MOST_CELLS:
+            raise LimitError(
+                f"{count:,} series at {len(axis):,} distinct times make more than "
+                f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
+            )
+        columns, step = list[pl.Series](), _BATCH_CELLS // len(axis) + 1
+        cells = (values for _, values in self.series.values())
+        for first in range(0, count, step):
+            batch = np.full((min(step, count - first), len(axis)), np.nan)
+            for line, own, values in zip(batch, rows, cells, strict=False):
                 line[own] = values
-            cells = list(matrix)
-        series = map(partial(pl.Series, nan_to_null=True), self.series, cells)
-        return pl.DataFrame([pl.Series("time", axis).cast(self.dtype), *series])
+            columns += as_columns(batch)
+        time = pl.Series("time", axis).cast(self.dtype)
+        return pl.DataFrame([time, *map(pl.Series.alias, columns, self.series)])
 
 
-def _union(columns: list[Times]) -> tuple[Times, Iterator[Times]]:
-    """The distinct times in order, and where each column's times fall among them."""
+def _union(series: Iterable[Observations]) -> tuple[Times, Iterator[Times | slice]]:
+    """The distinct times in order, and where each series' times fall among them."""
+    columns = [times for times, _ in series]
+    if all(times is columns[0] for times in columns):
+        return columns[0], repeat(slice(None))
     low, high = min(times[0] for times in columns), max(times[-1] for times in columns)
     if int(high) - int(low) < 1 << 22:
         present = np.zeros(high - low + 1, dtype=np.bool_)
@@ -125,19 +128,23 @@ class Panel:
         """Whether the times are instants, and not dates or steps."""
         return self.time_dtype == pl.Datetime
 
+    def _columns(self) -> list[Observations]:
+        """Each series with NaN for missing, and its times in the units of `time_dtype`."""
+        if self._sparse:
+            return list(self._sparse.series.values())
+        time, *columns = self.frame.get_columns()
+        times = time.to_numpy().astype(np.int64)
+        return [(times, np.asarray(column.to_numpy(), np.float64)) for column in columns]
+
     def observations(self) -> list[Observations]:
         """The times and values of each series in `names`, with nothing for what is missing.
 
         Times strictly ascend, in microseconds since 1970 or, with no dates, in steps.
         """
-        if self._sparse:
-            series = list(self._sparse.series.values())
-        else:
-            time, *columns = self.frame.get_columns()
-            times = time.to_numpy()
-            times = times.astype("datetime64[us]") if time.dtype.is_temporal() else times
-            times = times.astype(np.int64)
-            series = [(times, np.asarray(column.to_numpy(), np.float64)) for column in columns]
+        series = self._columns()
+        if not self._sparse and self.time_dtype.is_temporal():
+            micros = self.time.to_numpy().astype("datetime64[us]").view(np.int64)
+            series = [(micros, values) for _, values in series]
         return [
             (times[~absent], values[~absent])
             if (absent := np.isnan(values)).any()
@@ -150,7 +157,8 @@ class Panel:
         """Steps in prices that are large enough to be a split or a change of unit."""
         if self.stated_kind not in (None, "prices"):
             return []
-        found = find_jumps(self.names, self.observations(), self.time_dtype)
+        series, dtype = zip(self.names, self._columns(), strict=True), self.time_dtype
+        found = [jump for name, own in series for jump in find_jumps(name, *own, dtype)]
         return found if not found or self.kind == "prices" else []
 
     @cached_property

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -31,6 +33,11 @@ _FLAGS = {"true", "false"}
 def read_block(table: Table, plan: Plan, options: Options, source: str, stem: str) -> Block:
     """The series that `plan` picks from `table`. `stem` names those that the table does not."""
     block = _read(table, plan, options, Block(source, [], "row", False, list(plan.choices)), stem)
+    if table.mark is None and any(crosses_a_thousand(each.values) for each in block.series):
+        mark = "." if Choice(Chose.DECIMAL_COMMA) in block.choices else ","
+        plan = plan._replace(choices=(*plan.choices, Choice(Chose.THOUSANDS)))
+        table, options = replace(table, mark=mark, ready={}), options._replace(decimal=mark)
+        return read_block(table, plan, options, source, stem)
     if any(pick.spare for pick in plan.picks) and any(map(_is_patchy, block.series)):
         spares = plan._replace(picks=[pick.spare or pick for pick in plan.picks])
         with suppress(NotPrices):
@@ -109,15 +116,17 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
     block.named_by_file = not plan.keys and plan.picks[0].name is None
 
     order = slice(None, None, -1 if newest_first(times, codes) else 1)
-    columns = [times[order], *values[:, order]] + ([] if closes is None else [closes[order]])
+    times, closes = times[order], None if closes is None else closes[order]
     if codes is None:
-        _add_wide(table, plan, block, stem, columns)
+        rows = iter(values[:, order])
+        for pick in plan.picks:
+            name = pick.name or (stem if len(plan.picks) == 1 else f"{stem}_{pick.columns[0]}")
+            own, where = _price(pick, rows, block), _where(table, plan, pick, block)
+            name = unicodedata.normalize("NFC", name)
+            block.series.append(Series(name, times, own, where, closes=closes))
     else:
+        columns = [times, *values[:, order]] + ([] if closes is None else [closes])
         _add_long(table, plan, block, keys, split_rows(codes[order], len(keys), columns))
-    if table.mark is None and any(crosses_a_thousand(each.values) for each in block.series):
-        for each in block.series:
-            each.values = np.where(each.values < 100, np.round(each.values * 1000), each.values)
-        choices.append(Choice(Chose.THOUSANDS))
     check_series(block, plan, options)
     return block
 
@@ -135,34 +144,25 @@ def _where(table: Table, plan: Plan, pick: Pick, block: Block) -> str:
     return labels
 
 
-def _add_wide(table: Table, plan: Plan, block: Block, stem: str, columns: list[Codes]) -> None:
-    times, rest = columns[0], iter(columns[1:])
-    closes = columns[-1] if len(columns) > len(plan.values) + 1 else None
-    for pick in plan.picks:
-        name = pick.name or (stem if len(plan.picks) == 1 else f"{stem}_{pick.columns[0]}")
-        values = next(rest)
-        values = _midpoint(values, next(rest), block) if len(pick.columns) == 2 else values
-        name, where = unicodedata.normalize("NFC", name), _where(table, plan, pick, block)
-        block.series.append(Series(name, times, values, where, closes=closes))
-
-
 def _add_long(
     table: Table, plan: Plan, block: Block, keys: list[tuple[str, ...]], columns: list[list[Codes]]
 ) -> None:
     pick = plan.picks[0]
     where, labels = _where(table, plan, pick, block), list(map(table.label, plan.keys[1:]))
-    has_closes = len(columns) > len(plan.values) + 1
-    for (name, *cells), (times, values, *rest) in zip(
-        keys, zip(*columns, strict=True), strict=True
-    ):
-        values = _midpoint(values, rest[0], block) if len(pick.columns) == 2 else values
-        own = tuple(zip(labels, cells, strict=False))
-        alias, closes = cells[-1] if plan.alias else "", rest[-1] if has_closes else None
+    for (name, *cells), rest in zip(keys, map(iter, zip(*columns, strict=True)), strict=True):
+        times, values, closes = next(rest), _price(pick, rest, block), next(rest, None)
+        own, alias = tuple(zip(labels, cells, strict=False)), cells[-1] if plan.alias else ""
         block.series.append(Series(name, times, values, where, own, alias, closes))
 
 
-def _midpoint(bid: Values, ask: Values, block: Block) -> Values:
-    """Among ticks, a blank side stands as it was. A quote of zero means that there is none."""
+def _price(pick: Pick, columns: Iterator[Values], block: Block) -> Values:
+    """The next of `columns`, or the midpoint of the next two.
+
+    Among ticks, a blank side stands as it was. A quote of zero means that there is none.
+    """
+    if len(pick.columns) == 1:
+        return next(columns)
+    bid, ask = next(columns), next(columns)
     is_quoted = ~(np.isnan(bid) & np.isnan(ask))
     if block.ticks:
         bid, ask = (

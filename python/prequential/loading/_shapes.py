@@ -9,6 +9,8 @@ import numpy as np
 
 from ._table import Axis, Values
 
+CHECKED_ROWS = 500
+LEAST_CLOCK = 1e9
 _ENOUGH_ROWS = 20
 _MOST_FIELDS = 30
 # A share of the price by which ticks of one instrument seldom move.
@@ -23,32 +25,45 @@ class Fields(NamedTuple):
     price: tuple[int, ...] = ()
 
 
+def _median(values: Values) -> Values:
+    """Of each row. On so few values, NumPy's own spends most of its time getting ready."""
+    ordered, size = np.sort(values), values.shape[-1]
+    return np.asarray((ordered[..., (size - 1) // 2] + ordered[..., size // 2]) / 2)
+
+
+def _restlessness(values: Values) -> Values:
+    """For each row, how far values lie from the one before, against how far from the median."""
+    steps = np.abs(values[..., 1:] - values[..., :-1]).sum(axis=-1) / (values.shape[-1] - 1)
+    spread = np.abs(values - _median(values)[..., None]).sum(axis=-1) / values.shape[-1]
+    return np.asarray(steps / np.where(spread > 0, spread, np.nan))
+
+
 def is_persistent(values: Values, limit: float = 0.8) -> bool:
     """Whether each value is near the one before, as levels are and returns and sizes are not."""
     values = values[np.isfinite(values)]
-    if len(values) < 3:
-        return False
-    return bool(np.abs(np.diff(values)).mean() < limit * np.abs(values - np.median(values)).mean())
+    return len(values) > 2 and bool(_restlessness(values) < limit)
 
 
 def is_clock(values: Values) -> bool:
     """Whether values are Unix times, or running numbers as large."""
     values = values[values > 0]
-    steps = np.diff(values)
-    if len(values) < 8 or values.min() < 1e9 or np.ptp(values) > 0.7 * values.min():
+    if len(values) < 8 or values.min() < LEAST_CLOCK or np.ptp(values) > 0.7 * values.min():
         return False
+    steps = np.diff(values)
     return bool(steps.any() and 20 * min((steps < 0).sum(), (steps > 0).sum()) <= len(steps))
 
 
 def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | None:
     """What shows that the columns in `values`, in order of time, are not separate series."""
     columns = np.arange(len(values))
+    if values.shape[1] < (least_rows := 8 if has_header else 3):
+        return None
     if is_many := len(values) > _MOST_FIELDS:  # Then look only at those nearest to the first.
         some_rows = values[:, :: values.shape[1] // 8 + 1]
         columns = np.sort(np.argsort(np.fmax.reduce(np.abs(some_rows - some_rows[0]), axis=1))[:6])
     columns = columns[2 * np.isfinite(values[columns]).sum(axis=1) > values.shape[1]]
-    values = values[columns][:, np.isfinite(values[columns]).all(axis=0)]
-    if len(values) < 2 or values.shape[1] < (8 if has_header else 3):
+    values = values[columns].compress(np.isfinite(values[columns]).all(axis=0), axis=1)
+    if len(values) < 2 or values.shape[1] < least_rows:
         return None
     levels, sizes, counters = _sorted_out(values, axis == "date")
     found = _bar(values, levels)
@@ -68,54 +83,53 @@ def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | Non
 
 def _sorted_out(values: Values, is_daily: bool) -> tuple[list[int], list[int], list[int]]:
     """The columns that move as prices do, as volumes do, and as large running numbers do."""
-    moves = np.abs(np.diff(np.log(np.where(values > 0, values, np.nan))))
-    levels, sizes, counters = list[int](), list[int](), list[int]()
-    for place in np.flatnonzero((values >= 0).all(axis=1)).tolist():
-        own, rises = values[place], np.diff(values[place])
-        step, middle = np.median(np.nan_to_num(moves[place], nan=1)), np.median(own)
-        is_jumpy = step > (0.04 if middle > 1e5 else 0.15 if middle >= 100 or not is_daily else 0.4)
-        drifts = own.min() > 0 and is_persistent(np.log(own), 0.3 if middle > 1e6 else 0.5)
-        # A price is not a clock, a counter or a constant.
-        if is_clock(own) or (not (own % 1).any() and (rises.min() >= 0 or rises.max() <= 0)):
-            counters += [place] * bool(middle > 1e4 and rises.any())
-        elif is_jumpy and not drifts:
-            sizes.append(place)
-        elif rises.any() and (drifts or np.nan_to_num(moves[place], nan=step).mean() < 0.3):
-            levels.append(place)
+    logs, rises = np.log(np.where(values > 0, values, np.nan)), np.diff(values)
+    moves, middle, varies = np.abs(np.diff(logs)), _median(values), rises.any(axis=1)
+    step = _median(np.where(np.isnan(moves), 1, moves))
+    is_calm = np.where(np.isnan(moves), step[:, None], moves).mean(axis=1) < 0.3
+    drifts = _restlessness(logs) < np.where(middle > 1e6, 0.3, 0.5)
+    usual = np.where(middle > 1e5, 0.04, np.where((middle < 100) & is_daily, 0.4, 0.15))
+    is_size = (step > usual) & ~drifts
+    # A price is not a clock, a counter or a constant.
+    counts = (values == values.round()).all(axis=1) & ((rises >= 0).all(1) | (rises <= 0).all(1))
+    counts |= [own.max() > LEAST_CLOCK and is_clock(own) for own in values]
+    is_level = varies & (drifts | is_calm) & ~is_size
+    kinds = is_level & ~counts, is_size & ~counts, counts & varies & (middle > 1e4)
+    levels, sizes, counters = (
+        np.flatnonzero(k & (values.min(axis=1) >= 0)).tolist() for k in kinds
+    )
     return levels, sizes, counters
 
 
 def _bar(values: Values, levels: list[int]) -> Fields | None:
     """A high and a low that enclose other prices as tightly as one step moves them."""
-    prices = values[levels][:, (values[levels] > 0).all(axis=0)]
+    prices = values[levels].compress((values[levels] > 0).all(axis=0), axis=1)
     if len(levels) < 3 or prices.shape[1] < 3:
         return None
     above = (prices[:, None] >= prices).mean(axis=2) >= 0.95
     best: list[int] = []
-    for high, low in np.argwhere(above & ~above.T).tolist():
+    steps = np.abs(np.diff(prices)).mean(axis=1)
+    means = prices.mean(axis=1)
+    is_near = means[:, None] - means < 8 * steps.max()
+    for high, low in np.argwhere(above & ~above.T & is_near).tolist():
         inner = sorted({*np.flatnonzero(above[high] & above[:, low]).tolist()} - {high, low})
         spread = prices[high] - prices[low]
         if len(inner) + 2 <= max(len(best), 2 + (len(spread) < _ENOUGH_ROWS)):
             continue
         # Separate series can keep their order too, but then they drift within it.
         places = (prices[inner] - prices[low])[:, spread > 0] / spread[spread > 0]
-        swings = places.shape[1] > 1 and np.median(np.abs(np.diff(places)).mean(axis=0)) > 0.15
-        step = np.abs(np.diff(prices[inner])).mean()
+        swings = places.shape[1] > 1 and _median(np.abs(np.diff(places)).mean(axis=0)) > 0.15
+        step = steps[inner].mean()
         # Few rows may do all this by chance, but hardly open where the row before closed.
         follows = len(spread) >= _ENOUGH_ROWS or min(_overnights(prices, inner))[0] < 0.7 * step
-        if (
-            swings
-            and follows
-            and spread.mean() < 8 * step
-            and not is_persistent(spread / prices[low], 0.55)
-        ):
+        is_tight = spread.mean() < 8 * step
+        if swings and follows and is_tight and not is_persistent(spread / prices[low], 0.55):
             best = [high, low, *inner]
     if not best:
         return None
-    close = _close_of(prices, best[2:])
     # Any other price may be the adjusted close, or another instrument's.
-    is_plain = close is not None and len(best) == len(levels)
-    price = (levels[close],) if is_plain and close is not None else ()
+    close = _close_of(prices, best[2:]) if len(best) == len(levels) else None
+    price = () if close is None else (levels[close],)
     return Fields("the high, low and other prices of a bar", tuple(levels[i] for i in best), price)
 
 
@@ -138,21 +152,26 @@ def _close_of(prices: Values, inner: list[int]) -> int | None:
 
 def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
     """Two prices that stay within a step or so of each other, in a way that two series do not."""
+    if len(levels) > 6:
+        return None
     is_whole = len(levels) == 2
-    for a, b in permutations(levels, 2) if len(levels) <= 6 else ():
-        spread, step = values[b] - values[a], np.abs(np.diff(values[b])).mean()
+    steps, means = np.abs(np.diff(values)).mean(axis=1), values.mean(axis=1)
+    for a, b in permutations(levels, 2):
+        is_tight = 0 < means[b] - means[a] < max(3 * steps[b], 0 if is_daily else 0.002 * means[b])
+        overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
+        is_open = is_daily and overnight < 0.8 * steps[b]
+        if not (is_tight or is_open) or not is_persistent(values[b]):
+            continue
+        spread = values[b] - values[a]
         shares = spread / np.maximum(values[b], 1e-300)
-        is_tight = spread.mean() < max(3 * step, 0 if is_daily else 0.002 * values[b].mean())
         # Rounded to a tick, a quote's spread takes few values, which it may keep for long.
         is_loose = not is_persistent(shares, 0.7) or len(np.unique(spread.round(9))) <= 3
-        if spread.min() >= 0 < spread.max() and is_tight and is_loose and is_persistent(values[b]):
+        if is_tight and is_loose and spread.min() >= 0:
             sides = (a, b) if is_whole and not is_daily else ()
             return Fields("a bid and an ask, or a low and a high", (a, b), sides)
-        overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
         # A series followed by its own exact copy, one step late, is the usual way to try a scan.
         is_trial = overnight == 0 and a > b and len(values) == len(levels)
-        is_open = overnight < 0.8 * step and not is_persistent(shares, 1)
-        if is_daily and is_open and is_persistent(values[b]) and not is_trial:
+        if is_open and not is_persistent(shares, 1) and not is_trial:
             return Fields("an open and a close", (a, b), (b,) if is_whole else ())
     return None
 

@@ -39,7 +39,7 @@ RESPELLINGS = (
 )
 # A spreadsheet may group the digits of 20240102 like those of any other number.
 GROUPED_PATTERN = r"^[0-9]{1,3}(?:[,.\s][0-9]{3}){2,}$|^[0-9]{3}[,\s][0-9]{3}$"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(?:\.\d+)?(Z|\+00:00|)")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(?:\.(\d+))?(Z|\+00:00|)")
 # Larger numbers are over a decade ahead as Unix times, and so are ids.
 _LATEST_SECOND = (dt.date.today().year - 1960) * 31_557_600
 
@@ -74,18 +74,20 @@ def number_format(value: float, *, serials: bool = True) -> str:
 
 def typed_times(column: pl.Series) -> pl.Series:
     """Text as instants or Unix times, if it has one spelling that needs no decision."""
-    first = column.dtype == pl.String and next(iter(column.head(200).drop_nulls()), "")
+    first = column.dtype == pl.String and next(filter(None, column.head(200)), "")
+    spellings = []
     if first and (iso := _ISO.fullmatch(first)):
-        times = pl.first().str.to_datetime(
-            f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}", time_unit="us", strict=False, cache=False
-        )
-        times = times.dt.replace_time_zone("UTC") if iso[2] else times
-        typed = column.to_frame().lazy().select(times).collect().to_series()
+        # Polars is several times quicker where it is told the number of decimals.
+        fixed = [f"%.{len(iso[2])}f" if iso[2] else ""] * (len(iso[2] or "") in (0, 3, 6, 9))
+        for part in (*fixed, "%.f"):
+            times = pl.first().str.to_datetime(
+                f"%Y-%m-%d{iso[1]}%H:%M:%S{part}{iso[3]}", time_unit="us", strict=False, cache=False
+            )
+            spellings.append(times.dt.replace_time_zone("UTC") if iso[3] else times)
     elif first and re.fullmatch(r"1\d{9}(\d{3})*", first):
-        typed = column.cast(pl.Int64, strict=False)
-    else:
-        return column
-    return typed if typed.null_count() == column.null_count() else column
+        spellings.append(pl.first().cast(pl.Int64, strict=False))
+    tries = (column.to_frame().lazy().select(each).collect().to_series() for each in spellings)
+    return next((typed for typed in tries if typed.null_count() == column.null_count()), column)
 
 
 def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -> Stamps:
@@ -120,6 +122,10 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
 
 
 def _each_once(column: pl.Series, read: Callable[[pl.Series], Stamps]) -> Stamps:
+    """What `read` makes of a column, from its distinct texts alone if most are repeats."""
+    start = column.head(1 << 17)
+    if column.dtype != pl.Categorical and 2 * start.n_unique() >= len(start):
+        return read(column)
     codes, texts = distinct(column)
     return read(texts.replace("", None)).part(codes)
 
@@ -129,11 +135,9 @@ def read_clock(column: pl.Series) -> Stamps:
     if column.dtype == pl.Time or column.dtype == pl.Duration:
         nanos = column.dt.total_nanoseconds() if column.dtype == pl.Duration else column
         return Stamps(_integers(nanos.to_physical() // 1000))
-    texts = column.cast(pl.String).str.strip_chars()
-    if texts.str.contains(":", literal=True).any():
-        parts = _parts(texts, pl.first().str.extract_groups(CLOCK_PATTERN))
-        clock = _integers(parts["clock"])
-        return Stamps(clock, _offsets(parts["zone"], clock, None))
+    if (texts := column.cast(pl.String)).str.contains(":", literal=True).any():
+        return _each_once(texts, _written_clock)
+    texts = texts.str.strip_chars()
     numbers = texts.cast(pl.Float64, strict=False).to_numpy()
     largest = np.nanmax(numbers, initial=0)
     if largest < 1:  # A spreadsheet's fraction of a day.
@@ -147,6 +151,11 @@ def read_clock(column: pl.Series) -> Stamps:
     if (~valid & ~np.isnan(numbers)).mean() > 0.1 and 2400 < largest < 86_400_000:
         seconds = numbers if largest < 86_400 else numbers / 1000  # Counted from midnight.
     return Stamps(_rounded(seconds * SECOND))
+
+
+def _written_clock(texts: pl.Series) -> Stamps:
+    parts = _parts(texts, pl.first().str.strip_chars().str.extract_groups(CLOCK_PATTERN))
+    return Stamps(clock := _integers(parts["clock"]), _offsets(parts["zone"], clock, None))
 
 
 def at_clock(days: Stamps, clock: Stamps) -> Stamps:
@@ -274,8 +283,7 @@ def _from_text(column: pl.Series, order: str | None) -> Stamps:
         local = np.where((local == NO_TIME) | (clock == NO_TIME), NO_TIME, local + clock)
         return Stamps(local, _offsets(parts["zone"], clock, local), tuple(choices))
 
-    repeats = 2 * column.head(1 << 20).n_unique() < min(len(column), 1 << 20)
-    return _each_once(column, read) if repeats else read(column)
+    return _each_once(column, read)
 
 
 def _parts(texts: pl.Series, groups: pl.Expr, whole: pl.Expr | None = None) -> pl.DataFrame:

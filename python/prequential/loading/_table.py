@@ -75,6 +75,7 @@ class Table(ABC):
         index_columns: How many leading columns are a pandas index, which is never a series.
         likely_rows: How many rows to make room for, once `pieces` has begun.
         faults: What is wrong with the cells of a row, should it turn out to be data.
+        ready: Columns of text that were parsed beforehand, along with those of other files.
     """
 
     header: list[Row]
@@ -87,6 +88,7 @@ class Table(ABC):
     index_columns: int = 0
     likely_rows: int = 0
     faults: dict[int, str] = field(default_factory=dict)
+    ready: dict[int, pl.Series] = field(default_factory=dict)
     fetched: dict[int, pl.Series] = field(default_factory=dict)
 
     @abstractmethod
@@ -176,6 +178,12 @@ def quoted(value: object) -> str:
 def is_frame(data: object) -> bool:
     """Whether `data` is a frame, or a pandas column, which brings its own times."""
     return hasattr(type(data), "columns") or hasattr(type(data), "iloc")
+
+
+def as_columns(rows: Values) -> list[pl.Series]:
+    """Each row as a column with null for NaN. Slicing one series is quicker than making many."""
+    cells, length = pl.Series(rows.ravel(), nan_to_null=True), rows.shape[1]
+    return [cells.slice(place * length, length) for place in range(len(rows))]
 
 
 def distinct(column: pl.Series) -> tuple[Codes, pl.Series]:

@@ -178,7 +178,7 @@ def _is_step(table: Table, index: int) -> bool:
 
 
 def _largest(table: Table, index: int) -> float:
-    return max(first_numbers(table, index), default=0)
+    return max(first_numbers(table, index), default=0) if table.kinds[index] != DATE else 0
 
 
 def may_be_times(table: Table, index: int) -> bool:

@@ -8,10 +8,8 @@ from .._text import some
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._layout import Pick, Plan
-from ._shapes import alternates, find_fields, is_clock
+from ._shapes import CHECKED_ROWS, LEAST_CLOCK, alternates, find_fields, is_clock
 from ._table import Block, Codes, NotPrices, Options, Table, Times, Values, quoted
-
-_ROWS = 500
 
 
 def confirm_picks(
@@ -26,13 +24,14 @@ def confirm_picks(
     """`plan` if its columns are series, or one for their price if they are one's fields."""
     if options.column is not None or options.layout == "wide":
         return plan
-    if not plan.is_open and not values[0, -1] > 1e9:
+    if not plan.is_open and not values[0, -1] > LEAST_CLOCK:
         return plan
-    own = (
-        np.isfinite(values[0]) if codes is None else codes == np.bincount(codes[:100_000]).argmax()
-    )
-    rows = np.flatnonzero(own)[:_ROWS]
-    sample = values[:, rows[np.argsort(times[rows], kind="stable")]]
+    if codes is None:
+        own = next(filter(np.any, map(np.isfinite, values)), np.zeros(0, np.bool_))
+    else:
+        own = codes == np.bincount(codes[:100_000]).argmax()
+    rows = np.flatnonzero(own)[:CHECKED_ROWS]
+    sample = values.take(rows[np.argsort(times[rows], kind="stable")], axis=1)
 
     def labels(places: tuple[int, ...] | range) -> str:
         return some([table.label(plan.values[place]) for place in places], 12)
@@ -52,7 +51,7 @@ def confirm_picks(
         return plan._replace(picks=[pick], is_open=False)
     if found:
         raise InputError(
-            f"columns {labels(found.columns or range(len(values)))} look like {found.because}, "
+            f"columns {labels(found.columns)} look like {found.because}, "
             f"and not like separate series; {remedy}"
         )
     if plan.is_open and plan.keys and len(values) > 1:
@@ -60,7 +59,7 @@ def confirm_picks(
             f"no numeric column is plainly the price of each {table.label(plan.keys[0])}; pass "
             f"column= with one of {labels(range(len(values)))}"
         )
-    for place in np.flatnonzero((sample[:, :20] > 1e9).any(axis=1)).tolist():
+    for place in np.flatnonzero((sample[:, :20] > LEAST_CLOCK).any(axis=1)).tolist():
         if is_clock(sample[place]):
             raise InputError(
                 f"column {labels((place,))} holds times or running numbers, not prices; {remedy}"
@@ -88,10 +87,12 @@ def check_series(block: Block, plan: Plan, options: Options) -> None:
     is_settled = is_quoted or options.ticker is not None or options.layout == "wide"
     are_prices = {block.kind, options.kind} <= {None, "prices"} and block.axis in ("utc", "naive")
     # Among several columns, one must hold whole numbers that could name the instruments.
-    codes = (np.array_equal(own := each.values[:_ROWS], own.round()) for each in block.series[:12])
+    codes = (
+        np.array_equal(own := each.values[:CHECKED_ROWS], own.round()) for each in block.series[:12]
+    )
     may_be_long = len(plan.picks) == 1 or any(codes)
     for each in block.series if are_prices and may_be_long and not is_settled else ():
-        first = np.flatnonzero(each.times <= each.times[:_ROWS].max())
+        first = np.flatnonzero(each.times <= each.times[:CHECKED_ROWS].max())
         values = each.values[first[np.argsort(each.times[first], kind="stable")]]
         if jump := alternates(values):
             raise InputError(

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 
 import polars as pl
 
@@ -23,11 +23,14 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
     import fastexcel
 
     try:
+        may_be_cut = True
         if data.startswith(b"PK"):
             # The reader of workbooks checks neither the archive's sums nor a sheet's extent.
             archive = zipfile.ZipFile(io.BytesIO(data))
-            for member in archive.namelist():
-                _check_extent(archive.read(member))
+            may_be_cut = "xl/workbook.xml" not in archive.namelist()
+            for part in map(archive.read, archive.namelist()):
+                _check_extent(part)
+                may_be_cut = may_be_cut or _has_long_numbers(part)
         book = fastexcel.read_excel(data)
         names = book.sheet_names
         if wanted is not None and wanted not in names:
@@ -35,16 +38,15 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
                 raise InputError(f"there is no sheet {quoted(wanted)} among {some(names, 10)}")
             wanted = names[int(wanted)]
         for name in names if wanted is None else [str(wanted)]:
+            load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
             try:
-                texts, floats = (
-                    book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-                    for dtype in ("string", "float")
-                )
+                cells = load(dtypes="string").to_polars()
+                if may_be_cut and len(cells):
+                    cells = _exact(cells, load(dtypes="float").to_polars())
             except fastexcel.CalamineError:  # Such as a chart.
-                texts = floats = pl.DataFrame()
-            both = pl.DataFrame([*texts, *floats.rename(lambda column: f"#{column}")]).lazy()
-            cells = both.select(map(_exact, texts.columns)).collect()
-            yield name, cells.write_csv(include_header=False).encode()
+                cells = pl.DataFrame()
+            # The letters of old workbooks gain NULs.
+            yield name, cells.write_csv(include_header=False).encode().replace(b"\0", b"")
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
         raise InputError(f"it is not a readable workbook: {str(e).splitlines()[0]}") from None
     except BaseException as error:
@@ -53,11 +55,21 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
         raise InputError("it is not a readable workbook, and may be cut short") from None
 
 
-def _exact(column: str) -> pl.Expr:
-    """As text, a number cell is cut to nine decimals, and old workbooks' letters gain NULs."""
-    text, number = pl.col(column).str.replace_all("\0", "", literal=True), pl.col(f"#{column}")
-    is_cut = text.cast(pl.Float64, strict=False) != number
-    return pl.when(is_cut).then(number.cast(pl.String)).otherwise(text).alias(column)
+def _has_long_numbers(sheet: bytes) -> bool:
+    """Whether any number has over nine decimals, and not as 0.3 does in 0.29999999999999999."""
+    # A pattern that starts with one fixed character is far quicker than a choice of several.
+    patterns = rb"\.(?=\d{10})(?:0{5}|\d{9}(?!000|999))", rb"E-\d+<", rb"e-\d+<"
+    return b"sheetData" in sheet and any(re.search(pattern, sheet) for pattern in patterns)
+
+
+def _exact(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFrame:
+    """As text, a number cell is cut to nine decimals."""
+    text, number = (pl.concat(frame.get_columns()) for frame in (texts, floats))
+    cut = (text.cast(pl.Float64, strict=False) != number).arg_true()
+    text = text.scatter(cut, number.gather(cut).cast(pl.String))
+    return pl.DataFrame(
+        {name: text.slice(i * len(texts), len(texts)) for i, name in enumerate(texts.columns)}
+    )
 
 
 def _check_extent(sheet: bytes) -> None:
