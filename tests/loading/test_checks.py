@@ -279,6 +279,15 @@ def test_many_series_of_which_the_first_is_empty():
     assert len(preq.load({"date": DAYS, **{f"S{i}": w for i, w in enumerate(walks)}}).names) == 40
 
 
+@pytest.mark.parametrize("zone", ["", "Z"])
+@pytest.mark.parametrize("first", ["", ".5", ".125", ".125001", ".125001000"])
+@pytest.mark.parametrize("later", ["", ".25", ".250", ".250002", ".250002000"])
+def test_times_whose_decimals_vary(load, first, later, zone):
+    stamps = [f"2024-01-02T09:30:0{n}{later if n else first}{zone}" for n in range(4)]
+    panel = load(table("time,price", stamps, A[:4]))
+    assert panel.time.to_list() == list(map(dt.datetime.fromisoformat, stamps))
+
+
 def test_tickers_that_are_also_fields(load):
     text = table("Date,AAPL,OPEN,PX", DAYS, A, B, C)
     assert load(text).names == preq.load(pl.read_csv(text.encode())).names == ["AAPL", "OPEN", "PX"]

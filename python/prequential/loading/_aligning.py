@@ -8,9 +8,8 @@ import polars as pl
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._markets import check_one_zone, in_own_zones
-from ._naming import grouped
 from ._panel import Observations, Sparse
-from ._table import Block, Options, Series, Times, quoted
+from ._table import Block, Options, Series, Times, grouped, quoted
 from ._zones import weekday
 
 _AXES = {

@@ -18,11 +18,11 @@ from ._files import Reader, blaming
 from ._folders import date_by_name, is_listing, lesser_fields
 from ._frames import frame_table, named_frames
 from ._layout import make_plans
-from ._naming import grouped, settle_names
+from ._naming import settle_names
 from ._panel import Origins, Panel
 from ._paths import as_paths, find_files
 from ._reading import read_block
-from ._table import Block, Options
+from ._table import Block, Options, grouped
 from ._words import role
 from ._zones import check_zone
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 import unicodedata
+from calendar import monthrange
 from functools import cache, lru_cache
 
 import numpy as np
@@ -65,10 +66,8 @@ def _day(year: str, month: str | int, day: str | None) -> int:
         y -= 543
     if not (1600 <= y <= 2400 and 1 <= m <= 12):
         return NO_DAY
-    if day is None:
-        return dt.date(y + m // 12, m % 12 + 1, 1).toordinal() - 1 - _EPOCH
     try:
-        return dt.date(y, m, int(day)).toordinal() - _EPOCH
+        return dt.date(y, m, int(day or monthrange(y, m)[1])).toordinal() - _EPOCH
     except ValueError:
         return NO_DAY
 

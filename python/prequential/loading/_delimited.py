@@ -21,11 +21,10 @@ from ._numbers import sampled_mark
 from ._paths import Bytes
 from ._ragged import row_faults
 from ._stamps import typed_times
-from ._table import MOST_COLUMNS, SAMPLE_ROWS, NotPrices, Options, Row, Table
+from ._table import CELL_BYTES, MOST_COLUMNS, SAMPLE_ROWS, NotPrices, Options, Row, Table
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
-_CELL_BYTES = 24
 _PLAIN = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?|null")
 _TEXT: pl.DataType = pl.String()
 
@@ -57,7 +56,7 @@ class TextTable(Table):
             return
         start = self.text[len(self.heading) : len(self.heading) + (1 << 16)]
         rows = len(self.text) * (start.count(b"\n") + 1) // (len(start) + 1)
-        check_memory(rows * len(labels + values) * _CELL_BYTES)
+        check_memory(rows * len(labels + values) * CELL_BYTES)
         first, left = 0, len(self.text) - len(self.heading)
         # Cells that must be kept as text at first take much more room than plain numbers.
         is_plain = all(_PLAIN.fullmatch(cell) for i in values[:9] for cell in self.cells(i)[:9])

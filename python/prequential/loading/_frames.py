@@ -17,13 +17,12 @@ from .._arrays import check_memory
 from ..errors import InputError, LimitError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
-from ._table import MOST_COLUMNS, SAMPLE_ROWS, Row, Table, as_columns, is_frame, quoted
+from ._table import CELL_BYTES, MOST_COLUMNS, SAMPLE_ROWS, Row, Table, as_columns, is_frame, quoted
 from ._words import FIELDS, role
 from ._zones import offset_of
 
 NESTED = "nested"
 _PIECE_CELLS = 1 << 22
-_CELL_BYTES = 24
 
 
 @dataclass
@@ -51,7 +50,7 @@ class TypedTable(Table):
             return
         names = [self.data[index].name for index in labels + values]
         self.likely_rows = height = self.stored.select(pl.len()).collect().item()
-        check_memory(height * len(names) * _CELL_BYTES)
+        check_memory(height * len(names) * CELL_BYTES)
         rows = self.stored.select(pl.col(pl.String).cast(pl.Categorical), pl.exclude(pl.String))
         rows = rows.select(pl.selectors.by_name(set(names)))
         for first in range(0, height, step := max(_PIECE_CELLS // len(names), 100_000)):

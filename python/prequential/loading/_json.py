@@ -14,7 +14,7 @@ from ._cells import DATE, kind_of
 from ._delimited import as_csv
 from ._stamps import number_format
 from ._table import NotPrices
-from ._words import FIELDS, VALUES, role
+from ._words import FIELDS, VALUES, preference, role
 
 _OBJECT_BYTES = 12
 _HEADER_KEYS = ("columns", "column_names", "fields", "headers")
@@ -48,12 +48,10 @@ def json_as_csv(text: bytes) -> bytes:
     shape = largest.header, len(largest.rows[0])
     alike = [table for table in tables if (table.header, len(table.rows[0])) == shape]
     keys, header = {table.key for table in alike}, largest.header
-    fields = sorted(
-        (key for key in keys if role(key) in VALUES), key=lambda k: VALUES.index(role(k))
-    )
-    if fields and not header and shape[1] == 2:  # A list of times and values for each field.
-        header = ["snapped_at" if "market_caps" in keys else "time", fields[0]]
-        alike = [table for table in alike if table.key == fields[0]]
+    field = min((key for key in keys if role(key) in VALUES), key=preference, default=None)
+    if field and not header and shape[1] == 2:  # A list of times and values for each field.
+        header = ["snapped_at" if "market_caps" in keys else "time", field]
+        alike = [table for table in alike if table.key == field]
     elif len(keys) > 1:
         header = header and [*header, "symbol"]
         alike = [t._replace(rows=[[*row, t.key] for row in t.rows]) for t in alike]

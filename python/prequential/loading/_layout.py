@@ -13,9 +13,20 @@ from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._keys import find_qualifiers, find_ticker, is_named
 from ._labels import fields_and_owners
-from ._table import NotPrices, Options, Table, quoted
+from ._table import NotPrices, Options, Table, grouped, quoted
 from ._time_column import Roles, TimeColumns, counts_rows, find_time, first_numbers, may_be_times
-from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, role, spell_out, split_field
+from ._words import (
+    FIELDS,
+    PRICES,
+    TIMES,
+    VALUES,
+    letters,
+    meaning,
+    preference,
+    role,
+    spell_out,
+    split_field,
+)
 
 
 class Pick(NamedTuple):
@@ -163,7 +174,7 @@ def _keyed(table: Table, roles: Roles, plan: Plan, rest: list[int], options: Opt
         if all(role(cell) in FIELDS for cell in table.cells(index)):
             names = table.columns([index])[0].drop_nulls().unique().cast(pl.String)
             if prices := [name for name in names if role(name) in PRICES]:
-                plan = plan._replace(only=(index, field := min(prices, key=_preference)))
+                plan = plan._replace(only=(index, field := min(prices, key=preference)))
                 choices.append(Choice(Chose.FIELD_ROWS, quoted(field)))
     return plan._replace(choices=tuple(choices))
 
@@ -206,16 +217,9 @@ def _is_bookkeeping(table: Table, roles: Roles, time: TimeColumns, index: int) -
     )
 
 
-def _preference(field: str) -> tuple[int, int]:
-    found, rank = meaning(field)
-    return VALUES.index(found), rank
-
-
 def _owned_picks(fields: dict[int, str], owners: dict[int, str], numeric: list[int]) -> list[Pick]:
     """The best field of each instrument that the header names."""
-    groups: dict[str, list[int]] = {}
-    for index in numeric if owners else ():
-        groups.setdefault(owners[index], []).append(index)
+    groups = grouped(numeric if owners else (), owners.__getitem__)
     picks = (
         _best(fields, own, owner)
         or (Pick(owner, (own[0],), fields[own[0]]) if len(own) == 1 else None)
@@ -227,10 +231,10 @@ def _owned_picks(fields: dict[int, str], owners: dict[int, str], numeric: list[i
 def _best(fields: dict[int, str], columns: list[int], name: str | None = None) -> Pick | None:
     """The column that best stands for one instrument, or its bid and ask."""
     ranked = [index for index in columns if role(fields[index]) in VALUES]
-    ranked.sort(key=lambda index: _preference(fields[index]))
-    found = [role(fields[index]) for index in ranked]
     if not ranked:
         return None
+    ranked.sort(key=lambda index: preference(fields[index]))
+    found = [role(fields[index]) for index in ranked]
     # Beside an order book's "action", the price is that of one order.
     is_book = "action" in map(letters, fields.values()) and found[0] == "price"
     if "bid" in found and "ask" in found and (found[0] == "bid" or is_book):

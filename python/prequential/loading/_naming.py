@@ -5,29 +5,18 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import PurePath
-from typing import TypeVar
 
 import numpy as np
 
 from .._text import some
 from ._choices import Choice, Chose
 from ._paths import SUFFIX
-from ._table import Block, Series, quoted
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
+from ._table import Block, Series, grouped, quoted
 
 _PERIOD = re.compile(r"[-_ .]*(?<![0-9])(19|20)\d\d([-_.]?(Q[1-4]|[01]\d([-_.]?[0-3]\d)?))?(?!\d)")
-
-
-def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 def settle_names(blocks: list[Block], choices: list[Choice]) -> None:

@@ -38,7 +38,8 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
         plan = plan._replace(choices=(*plan.choices, Choice(Chose.THOUSANDS)))
         table, options = replace(table, mark=mark, ready={}), options._replace(decimal=mark)
         return read_block(table, plan, options, source, stem)
-    if any(pick.spare for pick in plan.picks) and any(map(_is_patchy, block.series)):
+    are_patchy = (_count(each) < 0.9 * len(each.values) for each in block.series)
+    if any(pick.spare for pick in plan.picks) and any(are_patchy):
         spares = plan._replace(picks=[pick.spare or pick for pick in plan.picks])
         with suppress(NotPrices):
             block = _fuller(block, read_block(table, spares, options, source, stem))
@@ -50,10 +51,6 @@ def read_block(table: Table, plan: Plan, options: Options, source: str, stem: st
 
 def _count(series: Series) -> int:
     return int(np.count_nonzero(series.values > 0))
-
-
-def _is_patchy(series: Series) -> bool:
-    return _count(series) < 0.9 * len(series.values)
 
 
 def _fuller(best: Block, spare: Block) -> Block:
@@ -98,10 +95,10 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
         block.axis, times, more = settle_axis(stamps, codes, options.zone, is_snapshot=is_snapshot)
         choices += (*stamps.choices, *more)
     if block.kind is None:
-        confirmed = confirm_picks(table, plan, options, numbers.values, times, codes, block)
-        if confirmed is not plan:
-            numbers = numbers.part([plan.values.index(i) for i in confirmed.values], _EVERY)
-            plan = confirmed
+        read = plan.values
+        plan = confirm_picks(table, plan, options, numbers.values, times, codes, block)
+        if plan.values != read:
+            numbers = numbers.part(list(map(read.index, plan.values)), _EVERY)
     _check_cells(table, plan, numbers, keep)
     values = numbers.values
     closes = stamped_closes(stamps, times) if stamps and block.axis == "date" else None

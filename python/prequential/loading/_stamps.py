@@ -97,10 +97,10 @@ def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -
     if dtype == pl.Date:
         return Stamps(column.to_numpy().view(np.int64), axis="date")  # NaT is NO_TIME.
     if isinstance(dtype, pl.Datetime):
-        if dtype.time_zone == "UTC":
-            return Stamps(_micros(column), np.zeros(len(column), dtype=np.int64))
-        local = _micros(column.dt.replace_time_zone(None))
-        return Stamps(local, None if dtype.time_zone is None else local - _micros(column))
+        utc = _micros(column)
+        if dtype.time_zone in (None, "UTC"):
+            return Stamps(utc, np.zeros(len(utc), np.int64) if dtype.time_zone else None)
+        return Stamps(local := _micros(column.dt.replace_time_zone(None)), local - utc)
     if dtype.is_numeric():
         return _from_numbers(column, order, serials)
     if dtype == pl.Categorical:

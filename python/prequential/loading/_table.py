@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,8 @@ from .._text import printable
 from ..errors import InputError
 from ._choices import Choice
 
+T = TypeVar("T")
+K = TypeVar("K")
 Mask = NDArray[np.bool_]
 Times = NDArray[np.int64]
 Values = NDArray[np.float64]
@@ -27,6 +29,7 @@ Axis = Literal["date", "utc", "naive", "step", "row"]
 # As many series as a scan takes, and their time.
 MOST_COLUMNS = 200_001
 SAMPLE_ROWS = 150
+CELL_BYTES = 24
 
 
 class Options(NamedTuple):
@@ -178,6 +181,13 @@ def quoted(value: object) -> str:
 def is_frame(data: object) -> bool:
     """Whether `data` is a frame, or a pandas column, which brings its own times."""
     return hasattr(type(data), "columns") or hasattr(type(data), "iloc")
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def as_columns(rows: Values) -> list[pl.Series]:

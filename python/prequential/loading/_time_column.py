@@ -210,9 +210,8 @@ def _unnamed_stamps(table: Table, roles: Roles) -> list[int]:
             continue
         name, numbers = table.label(index).lower(), first_numbers(table, index)[:24]
         is_hinted = bool(re.search(r"time|date|\bts|ts\b", name))
-        if len(numbers) >= (3 if index == 0 or is_hinted else 8) and _are_stamps(
-            numbers, is_hinted
-        ):
+        is_enough = len(numbers) >= (3 if index == 0 or is_hinted else 8)
+        if is_enough and _are_stamps(numbers, is_hinted):
             # Trade numbers can be as large as seconds since 1970, but seldom as milliseconds.
             found[index] = is_hinted, len(set(numbers)) > 1, not 3e8 < numbers[0] < 1e11
     return [max(found, key=found.__getitem__)] if found else []

@@ -64,7 +64,7 @@ def confirm_picks(
             raise InputError(
                 f"column {labels((place,))} holds times or running numbers, not prices; {remedy}"
             )
-    return plan._replace(is_open=False) if plan.keys and plan.is_open else plan
+    return plan._replace(is_open=False) if plan.keys else plan
 
 
 def _differs_later(values: Values, sample: Values, close: int) -> bool:

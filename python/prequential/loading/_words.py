@@ -119,6 +119,12 @@ def role(name: str) -> str:
     return meaning(name)[0]
 
 
+def preference(name: str) -> tuple[int, int]:
+    """Sorts the names of values, best first."""
+    found, rank = meaning(name)
+    return VALUES.index(found), rank
+
+
 def split_field(name: str) -> tuple[str, str] | None:
     """The instrument and field of a name such as "AAPL.Close" or "('Adj Close', 'AAPL')"."""
     best = None

@@ -25,7 +25,7 @@ def weekday(days: Times) -> Times:
 
 def newest_first(times: Times, codes: Codes | None) -> bool:
     """Whether most steps from row to row go back in time."""
-    steps = times[1:100_000] - times[: min(len(times), 100_000) - 1]
+    steps = np.diff(times[:100_000])
     if codes is not None and 2 * (within := np.diff(codes[:100_000]) == 0).sum() > len(steps):
         steps = steps[within]
     return bool(np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0))
