@@ -59,6 +59,8 @@ def with_flaws() -> None:
         show(what, np.mean([mean for mean, _ in each]), worst)
     for memory, echo, days in [
         ((0, 0.3), 0, 2500),
+        ((0, 0.3), 0, 20_000),
+        ((0.2, -0.4), 0, 20_000),
         ((0.2, -0.4), 0, 2500),
         ((0, 0.1), 0, 20_000),
         ((), -0.3, 50_000),

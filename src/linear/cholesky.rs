@@ -1,7 +1,8 @@
 //! The normal equations of a small regression.
 
-/// A control with less than this share of its square left by earlier ones is dropped.
-const COLLINEAR: f64 = 1e-5;
+/// Each control's square is raised by this share. Where some controls nearly repeat others, as a
+/// moving average does many lags, rounding would otherwise decide the slopes.
+const RIDGE: f64 = 2e-5;
 
 /// The factor of the controls' products, which solves for the first so many of them too.
 pub struct Cholesky {
@@ -17,8 +18,8 @@ impl Cholesky {
         for j in 0..count {
             let (above, below) = factor.split_at_mut((j + 1) * count);
             let pivot = &mut above[j * count..];
-            let rest = pivot[j] - dot(&pivot[..j], pivot);
-            pivot[j] = if rest > COLLINEAR * pivot[j] { 1.0 / rest.sqrt() } else { 0.0 };
+            let rest = pivot[j] * (1.0 + RIDGE) - dot(&pivot[..j], pivot);
+            pivot[j] = if rest > RIDGE / 2.0 * pivot[j] { 1.0 / rest.sqrt() } else { 0.0 };
             for row in below.chunks_mut(count) {
                 row[j] = (row[j] - dot(&row[..j], pivot)) * pivot[j];
             }

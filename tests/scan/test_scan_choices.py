@@ -66,6 +66,37 @@ def test_a_signal_may_lead_one_way_and_then_the_other():
     assert preq.scan(returns, signals=signal).links.row(0)[:3] == ("signal 0", "0", 2)
 
 
+def test_a_weekly_signal_stands_until_its_next_stamp():
+    signal = np.random.default_rng(0).normal(size=500)
+    returns = np.diff(np.log(simulate(0, 3, 2501).prices), axis=0)
+    returns[5::5, 0] += 0.01 * signal[:-1]
+    frame = dated(100 * np.exp(returns.cumsum(axis=0)))
+    fridays = frame.gather_every(5, 4).select("date", survey=pl.Series(signal))
+    for closes in ("same", "XNYS"):
+        assert preq.scan(frame, signals=fridays, closes=closes).links.row(0)[:2] == ("survey", "0")
+    # With no clock, Friday's survey may have come out during Monday's move, as Tokyo counts it.
+    assert preq.scan(frame, signals=fridays).overlaps.row(0)[:2] == ("survey", "0")
+
+
+def test_a_files_volume_keeps_that_files_clock(tmp_path):
+    volume, prices = volume_and_prices(0, 0.5)
+    for name, column in (("7203.T", 0), ("AAPL.US", 1)):
+        table = np.c_[prices[:, column], np.roll(volume, 500 * (1 - column))]
+        dated(table, ["Close", "Volume"]).write_csv(tmp_path / f"{name}.csv")
+    clocks = preq.scan(tmp_path, signals="Volume").clocks
+    assert clocks["AAPL.US Volume"] == clocks["AAPL.US"] != clocks["7203.T Volume"]
+
+
+def test_windows_count_the_prices_rows_and_pass_over_those_that_hold_too_little():
+    frame = dated(simulate(0, 4, 1000).prices)
+    days = np.arange(np.datetime64("2005-01-01"), np.datetime64("2015-01-01"))
+    signal = pl.DataFrame({"date": days, "mood": np.random.default_rng(0).normal(size=len(days))})
+    ends = preq.rolling_scan(frame, 400, layout="wide").ends
+    assert preq.rolling_scan(frame, 400, signals=signal).ends.equals(ends)
+    late = frame.with_columns(pl.when(pl.int_range(1000) > 550).then(pl.col("3")))
+    assert preq.rolling_scan(late, 400, given="3").ends.equals(ends[2:])
+
+
 def test_an_idle_signal_leads_nothing():
     runs = (volume_and_prices(seed, 0) for seed in range(60))
     found = [

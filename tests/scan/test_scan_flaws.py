@@ -71,6 +71,14 @@ def test_a_bellwether_leads_only_its_followers(share):
     assert false <= 0.1
 
 
+def test_a_target_with_a_long_memory_keeps_its_links():
+    # Its many lags then all but repeat its moving averages.
+    for seed in range(200):
+        returns = np.random.default_rng(seed).normal(size=(2500, 2))
+        returns[:, 1] += 0.25 * np.roll(returns[:, 0], 1) + 0.15 * np.roll(returns[:, 1], 23)
+        assert (0, 1) in pairs(preq.scan(returns).links)
+
+
 def test_a_strong_link_has_no_echoes_in_a_small_market():
     markets = [planted(seed, strength=0.8, series=10, sectors=2) for seed in SEEDS]
     found, false = scores(markets)

@@ -68,7 +68,8 @@ def scan(
     keywords = reading.keywords(testing)
     series = with_signals(Input.of(load(files, **keywords)), files, signals, **keywords)
     options = testing.keywords(series.names)
-    options |= {"sources": _split(sources, series.names), "targets": _split(targets, series.names)}
+    named = {"sources": sources, "targets": targets, "given": testing.given}
+    options |= {option: _split(entries, series.names) for option, entries in named.items()}
     # Only the report's pictures need the other rows.
     options["links_only"] = links_only or report is None
     result = leads.scan(series, **options)

@@ -196,7 +196,12 @@ class Findings:
         graph: networkx.DiGraph[str] = networkx.DiGraph()
         graph.add_nodes_from(self.names)
         for row in self.links.iter_rows(named=True):
-            known = {key: value for key, value in row.items() if value is not None}
+            # Graph formats have no lengths of time, so delays are in seconds.
+            known = {
+                key: value.total_seconds() if isinstance(value, timedelta) else value
+                for key, value in row.items()
+                if value is not None
+            }
             graph.add_edge(known.pop("source"), known.pop("target"), **known)
         return graph
 

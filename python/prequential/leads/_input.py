@@ -41,6 +41,8 @@ class Input(NamedTuple):
     stamped_closes: StampedCloses | None = None
     signals: tuple[int, ...] = ()
     """The columns that are signals."""
+    parents: tuple[tuple[int, int], ...] = ()
+    """Each signal that came from a series' own file, and that series, whose clock it keeps."""
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -108,6 +110,10 @@ class Input(NamedTuple):
         if self.time is not None and isinstance(self.values, np.ndarray):
             bars = Bars(self.values, self.stamped_closes or {})
         clocks = closing_times(self.names, dates, closes, bars)
+        for signal, parent in self.parents:
+            if not (isinstance(closes, Mapping) and self.names[signal] in closes):
+                clocks.of_series[signal] = clocks.of_series[parent]
+                clocks.labels[signal] = clocks.labels[parent]
         instants = clocks.instants
         if self.time is None:
             shift = (days - ORDINARY_DAY.astype(np.int64)) * DAY

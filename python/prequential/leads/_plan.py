@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from .._arrays import thread_count, whole
 from .._core.scan import Scan, Table, finish, readings, tick_readings
-from ..errors import InputError
+from ..errors import InputError, LimitError
 from ._durations import duration
 from ._executor import test_pairs
 from ._findings import Options
@@ -93,15 +93,26 @@ class Plan:
         core, clocks = self._prepare(source)
         return self._result(core, core.table(self.options.threads), source, clocks)
 
-    def run_together(self, windows: Iterable[Input]) -> list[ScanResult]:
-        """Scans each of `windows`, and controls false discoveries over them all."""
-        threads, scans, inputs = self.options.threads, [], []
-        for source in windows:
-            core, clocks = self._prepare(source)
-            scans.append((core, test_pairs(core, self.executor, threads)))
-            inputs.append((source, clocks))
-        each = zip(scans, finish(scans, threads), inputs, strict=True)
-        return [self._result(core, table, *read) for (core, _), table, read in each]
+    def run_together(self, windows: Iterable[Input]) -> dict[int, ScanResult]:
+        """Scans each of `windows`, and controls false discoveries over them all.
+
+        A window that holds too little is left out, unless all do.
+        """
+        threads, scans, inputs, refusal = self.options.threads, [], {}, None
+        for place, source in enumerate(windows):
+            try:
+                core, clocks = self._prepare(source)
+                scans.append((core, test_pairs(core, self.executor, threads)))
+            except LimitError:
+                raise
+            except InputError as error:
+                refusal = error
+            else:
+                inputs[place] = source, clocks
+        if refusal is not None and not scans:
+            raise refusal
+        each = zip(scans, finish(scans, threads), inputs.items(), strict=True)
+        return {place: self._result(core, table, *read) for (core, _), table, (place, read) in each}
 
     def _prepare(self, source: Input) -> tuple[Scan, list[str | None]]:
         times, clocks = source.times(self.closes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import cached_property
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from .._arrays import check_memory, whole
 from ..errors import InputError, LimitError
+from ..loading import load
 from . import _words
 from ._durations import duration
 from ._findings import Windows
@@ -30,6 +32,7 @@ MAX_ROWS = 200_000_000
 ROW_BYTES = 50
 # A window keeps about this much for each of its values.
 VALUE_BYTES = 25
+PLANNED = inspect.signature(Plan).parameters
 EXAMPLES = "'5y', '6mo' or '2h'"
 
 
@@ -119,6 +122,7 @@ def rolling_scan(
     """Tests each window alone, and controls false discoveries over all of them.
 
     No p-value uses anything after its window's end. What the numbers are is settled once for all.
+    A window that holds too little to scan is left out.
 
     Args:
         data: As for `scan`, and so are `signals` and `options`.
@@ -126,10 +130,19 @@ def rolling_scan(
         step: How far apart the windows end, in the same way. By default, a quarter of a window. A
             last one ends on the last row.
     """
-    source = with_signals(Input.of(data), data, signals)
+    reading = {name: options.pop(name) for name in list(options) if name not in PLANNED}
+    prices = Input.of(load(data, kind=options.get("kind"), **reading) if reading else data)
+    source = with_signals(prices, data, signals, **reading)
     plan = Plan(source, **options)
     window = window if isinstance(window, str | timedelta) else whole(window, "window", 1)
-    starts, stops = _bounds(source, window, step)
+    starts, stops = _bounds(prices, window, step)
+    if prices.time is not None and source.time is not None:
+        # Signals may add rows, which do not count towards a window.
+        own, joined = (each.to_physical().to_numpy() for each in (prices.time, source.time))
+        starts, stops = (
+            np.searchsorted(joined, own[starts]),
+            np.searchsorted(joined, own[stops - 1]) + 1,
+        )
     series = len(source.names)
     sources, targets = (len(plan.settings[end] or source.names) for end in ("sources", "targets"))
     rows = len(stops) * sources * targets // (20 if plan.settings["links_only"] else 1)
@@ -144,9 +157,9 @@ def rolling_scan(
         raise LimitError(f"{too_many} for the memory available; raise step") from None
     plan.settle_readings(source)
     scans = plan.run_together(map(source.rows, starts.tolist(), stops.tolist()))
-    last_rows = pl.Series(stops - 1)
+    last_rows = pl.Series(stops[list(scans)] - 1)
     ends = last_rows if source.time is None else source.time.gather(last_rows)
-    return RollingResult(ends.alias("end"), scans, window)
+    return RollingResult(ends.alias("end"), list(scans.values()), window)
 
 
 def _bounds(

@@ -32,7 +32,15 @@ def with_signals(prices: Input, data: Any, signals: Any, **reading: Any) -> Inpu
             marked = {*prices.signals, prices.names.index(str(each))}
             prices = prices._replace(signals=tuple(sorted(marked)))
         else:
+            first = len(prices.names)
             prices = _joined(prices, _read(each, prices, data, reading))
+            if isinstance(each, str):
+                owners = {
+                    f"{name} {each}": place for place, name in enumerate(prices.names[:first])
+                }
+                added = enumerate(prices.names[first:], first)
+                parents = [(place, owners[name]) for place, name in added if name in owners]
+                prices = prices._replace(parents=(*prices.parents, *parents))
     return prices
 
 

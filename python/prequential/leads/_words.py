@@ -95,11 +95,15 @@ def _rounded(number: float, sign: str = "") -> str:
 
 def ranking(result: Findings) -> str:
     """The first and the last of the leaders, where links show that there is an order."""
-    leaders = result.leaders
-    if result.links.is_empty() or len(leaders) < 4:
+    if result.links.is_empty():
+        return ""
+    # A series that is tested on one side only, as a signal is, has no place in the order.
+    both = {result.names[place] for place in {*result._core.sources} & {*result._core.targets}}
+    leaders = [name for name in result.leaders["series"] if name in both]
+    if len(leaders) < 4:
         return ""
     most = min(3, len(leaders) // 2)
-    first, last = leaders["series"][:most].to_list(), leaders["series"][-most:].to_list()
+    first, last = leaders[:most], leaders[-most:]
     return f"Earliest: {some(first)}. Latest: {some(last[::-1])}."
 
 

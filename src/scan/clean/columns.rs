@@ -10,7 +10,7 @@ use super::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
 use super::symbols;
 use super::ticks::Ticks;
 use crate::error::check_room;
-use crate::scan::input::{Columns, Times, map_columns};
+use crate::scan::input::{Columns, Times, map_columns, spacing};
 use crate::scan::settings::{Measure, Settings};
 use crate::{Error, Result, Runner};
 
@@ -157,6 +157,9 @@ fn record(
         check_room::<[u8; TICK_BYTES]>(observed * runner.threads().min(2), "this scan")?;
         return Ok((info, Record::Ticks(Ticks::new(instants, column, reading))));
     }
+    if reading == Reading::Signal {
+        hold_if_slow(column);
+    }
     let word = |chunk: &[f64]| {
         chunk.iter().zip(0..).fold(0, |word, (x, bit)| word | u64::from(!x.is_nan()) << bit)
     };
@@ -171,6 +174,21 @@ fn record(
     reading.moves(column, moves);
     runner.advance(0)?;
     Ok((info, Record::Rows(Moves::new(moves, keep_exact), present)))
+}
+
+/// A signal that is stamped on few of the rows, such as a weekly one, stands until its next stamp.
+fn hold_if_slow(levels: &mut [f64]) {
+    let stamps: Vec<i64> =
+        (0..).zip(&*levels).filter(|(_, x)| !x.is_nan()).map(|(row, _)| row).collect();
+    let usual = spacing(&stamps, 2) as usize;
+    for &row in stamps.iter().filter(|_| usual > 2) {
+        let (level, later) = (levels[row as usize], &mut levels[row as usize + 1..]);
+        later
+            .iter_mut()
+            .take(usual + usual / 2)
+            .take_while(|x| x.is_nan())
+            .for_each(|x| *x = level);
+    }
 }
 
 #[cfg(test)]
