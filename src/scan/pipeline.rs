@@ -36,7 +36,7 @@ pub const MAX_ROWS: usize = 1_000_000_000;
 /// The most series that a scan reads.
 pub const MAX_SERIES: usize = 200_000;
 /// The pairs that a links-only scan holds at once.
-const PAIRS_AT_ONCE: usize = 1 << 22;
+const PAIRS_AT_ONCE: usize = 3 << 20;
 /// The memory that a scan keeps for each value, and that a thread takes for each row as it reads.
 const VALUE_BYTES: usize = 20;
 const ROW_BYTES: usize = 32;
@@ -277,7 +277,7 @@ impl Scan {
                 let share = (kept.verdicts.p.len() + to_come) as f64
                     / (kept.index.flows.tests() + to_come) as f64;
                 level = level.min(self.settings().fdr * share);
-                if level < 0.8 * pruned_at {
+                if level < 0.9 * pruned_at {
                     (kept, pruned_at) = (kept.below(level), level);
                 }
             }

@@ -129,7 +129,7 @@ def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
     if len(overlaps):
         yield _tag("h2", "Overlaps") + _long_table(result, without(overlaps, "lag"))
     yield _tag("h2", "Data and assumptions") + _list(_words.notes(result))
-    series = result.series.select("name", "reading", "moves", "skipped", "duplicate_of", "clock")
+    series = result.series["name", "reading", "moves", "skipped", "duplicate_of", "clock"]
     clocks = pl.Series("clock", [clock or "unknown" for clock in series["clock"]])
     yield _long_table(result, series.replace_column(series.columns.index("clock"), clocks))
 

@@ -97,10 +97,11 @@ impl Part {
     }
 
     /// The rows with a p-value of at most `level`.
-    pub(crate) fn below(&self, level: f64) -> Self {
+    pub(crate) fn below(mut self, level: f64) -> Self {
         let rows: Vec<usize> =
             (0..self.verdicts.p.len()).filter(|&row| self.verdicts.p[row] <= level).collect();
-        Self { verdicts: self.verdicts.select(&rows), index: self.index.select(&rows) }
+        self.verdicts.keep(&rows);
+        Self { verdicts: self.verdicts, index: self.index.select(&rows) }
     }
 
     /// Adds the rows of the sources that come next.

@@ -7,7 +7,7 @@ use super::part::{Index, Part};
 use crate::Result;
 use crate::error::ensure;
 use crate::saved::Saved;
-use crate::scan::test::verdicts::{Fired, Verdicts, select};
+use crate::scan::test::verdicts::{Fired, Verdicts};
 
 /// A row for each ordered pair, by source and then by target, stored as columns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,4 +98,9 @@ impl Saved for Table {
         ensure!(self.lag.iter().all(|&lag| lag >= 0), "wrong lags");
         Ok(())
     }
+}
+
+/// Some `rows` of a column.
+fn select<T: Copy>(column: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| column[row]).collect()
 }

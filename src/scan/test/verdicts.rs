@@ -138,15 +138,18 @@ impl Verdicts {
         pairs.sources.iter().map(rows).collect()
     }
 
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let Self { lag, bits, p, n, fired } = self;
-        Self {
-            lag: select(lag, rows),
-            bits: select(bits, rows),
-            p: select(p, rows),
-            n: select(n, rows),
-            fired: select(fired, rows),
+    /// Drops all but some ascending `rows`, with no second copy of the rest.
+    pub fn keep(&mut self, rows: &[usize]) {
+        fn keep<T: Copy>(column: &mut Vec<T>, rows: &[usize]) {
+            rows.iter().enumerate().for_each(|(place, &row)| column[place] = column[row]);
+            column.truncate(rows.len());
+            column.shrink_to_fit();
         }
+        keep(&mut self.lag, rows);
+        keep(&mut self.bits, rows);
+        keep(&mut self.p, rows);
+        keep(&mut self.n, rows);
+        keep(&mut self.fired, rows);
     }
 
     pub fn append(&mut self, mut next: Self) -> Result<()> {
@@ -167,9 +170,4 @@ impl Verdicts {
     pub fn has_rows(&self, len: usize) -> bool {
         [self.lag.len(), self.bits.len(), self.p.len(), self.n.len(), self.fired.len()] == [len; 5]
     }
-}
-
-/// Some `rows` of a column.
-pub fn select<T: Copy>(column: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| column[row]).collect()
 }
