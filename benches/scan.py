@@ -56,10 +56,13 @@ def beside_numpy() -> None:
         compare(f"{job}, 1 thread", one, "NumPy script", script)
         report(f"{job}, 2 threads", "Python", two, f"{one / two:.2f}x one thread")
 
-    market = planted(1, strength=0.11, series=500)
-    theirs = np.argwhere((q_values(market.values) <= 0.05) & ~np.eye(500, dtype=bool)).tolist()
-    for name, found in (("ours", pairs(scan(market.values).links)), ("script", map(tuple, theirs))):
-        print("  {}: {} of 250 weak links found, and {} false".format(name, *market.score(found)))
+    clear, market = simulate(1, 500, link="linear"), planted(1, strength=0.11, series=500)
+    for kind, prices, truth in (("clear", clear.prices, clear), ("weak", market.values, market)):
+        theirs = np.argwhere((q_values(prices) <= 0.05) & ~np.eye(500, dtype=bool)).tolist()
+        for name, found in (("ours", pairs(scan(prices).links)), ("script", map(tuple, theirs))):
+            found, links = set(found), set(truth.links)
+            counts = f"{len(found & links)} of {len(links)}, and {len(found - links)} false"
+            print(f"  {kind} links, {name}: {counts}")
     if TOOLS.exists():
         sys.path.append(str(TOOLS))
         from lead_recipe import scan as recipe
