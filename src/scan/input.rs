@@ -117,6 +117,12 @@ fn check_instants(instants: &[i64], rows: usize, what: &str) -> Result<()> {
     Ok(())
 }
 
+/// A bit for each of at most 64 `values`, set where the test `holds`.
+#[inline(always)]
+pub(crate) fn word<T: Copy>(values: &[T], holds: impl Fn(T) -> bool) -> u64 {
+    values.iter().zip(0..).fold(0, |word, (&x, bit)| word | u64::from(holds(x)) << bit)
+}
+
 /// The day of the week of a date, from 0 for Monday.
 pub(crate) fn weekday(day: i32) -> usize {
     (day + 3).rem_euclid(7) as usize

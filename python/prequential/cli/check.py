@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Literal
 
 from ..checking._facts import examine
 from ..checking._page import write_page
 from ..checking._words import summary
 from ..errors import InputError
+from ..leads._plan import Kind
 from ..loading import load
 from ._options import Force
 from ._scanning import DEFAULT_READING, Reading, announce, check_outputs
@@ -19,7 +19,7 @@ def check(
     *files: str,
     report: Path | None = None,
     force: Force = False,
-    kind: Literal["auto", "prices", "returns", "relatives", "symbols"] = "auto",
+    kind: Kind = "auto",
     reading: Reading = DEFAULT_READING,
 ) -> None:
     """Show what is read from price files: each series' column, span, clock and flaws.

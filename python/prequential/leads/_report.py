@@ -119,7 +119,7 @@ def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
         yield _figure(
             partial(_plots.over_time, rolling, 15),
             5,
-            "Each window is scanned alone, using nothing after its end.",
+            "Each window is tested on its own rows. Links are judged over all windows.",
         )
 
     if len(links):

@@ -1,7 +1,7 @@
 //! Matrix products of small integers, where nearly all of a wide scan's time goes.
 //!
-//! Both sides are lists of rows that are read where they lie, so a lag is a shifted slice and
-//! nothing is packed. Integer sums are exact, so every kernel gives the same bits.
+//! Both sides are lists of rows that are read where they lie, so a lag is a shifted slice. Only
+//! large products on AVX-512 pack one side. Integer sums are exact, so every kernel gives the same bits.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;

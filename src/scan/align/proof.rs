@@ -4,7 +4,7 @@ use super::bits;
 use super::exchanges::EXCHANGES;
 use super::holidays::{Evidence, Holidays};
 use crate::scan::clean::moves::Moves;
-use crate::scan::input::{Clock, DAY};
+use crate::scan::input::{Clock, DAY, word};
 use crate::simd::Backend;
 use crate::{Result, Runner};
 
@@ -71,9 +71,8 @@ pub fn prove(
 fn traded(series: &Dated) -> Vec<u64> {
     let mut rows = series.present.to_vec();
     if !series.is_signal {
-        for (word, chunk) in rows.iter_mut().zip(series.moves.values.chunks(64)) {
-            *word &=
-                chunk.iter().zip(0..).fold(0, |word, (&x, bit)| word | u64::from(x != 0.0) << bit);
+        for (rows, chunk) in rows.iter_mut().zip(series.moves.values.chunks(64)) {
+            *rows &= word(chunk, |x| x != 0.0);
         }
     }
     rows

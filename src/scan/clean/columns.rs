@@ -10,7 +10,7 @@ use super::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
 use super::symbols;
 use super::ticks::Ticks;
 use crate::error::check_room;
-use crate::scan::input::{Columns, Times, map_columns, spacing};
+use crate::scan::input::{Columns, Times, map_columns, spacing, word};
 use crate::scan::settings::{Measure, Settings};
 use crate::{Error, Result, Runner};
 
@@ -160,12 +160,9 @@ fn record(
     if reading == Reading::Signal {
         hold_if_slow(column);
     }
-    let word = |chunk: &[f64]| {
-        chunk.iter().zip(0..).fold(0, |word, (x, bit)| word | u64::from(!x.is_nan()) << bit)
-    };
     let mut present = Vec::new();
     if matches!(times, Times::Dates { .. }) {
-        column.chunks(64).for_each(|chunk| present.push(word(chunk)));
+        column.chunks(64).for_each(|chunk| present.push(word(chunk, |x| !x.is_nan())));
     }
     let keep_exact = settings.measure == Measure::Granger;
     if reading == Reading::Signal {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scan::input::word;
+
 /// A move is cut off at so many units, which keeps its square finite.
 const LARGEST: f64 = 1e9;
 
@@ -59,9 +61,7 @@ impl Moves {
     pub fn fingerprint(&self) -> u64 {
         let first = self.values.iter().position(|x| x.abs() > 0.0).unwrap_or(0);
         self.values[first..].chunks(64).take(64).fold(0, |hash: u64, chunk| {
-            let signs =
-                chunk.iter().zip(0..).fold(0, |word, (&x, bit)| word | u64::from(x > 0.0) << bit);
-            (hash.rotate_left(23) ^ signs).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            (hash.rotate_left(23) ^ word(chunk, |x| x > 0.0)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         })
     }
 

@@ -3,6 +3,7 @@
 use super::channel::Encoder;
 use super::coded::{Coded, Encoded, FEATURE_RANGE, Group, Rounder};
 use super::signal;
+use super::standardise::masks;
 use super::statistic::{Feature, Outcome, Statistic, Through};
 use crate::error::ensure;
 use crate::linear::columns::{Column, Workspace};
@@ -150,8 +151,7 @@ fn explain(
         rounder.write(&mut coded, Feature::News, [&scores], FEATURE_RANGE, |[x]| x);
         return coded;
     }
-    let moved = work.map([moves], |[x]| f32::from(x.abs() > 0.0));
-    let usable = work.map([&moved, moved.lagged(1)], |[now, before]| now * before);
+    let (moved, usable) = masks(work, moves);
     let [own, market] = [&scores[series][..], market].map(|scores| work.map([scores], |[x]| x));
     let means = [&own, &market].map(|scores| DECAYS.map(|decay| work.smooth(scores, decay)));
     let earlier = means.as_flattened().iter().chain([&own, &market]).map(|column| column.lagged(1));

@@ -26,10 +26,10 @@ pub struct Standardised<'w> {
 
 impl<'w> Standardised<'w> {
     pub fn new(work: &'w Workspace, moves: &[f32], mean: f32, precisions: &'w [f32]) -> Self {
-        let moved = moved(work, moves);
+        let (moved, usable) = masks(work, moves);
         let z = deviations(work, moves, mean, precisions);
         Self {
-            usable: work.map([&moved, moved.lagged(1)], |[now, before]| now * before),
+            usable,
             centred: work.map([&z, precisions], |[z, precision]| z / precision),
             moved,
             z,
@@ -38,9 +38,11 @@ impl<'w> Standardised<'w> {
     }
 }
 
-/// 1 where there is a move, and 0 where it is zero or missing.
-fn moved<'w>(work: &'w Workspace, moves: &[f32]) -> Column<'w> {
-    work.map([moves], |[x]| f32::from(x.abs() > 0.0))
+/// [`Standardised::moved`] and [`Standardised::usable`]. A zero or missing move is none.
+pub fn masks<'w>(work: &'w Workspace, moves: &[f32]) -> (Column<'w>, Column<'w>) {
+    let moved = work.map([moves], |[x]| f32::from(x.abs() > 0.0));
+    let usable = work.map([&moved, moved.lagged(1)], |[now, before]| now * before);
+    (moved, usable)
 }
 
 pub fn deviations<'w>(

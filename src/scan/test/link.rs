@@ -6,6 +6,8 @@ use crate::scan::encode::statistic::{Feature, Shape, Through};
 
 /// How many of a target's strongest sources may explain its other links.
 pub const RIVALS: usize = 3;
+/// The errors on each side of the 95% interval for `bp`.
+pub const ERRORS: f64 = 1.96;
 
 /// A source whose past helps to predict a target.
 #[derive(Clone, Debug, PartialEq)]

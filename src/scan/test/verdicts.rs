@@ -54,7 +54,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Records a verdict on each target at `places`, which ascend.
+    /// Records a verdict on each target at `places`. A run of places is copied at once.
     #[inline(always)]
     pub fn set_all(&mut self, places: &[usize], (lag, bits, p, n, fired): Slices) {
         let (mut lane, own) = (0, self.own_place);

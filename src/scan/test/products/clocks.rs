@@ -8,6 +8,7 @@ use super::context::{Bystanders, Context};
 use super::pair::{Pair, score};
 use super::trial::Trial;
 use crate::linear::columns::{map_into, sums};
+use crate::linear::products::product;
 use crate::scan::align::calendar::{Calendar, Doubt};
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::Row;
@@ -115,7 +116,7 @@ fn could_explain(
 /// The correlation of the source's move with the target's next.
 fn correlation(pair: &Pair) -> f64 {
     let x = pair.source.view.read(pair.source.coded.rows(), Feature::Whole.index(), 1);
-    let sum = score(pair.context.backend, &x, pair.coded.row(Feature::Whole), None).sum;
+    let sum = product(pair.context.backend, &x, pair.coded.row(Feature::Whole));
     let variances =
         pair.source.coded.variance(Feature::Whole) * pair.coded.variance(Feature::Whole);
     sum / f64::from(pair.steps(1).max(1)) / f64::from(variances).max(1.0).sqrt()

@@ -10,12 +10,10 @@ use crate::scan::encode::coded::Row;
 use crate::scan::encode::own_past::{self, OwnPast};
 use crate::scan::encode::standardise::Standardised;
 use crate::scan::encode::statistic::{Feature, Outcome, Shape};
-use crate::scan::test::link::Link;
+use crate::scan::test::link::{ERRORS, Link};
 use crate::scan::test::verdicts::Verdict;
 use crate::{Result, Runner};
 
-/// The errors on each side of a 95% interval.
-const ERRORS: f64 = 1.96;
 /// The target's past is fitted again for a source that is there for a smaller share of its steps,
 /// since its memory may have been different then.
 const MOST_STEPS: f32 = 0.8;

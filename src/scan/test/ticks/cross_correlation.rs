@@ -35,8 +35,10 @@ pub fn cross_correlation(
         (1..=366 * DAY as u128).contains(&span.as_micros()),
         "span must be from a microsecond to a year"
     );
-    let [source, target] = [pair.0, pair.1].map(|series| stream(panel, series));
-    let source = if panel.is_sparse() { source } else { at_midpoints(&source) };
+    let (source, target) = match panel.is_sparse() {
+        true => [pair.0, pair.1].map(|i| Stream::of_ticks(panel, i, Stamps::default())).into(),
+        false => (at_midpoints(&of_bars(panel, pair.0)), of_bars(panel, pair.1)),
+    };
     let step = span.as_micros().div_ceil(SIDE as u128) as f64;
     let shifts = Shifts { first: -step * SIDE as f64, step, count: 2 * SIDE + 1 };
     let curves = Correlogram::new((&source, &target), shifts, runner)?;
@@ -50,19 +52,12 @@ pub fn cross_correlation(
     Ok((0..shifts.count).map(point).collect())
 }
 
-fn stream(panel: &Panel, series: usize) -> Stream {
-    let stamps = Stamps::default();
-    match panel.ticks.get(series) {
-        _ if !panel.is_tested(series) => Stream::default(),
-        Some(ticks) if panel.is_signal(series) => {
-            Stream::of_signal(ticks, stamps, panel.settings.backend)
-        }
-        Some(ticks) => Stream::of_moves(ticks.changes(), stamps),
-        None => {
-            let moves = panel.series[series].moves.values.iter().map(|&x| x.into());
-            Stream::of_moves((panel.calendar(series).shared.opens.clone(), moves.collect()), stamps)
-        }
+fn of_bars(panel: &Panel, series: usize) -> Stream {
+    if !panel.is_tested(series) {
+        return Stream::default();
     }
+    let moves = panel.series[series].moves.values.iter().map(|&x| x.into()).collect();
+    Stream::of_moves((panel.calendar(series).shared.opens.clone(), moves), Stamps::default())
 }
 
 /// Each move at the middle of its window. A shifted bar would overlap two, and mix their lags.

@@ -3,10 +3,8 @@
 use super::market::Past;
 use crate::linear::columns::Column;
 use crate::linear::least_squares::Fit;
-use crate::scan::test::link::Link;
+use crate::scan::test::link::{ERRORS, Link};
 
-/// The errors on each side of a 95% interval.
-const ERRORS: f64 = 1.96;
 /// Stray quotes would swamp `bp`, so a move counts for at most so many times the median.
 const LARGEST: f64 = 20.0;
 

@@ -44,12 +44,8 @@ impl Market {
         let bytes = lengths.sum::<usize>() * TICK_BYTES + working * regressors * REGRESSOR_BYTES;
         check_room::<u8>(bytes, "this scan")?;
 
-        let streams = runner.map(panel.ticks.iter().enumerate(), |(series, ticks)| {
-            Ok(match (panel.is_tested(series), panel.is_signal(series)) {
-                (false, _) => Stream::default(),
-                (_, true) => Stream::of_signal(ticks, stamps[series], panel.settings.backend),
-                _ => Stream::of_moves(ticks.changes(), stamps[series]),
-            })
+        let streams = runner.map(0..panel.ticks.len(), |series| {
+            Ok(Stream::of_ticks(panel, series, stamps[series]))
         })?;
         Ok(Self { streams, scales })
     }

@@ -3,6 +3,7 @@
 use super::stamps::Stamps;
 use crate::linear::columns::{Column, Workspace};
 use crate::linear::matrix::width;
+use crate::scan::align::panel::Panel;
 use crate::scan::clean::moves::Moves;
 use crate::scan::clean::ticks::Ticks;
 use crate::scan::encode::signal::scores;
@@ -42,7 +43,17 @@ impl Stream {
         Self { times, moves: bytes, stamps }
     }
 
-    pub fn of_signal(ticks: &Ticks, stamps: Stamps, backend: Backend) -> Self {
+    /// The stream of one of a sparse panel's series. One that is skipped has an empty one.
+    pub fn of_ticks(panel: &Panel, series: usize, stamps: Stamps) -> Self {
+        let ticks = &panel.ticks[series];
+        match (panel.is_tested(series), panel.is_signal(series)) {
+            (false, _) => Self::default(),
+            (_, true) => Self::of_signal(ticks, stamps, panel.settings.backend),
+            _ => Self::of_moves(ticks.changes(), stamps),
+        }
+    }
+
+    fn of_signal(ticks: &Ticks, stamps: Stamps, backend: Backend) -> Self {
         let (levels, mut work) = (Moves::of_levels(&ticks.levels, false), Workspace::new(backend));
         let (scores, _) = scores(work.of_width(width(ticks.times.len())), &levels.values);
         let bytes = scores.iter().map(|&score| (f64::from(score) * MEDIAN).round() as i8);
