@@ -150,7 +150,7 @@ def test_the_command_trains_saves_loads_and_classifies(saved, tmp_path):
     assert piped == out.read_bytes()
     for arguments, message in [
         ([str(training), "--model", model, "-o", str(out)], "exists"),
-        ([str(training), "--model", model, "-o", str(training), "--force"], "named twice"),
+        ([str(training), "--model", model, "-o", str(training), "--force"], "is the input too"),
         ([str(training), "--model", str(training)], "not a sequence classifier"),
         ([str(training)], "give --train"),
         (["--model", model], "name a file of queries"),

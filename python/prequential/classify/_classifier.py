@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from .._arrays import thread_count, whole
 from .._core.classify import Model
-from .._files import StrPath, atomic_output
+from .._files import Access, File, StrPath, access_to, atomic_output
 from ..errors import DataWarning, FormatError, InputError
-from ._inputs import as_fraction, as_labels, as_path, as_sequences
+from ._inputs import as_fraction, as_labels, as_path, as_sequences, files_among
 
 Method = Literal["parent_prior", "variable_order", "context_tree"]
 Sequences = Iterable[str | bytes] | StrPath
@@ -37,6 +37,10 @@ class SequenceClassifier:
         threads: How many threads to use; by default every core. Answers never depend on it.
         seed: Chooses the sequences held out to calibrate confidence. Labels never depend on it.
     """
+
+    # The files that it was trained on, and who could read them or the model that it came from.
+    _files: tuple[File, ...] = ()
+    _access: frozenset[Access] = frozenset()
 
     def __init__(
         self, method: Method = "parent_prior", *, threads: int | None = None, seed: int = 0
@@ -74,7 +78,8 @@ class SequenceClassifier:
                 "measured and is 0; if these labels are IDs, give the real ones"
             )
             warnings.warn(message, DataWarning, stacklevel=2)
-        self._model = model
+        self._model, self._files = model, files_among(source, names)
+        self._access = access_to(self._files)
         return self
 
     @property
@@ -135,16 +140,19 @@ class SequenceClassifier:
         `out` is a path or a file open for bytes. Returns the number of queries, and how many of
         them were given a taxon.
         """
-        if not hasattr(out, "write"):
-            target = as_path(out, "out")
-            with atomic_output(target, overwrite=overwrite) as scratch, scratch.open("wb") as file:
-                return self.write_tsv(queries, file, confidence=confidence)
         source, least = as_path(queries, "queries"), as_fraction(confidence, "confidence")
+        if not hasattr(out, "write"):
+            inputs = [*files_among(source), *self._files]
+            output = atomic_output(as_path(out, "out"), overwrite=overwrite, inputs=inputs)
+            with output as scratch, scratch.open("wb") as file:
+                return self.write_tsv(queries, file, confidence=confidence)
         return self._fitted().write_tsv(source, out, least, thread_count(self.threads))
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Writes the model, which includes its training sequences, to a file."""
-        with atomic_output(as_path(path, "path"), overwrite=overwrite) as scratch:
+        """Writes the model. It includes its training sequences, so it is as private as they are."""
+        with atomic_output(
+            as_path(path, "path"), overwrite=overwrite, inputs=self._files, access=self._access
+        ) as scratch:
             scratch.write_bytes(self._fitted().to_bytes())
 
     @classmethod
@@ -152,6 +160,7 @@ class SequenceClassifier:
         """Reads what `save` wrote. Raises `FormatError` for a truncated or foreign file."""
         classifier = cls(threads=threads)
         with as_path(path, "path").open("rb") as file:
+            classifier._access = access_to([file])
             start = file.read(_START)
             # A foreign file, which may be huge, is refused by its start alone.
             stored = start + file.read() if b"sequence classifier" in start else start
@@ -163,7 +172,7 @@ class SequenceClassifier:
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_model": self._model and self._model.to_bytes()}
+        return self.__dict__ | {"_model": self._model and self._model.to_bytes(), "_files": ()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

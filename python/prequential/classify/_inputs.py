@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import reprlib
+import sys
 from collections.abc import Iterable, Mapping, Set
 from numbers import Real
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from .._files import File
 from .._symbols import is_missing
 from ..errors import InputError
 
@@ -20,6 +22,12 @@ def as_path(value: Any, name: str) -> Path:
     if not isinstance(value, str | os.PathLike) or "\0" in os.fsdecode(value):
         raise InputError(f"{name} must be the path of a file, not {reprlib.repr(value)}")
     return Path(os.fsdecode(value))
+
+
+def files_among(*sources: object) -> tuple[File, ...]:
+    """The files that sources of sequences or labels are read from."""
+    paths = (source for source in sources if isinstance(source, Path))
+    return tuple(sys.stdin if path == Path("-") else path.absolute() for path in paths)
 
 
 def as_fraction(value: Any, name: str) -> float:

@@ -16,20 +16,32 @@ from .. import __version__
 from .._text import printable
 from ..errors import InputError
 
-app = App(
-    name="prequential",
-    help="Who leads whom, and other inference with no model to tune.",
-    version=__version__,
-    result_action="return_value",
-)
-app.command("prequential.cli.demo:demo", name="demo")
-app.command("prequential.cli.check:check", name="check")
-app.command("prequential.cli.scan:scan", name="scan")
-app.command("prequential.cli.pair:pair", name="pair")
-app.command("prequential.cli.tree:tree", name="tree")
-app.command("prequential.cli.classify:classify", name="classify")
-app.command("prequential.cli.coding:compress", name="compress")
-app.command("prequential.cli.coding:decompress", name="decompress")
+# Each command's module, and its line in --help, which imports none of them.
+_COMMANDS = {
+    "demo": ("demo", "Scan a simulated market with planted links."),
+    "check": ("check", "Show what is read from price files, and their flaws."),
+    "scan": ("scan", "Find who leads whom among all the series in price files."),
+    "pair": ("pair", "Compare two series in both directions."),
+    "tree": ("tree", "Find the most probable context tree of a sequence."),
+    "classify": ("classify", "Assign DNA or RNA sequences to families or taxa."),
+    "compress": ("coding", "Compress a file, and keep the original."),
+    "decompress": ("coding", "Restore a file that compress wrote."),
+}
+
+
+def _app(arguments: Sequence[str]) -> App:
+    app = App(
+        name="prequential",
+        help="Who leads whom, and other inference with no model to tune.",
+        version=__version__,
+        result_action="return_value",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (module, line)) in enumerate(_COMMANDS.items()):
+        # A command's own --help shows its whole docstring.
+        listed = None if name in arguments else line
+        app.command(f"{__name__}.{module}:{name}", name=name, help=listed, sort_key=place)
+    return app
 
 
 def _with_flags(message: str) -> str:
@@ -48,16 +60,51 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.freeze()
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
+    _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments)
-        sys.stdout.flush()
+        _run(arguments)
     except BrokenPipeError:
-        # The reader, such as `head`, has left; stop Python from flushing into the pipe again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        sys.exit(141)  # The reader, such as `head`, has left.
     except (InputError, OSError) as error:
         sys.exit(f"prequential: {printable(_with_flags(str(error)))}")
+    except MemoryError:
+        sys.exit("prequential: the data do not fit in memory; take less at a time")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run(arguments: Sequence[str]) -> None:
+    try:
+        _app(arguments)(arguments)
+    except KeyboardInterrupt:
+        _drop_output()  # Its reader may be what the command was waiting for.
+        raise
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError as error:
+            _drop_output()
+            raise type(error)(f"cannot write to standard output: {error.strerror}") from None
+
+
+def _drop_output() -> None:
+    """Discards what is still to be written, which Python would otherwise try again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _replace_closed_streams() -> None:
+    """Stands in for a stream that was closed, as by `>&-`, which Python leaves as `None`.
+
+    Input and output are opened the wrong way round, so that using either is an ordinary error.
+    """
+    stand_ins = {
+        "stdin": (os.O_WRONLY, "r"),
+        "stdout": (os.O_RDONLY, "w"),
+        "stderr": (os.O_WRONLY, "w"),
+    }
+    for name, (flags, mode) in stand_ins.items():
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, flags), mode))

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from .._files import check_output
+from .._files import File, check_output
 from .._text import printable
 from ..errors import InputError
 from ..leads import RollingResult, ScanResult
 from ..leads._input import Closes
 from ..leads._plan import Channel, Estimator, Kind
 from ..leads._save import check_format
+from ..loading import Panel
 
 Names = Annotated[list[str] | None, Parameter(negative=())]
 
@@ -111,11 +113,21 @@ def _closes(entries: list[str], names: list[str]) -> Closes:
     return for_all[0] if for_all else named or None
 
 
-def check_outputs(out: Path | None, report: Path | None, force: bool) -> None:
+def files_read(panel: Panel) -> list[Path]:
+    """The files that gave a series. A folder may hold others, such as the last scan's links."""
+    sources = {Path(source) for origins in panel.origins.values() for source, _ in origins}
+    # A sheet, or a member of an archive, is named as if its file were a folder.
+    return [next(filter(Path.exists, [path, *path.parents])) for path in sources]
+
+
+def check_outputs(
+    out: Path | None, report: Path | None, force: bool, inputs: Sequence[File] = ()
+) -> None:
     if out is not None:
+        check_output(out, overwrite=force, inputs=inputs)
         check_format(out, overwrite=force)
     if report is not None:
-        check_output(report, overwrite=force)
+        check_output(report, overwrite=force, inputs=inputs)
         if report.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"cannot write {report}: the report's name must end in .html")
 

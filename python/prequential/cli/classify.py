@@ -12,7 +12,7 @@ from cyclopts import Parameter
 from .._files import check_output
 from ..classify import SequenceClassifier
 from ..classify._classifier import Method
-from ..classify._inputs import as_fraction
+from ..classify._inputs import as_fraction, files_among
 from ..errors import DataWarning, InputError
 from ._options import Force
 
@@ -90,14 +90,14 @@ def _check_files(inputs: list[Path | None], outputs: list[Path | None], force: b
     """Fails before the work, and keeps an output from replacing another file of this command."""
     if inputs.count(Path("-")) > 1:
         raise InputError("only one file can be standard input")
-    named = [path for path in inputs if path and path != Path("-")]
-    for path in named:
-        if not path.exists():
+    for path in inputs:
+        if path and path != Path("-") and not path.exists():
             raise InputError(f"there is no file {path}")
-    for path in filter(None, outputs):
-        if any(path.resolve() == other.resolve() for other in named):
-            raise InputError(f"{path} is named twice; write to another file")
-        named.append(check_output(path, overwrite=force))
+    written = [path for path in outputs if path]
+    if len({path.resolve() for path in written}) < len(written):
+        raise InputError(f"{written[0]} is named twice; write to another file")
+    for path in written:
+        check_output(path, overwrite=force, inputs=files_among(*inputs))
 
 
 def _trained(

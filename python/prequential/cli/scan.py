@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +17,7 @@ from ..leads._input import Input
 from ..leads._save import save_frame
 from ..leads._signals import with_signals
 from ..loading import load
+from ..loading._paths import find_files
 from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
@@ -24,6 +27,7 @@ from ._scanning import (
     Testing,
     announce,
     check_outputs,
+    files_read,
     write_report,
 )
 
@@ -64,9 +68,13 @@ def scan(
     if step is not None and window is None:
         raise InputError("--step needs --window")
     top = whole(top, "top")
-    check_outputs(out, report, force)
+    check_outputs(out, report, force, files)
     keywords = reading.keywords(testing)
-    series = with_signals(Input.of(load(files, **keywords)), files, signals, **keywords)
+    panel = load(files, **keywords)
+    series = with_signals(Input.of(panel), files, signals, **keywords)
+    inputs = [*files_read(panel), *_signal_files(signals or [])]
+    del panel  # Its frame is as large as the series.
+    check_outputs(out, report, force, inputs)
     options = testing.keywords(series.names)
     named = {"sources": sources, "targets": targets, "given": testing.given}
     options |= {option: _split(entries, series.names) for option, entries in named.items()}
@@ -79,12 +87,19 @@ def scan(
 
     # The files come first, so that a reader such as `head` cannot cut them short.
     if out is not None:
-        save_frame((result if rolling is None else rolling).links, out, overwrite=force)
+        links = (result if rolling is None else rolling).links
+        save_frame(links, out, overwrite=force, inputs=inputs)
         announce(out)
     write_report(result, rolling, report, force)
     print(_words.summary(result, top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
+
+
+def _signal_files(signals: list[str]) -> Iterator[Path]:
+    for signal in signals:
+        with suppress(InputError):  # It names a series or a column.
+            yield from (Path(source.path) for source in find_files([signal]))
 
 
 def _split(entries: list[str] | None, names: list[str]) -> list[str] | None:

@@ -109,18 +109,16 @@ def _binary(file: Any, method: str, name: str) -> BinaryIO:
 
 def _convert(source: Any, target: Any, restore: bool, overwrite: bool, threads: int | None) -> None:
     with ExitStack() as stack:
-        status, scratch = None, None
-        if isinstance(target, str | os.PathLike):
-            scratch = stack.enter_context(atomic_output(target, overwrite=overwrite))
+        status = None
         if isinstance(source, str | os.PathLike):
             source = stack.enter_context(open(source, "rb"))
             status = os.fstat(source.fileno())
-        if scratch is not None:
-            if status and os.path.exists(target) and os.path.samestat(status, os.stat(target)):
-                raise InputError(f"{target} is the input too; name another output file")
+        if isinstance(target, str | os.PathLike):
+            output = atomic_output(target, overwrite=overwrite, inputs=[source])
+            scratch = stack.enter_context(output)
             target = stack.enter_context(open(scratch, "wb"))
             if status and stat.S_ISREG(status.st_mode):
-                # A copy of a private file stays private.
+                # A program that is compressed and restored still runs.
                 scratch.chmod(status.st_mode & 0o777)
         files = _binary(source, "read", "source"), _binary(target, "write", "target")
         length = _checked_length(source) if restore else status.st_size if status else 0

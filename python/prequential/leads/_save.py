@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
-from .._files import StrPath, atomic_output, check_output
+from .._files import File, StrPath, atomic_output, check_output
 from .._forks import run
 from ..errors import InputError
 
@@ -23,9 +24,11 @@ def check_format(path: StrPath, *, overwrite: bool) -> str:
     return suffix
 
 
-def save_frame(frame: pl.DataFrame, path: StrPath, *, overwrite: bool) -> None:
+def save_frame(
+    frame: pl.DataFrame, path: StrPath, *, overwrite: bool, inputs: Iterable[File] = ()
+) -> None:
     content = run(_encoded, frame, check_format(path, overwrite=overwrite))
-    with atomic_output(path, overwrite=overwrite) as scratch:
+    with atomic_output(path, overwrite=overwrite, inputs=inputs) as scratch:
         scratch.write_bytes(content)
 
 
