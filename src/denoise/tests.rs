@@ -146,7 +146,7 @@ proptest! {
         noisy.iter().for_each(|&symbol| model.update(symbol));
         let mut chance = |word: &[Symbol]| {
             let mut law = [0.0; 3];
-            model.restart();
+            model.await_context();
             word[..depth].iter().for_each(|&symbol| model.update(symbol));
             model.predict(&mut law);
             f64::from(law[word[depth] as usize] as f32)

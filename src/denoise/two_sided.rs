@@ -34,8 +34,8 @@ impl Laws {
         let places: Vec<usize> = (0..=depth).map(|age| m.pow(age as u32)).collect();
         let (mut cells, mut law) = (with_room(places[depth] * m, "the laws")?, vec![0.0; m]);
         for context in 0..places[depth] {
-            // After a restart, the first `depth` symbols set the context and teach nothing.
-            model.restart();
+            // The next `depth` symbols set the context and teach nothing.
+            model.await_context();
             model.reserve(depth)?;
             places[..depth].iter().rev().for_each(|at| model.update((context / at % m) as Symbol));
             model.predict(&mut law);

@@ -90,6 +90,12 @@ pub trait Predictor {
     /// Forgets the context and keeps what was learnt, as at a gap or a new sequence.
     fn restart(&mut self) {}
 
+    /// Like [`restart`](Self::restart), but the coming symbols are context only until the context
+    /// is whole again, as in a new model. Published estimators treat a gap in this way.
+    fn await_context(&mut self) {
+        self.restart();
+    }
+
     /// Makes room to learn `steps` more symbols, or fails where growing would abort.
     fn reserve(&mut self, _steps: usize) -> Result<()> {
         Ok(())
@@ -125,6 +131,9 @@ macro_rules! delegate {
         }
         fn restart(&mut self) {
             $with!(&mut, self, inner => inner.restart())
+        }
+        fn await_context(&mut self) {
+            $with!(&mut, self, inner => inner.await_context())
         }
         fn reserve(&mut self, steps: usize) -> Result<()> {
             $with!(&mut, self, inner => inner.reserve(steps))
