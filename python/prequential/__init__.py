@@ -5,8 +5,11 @@ import sys as _sys
 
 import lazy_loader
 
-# `_forks` must note the first process before any fork. With it come NumPy and polars, so that a
-# first call pays only for its own part.
+# This must see whether polars was imported before the package, so it comes first.
+from . import _polars_threads  # noqa: F401
+
+# isort: split
+# With these come NumPy and polars, so that a first call pays only for its own part.
 from . import _arrays, _core, _forks  # noqa: F401
 
 if _sys.platform != "win32":

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import operator
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .errors import InputError
+from .errors import InputError, LimitError
 
 Reals = NDArray[np.float64]
+
+_SMALL_BYTES, _THREAD_BYTES = 1 << 24, 1 << 26
 
 
 def numbers(values: Any, name: str) -> NDArray[Any]:
@@ -70,6 +74,20 @@ def real(value: Any, name: str) -> float:
 def check_memory(size: int) -> None:
     """Raises `MemoryError` now if `size` bytes are not free, where polars would later abort."""
     np.empty(size, np.uint8)
+
+
+@contextmanager
+def within_memory(size: int, refusal: str, pools: int = 1) -> Iterator[None]:
+    """Raises `LimitError(refusal)` unless the block, which needs about `size` bytes, fits.
+
+    The block may start `pools` of polars' threads, and malloc sets address space aside for each.
+    """
+    threads = pools * pl.thread_pool_size() if size > _SMALL_BYTES else 0
+    try:
+        check_memory(size + threads * _THREAD_BYTES)
+        yield
+    except MemoryError:
+        raise LimitError(refusal) from None
 
 
 def whole(value: Any, name: str, least: int = 0) -> int:

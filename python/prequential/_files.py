@@ -60,7 +60,9 @@ def atomic_output(
     target = check_output(path, overwrite=overwrite, inputs=inputs).resolve()
     with (
         _unwinding_before_a_stop(),
-        tempfile.TemporaryDirectory(dir=target.parent, prefix=".prequential-") as folder,
+        tempfile.TemporaryDirectory(
+            dir=target.parent, prefix=".prequential-", ignore_cleanup_errors=True
+        ) as folder,
     ):
         scratch = Path(folder, Path(path).name)
         yield scratch

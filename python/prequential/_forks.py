@@ -9,27 +9,29 @@ from __future__ import annotations
 
 import copyreg
 import io
-import os
+import math
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import polars as pl
 
+from ._polars_threads import are_lost
 from .errors import InputError, LimitError
 
 T = TypeVar("T")
 
-_FIRST_PROCESS = os.getpid()
+_worker = threading.local()
 
 
 def run(function: Callable[..., T], *arguments: Any) -> T:
     """`function(*arguments)` on another thread or, where polars is stuck, in a new interpreter."""
-    call = _in_interpreter if _probe(os.getpid()).is_alive() else _in_thread
-    found = call(function, arguments)
+    found = (_in_interpreter if are_lost() else _in_thread)(function, arguments)
     if isinstance(found, MemoryError):
         raise LimitError("the data do not fit in memory; take less at a time")
     if isinstance(found, BaseException):
@@ -38,22 +40,10 @@ def run(function: Callable[..., T], *arguments: Any) -> T:
     return result
 
 
-@cache
-def _probe(process: int) -> threading.Thread:
-    """A thread that has ended if polars works. The fork may have come before this import."""
-
-    def query() -> None:
-        pl.read_csv(b"a\n1\n2").lazy().group_by("a").len().collect().sort("a")
-
-    # Giving up too soon costs only time.
-    return _waited(query, 1 if process == _FIRST_PROCESS else 0.05)
-
-
-def _waited(function: Callable[[], object], seconds: float) -> threading.Thread:
-    thread = threading.Thread(target=function, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    return thread
+def stop_if_abandoned() -> None:
+    """Ends work whose caller has left `run` for Ctrl-C. Long work calls it between its pieces."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise KeyboardInterrupt
 
 
 def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -63,27 +53,28 @@ def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
         return error
 
 
-def _in_thread(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    found: list[Any] = []
-    done = threading.Event()
+def _in_thread(
+    function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float = math.inf
+) -> Any:
+    outcomes: SimpleQueue[Any] = SimpleQueue()
+    abandoned, deadline = threading.Event(), time.monotonic() + seconds
 
     def work() -> None:
-        found.append(_outcome(function, arguments))
-        done.set()
+        _worker.abandoned = abandoned
+        outcomes.put(_outcome(function, arguments))
 
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
     try:
-        # Windows does not wake an endless wait for Ctrl-C.
-        while not done.wait(0.1):
-            pass
-    except BaseException:
-        from ctypes import c_ulong, py_object, pythonapi
-
-        # The worker stops once its present query ends.
-        pythonapi.PyThreadState_SetAsyncExc(c_ulong(worker.ident or 0), py_object(SystemExit))
-        raise
-    return found.pop()
+        try:
+            threading.Thread(target=work, daemon=True).start()
+        except RuntimeError:  # There is no room for a thread.
+            return MemoryError()
+        while time.monotonic() < deadline:
+            # Windows does not wake an endless wait for Ctrl-C.
+            with suppress(Empty):
+                return outcomes.get(timeout=0.1)
+        return TimeoutError()
+    finally:
+        abandoned.set()
 
 
 def _in_interpreter(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
@@ -108,9 +99,12 @@ def _in_interpreter(function: Callable[..., Any], arguments: tuple[Any, ...]) ->
 
 
 def _reduce_lazy(frame: pl.LazyFrame) -> Any:
-    if _waited(frame.serialize, 1).is_alive():
+    # A plan over files is written down at once. One over chunks in memory waits for the lost
+    # threads, and polars has no call that tells the two apart.
+    plan = _in_thread(frame.serialize, (), seconds=1)
+    if not isinstance(plan, bytes):
         raise InputError("in a forked child, pass a frame that was collected before the fork")
-    return frame.__reduce_ex__(pickle.DEFAULT_PROTOCOL)
+    return pl.LazyFrame.deserialize, (io.BytesIO(plan),)
 
 
 def _serve() -> None:

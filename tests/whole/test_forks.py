@@ -147,6 +147,33 @@ def test_a_query_that_cannot_leave_the_child_is_refused():
             waiting.get(120)
 
 
+def test_a_child_uses_polars_itself_until_a_parent_has(tmp_path):
+    DAILY.write_csv(tmp_path / "prices.csv")
+    script = """
+import os, signal, prequential, sys
+started = []
+sys.addaudithook(lambda event, _: event == "subprocess.Popen" and started.append(event))
+
+def in_child(work):
+    if not os.fork():
+        signal.alarm(120)
+        started.clear()
+        work()
+        os._exit(0)
+    os.wait()
+
+def load():
+    prequential.load("prices.csv")
+    print(len(started), flush=True)
+
+in_child(load)
+load()
+in_child(lambda: in_child(load))
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert output.split() == [b"0", b"0", b"1"]
+
+
 def test_a_child_may_be_the_first_to_import_the_package(tmp_path):
     DAILY.write_csv(tmp_path / "prices.csv")
     script = """

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -88,6 +89,28 @@ def test_ctrl_c_stops_a_long_call(name):
         assert pool.apply(interrupted, [name]) < 1
 
 
+@posix
+def test_work_that_ctrl_c_has_abandoned_stops():
+    script = """
+import os, signal, threading
+from prequential._forks import run, stop_if_abandoned
+
+def endless():
+    global worker
+    worker = threading.current_thread()
+    os.kill(os.getpid(), signal.SIGINT)
+    while True:
+        stop_if_abandoned()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    run(endless)
+except KeyboardInterrupt:
+    worker.join()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 def every_answer(path):
     frame = pl.DataFrame(np.c_[noise(300, 2), np.roll(noise(300, 2), 1, axis=0)])
     scans = [preq.scan(data, threads=2) for data in (noise(300, 300), path, frame)]
@@ -142,3 +165,22 @@ def test_limits_are_refused_under_a_memory_cap():
         "conformal.online(conformal.Ridge(), wide(10, 10**6), returns[:10, 0])": "features",
     }
     assert_refused(calls, setup)
+
+
+@linux
+def test_frames_that_do_not_fit_are_refused_and_text_is_written_in_pieces(tmp_path):
+    setup = f"""
+        import polars as pl
+        from prequential.leads._save import save_frame
+        result = preq.scan(rng.normal(size=(60, 1500)))
+        links = pl.DataFrame({{"n" * 300: np.zeros(2_000_000)}})
+        # All but 100 MB is taken. The JSON alone is more.
+        save_frame(links[:9], "{tmp_path}/links.json", overwrite=True)
+        taken = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        ballast = np.empty((2 << 30) - taken - 100_000_000, np.uint8)
+        save_frame(links[:400_000], "{tmp_path}/links.json", overwrite=True)
+        parquet = lambda: save_frame(pl.concat([links] * 9), "{tmp_path}/x.parquet", overwrite=True)
+    """
+    assert_refused({"result.table": "memory", "parquet()": "memory"}, setup)
+    assert [path.name for path in tmp_path.iterdir()] == ["links.json"]
+    assert (tmp_path / "links.json").stat().st_size == 400_000 * (300 + len('{"":0.0},')) + 1

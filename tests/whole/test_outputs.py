@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from markets import simulate
 from scanning import dated
@@ -16,6 +17,7 @@ from scanning import dated
 import prequential as preq
 from prequential._files import atomic_output
 from prequential.cli import _COMMANDS, main
+from prequential.leads import _save
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, modes and /proc")
 COMMAND = [sys.executable, "-m", "prequential"]
@@ -80,6 +82,15 @@ def test_a_classifier_never_replaces_its_input():
     with pytest.raises(preq.InputError, match="is the input too"):
         classifier.write_tsv("genes.fa", "genes.fa", overwrite=True)
     assert contents() == before
+
+
+@pytest.mark.parametrize("rows", [0, 3, 7])
+def test_a_file_written_in_pieces_is_the_whole_frame(rows, monkeypatch):
+    monkeypatch.setattr(_save, "_PIECE_ROWS", 3)
+    frame = pl.DataFrame({"source": list("abcdefg"), "p": np.arange(7) / 9})[:rows]
+    for name, whole in [("links.csv", frame.write_csv()), ("links.json", frame.write_json())]:
+        _save.save_frame(frame, name, overwrite=False)
+        assert Path(name).read_bytes() == whole.encode()
 
 
 def test_earlier_results_may_be_replaced():

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._arrays import within_memory
+
 ENDS = ("source", "target")
 SIZES = ("bp", "bp_low", "bp_high")
 DELAYS = ("delay", "delay_low", "delay_high")
@@ -23,10 +25,20 @@ _BLOCK_ROWS = 1 << 20
 # Names as text take 32 bytes a row, more than all the numbers. Past so many rows they are enums,
 # and the numbers are as narrow as their precision allows.
 _MOST_TEXT_ROWS = 10_000_000
+# What polars takes for a row while it builds each frame.
+_TEXT_ROW_BYTES, _ENUM_ROW_BYTES, _LINK_ROW_BYTES = 56, 12, 128
 
 
 def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
     """Rows of pairs, with names for column numbers and null for NaN. Numbers are not copied."""
+    rows = len(columns["p"])
+    row_bytes = _TEXT_ROW_BYTES if rows <= _MOST_TEXT_ROWS else _ENUM_ROW_BYTES
+    refusal = f"the table's {rows:,} rows do not fit in memory; use links, or scan fewer series"
+    with within_memory(rows * row_bytes, refusal):
+        return _pairs(columns, names, has_gaps)
+
+
+def _pairs(columns: dict[str, Any], names: list[str], has_gaps: bool) -> pl.DataFrame:
     for name in [name for name in columns if name not in ENDS]:
         columns[name] = pl.Series(columns[name], nan_to_null=has_gaps)
     if has_gaps:
@@ -42,10 +54,11 @@ def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> 
 def narrow(columns: dict[str, NDArray[Any]], *, has_exact_bits: bool) -> None:
     """Narrows the numbers of a huge table, where that loses nothing."""
     if len(columns["n"]) > _MOST_TEXT_ROWS:
-        if columns["n"].max() <= np.iinfo(np.uint16).max:
-            columns["n"] = columns["n"].astype(np.uint16)
-        if not has_exact_bits:
-            columns["bits"] = columns["bits"].astype(np.float32)
+        with within_memory(0, "the table of pairs does not fit in memory; pass links_only=True"):
+            if columns["n"].max() <= np.iinfo(np.uint16).max:
+                columns["n"] = columns["n"].astype(np.uint16)
+            if not has_exact_bits:
+                columns["bits"] = columns["bits"].astype(np.float32)
 
 
 def _named(places: NDArray[Any], names: list[str]) -> pl.Series:
@@ -65,6 +78,13 @@ def _every_pair(count: int) -> list[NDArray[Any]]:
 
 def link_frame(columns: dict[str, Any], names: list[str], *, has_delays: bool) -> pl.DataFrame:
     """Rows of links, with the same types when there are none."""
+    rows = len(columns["p"])
+    refusal = f"the {rows:,} links do not fit in memory; lower fdr, or scan fewer series"
+    with within_memory(rows * _LINK_ROW_BYTES, refusal):
+        return _links(columns, names, has_delays)
+
+
+def _links(columns: dict[str, Any], names: list[str], has_delays: bool) -> pl.DataFrame:
     rivals = pl.Series(columns.pop("explained_by"))
     details = {
         "shape": pl.Series(SHAPES).gather(pl.Series(columns.pop("shape"))),
@@ -77,7 +97,7 @@ def link_frame(columns: dict[str, Any], names: list[str], *, has_delays: bool) -
     details |= {name: pl.Series(columns.pop(name), nan_to_null=True) for name in SIZES}
     delays = {name: pl.Series(columns.pop(name)).cast(pl.Duration("us")) for name in DELAYS}
     details |= delays if has_delays else {}
-    return pair_frame(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
+    return _pairs(columns, names, has_gaps=True).hstack(pl.DataFrame(details))
 
 
 def pair_blocks(columns: dict[str, Any], series: int) -> Iterator[tuple[NDArray[Any], ...]]:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 
+from .._arrays import check_memory, within_memory
 from .._files import File, StrPath, atomic_output, check_output
-from .._forks import run
+from .._forks import run, stop_if_abandoned
 from ..errors import InputError
 
 FORMATS = (".csv", ".parquet", ".json")
+_PIECE_ROWS = 1 << 15
+# Text, with its copies, takes less than so many times the room of the numbers.
+_TEXT_GROWTH = 16
 
 
 def check_format(path: StrPath, *, overwrite: bool) -> str:
@@ -27,21 +30,30 @@ def check_format(path: StrPath, *, overwrite: bool) -> str:
 def save_frame(
     frame: pl.DataFrame, path: StrPath, *, overwrite: bool, inputs: Iterable[File] = ()
 ) -> None:
-    content = run(_encoded, frame, check_format(path, overwrite=overwrite))
+    suffix = check_format(path, overwrite=overwrite)
     with atomic_output(path, overwrite=overwrite, inputs=inputs) as scratch:
-        scratch.write_bytes(content)
+        scratch.touch()
+        run(_write, frame, suffix, scratch)
 
 
-def _encoded(frame: pl.DataFrame, suffix: str) -> bytes:
-    content = io.BytesIO()
-    if suffix != ".parquet":
-        frame = frame.with_columns(pl.col(pl.Duration).dt.total_microseconds() / 1e6)
-    if suffix == ".parquet":
-        frame.write_parquet(content)
-    elif suffix == ".json":
-        frame.write_json(content)
-    else:
-        # A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
-        inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-        frame.with_columns(inert).write_csv(content)
-    return content.getvalue()
+def _write(frame: pl.DataFrame, suffix: str, path: Path) -> None:
+    """Writes text a piece at a time, as it is several times the size of the frame."""
+    # This mode creates nothing in a folder that Ctrl-C is removing.
+    with path.open("rb+") as file:
+        if suffix == ".parquet":
+            refusal = f"{len(frame):,} rows of Parquet do not fit in memory; write a .csv"
+            with within_memory(int(frame.estimated_size()), refusal, pools=3):
+                frame.write_parquet(file)
+            return
+        for first in range(0, max(len(frame), 1), _PIECE_ROWS):
+            stop_if_abandoned()
+            piece = frame.slice(first, _PIECE_ROWS)
+            check_memory(_TEXT_GROWTH * int(piece.estimated_size()))
+            piece = piece.with_columns(pl.col(pl.Duration).dt.total_microseconds() / 1e6)
+            if suffix == ".json":
+                file.write((b"," if first else b"[") + piece.write_json().encode()[1:-1])
+            else:
+                # A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads.
+                inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+                file.write(piece.with_columns(inert).write_csv(include_header=not first).encode())
+        file.write(b"]" if suffix == ".json" else b"")
