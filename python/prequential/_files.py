@@ -83,9 +83,15 @@ def _statuses(files: Iterable[File]) -> Iterator[os.stat_result]:
     """Those of `files` that are ordinary files on a disk. Pipes and buffers have no say."""
     for file in files:
         with suppress(OSError, ValueError, AttributeError):
-            status = os.stat(file if isinstance(file, str | os.PathLike) else file.fileno())
-            if stat.S_ISREG(status.st_mode):
+            if stat.S_ISREG((status := _status(file)).st_mode):
                 yield status
+
+
+def _status(file: File) -> os.stat_result:
+    if not isinstance(file, str | os.PathLike):
+        return os.fstat(file.fileno())
+    # A sheet, or a member of an archive, is named as if its file were a folder.
+    return next(filter(Path.exists, [Path(file), *Path(file).parents]), Path(file)).stat()
 
 
 def _allowed(access: Access, group: int) -> int:

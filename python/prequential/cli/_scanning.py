@@ -113,11 +113,9 @@ def _closes(entries: list[str], names: list[str]) -> Closes:
     return for_all[0] if for_all else named or None
 
 
-def files_read(panel: Panel) -> list[Path]:
+def files_read(panel: Panel) -> list[str]:
     """The files that gave a series. A folder may hold others, such as the last scan's links."""
-    sources = {Path(source) for origins in panel.origins.values() for source, _ in origins}
-    # A sheet, or a member of an archive, is named as if its file were a folder.
-    return [next(filter(Path.exists, [path, *path.parents])) for path in sources]
+    return list({source for origins in panel.origins.values() for source, _ in origins})
 
 
 def check_outputs(
