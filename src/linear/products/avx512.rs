@@ -90,7 +90,7 @@ pub fn weighted_product(a: &[i8], b: &[i8], y: &[i8]) -> i32 {
 }
 
 #[inline(always)]
-fn vector(line: &[i8; 64]) -> __m512i {
+pub fn vector(line: &[i8; 64]) -> __m512i {
     // SAFETY: any 64 bytes are a vector.
     unsafe { std::mem::transmute(*line) }
 }

@@ -1,7 +1,8 @@
 //! Matrix products of small integers, where nearly all of a wide scan's time goes.
 //!
 //! Both sides are lists of rows that are read where they lie, so a lag is a shifted slice. Only
-//! large products on AVX-512 pack one side. Integer sums are exact, so every kernel gives the same bits.
+//! large products on AVX-512 are packed, and they share work between the lags of a series. Integer sums
+//! are exact, so every kernel gives the same bits.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
@@ -12,9 +13,12 @@ mod neon;
 #[cfg(target_arch = "x86_64")]
 mod packed;
 mod portable;
+#[cfg(target_arch = "x86_64")]
+mod three_lags;
 mod tile;
 
 use std::array::from_fn;
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::simd::{Backend, Level};
@@ -45,72 +49,60 @@ macro_rules! kernel {
 /// Rows that are ready to be multiplied by others. All have one length, a multiple of 64.
 pub struct Left<'a> {
     backend: Backend,
-    rows: usize,
+    rows: Vec<&'a [i8]>,
     len: usize,
-    /// For each stretch of steps, the rows six at a time.
-    stretches: Vec<Vec<Tile<'a>>>,
+    /// For each stretch of steps, the rows six at a time. Packed products do without.
+    stretches: OnceCell<Vec<Vec<Tile<'a>>>>,
+    #[cfg(target_arch = "x86_64")]
+    plan: OnceCell<packed::Plan>,
 }
 
 impl<'a> Left<'a> {
+    /// Rows are multiplied fastest if the lags of a series follow each other, shortest first.
     pub fn new(backend: Backend, xs: &[&'a [i8]]) -> Self {
         let len = xs.first().map_or(0, |row| row.len());
         assert!(xs.iter().all(|row| row.len() == len) && len.is_multiple_of(64));
-        let tiles = |steps: Range<usize>| {
-            let rows = (0..xs.len()).step_by(6).map(|top| some(xs, top, &steps));
-            rows.map(|rows| Tile { rows, totals: rows.map(|row| kernel!(backend, total(row))) })
-                .collect()
-        };
-        Self { backend, rows: xs.len(), len, stretches: stretches(len).map(tiles).collect() }
+        Self {
+            backend,
+            rows: xs.to_vec(),
+            len,
+            stretches: OnceCell::new(),
+            #[cfg(target_arch = "x86_64")]
+            plan: OnceCell::new(),
+        }
     }
 
     pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    /// Does the part of [`Left::times`] that pays for packing, and returns how many `ys` that was.
-    #[cfg(target_arch = "x86_64")]
-    fn times_packed(&self, ys: &[&[i8]], sums: &mut [f32]) -> usize {
-        const FEWEST_ROWS: usize = 48;
-        thread_local!(static PANEL: std::cell::RefCell<packed::Panel> = Default::default());
-        if self.backend.level() != Level::Avx512 || self.rows < FEWEST_ROWS {
-            return 0;
-        }
-        let count = ys.len() - ys.len() % packed::GROUP;
-        for (steps, tiles) in stretches(self.len).zip(&self.stretches) {
-            for (left, rows) in
-                (0..).step_by(packed::MOST_ROWS).zip(ys[..count].chunks(packed::MOST_ROWS))
-            {
-                let rows: Vec<&[i8]> = rows.iter().map(|row| &row[steps.clone()]).collect();
-                let found = |x: usize, found: &[i32]| {
-                    let row = if x < self.rows {
-                        &mut sums[x * ys.len() + left..][..found.len()]
-                    } else {
-                        &mut []
-                    };
-                    match steps.start {
-                        0 => row.iter_mut().zip(found).for_each(|(sum, &x)| *sum = x as f32),
-                        _ => row.iter_mut().zip(found).for_each(|(sum, &x)| *sum += x as f32),
-                    }
-                };
-                // SAFETY: the features were detected, and `times` has checked the lengths.
-                PANEL.with_borrow_mut(|panel| unsafe { panel.multiply(tiles, &rows, found) });
-            }
-        }
-        count
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    fn times_packed(&self, _: &[&[i8]], _: &mut [f32]) -> usize {
-        0
+        self.rows.len()
     }
 
     /// Sets `sums[x * ys.len() + y]` to the product of row `x` and `ys[y]`.
     pub fn times(&self, ys: &[&[i8]], sums: &mut [f32]) {
-        assert!(self.rows == 0 || ys.iter().all(|row| row.len() == self.len));
-        let mut strip = vec![[[0; 4]; 6]; self.rows.div_ceil(6)];
-        let packed = self.times_packed(ys, sums);
-        for (steps, tiles) in stretches(self.len).zip(&self.stretches) {
-            for left in (packed..ys.len()).step_by(4) {
+        assert!(self.rows.is_empty() || ys.iter().all(|row| row.len() == self.len));
+        // With fewer rows on either side, packing does not pay.
+        #[cfg(target_arch = "x86_64")]
+        if self.backend.level() == Level::Avx512 && self.rows() >= 36 && ys.len() > 12 {
+            let plan = self.plan.get_or_init(|| packed::Plan::new(&self.rows));
+            for steps in stretches(self.len) {
+                // SAFETY: a back end exists only where its features were detected.
+                unsafe { plan.multiply(&self.rows, ys, steps, sums) };
+            }
+            return;
+        }
+        self.times_in_strips(ys, sums);
+    }
+
+    fn tiles(&self, steps: Range<usize>) -> Vec<Tile<'a>> {
+        let rows = (0..self.rows()).step_by(6).map(|top| some(&self.rows, top, &steps));
+        let total = |row| kernel!(self.backend, total(row));
+        rows.map(|rows| Tile { rows, totals: rows.map(total) }).collect()
+    }
+
+    fn times_in_strips(&self, ys: &[&[i8]], sums: &mut [f32]) {
+        let mut strip = vec![[[0; 4]; 6]; self.rows().div_ceil(6)];
+        let tiles = || stretches(self.len).map(|steps| self.tiles(steps)).collect();
+        for (steps, tiles) in stretches(self.len).zip(self.stretches.get_or_init(tiles)) {
+            for left in (0..ys.len()).step_by(4) {
                 let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
                 match self.backend.level() {
                     Level::Portable => portable::strip(tiles, y, next, &mut strip),
@@ -125,8 +117,9 @@ impl<'a> Left<'a> {
                     #[cfg(target_arch = "x86_64")]
                     Level::Avx512 => unsafe { avx512::strip(tiles, y, next, &mut strip) },
                 }
-                let found =
-                    strip.as_flattened()[..self.rows].iter().map(|four| four.map(|sum| sum as f32));
+                let found = strip.as_flattened()[..self.rows()]
+                    .iter()
+                    .map(|four| four.map(|sum| sum as f32));
                 let rows = sums[left..].chunks_mut(ys.len()).zip(found);
                 let count = 4.min(ys.len() - left);
                 match (steps.start, count) {
@@ -206,6 +199,27 @@ mod tests {
                     assert_eq!(squares, terms.map(|term| term * term).sum::<f64>());
                 }
             }
+        }
+    }
+
+    #[test]
+    fn lags_of_one_series_give_the_sums_that_each_gives_alone() {
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(1);
+        for (lags, count, len) in [(3, 13, 64), (4, 40, 448), (7, 81, 256), (3, 17, 4224)] {
+            // Rows of extremes take the mixes to the ends of their range.
+            let mut row = |place: usize| -> Vec<i8> {
+                let values = (0..len + lags).map(|_| rng.random_range(-LARGEST..=LARGEST));
+                values.map(|x| if place % 2 == 0 { x } else { x.signum() * LARGEST }).collect()
+            };
+            let series: Vec<Vec<i8>> = (0..count).map(&mut row).collect();
+            let ys: Vec<&[i8]> = series.iter().map(|row| &row[lags..]).collect();
+            let lagged = |series| (1..=lags).map(move |lag| (series, lags - lag));
+            let xs = series.iter().flat_map(lagged).map(|(row, start)| &row[start..][..len]);
+            let xs: Vec<&[i8]> = xs.collect();
+            let mut sums = vec![f32::NAN; xs.len() * count];
+            products(Backend::default(), &xs, &ys, &mut sums);
+            let alone = xs.iter().flat_map(|x| ys.iter().map(|y| portable::product(x, y) as f32));
+            assert!(alone.eq(sums));
         }
     }
 }
