@@ -1,6 +1,7 @@
 """Each model, with data that follow it and data that do not."""
 
 import numpy as np
+import pandas as pd
 
 from prequential import conformal, ocm
 
@@ -160,3 +161,12 @@ CASES = {
         lambda rng, n: (rng.integers(2, size=(n, 2)), rng.poisson(growing(n))),
     ),
 }
+
+
+def index_returns(shared):
+    """The daily log returns of each world index, in percent."""
+    returns = {}
+    for path in sorted((shared / "data" / "world_indices").glob("*.csv")):
+        closes = pd.read_csv(path)["Close"].dropna().to_numpy()
+        returns[path.stem] = 100 * np.diff(np.log(closes))
+    return returns

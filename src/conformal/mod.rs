@@ -19,6 +19,7 @@
 //! # Ok::<(), prequential::Error>(())
 //! ```
 
+mod adaptive;
 mod calibration;
 mod deficiency;
 mod distance;
@@ -33,6 +34,7 @@ mod stream;
 mod universal;
 
 pub use crate::ocm::{Interval, Significance, Tail};
+pub use adaptive::Adaptive;
 pub use calibration::{Calibration, Calibrations};
 pub use deficiency::{Deficiency, deficiency};
 pub use martingale::{Martingale, SimpleJumper};

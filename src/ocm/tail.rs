@@ -1,5 +1,7 @@
 //! How strange an example is under a backward kernel, and how strange is too strange.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Result, ensure};
 
 /// The chance, under a backward kernel, of an example stranger than a given one, and of one just
@@ -51,7 +53,7 @@ impl Tail {
 }
 
 /// An error rate, strictly between 0 and 1.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub struct Significance(f64);
 
 impl Significance {

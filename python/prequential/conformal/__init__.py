@@ -7,7 +7,9 @@ imported when they are first used.
 from typing import TYPE_CHECKING
 
 from ..ocm import Exchangeability
+from ._adaptive import Adaptive, AdaptiveRun, adaptive
 from ._calibration import Calibration
+from ._coverage import Coverage, coverage
 from ._deficiency import Deficiency, deficiency
 from ._martingale import Martingale, SimpleJumper, martingale
 from ._measures import NearestNeighbours, Ridge, Scores, Universal
@@ -16,7 +18,10 @@ from ._run import Run
 
 __all__ = [
     "UNSEEN",
+    "Adaptive",
+    "AdaptiveRun",
     "Calibration",
+    "Coverage",
     "Deficiency",
     "Exchangeability",
     "Martingale",
@@ -27,6 +32,8 @@ __all__ = [
     "Scores",
     "SimpleJumper",
     "Universal",
+    "adaptive",
+    "coverage",
     "deficiency",
     "martingale",
     "online",

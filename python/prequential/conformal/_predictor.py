@@ -18,7 +18,7 @@ from ..ocm import CustomModel, Summary
 from ..ocm._codec import Codec, Examples
 from ..ocm._exchangeability import as_model
 from ._run import Run
-from ._shared import Locked, admitted, rates
+from ._shared import Locked, admitted, delays, rates
 
 # Past this many, every label's p-values are worked out only when they are first asked for.
 _MOST_EAGER_P_VALUES = 1 << 24
@@ -286,16 +286,14 @@ def _replay(
 
 def _scheduled(examples: Examples, delay: Any, revealed: Any, theta: Any) -> Examples:
     steps = len(examples.labels)
-    delays = numbers(delay, "delay").astype(np.float64)
-    if delays.shape not in ((), (steps,)) or not np.all((delays >= 0) & (delays == delays.round())):
-        raise InputError("delay must be a whole number of steps, 0 or more, or one for each step")
+    lags = delays(delay, steps)
     if revealed is not None:
         mask = numbers(revealed, "revealed")
         if mask.shape != (steps,) or not np.isin(mask, (0, 1)).all():
             raise InputError(f"revealed must be True or False for each of the {steps:,} steps")
-        delays = np.where(mask, delays, np.inf)
+        lags = np.where(mask, lags, np.inf)
     thetas = None if theta is None else reals(theta, "theta").copy()
-    return examples._replace(delays=np.atleast_1d(delays), thetas=thetas)
+    return examples._replace(delays=lags, thetas=thetas)
 
 
 def _objection(*, exact: bool, independent: bool) -> str | None:

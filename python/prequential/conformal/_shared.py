@@ -1,4 +1,4 @@
-"""Significance levels, and the lock of objects that threads share."""
+"""Significance levels, delays, and the lock of objects that threads share."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Reals, numbers
 from .._core.conformal import threshold
+from .._versioned import State, Versioned
 from ..errors import InputError
 
 
@@ -31,22 +32,33 @@ def admitted(p_values: Reals, significance: ArrayLike) -> Any:
     return p_values > limits.reshape(levels.shape + (1,) * p_values.ndim)
 
 
-class Locked:
+def delays(delay: ArrayLike, steps: int) -> Reals:
+    """How late the labels come: one value, or one for each step."""
+    array = numbers(delay, "delay").astype(np.float64)
+    if array.shape not in ((), (steps,)) or not np.all((array >= 0) & (array == array.round())):
+        raise InputError("delay must be a whole number of steps, 0 or more, or one for each step")
+    return np.atleast_1d(array)
+
+
+class Locked(Versioned):
     """An object that serves one thread at a time, and is pickled and copied whole."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         with self._lock:
-            return self._snapshot({name: it for name, it in vars(self).items() if name != "_lock"})
+            state = super().__getstate__()
+            del state["_lock"]
+            return self._snapshot(state)
 
-    def _snapshot(self, state: dict[str, Any]) -> dict[str, Any]:
+    def _snapshot(self, state: State) -> State:
         """`state`, with copies of the parts that change."""
         return copy.deepcopy(state)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.RLock())
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        self._lock = threading.RLock()
 
     def copy(self) -> Self:
         """An independent object that has seen the same."""

@@ -5,7 +5,7 @@ use numpy::ndarray::{Axis, Ix2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::{Line, Reals, levels};
+use super::{Line, Reals, delay_of, ends, levels};
 use crate::conformal::{Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket};
 use crate::error::ensure;
 use crate::ocm::{CompressionModel, Statistic};
@@ -170,14 +170,10 @@ impl Engine {
     ) -> PyResult<(Reals<'py>, Reals<'py>, Reals<'py>)> {
         let table = examples.objects.as_ref().map(|objects| Table(objects.view()));
         ensure!(table.iter().all(|table| table.0.shape().len() == 2), "x must have two dimensions");
-        let (labels, delays) = (examples.labels.as_slice()?, examples.delays.as_slice()?);
-        ensure!([1, labels.len()].contains(&delays.len()), "give one delay, or one for each step");
+        let labels = examples.labels.as_slice()?;
+        let delay = delay_of(examples.delays.as_slice()?, labels.len())?;
         let thetas = examples.thetas.as_ref().map(|thetas| thetas.as_slice()).transpose()?;
         let run = long_call(py, threads, |runner| {
-            let delay = |row: usize| {
-                let delay = delays[row.min(delays.len() - 1)];
-                delay.is_finite().then_some(delay as u64)
-            };
             let stream =
                 table.as_ref().map_or(Stream::of_labels(labels), |x| Stream::new(x, labels));
             let stream = thetas.map_or(stream, |thetas| stream.with_thetas(thetas)).delayed(&delay);
@@ -188,9 +184,7 @@ impl Engine {
                 None => self.0.learn(&stream, runner).map(|()| Run::default()),
             }
         })?;
-        let ends: Vec<[f64; 2]> =
-            run.intervals.into_iter().map(|it| [it.lower, it.upper]).collect();
-        let ends = ends.into_flattened().into_pyarray(py);
+        let ends = ends(py, run.intervals);
         Ok((run.p_values.into_pyarray(py), run.label_p_values.into_pyarray(py), ends))
     }
 }
