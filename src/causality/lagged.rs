@@ -181,7 +181,7 @@ fn in_blocks(
 ) -> Result<()> {
     let len = block_len(tree.alphabet());
     for stretch in stretches {
-        tree.restart();
+        tree.await_context();
         for start in stretch.clone().step_by(len) {
             tree.reserve(len)?;
             learn(tree, start..stretch.end.min(start + len));

@@ -148,7 +148,7 @@ impl<P: Predictor> DirectedInformation<P> {
             let mut from = 0;
             for gap in (0..steps).filter(|&step| x[step].max(y[step]) == MISSING) {
                 self.learn(&x[from..gap], &y[from..gap], &mut scratch)?;
-                self.predictors().into_iter().for_each(P::restart);
+                self.predictors().into_iter().for_each(P::await_context);
                 from = gap + 1;
             }
             self.learn(&x[from..], &y[from..], &mut scratch)?;

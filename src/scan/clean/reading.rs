@@ -41,7 +41,7 @@ impl Reading {
 
     /// Blanks the values that this reading cannot use, and counts them.
     #[inline(always)]
-    pub(super) fn blank(self, column: &mut [f64]) -> usize {
+    pub(crate) fn blank(self, column: &mut [f64]) -> usize {
         let floor = if self.takes_logs() { 0.0 } else { f64::NEG_INFINITY };
         let mut blanked = 0;
         for value in column {
@@ -62,14 +62,14 @@ impl Reading {
     }
 
     /// Whether a move runs from one value to the next, rather than being given by one value.
-    pub(super) fn is_level(self) -> bool {
+    pub(crate) fn is_level(self) -> bool {
         matches!(self, Self::Prices | Self::Levels)
     }
 
     /// The move that ends at each value: NaN where the value is, and across a gap from the last
     /// level before it.
     #[inline(always)]
-    pub(super) fn moves(self, values: &[f64], moves: &mut Vec<f64>) {
+    pub(crate) fn moves(self, values: &[f64], moves: &mut Vec<f64>) {
         // First, what each move starts from.
         moves.clear();
         if !self.is_level() {
