@@ -29,8 +29,11 @@ impl Read for File {
 
 impl Write for File {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written =
-            Python::attach(|py| self.0.bind(py).call_method1("write", (bytes,))?.extract());
+        let written = Python::attach(|py| {
+            // An unbuffered file answers Ctrl-C with a short write, and would wait again here.
+            py.check_signals()?;
+            self.0.bind(py).call_method1("write", (bytes,))?.extract()
+        });
         // Many a hand-made writer returns nothing, and cannot flush.
         written
             .map(|len: Option<usize>| len.unwrap_or(bytes.len()))

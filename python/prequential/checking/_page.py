@@ -29,7 +29,7 @@ def write_page(facts: list[Facts], panel: Panel, path: StrPath, *, overwrite: bo
         rows="\n".join(_row(each, panel, span) for each in facts),
         notes="".join(f"<li>{escape(printable(note))}</li>" for note in panel.notes),
     )
-    with atomic_output(path, overwrite=overwrite) as scratch:
+    with atomic_output(path, overwrite=overwrite, inputs=panel.files) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 

@@ -17,7 +17,6 @@ from ..leads import RollingResult, ScanResult
 from ..leads._input import Closes
 from ..leads._plan import Channel, Estimator, Kind
 from ..leads._save import check_format
-from ..loading import Panel
 
 Names = Annotated[list[str] | None, Parameter(negative=())]
 
@@ -111,11 +110,6 @@ def _closes(entries: list[str], names: list[str]) -> Closes:
     if for_all and named:
         return dict.fromkeys(names, for_all[0]) | named
     return for_all[0] if for_all else named or None
-
-
-def files_read(panel: Panel) -> list[str]:
-    """The files that gave a series. A folder may hold others, such as the last scan's links."""
-    return list({source for origins in panel.origins.values() for source, _ in origins})
 
 
 def check_outputs(

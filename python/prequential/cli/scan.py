@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +15,6 @@ from ..leads._input import Input
 from ..leads._save import save_frame
 from ..leads._signals import with_signals
 from ..loading import load
-from ..loading._paths import find_files
 from ._options import Force
 from ._scanning import (
     DEFAULT_READING,
@@ -27,7 +24,6 @@ from ._scanning import (
     Testing,
     announce,
     check_outputs,
-    files_read,
     write_report,
 )
 
@@ -70,11 +66,8 @@ def scan(
     top = whole(top, "top")
     check_outputs(out, report, force, files)
     keywords = reading.keywords(testing)
-    panel = load(files, **keywords)
-    series = with_signals(Input.of(panel), files, signals, **keywords)
-    inputs = [*files_read(panel), *_signal_files(signals or [])]
-    del panel  # Its frame is as large as the series.
-    check_outputs(out, report, force, inputs)
+    series = with_signals(Input.of(load(files, **keywords)), files, signals, **keywords)
+    check_outputs(out, report, force, series.files)
     options = testing.keywords(series.names)
     named = {"sources": sources, "targets": targets, "given": testing.given}
     options |= {option: _split(entries, series.names) for option, entries in named.items()}
@@ -88,18 +81,12 @@ def scan(
     # The files come first, so that a reader such as `head` cannot cut them short.
     if out is not None:
         links = (result if rolling is None else rolling).links
-        save_frame(links, out, overwrite=force, inputs=inputs)
+        save_frame(links, out, overwrite=force, inputs=series.files)
         announce(out)
     write_report(result, rolling, report, force)
     print(_words.summary(result, top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
-
-
-def _signal_files(signals: list[str]) -> Iterator[Path]:
-    for signal in signals:
-        with suppress(InputError):  # It names a series or a column.
-            yield from (Path(source.path) for source in find_files([signal]))
 
 
 def _split(entries: list[str] | None, names: list[str]) -> list[str] | None:

@@ -55,7 +55,7 @@ def tree(
         figures = f"posterior {chance(other.log2_posterior)}, {size(other)}"
         print(f"{rank:>3}. {figures}: {_changes(best, other)}")
     if plot is not None:
-        _save_drawing(best, plot, force)
+        _save_drawing(best, plot, force, file)
 
 
 def _changes(best: ContextTree, other: ContextTree) -> str:
@@ -69,11 +69,11 @@ def _changes(best: ContextTree, other: ContextTree) -> str:
     return ", ".join(changes[:_MOST_DIFFERENCES]) + more
 
 
-def _save_drawing(best: ContextTree, path: Path, force: bool) -> None:
+def _save_drawing(best: ContextTree, path: Path, force: bool, source: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
     best.plot()
-    with atomic_output(path, overwrite=force) as scratch:
+    with atomic_output(path, overwrite=force, inputs=[source]) as scratch:
         plt.savefig(scratch, dpi=150)
     plt.close()

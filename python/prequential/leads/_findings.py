@@ -65,6 +65,7 @@ class Findings:
         self._core = core
         self._clocks = clocks
         self.file_notes = source.notes
+        self._files = source.files
         self._significant = table.significant(options.fdr)
         self._columns = table.take_columns(
             len(core.sources) == len(core.targets) == len(self.names)
@@ -207,7 +208,7 @@ class Findings:
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes the links to a .csv, .parquet or .json file."""
-        save_frame(self.links, path, overwrite=overwrite)
+        save_frame(self.links, path, overwrite=overwrite, inputs=self._files)
 
     def _pair(self, source: Any, target: Any) -> tuple[int, int]:
         pair = find(self.names, source, "source"), find(self.names, target, "target")

@@ -43,6 +43,8 @@ class Input(NamedTuple):
     """The columns that are signals."""
     parents: tuple[tuple[int, int], ...] = ()
     """Each signal that came from a series' own file, and that series, whose clock it keeps."""
+    files: tuple[str, ...] = ()
+    """What it was read from, which no output may replace."""
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -54,10 +56,12 @@ class Input(NamedTuple):
         if isinstance(dtype := panel.time_dtype, pl.Datetime) and panel.stated_kind != "symbols":
             time = panel.time.cast(pl.Datetime("us", dtype.time_zone))
             ticks = Ticks(time.to_physical().to_numpy(), panel.observations())
-            return cls(panel.names, ticks, time, panel.stated_kind, panel.notes)
+            return cls(panel.names, ticks, time, panel.stated_kind, panel.notes, files=panel.files)
         names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
         stamps = time if time.dtype.is_temporal() else None
-        return cls(names, values, stamps, panel.stated_kind, notes, panel.stamped_closes)
+        return cls(
+            names, values, stamps, panel.stated_kind, notes, panel.stamped_closes, files=panel.files
+        )
 
     @classmethod
     def _of_array(cls, data: Any) -> Self:

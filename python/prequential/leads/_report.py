@@ -53,7 +53,7 @@ def write_page(
     result: Findings, rolling: Windows | None, path: StrPath, *, overwrite: bool
 ) -> None:
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
-    with atomic_output(path, overwrite=overwrite) as scratch:
+    with atomic_output(path, overwrite=overwrite, inputs=result._files) as scratch:
         body = "\n".join(_sections(result, rolling))
         scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
 

@@ -99,6 +99,7 @@ def _joined(prices: Input, signals: Input) -> Input:
             values[np.searchsorted(stamps, own[1]), width:] = signals.values
     names = [*prices.names, *_apart(signals.names, set(prices.names))]
     added = range(len(prices.names), len(names))
+    prices = prices._replace(files=tuple({*prices.files, *signals.files}))
     return prices._replace(names=names, values=values, time=time, signals=(*prices.signals, *added))
 
 

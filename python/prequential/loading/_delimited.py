@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from .._arrays import check_memory
+from .._forks import stop_if_abandoned
 from ..errors import InputError
 from . import _decoding
 from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
@@ -61,6 +62,7 @@ class TextTable(Table):
         # Cells that must be kept as text at first take much more room than plain numbers.
         is_plain = all(_PLAIN.fullmatch(cell) for i in values[:9] for cell in self.cells(i)[:9])
         for piece in self._records(_decoding.PIECE_BYTES // (1 if is_plain else 8) + 1):
+            stop_if_abandoned()
             left -= len(piece)
             is_open = left <= 0 and self.text[-1:] != b"\n"
             columns, faults = self.parse(piece, labels, values, is_open=is_open)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from .._forks import stop_if_abandoned
 from .._text import printable
 from ..errors import InputError
 from ._choices import Choice
@@ -101,6 +102,7 @@ class Reader:
 
     @contextmanager
     def _reading(self, source: Source) -> Iterator[None]:
+        stop_if_abandoned()
         self._blocks.setdefault(source.path, [])
         if source.found:
             self.optional.add(source.path)

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from .._arrays import check_memory
+from .._forks import stop_if_abandoned
 from ..errors import InputError, LimitError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
@@ -54,6 +55,7 @@ class TypedTable(Table):
         rows = self.stored.select(pl.col(pl.String).cast(pl.Categorical), pl.exclude(pl.String))
         rows = rows.select(pl.selectors.by_name(set(names)))
         for first in range(0, height, step := max(_PIECE_CELLS // len(names), 100_000)):
+            stop_if_abandoned()
             piece = rows.slice(first, step).collect()
             yield [_plain(piece.get_column(name)) for name in names]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
@@ -117,6 +118,12 @@ class Panel:
     def names(self) -> list[str]:
         """The series, in the order of the frame's columns."""
         return list(self._sparse.series) if self._sparse else self.frame.columns[1:]
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """The files that gave a series. A folder may hold others, such as a scan's saved links."""
+        sources = {source for origins in self.origins.values() for source, _ in origins}
+        return tuple(map(os.path.abspath, sorted(sources - {""})))
 
     @property
     def time_dtype(self) -> pl.DataType:
