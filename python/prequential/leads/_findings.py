@@ -70,7 +70,8 @@ class Findings:
         self._columns = table.take_columns(
             len(core.sources) == len(core.targets) == len(self.names)
         )
-        narrow(self._columns, has_exact_bits=bool(options.estimator) or core.kind == "symbols")
+        has_exact_bits = bool(options.estimator) or core.kind in ("symbols", "measurements")
+        narrow(self._columns, has_exact_bits=has_exact_bits)
 
     @cached_property
     def table(self) -> pl.DataFrame:

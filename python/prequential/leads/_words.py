@@ -24,6 +24,7 @@ READINGS = {
     "returns": "returns",
     "relatives": "price relatives (logarithms taken)",
     "symbols": "symbols",
+    "measurements": "measurements (used as they are, beyond their trend and seasons)",
     "signal": "levels that may lead (signals)",
 }
 ESTIMATES = (
@@ -179,6 +180,7 @@ def _assumptions(result: Findings) -> Iterator[str]:
         "the size of the target's move" if options.channel == "size" else "the target's direction"
     )
     what = "the target's next symbol" if result.kind == "symbols" else what
+    what = "the target's next value" if result.kind == "measurements" else what
     given = f" and that of {some(options.given)}" if options.given else ""
     if result.is_of_ticks:
         lags = "Delays from a millisecond to minutes were"

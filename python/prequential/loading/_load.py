@@ -16,7 +16,7 @@ from ._table import Options, quoted
 
 _CHOICES = {
     "layout": ("wide",),
-    "kind": ("prices", "returns", "relatives", "symbols"),
+    "kind": ("prices", "returns", "relatives", "symbols", "measurements"),
     "units": ("percent", "plain"),
     "date_order": ("dmy", "mdy", "ymd"),
     "bar_times": ("start", "end"),
