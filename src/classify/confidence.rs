@@ -171,9 +171,10 @@ impl Confidence {
     pub fn judge(&self, found: &Match) -> (f64, Vec<f64>) {
         let band = &self.bands[band_of(found.words, self.bands.len())];
         let mut above = 1.0f64;
-        let confidence = band.ranks.iter().zip(&found.margins).map(|(steps, &margin)| {
+        let ranks = band.ranks.iter().zip(&found.margins).zip(&found.ceilings);
+        let confidence = ranks.map(|((steps, &margin), &ceiling)| {
             let reached = steps.partition_point(|step| step.margin <= margin).saturating_sub(1);
-            above = above.min(steps.get(reached).map_or(0.0, |step| step.confidence));
+            above = above.min(ceiling).min(steps.get(reached).map_or(0.0, |step| step.confidence));
             above
         });
         (band.decoys.p_value(found.fit), confidence.collect())

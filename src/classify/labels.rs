@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::BufRead;
 
+use super::rank_columns::unmarked;
 use super::reader::{Reader, Records, Source, record_id};
 use super::references::check_size;
 use crate::Runner;
@@ -19,8 +20,8 @@ impl Records {
         Ok(records)
     }
 
-    /// The label in each header: `ID label`, `ID;tax=d:A,p:B;`, or a lineage with no ID. If every
-    /// header is a single word, that word is the label.
+    /// The label in each header: `ID label`, `ID;tax=d:A,p:B;`, a lineage with no ID, or GTDB's,
+    /// PR2's or UNITE's form. If every header is a single word, that word is the label.
     pub fn header_labels(&self) -> Result<Vec<String>> {
         let labels: Vec<_> = self.headers.iter().map(|header| header_label(header)).collect();
         if labels.iter().all(Option::is_none) {
@@ -79,23 +80,62 @@ impl Records {
 }
 
 fn header_label(header: &str) -> Option<String> {
+    let header = without_annotations(header);
     if let Some((_, rest)) = header.split_once(";tax=") {
         let lineage = rest.split(';').next().unwrap_or_default();
         return Some(lineage.replace(',', ";")).filter(|lineage| !lineage.is_empty());
     }
     let id = record_id(header);
-    // Annotations such as `;size=3` do not make a lineage.
-    let label = match id.split_once(';') {
-        _ if header.contains('\t') => header.rsplit('\t').next().unwrap_or_default(),
-        Some((top, _)) if !id.contains('=') => &header[top.rfind('|').map_or(0, |bar| bar + 1)..],
-        _ => &header[id.len()..],
+    let label = if header.contains('\t') {
+        header.rsplit('\t').next().unwrap_or_default()
+    } else if let Some(lineage) = barred_lineage(header) {
+        return Some(lineage);
+    } else if let Some(top) = id.find(';').filter(|&at| !is_setting(&id[at + 1..])) {
+        // UNITE puts a lineage between other fields, with bars around it.
+        let start = header[..top].rfind('|').map_or(0, |bar| bar + 1);
+        header[start..].split('|').next().unwrap_or_default()
+    } else {
+        &header[id.len()..]
     };
-    Some(label.trim().to_owned()).filter(|label| !label.is_empty())
+    let label = label.trim();
+    barred_lineage(label).or_else(|| (!label.is_empty()).then(|| label.to_owned()))
+}
+
+/// Whether the text after an ID's semicolon is like `size=3`, which makes no lineage.
+fn is_setting(text: &str) -> bool {
+    text.split('|').next().is_some_and(|field| field.contains('='))
+}
+
+/// A header without the `[key=value]` groups that end GTDB's. `[Clostridium]` is a name.
+fn without_annotations(mut header: &str) -> &str {
+    while let Some((rest, group)) = header.strip_suffix(']').and_then(|open| open.rsplit_once('['))
+        && group.contains('=')
+    {
+        header = rest.trim_end();
+    }
+    header
+}
+
+/// The lineage in `ID|gene|organelle|strain|Eukaryota|...`, as PR2 writes it, with semicolons.
+fn barred_lineage(text: &str) -> Option<String> {
+    const DOMAINS: [&str; 4] = ["Archaea", "Bacteria", "Eukaryota", "Organelle"];
+    const PR2_START: usize = 4;
+    let fields: Vec<_> = text.split('|').map(str::trim).collect();
+    let is_top = |field: &&str| {
+        // PR2 marks a plastid's names, as in `Eukaryota:plas`.
+        DOMAINS.contains(&field.split(':').next().unwrap_or_default()) || unmarked(field).is_some()
+    };
+    let is_pr2 = fields.get(1).is_some_and(|gene| gene.ends_with("_rRNA"));
+    let start = fields.iter().position(is_top).or(is_pr2.then_some(PR2_START))?;
+    let lineage = fields.get(start..).filter(|names| names.len() > 1)?;
+    (!lineage.iter().any(|name| name.contains(';'))).then(|| lineage.join(";"))
 }
 
 fn table_row(line: &str) -> Option<(String, String)> {
     let (id, rest) = line.split_once('\t').or_else(|| line.trim().split_once(' '))?;
-    Some((unquoted(id), unquoted(rest.split('\t').next()?)))
+    let label = unquoted(rest.split('\t').next()?);
+    let label = without_annotations(&label);
+    Some((unquoted(id), barred_lineage(label).unwrap_or_else(|| label.to_owned())))
 }
 
 /// A cell without the quotes that R and spreadsheets put around it.

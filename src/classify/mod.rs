@@ -19,10 +19,12 @@
 mod classifier;
 mod confidence;
 mod contexts;
+mod fastq;
 mod labels;
 mod members;
 mod piped;
 mod published;
+mod rank_columns;
 mod reader;
 mod references;
 mod search;
@@ -34,13 +36,15 @@ mod table;
 mod taxonomy;
 #[cfg(test)]
 mod tests;
+mod twins;
 
 #[cfg(feature = "python")]
 pub(crate) use classifier::check_confidence;
 pub use classifier::{ASSIGNED_AT, Answer, Classifier, best_labels};
+pub use rank_columns::RankColumns;
 pub use reader::{Reader, Records, Source, record_id};
 pub use references::MAX_TRAINING_BASES;
 pub use sequences::{MAX_BASES, Sequences};
 pub use settings::{Method, Settings, Smoothing};
-pub use stream::Tally;
+pub use stream::QueryCounts;
 pub use taxonomy::MAX_RANKS;

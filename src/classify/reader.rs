@@ -1,7 +1,7 @@
 //! FASTA and FASTQ, plain or gzipped, a batch at a time.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -10,6 +10,7 @@ use flate2::bufread::MultiGzDecoder;
 use needletail::FastxReader;
 use needletail::parser::{FastaReader, FastqReader};
 
+use super::fastq::{Unspaced, skip_blanks};
 use super::piped::Piped;
 use super::sequences::{MAX_BASES, Sequences};
 use crate::Runner;
@@ -80,7 +81,7 @@ fn starts_with<R: Read>(mut bytes: R, prefix: &[u8]) -> io::Result<(bool, impl R
     Ok((start == prefix, io::Cursor::new(start).chain(bytes)))
 }
 
-/// Keeps reading interruptible. It counts bytes as progress, or as `pending` in the open record.
+/// Keeps reading interruptible. It counts bytes as progress, or text as `pending` in its record.
 struct Watched<'a, R> {
     bytes: R,
     advance: Advance<'a>,
@@ -100,6 +101,10 @@ impl<R: Read> Read for Watched<'_, R> {
         let progress = match &self.pending {
             Some(pending) if pending.fetch_add(read, Relaxed) + read > MAX_RECORD => {
                 return Err(ErrorKind::OutOfMemory.into());
+            }
+            // A crash or a failed download leaves these, and a header would swallow them unseen.
+            Some(_) if buffer[..read].contains(&0) => {
+                return Err(io::Error::other("it holds NUL bytes, which text in UTF-8 never does"));
             }
             Some(_) => 0,
             None => read,
@@ -157,16 +162,11 @@ impl<'a> Reader<'a> {
     /// Fails unless the text is blank, or starts like FASTA or FASTQ.
     pub fn new(source: Source<'a>, runner: &'a Runner) -> Result<Self> {
         let (origin, mut text) = source.text(runner)?;
-        let first = loop {
-            match text.fill_buf().map_err(|error| origin.explain(error))?.first() {
-                Some(byte) if byte.is_ascii_whitespace() => text.consume(1),
-                first => break first.copied(),
-            }
-        };
+        let first = skip_blanks(&mut text).map_err(|error| origin.explain(error))?;
         let parser: Box<dyn FastxReader> = match first {
             // The parser takes a last record with no sequence only if a blank line follows it.
             Some(b'>') => Box::new(FastaReader::new(text.chain(&b"\n\n"[..]))),
-            Some(b'@') | None => Box::new(FastqReader::new(text)),
+            Some(b'@') | None => Box::new(FastqReader::new(Unspaced::new(text))),
             Some(byte) => {
                 return Err(Error::Input(format!(
                     "{} starts with '{}', not '>' or '@'; it must be FASTA or FASTQ in UTF-8, \

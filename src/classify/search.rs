@@ -2,13 +2,16 @@
 //!
 //! A candidate is a family on one strand of the query.
 
+use std::borrow::Cow;
+
 use super::contexts::Contexts;
 use super::members::{LANES, QueryTree};
 use super::published::Leaves;
 use super::references::References;
 use super::sequences::{MIN_WORDS, SHALLOW, STRETCH, Word, pooled, reverse_complement, words};
 use super::settings::{Method, Settings};
-use super::table::Table;
+use super::table::ScoreTable;
+use super::twins::QueryWords;
 use crate::Runner;
 use crate::error::{Result, check_room};
 use crate::simd::Backend;
@@ -26,6 +29,8 @@ const SIZE_ALLOWANCE: f64 = 0.2;
 const PROBE: usize = 128;
 /// A member shorter than the query is credited for at most this share of its own length.
 const MOST_MISSING: f64 = 0.2;
+/// Twins save the same on a query within these bits, and 2 more for each base that one lacks.
+const TWIN_BITS: f64 = 16.0;
 /// Contexts of this length give away a simple repeat.
 const REPEAT_DEPTH: usize = 3;
 
@@ -41,7 +46,7 @@ pub(super) struct Index {
     /// Families whose members are all held out.
     empty: Vec<usize>,
     models: Vec<Model>,
-    table: Table,
+    table: ScoreTable,
     pub backend: Backend,
 }
 
@@ -57,6 +62,16 @@ pub(super) struct Match {
     /// For each rank, the lead over the best family in another taxon, as a share of the query's
     /// code length, times the root of its length.
     pub margins: Vec<f64>,
+    /// For each rank, the most confidence that the query's own evidence allows.
+    pub ceilings: Vec<f64>,
+}
+
+/// A member that was scored, the bits that it saves, and what it adds to its candidate's score.
+struct Scored<'a> {
+    candidate: usize,
+    codes: &'a [u8],
+    saved: f64,
+    gain: f64,
 }
 
 /// One thread's memory.
@@ -79,7 +94,7 @@ impl Index {
         settings: Settings,
         runner: &Runner,
     ) -> Result<Self> {
-        let mut table = Table::new(members.len())?;
+        let mut table = ScoreTable::new(members.len())?;
         let mut models = Vec::with_capacity(members.len());
         runner.begin(references.sequences.bases());
         for batch in members.chunks(FAMILIES_PER_BATCH) {
@@ -117,12 +132,15 @@ impl Index {
         let mut leaders = self.within(TABLE_REACH, words, self.settings.shortlist, &scratch.scores);
         let gains = self.family_gains(&leaders, scratch, runner)?;
         promote(&mut leaders, &gains, &mut scratch.scores);
-        let mut weight = 1.0;
+        let (mut weight, mut members) = (1.0, Vec::new());
         if self.settings.method == Method::ParentPrior {
             let scores: Vec<_> = leaders.iter().map(|&leader| scratch.scores[leader]).collect();
             leaders
                 .truncate(self.within(FAMILY_REACH, words, self.settings.finalists, &scores).len());
-            let gains = self.member_gains(references, &leaders, scratch, runner)?;
+            members = self.score_members(references, &leaders, scratch, runner)?;
+            let gain = |&leader: &usize| best_member(&members, leader).map(|member| member.gain);
+            let gains: Vec<_> =
+                leaders.iter().map(|leader| gain(leader).unwrap_or(f64::NEG_INFINITY)).collect();
             promote(&mut leaders, &gains, &mut scratch.scores);
             weight += f64::from(self.settings.member_weight);
         }
@@ -131,13 +149,56 @@ impl Index {
         let rivals = references.taxonomy.rivals(family, |f| scores[f].max(scores[families + f]));
         let per_base = |score: f64| score / (weight * words as f64);
         let scale = (words as f64).sqrt() / (2.0 - per_base(scores[best]));
+        let twins = self.twins(best, &members, &scratch.strands);
+        let ceiling = |(rank, rival): (usize, &f64)| {
+            let agrees = |twin: &&usize| references.taxonomy.agreement(family, **twin) > rank;
+            let vote = (1 + twins.iter().filter(agrees).count()) as f64 / (1 + twins.len()) as f64;
+            // The models' own odds are far too sure of a lead, so they serve as a bound.
+            vote.min(1.0 / (1.0 + libm::exp2((rival - scores[best]) / weight)))
+        };
         Ok(Some(Match {
             family,
             reversed: swapped != (strand == 1),
             words,
             fit: per_base(scores[best]) - own_saving(&scratch.strands[strand]),
             margins: rivals.iter().map(|rival| scale * per_base(scores[best] - rival)).collect(),
+            ceilings: rivals.iter().enumerate().map(ceiling).collect(),
         }))
+    }
+
+    /// The family of each other member that the query cannot tell from the best one of `best`, if
+    /// any is a rival's.
+    fn twins(&self, best: usize, members: &[Scored], strands: &[Vec<Word>; 2]) -> Vec<usize> {
+        let families = self.models.len();
+        let words = &strands[best / families];
+        let Some(first) = best_member(members, best).filter(|_| words.len() <= STRETCH) else {
+            return Vec::new();
+        };
+        let could_be_twin = |member: &&Scored| {
+            let shorter = member.codes.len().min(first.codes.len());
+            let lacking = (words.len() + SHALLOW).saturating_sub(shorter) as f64;
+            !std::ptr::eq(*member, first)
+                && (member.saved - first.saved).abs() <= TWIN_BITS + 2.0 * lacking
+        };
+        let (own, mut twins): (Vec<_>, Vec<_>) =
+            members.iter().filter(could_be_twin).partition(|member| member.candidate == best);
+        if twins.is_empty() {
+            return Vec::new();
+        }
+        let query = QueryWords::new(words);
+        let footprint = query.footprint(first.codes);
+        let is_twin = |member: &&Scored| {
+            let codes = match member.candidate / families == best / families {
+                true => Cow::from(member.codes),
+                false => reverse_complement(member.codes).collect(),
+            };
+            query.footprint(&codes).is_twin_of(&footprint)
+        };
+        twins.retain(is_twin);
+        if !twins.is_empty() {
+            twins.extend(own.into_iter().filter(is_twin));
+        }
+        twins.iter().map(|member| member.candidate % families).collect()
     }
 
     /// Scores every candidate by the table, except those on a strand that is plainly wrong.
@@ -204,17 +265,17 @@ impl Index {
         leaders.iter().map(gain).collect()
     }
 
-    /// What each candidate's best member adds to its score.
-    fn member_gains(
+    /// The nearest members of each candidate.
+    fn score_members<'a>(
         &self,
-        references: &References,
+        references: &'a References,
         leaders: &[usize],
         Scratch { strands, scores, votes, tree, .. }: &mut Scratch,
         runner: &Runner,
-    ) -> Result<Vec<f64>> {
+    ) -> Result<Vec<Scored<'a>>> {
         let member = self.settings.member;
         let families = self.models.len();
-        let mut gains = vec![f64::NEG_INFINITY; leaders.len()];
+        let mut scored = Vec::new();
         for (strand, words) in strands.iter().enumerate() {
             let (mut owners, mut members) = (Vec::new(), Vec::new());
             for (owner, candidate) in leaders.iter().enumerate() {
@@ -232,15 +293,15 @@ impl Index {
             }
             for (owners, members) in owners.chunks(LANES).zip(members.chunks(LANES)) {
                 let saved = tree.score(words, members, member, self.backend, runner)?;
-                for ((&owner, codes), saved) in owners.iter().zip(members).zip(saved) {
+                for ((&owner, &codes), saved) in owners.iter().zip(members).zip(saved) {
                     let candidate = leaders[owner];
                     let family = (scores[candidate], self.members[candidate % families].len());
                     let gain = member_gain(&self.settings, words.len(), family, (saved, codes));
-                    gains[owner] = gains[owner].max(gain);
+                    scored.push(Scored { candidate, codes, saved, gain });
                 }
             }
         }
-        Ok(gains)
+        Ok(scored)
     }
 
     fn nearest_members(&self, family: usize, words: &[Word], votes: &mut Vec<u32>) -> Vec<usize> {
@@ -278,6 +339,11 @@ impl Scratch {
         }
         Ok(swapped)
     }
+}
+
+fn best_member<'s, 'a>(members: &'s [Scored<'a>], candidate: usize) -> Option<&'s Scored<'a>> {
+    let own = members.iter().filter(|member| member.candidate == candidate);
+    own.max_by(|a, b| a.gain.total_cmp(&b.gain))
 }
 
 /// What a member that saves `saved` bits on a query adds to the `score` of its family of `size`.

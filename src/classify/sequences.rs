@@ -130,7 +130,7 @@ pub(super) fn reverse_complement(codes: &[u8]) -> impl Iterator<Item = u8> {
 
 /// A base and what precedes it: 24 bits of context with the most recent base on top, how much of
 /// that is known, and the base. Sorting words gathers every context.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Word(u32);
 
 impl Word {

@@ -4,16 +4,17 @@ use std::borrow::Cow;
 use std::io::Write;
 
 use super::classifier::{Answer, Classifier, check_confidence};
+use super::rank_columns::RankColumns;
 use super::reader::{Reader, Records, Source, record_id};
 use crate::Runner;
 use crate::error::Result;
 
 const BATCH_PER_THREAD: usize = 1 << 19;
-const COLUMNS: &str = "Feature ID\tTaxon\tConfidence\tBest Label\tRank Confidence\tStrand\n";
+const COLUMNS: &str = "Feature ID\tTaxon\tConfidence\tBest Label\tRank Confidence\tStrand";
 
 /// How many queries there were, and how many were given a taxon.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct QueryCounts {
     /// The number of rows.
     pub queries: usize,
     /// The number of rows that are not `Unassigned`.
@@ -43,36 +44,67 @@ impl Classifier {
     pub fn write_tsv(
         &self,
         queries: Source,
-        mut out: impl Write,
+        out: impl Write,
         confidence: f64,
         runner: &Runner,
-    ) -> Result<Tally> {
+    ) -> Result<QueryCounts> {
+        self.write_rows(queries, out, confidence, None, runner)
+    }
+
+    /// Like [`Classifier::write_tsv`], and then the taxon again in its [`RankColumns`].
+    pub fn write_tsv_with_ranks(
+        &self,
+        queries: Source,
+        out: impl Write,
+        confidence: f64,
+        runner: &Runner,
+    ) -> Result<QueryCounts> {
+        self.write_rows(queries, out, confidence, Some(&RankColumns::new(self.labels())), runner)
+    }
+
+    fn write_rows(
+        &self,
+        queries: Source,
+        mut out: impl Write,
+        confidence: f64,
+        ranks: Option<&RankColumns>,
+        runner: &Runner,
+    ) -> Result<QueryCounts> {
         check_confidence(confidence)?;
-        let (mut rows, mut tally) = (Vec::from(COLUMNS), Tally::default());
+        let (mut rows, mut counts) = (Vec::from(COLUMNS), QueryCounts::default());
+        for name in ranks.iter().flat_map(|ranks| ranks.names()) {
+            write!(rows, "\t{name}")?;
+        }
+        writeln!(rows)?;
         self.classify_file(queries, runner, |headers, answers| {
             for (header, answer) in headers.iter().zip(&answers) {
                 let taxon = answer.as_ref().and_then(|answer| self.taxon(answer, confidence));
-                tally.queries += 1;
-                tally.assigned += usize::from(taxon.is_some());
+                counts.queries += 1;
+                counts.assigned += usize::from(taxon.is_some());
+                let names = ranks.map(|ranks| ranks.split(taxon.map_or("", |(name, _)| name)));
                 let (taxon, sure) = taxon.unwrap_or(("Unassigned", 0.0));
                 write!(rows, "{}\t{}\t{}\t", cell(record_id(header)), cell(taxon), floored(sure))?;
                 self.write_best(answer.as_ref(), &mut rows)?;
+                for name in names.into_iter().flatten() {
+                    write!(rows, "\t{}", cell(name.unwrap_or_default()))?;
+                }
+                writeln!(rows)?;
             }
             Ok(out.write_all(&std::mem::take(&mut rows))?)
         })?;
         out.write_all(&rows)?;
         out.flush()?;
-        Ok(tally)
+        Ok(counts)
     }
 
     fn write_best(&self, answer: Option<&Answer>, row: &mut Vec<u8>) -> std::io::Result<()> {
-        let Some(answer) = answer else { return writeln!(row, "\t\t") };
+        let Some(answer) = answer else { return write!(row, "\t\t") };
         write!(row, "{}", cell(&self.labels()[answer.label]))?;
         for (rank, &confidence) in answer.confidence.iter().enumerate() {
             let confidence = if answer.is_assigned() { floored(confidence) } else { 0.0 };
             write!(row, "{}{confidence}", if rank == 0 { '\t' } else { ';' })?;
         }
-        writeln!(row, "\t{}", if answer.reversed { "reverse" } else { "forward" })
+        write!(row, "\t{}", if answer.reversed { "reverse" } else { "forward" })
     }
 }
 

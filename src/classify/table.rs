@@ -23,13 +23,13 @@ pub(super) fn cost(chance: f32) -> u8 {
     (0.5 - fast::ln(chance) * (UNITS_PER_BIT * std::f32::consts::LOG2_E)) as u8
 }
 
-pub(super) struct Table {
+pub(super) struct ScoreTable {
     families: usize,
     width: usize,
     costs: Vec<u8>,
 }
 
-impl Table {
+impl ScoreTable {
     /// A table of zeros, so that one too large is refused before any work.
     pub fn new(families: usize) -> Result<Self> {
         let width = families.next_multiple_of(VECTOR);

@@ -9,7 +9,7 @@ use super::contexts::Contexts;
 use super::members::{MEMBER_DEPTH, QueryTree};
 use super::published::Leaves;
 use super::sequences::{DEEP, SHALLOW, UNKNOWN, Word, words};
-use super::table::Table;
+use super::table::ScoreTable;
 use super::taxonomy::Taxonomy;
 use super::*;
 use crate::predict::{Dirichlet, Predictor};
@@ -71,7 +71,7 @@ fn the_table_and_long_contexts_follow_the_formula() {
         let family = relatives(seed, count + 1, len);
         let members = slices(&family[1..]);
         let (model, column) = Contexts::new(&members, &settings, &runner).unwrap();
-        let mut table = Table::new(40).unwrap();
+        let mut table = ScoreTable::new(40).unwrap();
         table.fill(37, &[column], &runner).unwrap();
         for query in [&family[0], &relatives(99, 1, 300)[0]] {
             let found: Vec<Word> = words(query).collect();

@@ -1,6 +1,8 @@
 //! `prequential._core.classify`.
 
+use std::io::{self, Read};
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -10,15 +12,56 @@ use super::call::long_call;
 use super::coding::File;
 use super::pickle::py_bytes;
 use crate::classify::{
-    self, Answer, Classifier, Records, Sequences, Settings, Smoothing, Source, check_confidence,
-    record_id,
+    self, Answer, Classifier, RankColumns, Records, Sequences, Settings, Smoothing, Source,
+    check_confidence, record_id,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, Runner};
 
-/// A list of `str` or `bytes`, or the path of a FASTA or FASTQ file.
+/// A file's path, or the name and the open Python file of an archive's member.
+#[derive(FromPyObject)]
+enum Stored {
+    Path(PathBuf),
+    Member(String, Py<PyAny>),
+}
+
+/// What a member raised as it was read. The parser would keep only its text, even of Ctrl-C.
+type Raised = OnceLock<PyErr>;
+
+struct Member<'a>(File, &'a Raised);
+
+impl Read for Member<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            self.1.get_or_init(|| error.into());
+            io::ErrorKind::Other.into()
+        })
+    }
+}
+
+impl Stored {
+    fn open(self, raised: &Raised) -> Result<Source<'_>> {
+        match self {
+            Self::Path(path) => Source::open(path),
+            Self::Member(name, file) => Ok(Source::new(&name, Member(File(file), raised))),
+        }
+    }
+}
+
+/// A [`long_call`] that opens stored files, and raises what reading them raised.
+fn reading<T: Send>(
+    py: Python<'_>,
+    threads: Option<usize>,
+    work: impl FnOnce(&Raised, &Runner) -> Result<T> + Send,
+) -> PyResult<T> {
+    let raised = Raised::new();
+    let outcome = long_call(py, threads, |runner| work(&raised, runner));
+    raised.into_inner().map_or(outcome, Err)
+}
+
+/// A list of `str` or `bytes`, or a FASTA or FASTQ file.
 enum Input {
     Listed(Sequences),
-    File(PathBuf),
+    File(Stored),
 }
 
 impl Input {
@@ -44,11 +87,11 @@ fn sequences(list: &Bound<'_, PyList>) -> PyResult<Sequences> {
     Ok(sequences)
 }
 
-/// A list of labels, or the path of a table.
+/// A list of labels, or a table.
 #[derive(FromPyObject)]
 enum Labels {
+    Table(Stored),
     Listed(Vec<String>),
-    Table(PathBuf),
 }
 
 /// A trained classifier. It never changes, so threads share it freely.
@@ -69,14 +112,14 @@ impl Model {
     ) -> PyResult<(Self, usize)> {
         let settings = Settings { method: method.parse()?, seed, ..Settings::default() };
         let input = Input::new(sequences)?;
-        long_call(sequences.py(), threads, |runner| {
+        reading(sequences.py(), threads, |raised, runner| {
             let records = match input {
                 Input::Listed(sequences) => Records { sequences, headers: Vec::new() },
-                Input::File(path) => Records::read(Source::open(path)?, runner)?,
+                Input::File(file) => Records::read(file.open(raised)?, runner)?,
             };
             let labels = match labels {
                 Some(Labels::Listed(labels)) => labels,
-                Some(Labels::Table(path)) => records.table_labels(Source::open(path)?, runner)?,
+                Some(Labels::Table(file)) => records.table_labels(file.open(raised)?, runner)?,
                 None => records.header_labels()?,
             };
             let mut classifier = Classifier::train(&records.sequences, &labels, settings, runner)?;
@@ -129,12 +172,12 @@ impl Model {
         check_confidence(confidence)?;
         let (py, input) = (queries.py(), Input::new(queries)?);
         let mut columns = Columns::default();
-        long_call(py, threads, |runner| match input {
+        reading(py, threads, |raised, runner| match input {
             Input::Listed(queries) => {
                 columns.add(&self.0, self.0.classify(&queries, runner)?, confidence)
             }
-            Input::File(path) => {
-                self.0.classify_file(Source::open(path)?, runner, |headers, answers| {
+            Input::File(file) => {
+                self.0.classify_file(file.open(raised)?, runner, |headers, answers| {
                     columns.ids.extend(headers.iter().map(|header| record_id(header).to_owned()));
                     columns.add(&self.0, answers, confidence)
                 })
@@ -154,19 +197,29 @@ impl Model {
         Ok(dict)
     }
 
+    /// The name of each rank's column, and each lineage's cell in it.
+    fn rank_columns(&self, lineages: Vec<String>) -> Vec<(String, Vec<Option<String>>)> {
+        let ranks = RankColumns::new(self.0.labels());
+        let rows: Vec<_> = lineages.iter().map(|lineage| ranks.split(lineage)).collect();
+        let cells = |column: usize| rows.iter().map(|row| row[column].map(str::to_owned)).collect();
+        ranks.names().iter().cloned().zip((0..).map(cells)).collect()
+    }
+
     /// Returns the numbers of queries and of assigned queries.
     fn write_tsv(
         &self,
         py: Python<'_>,
-        queries: PathBuf,
+        queries: Stored,
         out: Py<PyAny>,
         confidence: f64,
+        ranks: bool,
         threads: Option<usize>,
     ) -> PyResult<(usize, usize)> {
-        let tally = long_call(py, threads, |runner| {
-            self.0.write_tsv(Source::open(queries)?, File(out), confidence, runner)
+        let write = if ranks { Classifier::write_tsv_with_ranks } else { Classifier::write_tsv };
+        let counts = reading(py, threads, |raised, runner| {
+            write(&self.0, queries.open(raised)?, File(out), confidence, runner)
         })?;
-        Ok((tally.queries, tally.assigned))
+        Ok((counts.queries, counts.assigned))
     }
 }
 

@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from genes import GENERA, LABELS, QUERIES, TRAINING, TRUTH, mutated, reverse_complement
+from genes import (
+    GENERA,
+    LABELS,
+    PHYLA,
+    QUERIES,
+    TRAINING,
+    TRUTH,
+    fasta,
+    mutated,
+    reverse_complement,
+)
 from memory_cap import assert_refused, linux
 
 from prequential import DataWarning, FormatError, InputError, LimitError, SequenceClassifier
@@ -85,6 +95,76 @@ def test_twin_genera_are_reported_at_the_rank_they_share():
     answers = model.classify([mutated(GENERA[TRUTH[0]], 0.03) for _ in range(40)], confidence=0.9)
     assert (answers["taxon"] == "Life;Alpha").mean() >= 0.9
     assert answers["taxon_confidence"].min() >= 0.9
+
+
+GENE = "".join(b if i % 9 else "CGTA"["ACGT".index(b)] for i, b in enumerate(PHYLA["Alpha"]))
+# The references of two genera that GENE fits equally well.
+TWINS = {
+    "identical": ([GENE], [GENE]),
+    "on the other strand": ([GENE], [reverse_complement(GENE)]),
+    "cut short": ([GENE], [GENE[10:-12]]),
+    "with an unknown base": ([GENE], [f"{GENE[:100]}N{GENE[101:]}"]),
+    "with relatives": ([GENE, mutated(GENE, 0.02)], [GENE]),
+}
+
+
+def with_genera(first, second):
+    labels = ["Life;Alpha;One"] * len(first) + ["Life;Alpha;Two"] * len(second)
+    return SequenceClassifier().fit(TRAINING + first + second, LABELS + labels)
+
+
+@pytest.mark.parametrize("twins", TWINS)
+def test_genera_that_share_a_reference_stop_at_the_family(twins):
+    noisy = f"{GENE[:50]}{GENE[51:200]}A{GENE[200:]}"
+    answers = with_genera(*TWINS[twins]).classify([GENE, GENE[20:150], noisy])
+    assert set(answers["taxon"]) == {"Life;Alpha"}
+    assert answers["confidence"].max() <= 0.5
+
+
+def test_close_genera_are_named_where_the_query_tells_them_apart():
+    other = GENE[:160] + mutated(GENE[160:], 0.1)
+    answers = with_genera([GENE] * 2, [other] * 2).classify([GENE, other, GENE[:150]])
+    assert answers["taxon"].to_list() == ["Life;Alpha;One", "Life;Alpha;Two", "Life;Alpha"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "columns"),
+    [
+        ("{};{};{}", ["rank_1", "rank_2", "rank_3"]),
+        ("k__{}; p__{}; g__{}; s__", ["kingdom", "phylum", "genus", "species"]),
+        ("d:{};c:{};g:{};", ["domain", "class", "genus"]),
+    ],
+)
+def test_a_column_for_each_rank(pattern, columns, tmp_path):
+    labels = [
+        pattern.format(*label.split(";")) for label in [*LABELS, "Life;Alpha;X", "Life;Alpha;Y"]
+    ]
+    model = SequenceClassifier().fit([*TRAINING, GENE, GENE], labels)
+    (tmp_path / "queries").write_text(fasta("abc", [QUERIES[3], GENE, ""]))
+    found = model.classify(tmp_path / "queries", ranks=True)
+    assert found.columns[8:] == columns
+    rows = [("Life", "Bêta", "B0"), ("Life", "Alpha", None), ()]
+    assert found[columns].rows() == [row + (None,) * (len(columns) - len(row)) for row in rows]
+    model.write_tsv(tmp_path / "queries", tmp_path / "table", ranks=True)
+    assert pl.read_csv(tmp_path / "table", separator="\t")[:, 6:].equals(found[columns])
+    assert model.classify([], ranks=True).columns == found.columns
+
+
+def test_scikit_learn_validates_and_searches_it():
+    from sklearn.model_selection import GridSearchCV, cross_val_score
+
+    genes, labels = pd.Series(TRAINING[:36]), pd.Series(LABELS[:36])
+    labels[0] = labels[1]
+    # With scikit-learn's own scorer, and with numbers as labels.
+    theirs = cross_val_score(SequenceClassifier(), genes, labels, cv=2, scoring="accuracy")
+    ours = cross_val_score(SequenceClassifier(), list(genes), pd.factorize(labels)[0], cv=2)
+    assert theirs.tolist() == ours.tolist() == [17 / 18, 1]
+    search = GridSearchCV(SequenceClassifier(), {"seed": np.arange(1, 3)}, cv=2).fit(genes, labels)
+    assert search.best_estimator_.seed == 1
+    assert search.classes_.tolist() == sorted(GENERA)
+    assert search.score([*QUERIES[2:5], ""], TRUTH[2:6]) == 0.75
+    with pytest.raises(InputError, match="no parameter 'depth'"):
+        SequenceClassifier().set_params(depth=3)
 
 
 def test_threads_and_saving_change_nothing(classifier, tmp_path):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import zipfile
 from types import SimpleNamespace
 
 import polars as pl
@@ -23,7 +24,21 @@ def respelled(change):
     return fasta(IDS, map(change, QUERIES)).encode()
 
 
+def artifact(name, content, method=zipfile.ZIP_DEFLATED):
+    """The bytes of a .qza, laid out as QIIME 2 does."""
+    root, packed = "5c1f0e52-7a3b-4d8e-9f60-2b7c4e1a9d33", io.BytesIO()
+    with zipfile.ZipFile(packed, "w", method) as archive:
+        archive.writestr(f"{root}/VERSION", "QIIME 2\narchive: 5\n")
+        archive.writestr(f"{root}/provenance/action/{name}", "not the payload")
+        archive.writestr(f"{root}/data/{name}", content)
+    return packed.getvalue()
+
+
 SPELLINGS = {
+    "QIIME artifact": artifact("dna-sequences.fasta", CLEAN),
+    "artifact of reads": artifact("sequences.fastq.gz", gzip.compress(FASTQ.encode())),
+    "FASTQ, blank lines after": FASTQ.encode() + b"\n" * 4 + b" \r\n" * 5,
+    "FASTQ, blank lines between": FASTQ.replace("@q", "\n@q").encode(),
     "lower case": respelled(str.lower),
     "U": respelled(lambda bases: bases.replace("T", "U")),
     "wrapped": respelled(lambda bases: textwrap.fill(bases, 60)),
@@ -63,8 +78,14 @@ def test_spelling_changes_nothing(classifier, saved, spelling):
         (">é\nACGT".encode("latin-1"), "line 1 is not UTF-8"),
         ("ACGT\n", "must be FASTA or FASTQ"),
         (">a\nACGT\n>b\nACGT>c\nACGT\n", "record \"b\" at line 3, holds '>'"),
+        (CLEAN[:3] + "\0" * 900 + CLEAN[903:], "NUL bytes"),
+        (gzip.compress(CLEAN.encode() + b">" + bytes(9)), "NUL bytes"),
+        (FASTQ[:-9] + "\0" * 8, "NUL bytes"),
+        (artifact("dna-sequences.fasta", CLEAN)[:-30], "damaged or cut short"),
+        (artifact("a.fasta", CLEAN, zipfile.ZIP_STORED).replace(b">q1", b">q7"), "Bad CRC"),
+        (artifact("feature-table.biom", ""), r"holds feature-table.biom.*FeatureData\[Sequence"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_a_bad_file_is_named_and_leaves_no_output(classifier, saved, tmp_path, content, message):
     with pytest.raises(InputError, match=message):
@@ -82,7 +103,10 @@ HEADERS = {
     "usearch": "{id};size=2;tax={commas};",
     "no ID": "{label};",
     "UNITE": "Name|{id}|refs|{label}",
+    "UNITE, in the middle": "{id}|{label}|SH{id}.10FU",
     "RDP": "{id} strain 4\t{label}",
+    "GTDB": "{id}~c.1 {label} [locus_tag={id}] [location=3..9] [ssu_len=7]",
+    "PR2": "{id}.1.300_U|18S_rRNA|nucleus|strain {id}; x|{bars}",
 }
 TABLES = {
     "QIIME": ("Feature ID\tTaxon\tConfidence\n#q2:types\tcategorical\n", "{id}\t{label}\t1\n"),
@@ -93,7 +117,12 @@ TABLES = {
 
 def rows(pattern):
     return [
-        pattern.format(id=f"r{place}", label=label, commas=label.replace(";", ","))
+        pattern.format(
+            id=f"r{place}",
+            label=label,
+            commas=label.replace(";", ","),
+            bars=label.replace(";", "|"),
+        )
         for place, label in enumerate(LABELS[:12])
     ]
 
@@ -106,6 +135,47 @@ def test_labels_from_headers_and_tables(saved, style):
         table = saved(TABLES[style][0] + "".join(reversed(rows(TABLES[style][1]))), "table")
     model = SequenceClassifier().fit(training, table)
     assert model.classify(QUERIES, confidence=0)["taxon"].to_list() == TRUTH
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [
+        ("A.1|18S_rRNA|nucleus||Eukaryota|TSAR|T_sp.", "Eukaryota;TSAR;T_sp."),
+        ("A.1|Eukaryota:plas|TSAR:plas", "Eukaryota:plas;TSAR:plas"),
+        ("A.1 k__Bacteria|p__Bacillota", "k__Bacteria;p__Bacillota"),
+        ("A.1 Bacteria;[Clostridium] [len=3]", "Bacteria;[Clostridium]"),
+        ("gi|12|gb|A.1| tRNA|Ala", "tRNA|Ala"),
+        ("A.1;size=2 Bacteria;Bacillota", "Bacteria;Bacillota"),
+    ],
+)
+def test_a_header_gives_its_lineage_and_no_more(saved, header, label):
+    assert SequenceClassifier().fit(saved(fasta([header] * 2, TRAINING[:2]))).labels == [label]
+
+
+def test_an_empty_read_keeps_its_row(classifier, saved):
+    found = classifier.predict(saved(f"@a\n\n+\n\n{FASTQ}@b\n\n+\n\n\n\n\n"))
+    assert found.tolist() == [None, *TRUTH, None]
+
+
+def test_the_command_reads_qiime_artifacts(saved, tmp_path):
+    genes = saved(artifact("dna-sequences.fasta", fasta(rows("{id}"), TRAINING[:12])), "genes.qza")
+    table = TABLES["QIIME"][0] + "".join(rows(TABLES["QIIME"][1]))
+    taxa, out = saved(artifact("taxonomy.tsv", table), "taxa.qza"), tmp_path / "out.tsv"
+    line = ["classify", saved(SPELLINGS["QIIME artifact"]), "--train", genes, "--taxonomy"]
+    main([*map(str, [*line, taxa, "-o", out]), "--ranks", "--confidence", "0"])
+    found = pl.read_csv(out, separator="\t")
+    assert list(map(";".join, found["rank_1", "rank_2", "rank_3"].rows())) == TRUTH
+    with pytest.raises(SystemExit, match=r"FeatureData\[Taxonomy"):
+        main([*map(str, [*line, genes])])
+
+
+def test_ctrl_c_in_an_artifact_is_not_called_damage(classifier, saved, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        classifier.predict(saved(SPELLINGS["QIIME artifact"]))
 
 
 def test_missing_and_conflicting_labels(saved):

@@ -1,14 +1,16 @@
 from os import PathLike
-from typing import Any, final
+from typing import Any, TypeAlias, final
 
 __all__ = ["Model", "best_labels"]
+
+_Stored: TypeAlias = PathLike[str] | tuple[str, object]
 
 @final
 class Model:
     @staticmethod
     def train(
-        sequences: list[str | bytes] | PathLike[str],
-        labels: list[str] | PathLike[str] | None,
+        sequences: list[str | bytes] | _Stored,
+        labels: list[str] | _Stored | None,
         json_labels: bool,
         method: str,
         seed: int,
@@ -28,13 +30,15 @@ class Model:
     @property
     def seed(self) -> int: ...
     def classify(
-        self, queries: list[str | bytes] | PathLike[str], confidence: float, threads: int | None
+        self, queries: list[str | bytes] | _Stored, confidence: float, threads: int | None
     ) -> dict[str, Any]: ...
+    def rank_columns(self, lineages: list[str]) -> list[tuple[str, list[str | None]]]: ...
     def write_tsv(
         self,
-        queries: PathLike[str],
+        queries: _Stored,
         out: object,
         confidence: float,
+        ranks: bool,
         threads: int | None,
     ) -> tuple[int, int]: ...
 

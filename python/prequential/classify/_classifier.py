@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import operator
 import warnings
 from collections.abc import Iterable
 from itertools import pairwise
@@ -16,6 +17,7 @@ from .._arrays import thread_count, whole
 from .._core.classify import Model
 from .._files import Access, File, StrPath, access_to, atomic_output
 from ..errors import DataWarning, FormatError, InputError
+from ._artifacts import unpacked
 from ._inputs import as_fraction, as_labels, as_path, as_sequences, files_among
 
 Method = Literal["parent_prior", "variable_order", "context_tree"]
@@ -36,6 +38,8 @@ class SequenceClassifier:
             the two forms of the published method, NASCUP.
         threads: How many threads to use; by default every core. Answers never depend on it.
         seed: Chooses the sequences held out to calibrate confidence. Labels never depend on it.
+
+    It follows scikit-learn's conventions, so `cross_val_score` and `GridSearchCV` take it.
     """
 
     # The files that it was trained on, and who could read them or the model that it came from.
@@ -56,16 +60,19 @@ class SequenceClassifier:
         """Learns one family for each distinct label, in place of anything learnt before.
 
         Args:
-            sequences: Strings, or the path of a FASTA or FASTQ file, which may be gzipped.
+            sequences: Strings, or the path of a FASTA or FASTQ file, which may be gzipped, or of
+                a QIIME artifact (.qza).
             labels: One for each sequence; semicolons separate the ranks of a lineage. For a file,
-                it may be the path of a QIIME or mothur table, or left out to use the headers.
+                it may be the path of a QIIME or mothur table or artifact, or left out to use the
+                headers.
         """
         source = as_sequences(sequences, "sequences")
         names, is_json = as_labels(labels)
         if isinstance(source, list) and not isinstance(names, list):
             raise InputError("sequences in a list have no headers or IDs; list their labels too")
         seed, threads = whole(self.seed, "seed"), thread_count(self.threads)
-        model, offered = Model.train(source, names, is_json, self.method, seed, threads)
+        with unpacked(source, "sequences") as records, unpacked(names, "taxonomy") as table:
+            model, offered = Model.train(records, table, is_json, self.method, seed, threads)
         if model.sequences < offered:
             message = (
                 f"{offered - model.sequences:,} of the {offered:,} training sequences were left "
@@ -96,7 +103,18 @@ class SequenceClassifier:
         best: NDArray[Any] = labels[places]
         return best
 
-    def classify(self, queries: Sequences, *, confidence: float = 0.7) -> pl.DataFrame:
+    def score(self, sequences: Sequences, labels: Iterable[Any]) -> float:
+        """The share of `sequences` for which `predict` gives the right label."""
+        names, is_json = as_labels(labels)
+        best = self.predict(sequences).tolist()
+        if not isinstance(names, list) or not 0 < len(names) == len(best):
+            raise InputError(f"list one label for each of the {len(best):,} sequences")
+        truth = map(json.loads, names) if is_json else names
+        return sum(map(operator.eq, best, truth)) / len(best)
+
+    def classify(
+        self, queries: Sequences, *, confidence: float = 0.7, ranks: bool = False
+    ) -> pl.DataFrame:
         """A row for each query, in order.
 
         | Column | Holds |
@@ -109,22 +127,27 @@ class SequenceClassifier:
         | `rank_confidence` | That chance for each rank of the label |
         | `strand` | `"forward"` or `"reverse"` |
         | `p_value` | The chance that a shuffled sequence fits as well; above 0.02 is unassigned |
+
+        With `ranks`, the taxon follows in a column for each rank, null where it stops short. They
+        are `domain` to `species` for names like `g__Bacillus`, and otherwise `rank_1` and so on.
         """
         model = self._fitted()
         found = self._columns(model, queries, confidence)
-        assigned, ranks, flat = found["assigned"], found["ranks"], found["rank_confidence"]
-        ends = ranks.cumsum()
-        taxa = sorted(found["taxon_names"], key=lambda named: named[1])
+        assigned, depths, flat = found["assigned"], found["ranks"], found["rank_confidence"]
+        ends = depths.cumsum()
+        taxa = [name for name, _ in sorted(found["taxon_names"], key=lambda named: named[1])]
         columns = {
-            "id": found["id"] or pl.int_range(len(ranks), eager=True),
+            "id": found["id"] or pl.int_range(len(depths), eager=True),
             "label": _pick(_labels(model), found["label"], assigned),
             "confidence": np.append(0.0, flat)[ends * assigned],
-            "taxon": _pick([*(name for name, _ in taxa), "Unassigned"], found["taxon"]),
+            "taxon": _pick([*taxa, "Unassigned"], found["taxon"]),
             "taxon_confidence": found["taxon_confidence"],
-            "rank_confidence": _lists(flat, ranks),
+            "rank_confidence": _lists(flat, depths),
             "strand": _pick(["forward", "reverse"], found["reversed"].astype(np.int64), assigned),
             "p_value": found["p_value"],
         }
+        for name, cells in model.rank_columns([*taxa, ""]) if ranks else ():
+            columns[name] = pl.Series(cells, dtype=pl.String).gather(found["taxon"])
         return pl.DataFrame(columns)
 
     def write_tsv(
@@ -133,20 +156,23 @@ class SequenceClassifier:
         out: StrPath | IO[bytes],
         *,
         confidence: float = 0.7,
+        ranks: bool = False,
         overwrite: bool = False,
     ) -> tuple[int, int]:
-        """Streams a FASTA or FASTQ file of any size, or `"-"`, into a QIIME taxonomy table.
+        """Streams a FASTA, FASTQ or .qza file of any size, or `"-"`, into a QIIME taxonomy table.
 
         `out` is a path or a file open for bytes. Returns the number of queries, and how many of
-        them were given a taxon.
+        them were given a taxon. `ranks` adds a column for each rank, as in `classify`.
         """
         source, least = as_path(queries, "queries"), as_fraction(confidence, "confidence")
         if not hasattr(out, "write"):
             inputs = [*files_among(source), *self._files]
             output = atomic_output(as_path(out, "out"), overwrite=overwrite, inputs=inputs)
             with output as scratch, scratch.open("wb") as file:
-                return self.write_tsv(queries, file, confidence=confidence)
-        return self._fitted().write_tsv(source, out, least, thread_count(self.threads))
+                return self.write_tsv(queries, file, confidence=confidence, ranks=ranks)
+        model, threads = self._fitted(), thread_count(self.threads)
+        with unpacked(source, "sequences") as records:
+            return model.write_tsv(records, out, least, bool(ranks), threads)
 
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes the model. It includes its training sequences, so it is as private as they are."""
@@ -171,6 +197,39 @@ class SequenceClassifier:
         classifier.method, classifier.seed, classifier._model = model.method, model.seed, model
         return classifier
 
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted, under scikit-learn's name."""
+        if self._model is None:
+            raise AttributeError("there are no classes_ before fit")
+        return np.sort(self.labels)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of the constructor."""
+        return {"method": self.method, "threads": self.threads, "seed": self.seed}
+
+    def set_params(self, **params: Any) -> Self:
+        """Changes arguments of the constructor. `method` and `seed` count from the next `fit`."""
+        known = self.get_params()
+        for name in params.keys() - known:
+            raise InputError(f"there is no parameter {name!r}; there are {', '.join(known)}")
+        vars(self).update(SequenceClassifier(**known | params).get_params())
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        # Only scikit-learn calls this, so the classifier does not need it to be installed.
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
+        )
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_model": self._model and self._model.to_bytes(), "_files": ()}
 
@@ -192,7 +251,8 @@ class SequenceClassifier:
 
     def _columns(self, model: Model, queries: Sequences, confidence: float) -> dict[str, Any]:
         source, least = as_sequences(queries, "queries"), as_fraction(confidence, "confidence")
-        return model.classify(source, least, thread_count(self.threads))
+        with unpacked(source, "sequences") as records:
+            return model.classify(records, least, thread_count(self.threads))
 
 
 def _labels(model: Model) -> list[Any]:

@@ -29,6 +29,7 @@ def classify(
     model: Annotated[Path | None, Parameter(alias="--load")] = None,
     out: Annotated[Path | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     confidence: float = 0.7,
+    ranks: Annotated[bool, Parameter(negative=())] = False,
     method: Method | None = None,
     threads: int | None = None,
     force: Force = False,
@@ -41,11 +42,11 @@ def classify(
     Parameters
     ----------
     queries
-        FASTA or FASTQ to classify, plain or gzipped; - reads standard input.
+        FASTA or FASTQ to classify, plain, gzipped or as QIIME's .qza; - reads standard input.
     train
-        FASTA or FASTQ to learn from. Labels come from its headers, or from --taxonomy.
+        FASTA, FASTQ or .qza to learn from. Labels come from its headers, or from --taxonomy.
     taxonomy
-        A QIIME or mothur table of the training labels: an ID, a tab and a label on each row.
+        The training labels: a .qza, or a table with an ID, a tab and a label on each row.
     save
         Where to write the trained model.
     model
@@ -54,6 +55,8 @@ def classify(
         Where to write the QIIME-style table; by default, or for -, standard output.
     confidence
         Report the ranks that have at least this confidence.
+    ranks
+        Add a column for each rank, as phyloseq and spreadsheets want.
     method
         parent_prior, the default, is the most accurate; the others are the published NASCUP.
     threads
@@ -80,7 +83,7 @@ def classify(
         _say(f"Saved a model of {len(classifier.labels):,} labels.")
     if queries:
         total, assigned = classifier.write_tsv(
-            queries, out or sys.stdout.buffer, confidence=confidence, overwrite=force
+            queries, out or sys.stdout.buffer, confidence=confidence, ranks=ranks, overwrite=force
         )
         sys.stdout.flush()
         _say(f"Assigned {assigned:,} of {total:,} queries.")
