@@ -1,15 +1,19 @@
 //! Threads, progress and interruption for long calls.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, with_room};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
 const MAX_THREADS: usize = 4096;
+
+// Asking for the current thread each time would take two atomic operations.
+thread_local!(static THREAD: ThreadId = thread::current().id());
 
 type Watcher<'a> = Box<dyn FnMut(u64, u64) -> bool + Send + 'a>;
 
@@ -72,13 +76,15 @@ impl<'a> Runner<'a> {
     ///
     /// It reads the clock, so call it once a block, not once a symbol.
     pub fn advance(&self, units: usize) -> Result<()> {
-        let done = self.done.fetch_add(units as u64, Relaxed) + units as u64;
+        if units > 0 {
+            self.done.fetch_add(units as u64, Relaxed);
+        }
         if let Some((owner, watch)) = &self.watch
-            && *owner == thread::current().id()
+            && *owner == THREAD.with(|id| *id)
             && let Ok((last, watcher)) = watch.lock().as_deref_mut()
             && last.elapsed() >= WATCH_EVERY
         {
-            if !watcher(done, self.total.load(Relaxed)) {
+            if !watcher(self.done.load(Relaxed), self.total.load(Relaxed)) {
                 self.stopped.store(true, Relaxed);
             }
             *last = Instant::now();
@@ -129,6 +135,24 @@ impl<'a> Runner<'a> {
         let mut results = self.on_threads(threads, &drain);
         results.sort_by_key(|(index, _)| *index);
         results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// `len` copies of `value`, or [`Error::Limit`]. For a large table that will all be written,
+    /// this is faster than leaving the system to supply zeros a small page at a time.
+    pub(crate) fn filled<T>(&self, value: T, len: usize, what: &str) -> Result<Vec<T>>
+    where
+        T: Copy + Send + Sync,
+    {
+        const BYTES_AT_ONCE: usize = 8 << 20;
+        let mut items = with_room(len, what)?;
+        let parts = items.spare_capacity_mut()[..len].chunks_mut(BYTES_AT_ONCE / size_of::<T>());
+        self.map(parts, |part| {
+            part.fill(MaybeUninit::new(value));
+            Ok(())
+        })?;
+        // SAFETY: `map` succeeds only if every part was written.
+        unsafe { items.set_len(len) };
+        Ok(items)
     }
 
     fn on_threads<T: Send>(&self, threads: usize, drain: &(dyn Fn() -> Vec<T> + Sync)) -> Vec<T> {

@@ -54,36 +54,49 @@ pub fn subtract<'w>(
     controls: &[&[i8]],
     slopes: &[f64],
 ) -> Column<'w> {
-    const SPAN: usize = 64;
     // The slopes are scaled to whole numbers whose sums just fit in 16 bits.
     let room = f64::from(i16::MAX / i16::from(LARGEST)) - slopes.len() as f64 / 2.0;
     let unit = slopes.iter().map(|slope| slope.abs()).sum::<f64>().max(1e-30) / room;
     let whole: Vec<i16> =
         slopes.iter().map(|slope| (slope / unit + 0.5f64.copysign(*slope)) as i16).collect();
-    let (mut residual, values) = (work.column(), values.as_chunks::<SPAN>().0);
-    let out = residual.as_chunks_mut::<SPAN>().0;
+    let mut residual = work.column();
     work.backend.run_on(
-        out,
+        &mut residual[..],
         #[inline(always)]
         |out| {
-            for (span, (out, values)) in out.iter_mut().zip(values).enumerate() {
-                let mut fitted = [0i16; SPAN];
-                for (control, &slope) in controls.iter().zip(&whole) {
-                    let control = &control.as_chunks::<SPAN>().0[span];
-                    for lane in 0..SPAN {
-                        fitted[lane] =
-                            fitted[lane].wrapping_add(slope.wrapping_mul(control[lane].into()));
-                    }
-                }
-                let mut rest = *values;
-                for lane in 0..SPAN {
-                    rest[lane] -= unit as f32 * f32::from(fitted[lane]);
-                }
-                *out = rest;
-            }
+            // Long spans share the cost of finding each control.
+            let done = subtract_spans::<256>(out, 0, values, (controls, &whole), unit as f32);
+            subtract_spans::<64>(out, done, values, (controls, &whole), unit as f32);
         },
     );
     residual
+}
+
+/// Fills `out` from `start` on, as far as whole spans reach, and returns how far that is.
+#[inline(always)]
+fn subtract_spans<const SPAN: usize>(
+    out: &mut [f32],
+    mut start: usize,
+    values: &[f32],
+    (controls, slopes): (&[&[i8]], &[i16]),
+    unit: f32,
+) -> usize {
+    for (out, values) in
+        out[start..].as_chunks_mut::<SPAN>().0.iter_mut().zip(values[start..].as_chunks::<SPAN>().0)
+    {
+        let mut fitted = [0i16; SPAN];
+        for (control, &slope) in controls.iter().zip(slopes) {
+            let control = &control[start..][..SPAN];
+            for lane in 0..SPAN {
+                fitted[lane] = fitted[lane].wrapping_add(slope.wrapping_mul(control[lane].into()));
+            }
+        }
+        for lane in 0..SPAN {
+            out[lane] = values[lane] - unit * f32::from(fitted[lane]);
+        }
+        start += SPAN;
+    }
+    start
 }
 
 #[cfg(test)]

@@ -41,8 +41,9 @@ impl Cholesky {
         self.whiten(&mut moments);
         for i in (0..moments.len()).rev() {
             let row = &self.factor[i * self.count..][..=i];
-            moments[i] *= row[i];
-            (0..i).for_each(|j| moments[j] -= row[j] * moments[i]);
+            let slope = moments[i] * row[i];
+            moments[i] = slope;
+            moments[..i].iter_mut().zip(row).for_each(|(moment, entry)| *moment -= entry * slope);
         }
         moments
     }

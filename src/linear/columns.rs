@@ -207,6 +207,25 @@ pub fn sums<T: Copy, const N: usize, const M: usize>(
     )
 }
 
+/// Calls `each` with the sum of `f` over each whole block of 32 steps of the first input.
+#[inline(always)]
+pub fn for_each_block<T: Copy, const N: usize>(
+    backend: Backend,
+    inputs: [&[T]; N],
+    f: impl Fn([T; N]) -> f32,
+    mut each: impl FnMut(f64),
+) {
+    const BLOCK: usize = 2 * LANES;
+    let (mut terms, len) = ([0.0; 16 * BLOCK], inputs[0].len() / BLOCK * BLOCK);
+    for start in (0..len).step_by(terms.len()) {
+        let count = terms.len().min(len - start);
+        map_into(backend, &mut terms[..count], cut(inputs, start, count), &f);
+        for block in terms[..count].as_chunks::<BLOCK>().0 {
+            each(total(from_fn(|lane| block[lane] + block[lane + LANES])));
+        }
+    }
+}
+
 #[inline(always)]
 fn add_terms<T: Copy, const N: usize, const M: usize, const WIDE: usize>(
     lanes: &mut [[f32; WIDE]; M],

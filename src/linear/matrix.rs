@@ -1,5 +1,7 @@
 //! Series stored so that a lag is a shifted slice, and kernels meet no ragged ends.
 
+use super::arena::{Arena, Piece};
+
 /// The zeros before each row, and so the longest lag.
 pub const PAD: usize = 128;
 /// Rows start on a cache line, and their length is a multiple of this.
@@ -13,14 +15,26 @@ pub fn width(steps: usize) -> usize {
 /// Rows of one width, zero until written.
 #[derive(Debug, Default)]
 pub struct Matrix<T> {
-    values: Vec<T>,
+    values: Piece<T>,
     start: usize,
     width: usize,
 }
 
 impl<T: Copy + Default> Matrix<T> {
     pub fn new(rows: usize, width: usize) -> Self {
-        let values = vec![T::default(); rows * (PAD + width) + LINE];
+        Self::of(vec![T::default(); Self::size(rows, width)].into(), width)
+    }
+
+    pub fn within(arena: &mut Arena<T>, rows: usize, width: usize) -> Self {
+        Self::of(arena.take(Self::size(rows, width)), width)
+    }
+
+    /// The values that one takes up.
+    pub fn size(rows: usize, width: usize) -> usize {
+        rows * (PAD + width) + LINE
+    }
+
+    fn of(values: Piece<T>, width: usize) -> Self {
         Self { start: values.as_ptr().align_offset(LINE).min(LINE), values, width }
     }
 

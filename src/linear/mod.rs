@@ -6,6 +6,7 @@
 // Loops over an index, with every slice cut to one length first, are the ones that vectorise.
 #![allow(clippy::needless_range_loop)]
 
+pub(crate) mod arena;
 pub(crate) mod byte_fit;
 pub(crate) mod cholesky;
 pub(crate) mod columns;

@@ -3,7 +3,7 @@
 //! A q-value is the least `p * tests / rank` at or above its own p. A histogram bounds that ratio
 //! in each bucket, and only the buckets that could hold a new minimum are sorted.
 
-use crate::error::{Result, ensure, zeroed};
+use crate::error::{Result, ensure, with_room, zeroed};
 use crate::runner::Runner;
 
 /// A bucket spans 2^-7 of a power of two; those under 2^-32 are merged.
@@ -15,7 +15,8 @@ const BUCKETS: usize = LAST + 2;
 const CHUNK: usize = 1 << 15;
 
 fn bucket(p: f64) -> usize {
-    ((p.abs().to_bits() >> SHIFT).saturating_sub(FIRST) as usize).min(LAST + 1)
+    // In 32 bits, this vectorises on any processor.
+    ((p.abs().to_bits() >> SHIFT) as i32 - FIRST as i32).clamp(0, LAST as i32 + 1) as usize
 }
 
 fn lower_edge(bucket: usize) -> f64 {
@@ -45,34 +46,32 @@ pub(crate) fn benjamini_hochberg_within(
     tests: usize,
     runner: &Runner,
 ) -> Result<Vec<f64>> {
-    let chunks = |len| p.chunks(len).zip(families.chunks(len));
-    let share = p.len().div_ceil(runner.threads()).clamp(CHUNK, 1 << 24);
+    let share = p.len().div_ceil(runner.threads()).clamp(CHUNK, 1 << 22);
     let cells =
         BUCKETS * (1 + usize::from(families.iter().fold(0, |most, &family| family.max(most))));
+    assert!(cells <= 1 << 16, "a cell is numbered in 16 bits");
+    let parts = p.chunks(share).zip(families.chunks(share));
+    let parts = runner.map(parts, |(p, families)| Share::new(p, families, cells))?;
     let mut sizes = vec![0; cells];
-    for part in runner.map(chunks(share), |(p, families)| Ok(histogram(p, families, cells)))? {
-        sizes.iter_mut().zip(part).for_each(|(size, more)| *size += more as usize);
+    for part in &parts {
+        sizes.iter_mut().zip(&part.sizes).for_each(|(size, &more)| *size += more as usize);
     }
-    let is_open: Vec<bool> =
-        sizes.chunks(BUCKETS).flat_map(|sizes| open(sizes, tests as f64)).collect();
+    let is_open = sizes.chunks(BUCKETS).map(|sizes| open(sizes, tests as f64));
+    let is_open = is_open.collect::<Vec<_>>().concat();
+    let members = runner.map(&parts, |part| Ok(part.rows_in(&is_open)))?;
 
-    let mut members = Vec::new();
-    if is_open.contains(&true) {
-        let found = runner.map(chunks(CHUNK), |(p, families)| {
-            let open = p.iter().zip(families).filter(|&(&p, &family)| is_open[cell(p, family)]);
-            Ok(open.map(|(&p, &family)| (family, p.abs())).collect::<Vec<_>>())
-        })?;
-        members = found.concat();
-    }
     // Each open bucket's p-values lie together, in order, each beside its q-value.
     let mut starts = vec![0; cells + 1];
     (0..cells).for_each(|cell| {
         starts[cell + 1] = starts[cell] + if is_open[cell] { sizes[cell] } else { 0 }
     });
-    let (mut sorted, mut next) = (vec![(0.0f64, 0.0); members.len()], starts.clone());
-    for (family, p) in members {
-        sorted[next[cell(p, family)]].0 = p;
-        next[cell(p, family)] += 1;
+    let (mut sorted, mut next) = (vec![(0.0f64, 0.0); starts[cells]], starts.clone());
+    for (part, rows) in parts.iter().zip(&members) {
+        for &row in rows {
+            let next = &mut next[usize::from(part.cells[row as usize])];
+            sorted[*next].0 = part.p[row as usize].abs();
+            *next += 1;
+        }
     }
     let mut rest = &mut sorted[..];
     let buckets = starts.windows(2).filter_map(|ends| rest.split_off_mut(..ends[1] - ends[0]));
@@ -97,30 +96,41 @@ pub(crate) fn benjamini_hochberg_within(
         }
     }
 
-    let mut q = zeroed(p.len(), "the q-values")?;
-    runner.map(q.chunks_mut(CHUNK).zip(chunks(CHUNK)), |(q, (p, families))| {
-        for (q, (&p, &family)) in q.iter_mut().zip(p.iter().zip(families)) {
-            let cell = cell(p, family);
-            *q = if is_open[cell] {
-                let bucket = &sorted[starts[cell]..starts[cell + 1]];
-                bucket[bucket.partition_point(|member| member.0 < p)].1
-            } else {
-                inherited[cell]
-            };
+    let mut q = runner.filled(0.0, p.len(), "the q-values")?;
+    runner.map(q.chunks_mut(share).zip(parts).zip(members), |((q, part), rows)| {
+        q.iter_mut().zip(&part.cells).for_each(|(q, &cell)| *q = inherited[usize::from(cell)]);
+        for row in rows.into_iter().map(|row| row as usize) {
+            let cell = usize::from(part.cells[row]);
+            let bucket = &sorted[starts[cell]..starts[cell + 1]];
+            q[row] = bucket[bucket.partition_point(|member| member.0 < part.p[row])].1;
         }
         Ok(())
     })?;
     Ok(q)
 }
 
-fn cell(p: f64, family: u8) -> usize {
-    usize::from(family) * BUCKETS + bucket(p)
+/// One thread's p-values. A cell is a bucket of one family.
+struct Share<'a> {
+    p: &'a [f64],
+    /// The cell of each, and how many each cell holds.
+    cells: Vec<u16>,
+    sizes: Vec<u32>,
 }
 
-fn histogram(p: &[f64], families: &[u8], cells: usize) -> Vec<u32> {
-    let mut sizes = vec![0; cells];
-    p.iter().zip(families).for_each(|(&p, &family)| sizes[cell(p, family)] += 1);
-    sizes
+impl<'a> Share<'a> {
+    fn new(p: &'a [f64], families: &[u8], count: usize) -> Result<Self> {
+        let (mut cells, mut sizes) = (with_room(p.len(), "the q-values")?, vec![0; count]);
+        let cell = |(&p, &family)| (usize::from(family) * BUCKETS + bucket(p)) as u16;
+        cells.extend(p.iter().zip(families).map(cell));
+        cells.iter().for_each(|&cell| sizes[usize::from(cell)] += 1);
+        Ok(Self { p, cells, sizes })
+    }
+
+    /// The rows whose cells are open.
+    fn rows_in(&self, is_open: &[bool]) -> Vec<u32> {
+        let rows = (0..).zip(&self.cells).filter(|&(_, &cell)| is_open[usize::from(cell)]);
+        rows.map(|(row, _)| row).collect()
+    }
 }
 
 /// Which of one family's buckets could hold a new minimum.

@@ -59,19 +59,25 @@ pub fn total(row: &[i8]) -> i32 {
 
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
 pub fn product(x: &[i8], y: &[i8]) -> i32 {
-    // A lane of 16 bits holds 16 pairs of products.
-    const RUN: usize = 16;
-    let (mut sum, zero) = (_mm512_setzero_si512(), _mm512_setzero_si512());
-    for (x, y) in x.as_chunks().0.chunks(RUN).zip(y.as_chunks().0.chunks(RUN)) {
-        let mut narrow = zero;
-        for (x, y) in x.iter().zip(y) {
-            let (x, y) = (vector(x), vector(y));
-            let turned = _mm512_mask_sub_epi8(y, _mm512_movepi8_mask(x), zero, y);
-            narrow = _mm512_add_epi16(narrow, _mm512_maddubs_epi16(_mm512_abs_epi8(x), turned));
+    let bias = _mm512_set1_epi8(BIAS);
+    let add = |sum, x, y| _mm512_dpbusd_epi32(sum, _mm512_add_epi8(vector(x), bias), vector(y));
+    let (x, y) = (x.as_chunks().0, y.as_chunks().0);
+    let ((x_fours, x_rest), (y_fours, y_rest)) =
+        (x.as_chunks::<4>(), y[..x.len()].as_chunks::<4>());
+    let (mut sums, mut excess) = ([_mm512_setzero_si512(); 4], _mm512_setzero_si512());
+    for (x, y) in x_fours.iter().zip(y_fours) {
+        for i in 0..4 {
+            sums[i] = add(sums[i], &x[i], &y[i]);
         }
-        sum = _mm512_add_epi32(sum, _mm512_madd_epi16(narrow, _mm512_set1_epi16(1)));
+        let two = |i: usize| _mm512_add_epi8(vector(&y[i]), vector(&y[i + 1]));
+        excess = _mm512_dpbusd_epi32(excess, bias, _mm512_add_epi8(two(0), two(2)));
     }
-    _mm512_reduce_add_epi32(sum)
+    for (x, y) in x_rest.iter().zip(y_rest) {
+        (sums[0], excess) = (add(sums[0], x, y), _mm512_dpbusd_epi32(excess, bias, vector(y)));
+    }
+    let [a, b, c, d] = sums;
+    let sum = _mm512_add_epi32(_mm512_add_epi32(a, b), _mm512_add_epi32(c, d));
+    _mm512_reduce_add_epi32(_mm512_sub_epi32(sum, excess))
 }
 
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]

@@ -156,16 +156,30 @@ fn some<'a, const N: usize>(
 
 /// Σxy.
 pub fn product(backend: Backend, x: &[i8], y: &[i8]) -> f64 {
-    let stretches = x.chunks(STRETCH).zip(y.chunks(STRETCH));
-    stretches.map(|(x, y)| f64::from(kernel!(backend, product(x, y)))).sum()
+    // So many products fit in 31 bits.
+    const MOST: usize = 1 << 20;
+    in_parts(x.len().min(y.len()), MOST, |part| {
+        kernel!(backend, product(&x[part.clone()], &y[part]))
+    })
 }
 
 /// Σ(ay)(by), from which the variance of a product comes.
 pub fn weighted_product(backend: Backend, a: &[i8], b: &[i8], y: &[i8]) -> f64 {
     // So many fourth powers fit in 31 bits.
     const MOST: usize = 2048;
-    let stretches = a.chunks(MOST).zip(b.chunks(MOST)).zip(y.chunks(MOST));
-    stretches.map(|((a, b), y)| f64::from(kernel!(backend, weighted_product(a, b, y)))).sum()
+    in_parts(a.len().min(b.len()).min(y.len()), MOST, |part| {
+        kernel!(backend, weighted_product(&a[part.clone()], &b[part.clone()], &y[part]))
+    })
+}
+
+#[inline(always)]
+fn in_parts(len: usize, most: usize, sum: impl Fn(Range<usize>) -> i32) -> f64 {
+    let (mut total, mut start) = (0, 0);
+    while start < len {
+        total += i64::from(sum(start..len.min(start + most)));
+        start += most;
+    }
+    total as f64
 }
 
 #[cfg(test)]

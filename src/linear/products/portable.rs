@@ -1,44 +1,54 @@
 //! The kernels for any processor.
 
+use wide::{i16x8, i32x4};
+
 use super::tile::Tile;
 
 /// The products of each of `tiles` with the four rows `y`.
 pub fn strip(tiles: &[Tile], y: [&[i8]; 4], _next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
-    tiles.iter().zip(sums).for_each(|(x, sums)| *sums = tile(x.rows, y));
+    let y = y.map(|row| row.as_chunks().0);
+    let y: Vec<_> = (0..y[0].len()).map(|step| y.map(|row| widened(&row[step]))).collect();
+    for (tile, sums) in tiles.iter().zip(sums) {
+        *sums = tile.rows.map(|x| row_times(x, &y));
+    }
 }
 
-fn tile(x: [&[i8]; 6], y: [&[i8]; 4]) -> [[i32; 4]; 6] {
-    // A lane of 16 bits holds 32 products.
-    const RUN: usize = 32 * 16;
-    x.map(|x| {
-        let mut sums = [0; 4];
-        for (start, run) in (0..).step_by(RUN).zip(x.chunks(RUN)) {
-            let y = y.map(|y| y[start..][..run.len()].as_chunks::<16>().0);
-            let mut lanes = [[0i16; 16]; 4];
-            for (step, x) in run.as_chunks::<16>().0.iter().enumerate() {
-                for (lanes, y) in lanes.iter_mut().zip(y) {
-                    for lane in 0..16 {
-                        lanes[lane] += i16::from(x[lane]) * i16::from(y[step][lane]);
-                    }
-                }
-            }
-            for (sum, lanes) in sums.iter_mut().zip(lanes) {
-                *sum += lanes.into_iter().map(i32::from).sum::<i32>();
-            }
-        }
-        sums
-    })
+fn row_times(x: &[i8], y: &[[[i16x8; 2]; 4]]) -> [i32; 4] {
+    let mut sums = [i32x4::ZERO; 4];
+    for (x, y) in x.as_chunks().0.iter().map(widened).zip(y) {
+        sums.iter_mut().zip(y).for_each(|(sum, y)| *sum += dot(*y, x));
+    }
+    sums.map(i32x4::reduce_add)
+}
+
+/// Every other byte, and the rest.
+#[inline(always)]
+fn widened(bytes: &[i8; 16]) -> [i16x8; 2] {
+    // SAFETY: any 16 bytes are eight integers of 16 bits.
+    let pairs = unsafe { std::mem::transmute::<[i8; 16], i16x8>(*bytes) };
+    [(pairs << 8) >> 8, pairs >> 8]
+}
+
+#[inline(always)]
+fn dot(x: [i16x8; 2], y: [i16x8; 2]) -> i32x4 {
+    x[0].dot(y[0]) + x[1].dot(y[1])
 }
 
 pub fn total(row: &[i8]) -> i32 {
-    row.iter().map(|&x| i32::from(x)).sum()
+    let lines = row.as_chunks().0.iter();
+    lines.fold(i32x4::ZERO, |sum, x| sum + dot(widened(x), [i16x8::ONE; 2])).reduce_add()
 }
 
 pub fn product(x: &[i8], y: &[i8]) -> i32 {
-    x.iter().zip(y).map(|(&x, &y)| i32::from(x) * i32::from(y)).sum()
+    let each = x.as_chunks().0.iter().zip(y.as_chunks().0);
+    each.fold(i32x4::ZERO, |sum, (x, y)| sum + dot(widened(x), widened(y))).reduce_add()
 }
 
 pub fn weighted_product(a: &[i8], b: &[i8], y: &[i8]) -> i32 {
-    let times = |x: i8, y: i8| i32::from(i16::from(x) * i16::from(y));
-    a.iter().zip(b).zip(y).map(|((&a, &b), &y)| times(a, y) * times(b, y)).sum()
+    let mut sum = i32x4::ZERO;
+    for ((a, b), y) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(y.as_chunks().0) {
+        let (a, b, y) = (widened(a), widened(b), widened(y));
+        sum += dot([a[0] * y[0], a[1] * y[1]], [b[0] * y[0], b[1] * y[1]]);
+    }
+    sum.reduce_add()
 }

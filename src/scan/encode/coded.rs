@@ -1,6 +1,7 @@
 //! Series as rows of bytes, ready to be multiplied.
 
 use super::statistic::{Feature, Outcome};
+use crate::linear::arena::{Arena, Piece};
 use crate::linear::columns::{clip, map_into};
 use crate::linear::matrix::{Matrix, width};
 use crate::linear::products::{LARGEST, product};
@@ -48,7 +49,7 @@ pub struct Coded {
     squares: Vec<f32>,
     /// The mean move, and for each step the reciprocal of the deviation expected.
     pub mean: f32,
-    pub precisions: Vec<f32>,
+    pub precisions: Piece<f32>,
     /// The correlation of its move with each factor.
     pub loadings: [f32; MOST_FACTORS],
     /// Its entry in each factor's unit vector of weights.
@@ -65,15 +66,15 @@ pub struct Coded {
 
 impl Coded {
     pub fn new(steps: usize, given: usize) -> Self {
-        let mut coded = Self::whole_only(steps);
-        coded.complete(given);
+        let mut coded = Self::whole_only(&mut Arena::default(), steps);
+        coded.complete(&mut Arena::default(), given);
         coded
     }
 
     /// One with only its `Whole` row. The other rows would leave the cache before they were written.
-    pub fn whole_only(steps: usize) -> Self {
+    pub fn whole_only(arena: &mut Arena<i8>, steps: usize) -> Self {
         Self {
-            rows: Matrix::new(1, width(steps)),
+            rows: Matrix::within(arena, 1, width(steps)),
             squares: vec![0.0],
             fidelity: 1.0,
             ..Self::default()
@@ -81,8 +82,8 @@ impl Coded {
     }
 
     /// Makes room for the other rows.
-    pub fn complete(&mut self, given: usize) {
-        let mut rows = Matrix::new(Self::row_count(given), self.rows.width());
+    pub fn complete(&mut self, arena: &mut Arena<i8>, given: usize) {
+        let mut rows = Matrix::within(arena, Self::row_count(given), self.rows.width());
         rows.row_mut(Feature::Whole.index()).copy_from_slice(self.row(Feature::Whole));
         self.rows = rows;
         self.squares.resize(Self::row_count(given), 0.0);

@@ -9,8 +9,9 @@ use super::standardise::{self, Standardised, mean_and_precisions};
 use super::statistic::{Feature, Outcome, Statistic, Through};
 use super::target::Target;
 use super::{news, signal};
+use crate::linear::arena::Arena;
 use crate::linear::columns::Workspace;
-use crate::linear::matrix::width;
+use crate::linear::matrix::{Matrix, width};
 use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
 
@@ -56,9 +57,17 @@ impl Encoder for Direction {
         let kept_rounder = Rounder::new(backend, longest);
         let rounder = &kept_rounder;
         let workspace = || Workspace::new(backend);
+        let prices = || (0..panel.series.len()).filter(|&series| panel.is_price(series));
+        let widths = prices().map(|series| width(panel.series[series].moves.values.len()));
+        let threads = runner.threads().min(panel.series.len());
+        // What each thread will take for so many rows of every price.
+        let share = |rows| {
+            widths.clone().map(|width| Matrix::<i8>::size(rows, width)).sum::<usize>() / threads
+        };
         runner.begin(2 * panel.series.len());
-        let mut series = runner.map_with(0..panel.series.len(), workspace, |work, series| {
-            runner.advance(1).map(|()| standardise(work, rounder, panel, series))
+        let scratch = || (workspace(), Arena::new(share(1)), Arena::new(share(1)));
+        let mut series = runner.map_with(0..panel.series.len(), scratch, |scratch, series| {
+            runner.advance(1).map(|()| standardise(scratch, rounder, panel, series))
         })?;
 
         let members = panel.members();
@@ -79,10 +88,11 @@ impl Encoder for Direction {
             panel.settings.given.iter().map(|&i| Given::new(panel, i, &series[i])).collect();
 
         let tested = series.iter_mut().enumerate().filter(|(series, _)| panel.is_price(*series));
-        runner.map_with(tested, workspace, |work, (series, coded)| {
+        let scratch = || (workspace(), Arena::new(share(Coded::row_count(given.len()))));
+        runner.map_with(tested, scratch, |(work, arena), (series, coded)| {
             let work = work.of_width(coded.rows().width());
             let common = commons[panel.series[series].calendar].as_ref();
-            coded.complete(given.len());
+            coded.complete(arena, given.len());
             let precisions = std::mem::take(&mut coded.precisions);
             {
                 let own = &Standardised::new(
@@ -120,21 +130,28 @@ impl Encoder for Direction {
 }
 
 /// What can be made of a series before the factors are known.
-fn standardise(work: &mut Workspace, rounder: &Rounder, panel: &Panel, series: usize) -> Coded {
+fn standardise(
+    (work, bytes, floats): &mut (Workspace, Arena<i8>, Arena<f32>),
+    rounder: &Rounder,
+    panel: &Panel,
+    series: usize,
+) -> Coded {
     let moves = &panel.series[series].moves.values;
     if !panel.is_tested(series) {
         return Coded::default();
     }
     let work = work.of_width(width(moves.len()));
-    let mut coded = Coded::whole_only(moves.len());
+    let mut coded = Coded::whole_only(bytes, moves.len());
     if panel.is_signal(series) {
-        coded.complete(panel.settings.given.len());
+        coded.complete(bytes, panel.settings.given.len());
         let (scores, known) = signal::encode(work, rounder, moves, &mut coded);
         news::write_features(work, rounder, &scores, &known, &mut coded);
         return coded;
     }
-    (coded.mean, coded.precisions) = mean_and_precisions(work, moves);
-    let z = standardise::deviations(work, moves, coded.mean, &coded.precisions);
+    let (mean, precisions) = mean_and_precisions(work, moves);
+    (coded.mean, coded.precisions) = (mean, floats.take(precisions.len()));
+    coded.precisions.copy_from_slice(&precisions);
+    let z = standardise::deviations(work, moves, mean, &precisions);
     rounder.write(&mut coded, Feature::Whole, [&z], FEATURE_RANGE, |[z]| z);
     coded
 }

@@ -8,7 +8,7 @@ use crate::linear::eigen::eigenpairs;
 use crate::linear::least_squares::gram;
 use crate::linear::matrix::{LINE, Matrix};
 use crate::linear::products::{product, products};
-use crate::simd::Backend;
+use crate::simd::{Backend, prefetch};
 use crate::{Result, Runner};
 
 /// With fewer series for each, a factor is mostly the source and the target themselves.
@@ -20,7 +20,7 @@ const ABOVE_NOISE: f64 = 1.1;
 const SPARE: usize = 2;
 const ROUNDS: usize = 3;
 /// The steps and the series that are combined together.
-const STRETCH: usize = 512;
+const STRETCH: usize = 256;
 const BATCH: usize = 8;
 
 pub struct Factors {
@@ -129,13 +129,19 @@ impl Market<'_> {
         let width = self.rows[0].len();
         let stretches = runner.map((0..width).step_by(STRETCH), |start| {
             let len = STRETCH.min(width - start);
-            let mut sums = vec![[0.0; STRETCH]; vectors.len()];
-            for (rows, weights) in self.rows.chunks(BATCH).zip(weights.chunks(vectors.len())) {
-                let rows = std::array::from_fn(|i| &rows[i.min(rows.len() - 1)][start..][..len]);
+            let mut sums = vec![Stretch([0.0; STRETCH]); vectors.len()];
+            let mut floats = [Stretch([0.0; STRETCH]); BATCH];
+            let batches = self.rows.chunks(BATCH).zip(weights.chunks(vectors.len()));
+            for (next, (rows, weights)) in (BATCH..).step_by(BATCH).zip(batches) {
+                for row in self.rows[next.min(self.rows.len())..].iter().take(BATCH) {
+                    row[start..][..len].chunks(LINE).for_each(|line| prefetch(line.as_ptr()));
+                }
+                let rows: [_; BATCH] =
+                    std::array::from_fn(|i| &rows[i.min(rows.len() - 1)][start..][..len]);
                 self.backend.run_on(
                     &mut sums[..],
                     #[inline(always)]
-                    |sums| add_batch(rows, weights, sums),
+                    |sums| add_batch(&rows, weights, &mut floats, sums),
                 );
             }
             Ok(sums)
@@ -143,7 +149,7 @@ impl Market<'_> {
         let mut moves = Matrix::new(vectors.len(), width);
         for vector in 0..vectors.len() {
             for (part, sums) in moves.row_mut(vector).chunks_mut(STRETCH).zip(&stretches) {
-                part.copy_from_slice(&sums[vector][..part.len()]);
+                part.copy_from_slice(&sums[vector].0[..part.len()]);
             }
         }
         Ok(moves)
@@ -184,28 +190,32 @@ impl Market<'_> {
     }
 }
 
+/// Adds a batch of `rows` to each of `sums`, with its `weights`. They pass through `floats`.
 #[inline(always)]
-fn add_batch(rows: [&[i8]; BATCH], weights: &[[f32; BATCH]], sums: &mut [[f32; STRETCH]]) {
-    for chunk in 0..rows[0].len() / 16 {
-        let mut values = [[0.0f32; 16]; BATCH];
-        for (values, row) in values.iter_mut().zip(rows) {
-            let bytes = &row.as_chunks::<16>().0[chunk];
-            for lane in 0..16 {
-                values[lane] = bytes[lane].into();
+fn add_batch(
+    rows: &[&[i8]],
+    weights: &[[f32; BATCH]],
+    floats: &mut [Stretch; BATCH],
+    sums: &mut [Stretch],
+) {
+    for (floats, row) in floats.iter_mut().zip(rows) {
+        floats.0.iter_mut().zip(*row).for_each(|(float, &byte)| *float = byte.into());
+    }
+    for (sums, &weights) in sums.iter_mut().zip(weights) {
+        for step in 0..STRETCH {
+            let mut sum = sums.0[step];
+            for row in 0..BATCH {
+                sum += weights[row] * floats[row].0[step];
             }
-        }
-        for (sums, weights) in sums.iter_mut().zip(weights) {
-            let slot = &mut sums.as_chunks_mut::<16>().0[chunk];
-            let mut sum = *slot;
-            for (values, weight) in values.iter().zip(weights) {
-                for lane in 0..16 {
-                    sum[lane] += weight * values[lane];
-                }
-            }
-            *slot = sum;
+            sums.0[step] = sum;
         }
     }
 }
+
+/// Some steps, on whole cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Stretch([f32; STRETCH]);
 
 fn multiply(vector: &mut [f64], scales: &[f64]) {
     vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);

@@ -110,7 +110,9 @@ fn in_order<T>(
     slow: impl Fn(f32) -> T,
     steps: usize,
 ) -> Vec<T> {
-    let mut controls = vec![one, lag(1), lag(2), sign, size];
+    // Callers add more.
+    let mut controls = Vec::with_capacity(40);
+    controls.extend([one, lag(1), lag(2), sign, size]);
     controls.extend((3..=USUAL_LAGS).map(lag).chain(DECAYS.map(slow)));
     controls.truncate((steps / STEPS_PER_CONTROL).max(1));
     controls

@@ -61,7 +61,7 @@ pub fn centred(value: f32, mean: f32) -> f32 {
 }
 
 /// The mean move, weighted by precision, and each step's precision.
-pub fn mean_and_precisions(work: &Workspace, moves: &[f32]) -> (f32, Vec<f32>) {
+pub fn mean_and_precisions<'w>(work: &'w Workspace, moves: &[f32]) -> (f32, Column<'w>) {
     let has_moved = |x: f32| f32::from(x.abs() > 0.0);
     let [sum, count] = work.sums([moves], |[x]| [clip(centred(x, 0.0), OUTLIER), has_moved(x)]);
     let rough = (sum / count.max(1.0)) as f32;
@@ -71,7 +71,7 @@ pub fn mean_and_precisions(work: &Workspace, moves: &[f32]) -> (f32, Vec<f32>) {
         let [x, moved] = split([x]);
         [precision * clip(x * precision, LARGEST), moved * precision * precision]
     });
-    (rough + (sum / weight.max(1e-30)) as f32, precisions.to_vec())
+    (rough + (sum / weight.max(1e-30)) as f32, precisions)
 }
 
 /// The reciprocal of the deviation to expect of each residual, from earlier ones.

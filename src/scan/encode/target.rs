@@ -60,7 +60,8 @@ impl Controls<'_> {
     fn of_sheet(&self, sheet: usize, steps: usize) -> (Vec<usize>, [usize; 3]) {
         let (own, given) = (self.ends[0], self.ends[self.ends.len() - 1]);
         let left_out = if sheet == 0 { 0..0 } else { self.ends[sheet - 1]..self.ends[sheet] };
-        let mut kept: Vec<usize> = (0..given).filter(|row| !left_out.contains(row)).collect();
+        let mut kept = Vec::with_capacity(self.rows.len());
+        kept.extend((0..left_out.start).chain(left_out.end..given));
         kept.truncate((steps / 4).max(own));
         let alone = kept.len();
         kept.extend(given..self.rows.len());

@@ -64,7 +64,7 @@ mod tests {
     /// Two sources against two targets.
     fn part(rows: [(f64, Through); 4]) -> Part {
         let pairs = Pairs { sources: vec![0, 1], targets: vec![2, 3] };
-        let mut verdicts = Verdicts::new(&pairs).unwrap();
+        let mut verdicts = Verdicts::new(&pairs, &Runner::default()).unwrap();
         for (source, rows) in verdicts.by_source(&pairs).iter_mut().zip(rows.chunks(2)) {
             for (place, &(p, through)) in rows.iter().enumerate() {
                 source.set(

@@ -98,8 +98,7 @@ impl Part {
 
     /// The rows with a p-value of at most `level`.
     pub(crate) fn below(mut self, level: f64) -> Self {
-        let rows: Vec<usize> =
-            (0..self.verdicts.p.len()).filter(|&row| self.verdicts.p[row] <= level).collect();
+        let rows = rows_at_most(&self.verdicts.p, level);
         self.verdicts.keep(&rows);
         Self { verdicts: self.verdicts, index: self.index.select(&rows) }
     }
@@ -130,6 +129,19 @@ impl Part {
         own.flows.add(&theirs.flows);
         Ok(())
     }
+}
+
+/// The rows of `column` that hold at most `level`.
+pub fn rows_at_most(column: &[f64], level: f64) -> Vec<usize> {
+    const RUN: usize = 16;
+    let mut rows = Vec::new();
+    for (first, run) in (0..).step_by(RUN).zip(column.chunks(RUN)) {
+        // Most runs have none, and looking at all of one at once is faster than at each.
+        if run.iter().fold(false, |any, &x| any | (x <= level)) {
+            rows.extend((first..).zip(run).filter(|&(_, &x)| x <= level).map(|(row, _)| row));
+        }
+    }
+    rows
 }
 
 impl Saved for Part {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::leaders::Leader;
-use super::part::{Index, Part};
+use super::part::{Index, Part, rows_at_most};
 use crate::Result;
 use crate::error::ensure;
 use crate::saved::Saved;
@@ -67,7 +67,7 @@ impl Table {
 
     /// The rows with `q <= fdr`.
     pub fn significant(&self, fdr: f64) -> Self {
-        let rows: Vec<usize> = (0..self.len()).filter(|&row| self.q[row] <= fdr).collect();
+        let rows = rows_at_most(&self.q, fdr);
         Self {
             lag: select(&self.lag, &rows),
             bits: select(&self.bits, &rows),

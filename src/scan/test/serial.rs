@@ -19,7 +19,7 @@ pub trait PairTest: Sized {
 
 /// As [`Engine::test`](super::engine::Engine::test).
 pub fn test<T: PairTest>(panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
-    let mut verdicts = Verdicts::new(pairs)?;
+    let mut verdicts = Verdicts::new(pairs, runner)?;
     let mut rows = verdicts.by_source(pairs);
     for (first, targets) in
         (0..).step_by(TARGETS_AT_ONCE).zip(pairs.targets.chunks(TARGETS_AT_ONCE))

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::pairs::Pairs;
-use crate::Result;
-use crate::error::{ensure, zeroed};
+use crate::error::ensure;
 use crate::scan::encode::statistic::{Feature, Through};
+use crate::simd::prefetch;
+use crate::{Result, Runner};
 
 /// The most rows that a table may have: all pairs of 10,000 series.
 pub const MAX_PAIRS: usize = 100_000_000;
@@ -54,6 +55,21 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// Asks for the memory of `count` rows from about `place`, which will soon be set.
+    #[inline(always)]
+    pub fn prefetch(&self, place: usize, count: usize) {
+        #[inline(always)]
+        fn lines<T>(column: &[T], place: usize, count: usize) {
+            let rows = (place..=place + count).step_by(64 / size_of::<T>());
+            rows.for_each(|row| prefetch(column.as_ptr().wrapping_add(row)));
+        }
+        lines(self.lag, place, count);
+        lines(self.bits, place, count);
+        lines(self.p, place, count);
+        lines(self.n, place, count);
+        lines(self.fired, place, count);
+    }
+
     /// Records a verdict on each target at `places`. A run of places is copied at once.
     #[inline(always)]
     pub fn set_all(&mut self, places: &[usize], (lag, bits, p, n, fired): Slices) {
@@ -110,11 +126,16 @@ impl Verdicts {
     }
 
     /// A row for each of `pairs`, every one of which must then be set.
-    pub fn new(pairs: &Pairs) -> Result<Self> {
+    pub fn new(pairs: &Pairs, runner: &Runner) -> Result<Self> {
         let (len, what) = (pairs.count(), "the table of pairs");
         Self::check_size(len)?;
-        let (lag, bits, p) = (zeroed(len, what)?, zeroed(len, what)?, zeroed(len, what)?);
-        Ok(Self { lag, bits, p, n: zeroed(len, what)?, fired: zeroed(len, what)? })
+        Ok(Self {
+            lag: runner.filled(0, len, what)?,
+            bits: runner.filled(0.0, len, what)?,
+            p: runner.filled(0.0, len, what)?,
+            n: runner.filled(0, len, what)?,
+            fired: runner.filled(Fired::default(), len, what)?,
+        })
     }
 
     pub fn by_source(&mut self, pairs: &Pairs) -> Vec<Rows<'_>> {

@@ -64,8 +64,10 @@ fn samples(encoded: &Encoded) -> Vec<Option<Vec<i8>>> {
         encoded.groups.iter().filter(|group| group.is_wide()).flat_map(|group| &group.members)
     {
         let lines = encoded.series[member].row(Feature::Whole).as_chunks::<LINE>().0;
-        let sample =
-            || lines.iter().skip(1).step_by(4).copied().collect::<Vec<_>>().into_flattened();
+        let sample = || {
+            let each = (0..(lines.len() + 2) / 4).map(|place| lines[4 * place + 1]);
+            each.collect::<Vec<_>>().into_flattened()
+        };
         samples[member] = (lines.len() >= FEWEST_LINES).then(sample);
     }
     samples

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::sums::{Source, Sum, Sums};
 use super::trial::Trial;
 use crate::linear::columns::{LANES, total};
-use crate::linear::products::{LARGEST, product};
+use crate::linear::products::{LARGEST, products};
 use crate::scan::encode::coded::FEATURE_RANGE;
 use crate::scan::encode::statistic::Outcome;
 
@@ -43,6 +43,12 @@ pub fn choose_outcomes(
     let factors: Vec<&[i8]> =
         (0..group.factor_count).map(|factor| group.factors.lagged(factor, 0)).collect();
     let factor_variance = (f32::from(LARGEST) / FEATURE_RANGE).powi(2);
+    let straight = || sharp.iter().filter(|&&index| trials[index].outcome == Outcome::Sharp);
+    let rows = sources.iter().flat_map(|source| straight().map(|&index| &source.rows[index][..]));
+    let rows: Vec<&[i8]> = rows.collect();
+    let mut with_factors = vec![0.0; rows.len() * factors.len()];
+    products(context.backend, &rows, &factors, &mut with_factors);
+    let mut with_factors = with_factors.chunks(factors.len());
 
     let precisions = |outcome: Outcome| -> Vec<f32> {
         witnesses
@@ -66,9 +72,11 @@ pub fn choose_outcomes(
             own.iter().for_each(|&own| squares[own] = f32::NAN);
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
             let moves_factor = trial.outcome == Outcome::Sharp
-                && factors.iter().any(|factor| {
-                    product(context.backend, &source.rows[index], factor).powi(2) > bound.into()
-                });
+                && with_factors
+                    .next()
+                    .into_iter()
+                    .flatten()
+                    .any(|&sum| f64::from(sum).powi(2) > bound.into());
             if moves_factor || crowding(squares) > CROWDED {
                 unfair.push((place, index));
             }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use super::context::Context;
 use super::sums::Source;
 use super::trial::Trial;
-use crate::linear::columns::{LANES, at_least, map_into, sums, total};
+use crate::linear::columns::{at_least, for_each_block, map_into, sums};
 use crate::linear::products::{product, weighted_product};
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
@@ -15,8 +15,6 @@ use crate::simd::Backend;
 
 /// A step is wild if a pair's moves add up to so many deviations.
 const WILD: f32 = 10.0;
-/// The steps that are added up first, where neighbouring steps are not independent.
-const BLOCK: usize = 2 * LANES;
 
 /// What a feature says of an outcome.
 #[derive(Clone, Copy, Debug)]
@@ -112,11 +110,15 @@ impl<'a> Pair<'a> {
     pub fn in_blocks(&self, index: usize, trial: &Trial, slope: f64) -> f64 {
         let (x, own) = (&self.source.rows[index][..], self.coded.lagged(trial.feature, trial.lag));
         let y = self.coded.row((self.source.outcomes[index], self.source.sheet));
-        let (mut terms, slope) = (vec![0.0; x.len()], slope as f32);
-        map_into(self.context.backend, &mut terms, [x, own, y], |[x, own, y]| {
-            (f32::from(x) - slope * f32::from(if x == 0 { 0 } else { own })) * f32::from(y)
-        });
-        z_in_blocks(&terms)
+        let slope = slope as f32;
+        z_in_blocks(
+            self.context.backend,
+            [x, own, y],
+            #[inline(always)]
+            move |[x, own, y]| {
+                (f32::from(x) - slope * f32::from(if x == 0 { 0 } else { own })) * f32::from(y)
+            },
+        )
     }
 
     /// The z of a trial from the target to the source. `outcome` is as for [`Pair::score`].
@@ -161,39 +163,48 @@ impl<'a> Pair<'a> {
             .map(|i| &self.context.panel.series[i].moves.values[..]);
         let (lag, means) = (lag.min(x.len()), (a.mean, b.mean));
         let series = [&x[lag..], x, &a.precisions, &y[lag..], y, &b.precisions];
-        let mut gaps = vec![0.0; x.len() - lag];
-        map_into(
+        let gap = move |steps: [f32; 6]| lopsided_term(steps, means);
+        let [sum, variance] = sums(
             self.context.backend,
-            &mut gaps,
             series,
-            move |[x, x_past, x_scale, y, y_past, y_scale]| {
-                // One scale for both of a series' moves, or series with unequal noise would differ.
-                let [x_now, x_then] = [x, x_past].map(|x| centred(x, means.0) * x_scale);
-                let [y_now, y_then] = [y, y_past].map(|y| centred(y, means.1) * y_scale);
-                // A wild step counts for less in both terms alike, so that they still cancel.
-                let excess = |x: f32, y: f32| at_least(x.abs() + y.abs(), WILD);
-                let weight = WILD * WILD / (excess(x_now, y_now) * excess(x_then, y_then));
-                let all_moved =
-                    (x.abs() > 0.0) & (x_past.abs() > 0.0) & (y.abs() > 0.0) & (y_past.abs() > 0.0);
-                if all_moved { (x_then * y_now - y_then * x_now) * weight } else { 0.0 }
+            #[inline(always)]
+            move |steps| {
+                let gap = gap(steps);
+                [gap, gap * gap]
             },
         );
-        let [sum, variance] = sums(self.context.backend, [&gaps], |[gap]| [gap, gap * gap]);
         let z = sum / variance.max(1e-6).sqrt();
         if !a.persists() {
             return z;
         }
-        z.signum() * z.abs().min(z_in_blocks(&gaps).abs())
+        z.signum() * z.abs().min(z_in_blocks(self.context.backend, series, gap).abs())
     }
 }
 
-/// The total of `terms`, in the errors that the scatter of their sums over blocks gives.
-fn z_in_blocks(terms: &[f32]) -> f64 {
+/// One step of [`Pair::lopsided`], for series with these mean moves.
+#[inline(always)]
+fn lopsided_term([x, x_past, x_scale, y, y_past, y_scale]: [f32; 6], means: (f32, f32)) -> f32 {
+    // One scale for both of a series' moves, or series with unequal noise would differ.
+    let (x_now, x_then) = (centred(x, means.0) * x_scale, centred(x_past, means.0) * x_scale);
+    let (y_now, y_then) = (centred(y, means.1) * y_scale, centred(y_past, means.1) * y_scale);
+    // A wild step counts for less in both terms alike, so that they still cancel.
+    let excess = |x: f32, y: f32| at_least(x.abs() + y.abs(), WILD);
+    let weight = WILD * WILD / (excess(x_now, y_now) * excess(x_then, y_then));
+    let all_moved = (x.abs() > 0.0) & (x_past.abs() > 0.0) & (y.abs() > 0.0) & (y_past.abs() > 0.0);
+    if all_moved { (x_then * y_now - y_then * x_now) * weight } else { 0.0 }
+}
+
+/// The total of each step's `term`, in the errors that the scatter of its sums over blocks gives.
+#[inline(always)]
+fn z_in_blocks<T: Copy, const N: usize>(
+    backend: Backend,
+    inputs: [&[T]; N],
+    term: impl Fn([T; N]) -> f32,
+) -> f64 {
     let (mut sum, mut squares, mut count) = (0.0, 0.0, 0.0f64);
-    for block in terms.as_chunks::<BLOCK>().0 {
-        let block = total(std::array::from_fn(|lane| block[lane] + block[lane + LANES]));
+    for_each_block(backend, inputs, term, |block| {
         (sum, squares, count) =
             (sum + block, squares + block * block, count + f64::from(block != 0.0));
-    }
+    });
     sum / (squares - sum * sum / count.max(1.0)).max(1e-6).sqrt()
 }

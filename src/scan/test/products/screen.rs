@@ -20,7 +20,7 @@ use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
 use crate::{Result, Runner};
 
 /// The most sources that meet each target together, and so share the cost of fetching it.
-const SOURCES: usize = 132;
+const SOURCES: usize = 264;
 /// A block takes at most this many bytes, and about this many products between looks at the runner.
 const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
@@ -34,15 +34,13 @@ pub fn screen(
     let panel = context.panel;
     let steps = panel.calendars.iter().map(|calendar| calendar.steps).max().unwrap_or(0);
     let bytes = (trials.len() + 2) * steps.max(1);
+    let copied = if panel.calendars.len() > 1 { bytes } else { 0 };
+    let most = SOURCES.min(BLOCK_BYTES / copied.max(1)).min(BLOCK_WORK / (TARGETS * bytes)).max(1);
     // Equal blocks, as many for each thread, and a whole number of the kernel's tiles in each.
-    let blocks = pairs.sources.len().div_ceil(SOURCES).max(1).next_multiple_of(runner.threads());
+    let blocks = pairs.sources.len().div_ceil(most).max(1).next_multiple_of(runner.threads());
     let block = pairs.sources.len().div_ceil(blocks);
-    let block =
-        if block > 6 { block.next_multiple_of(6) } else { block }.min(BLOCK_BYTES / bytes).max(1);
-    check_room::<u8>(
-        if panel.calendars.len() > 1 { block * bytes * runner.threads() } else { 0 },
-        "this scan",
-    )?;
+    let block = if block > 6 { block.next_multiple_of(6) } else { block.max(1) };
+    check_room::<u8>(block * copied * runner.threads(), "this scan")?;
 
     let (mut by_chain, mut untested) = (vec![Vec::new(); panel.calendars.len()], Vec::new());
     let groups = &context.prepared.encoded.groups;
@@ -55,7 +53,7 @@ pub fn screen(
         }
     }
     by_chain.iter_mut().for_each(|places| places.sort_by_key(|&place| link(place).1));
-    let at_once = (BLOCK_WORK / (block * bytes)).clamp(4, TARGETS);
+    let at_once = (2 * BLOCK_WORK / (block * bytes)).clamp(4, TARGETS);
     let chunks = by_chain.iter().flat_map(|places| places.chunks(at_once));
     let chunks = runner.map(chunks.collect::<Vec<_>>(), |places| {
         Ok(Targets::new(context, trials, &pairs.targets, places))
@@ -63,7 +61,7 @@ pub fn screen(
 
     let screen = Screen { context, trials, refiner: Refiner::new(context, trials) };
     let scratch = || (Vec::new(), Rough::new(trials.len()));
-    let mut verdicts = Verdicts::new(pairs)?;
+    let mut verdicts = Verdicts::new(pairs, runner)?;
     let mut rows = verdicts.by_source(pairs);
     runner.map_with(rows.chunks_mut(block), scratch, |scratch, block| {
         let mut tested = Vec::new();
@@ -131,6 +129,9 @@ impl Screen<'_> {
         for targets in chunks {
             sums.multiply(&targets.series);
             for (place, (source, &(index, lanes))) in sources.iter().zip(&asked).enumerate() {
+                if let Some(&(later, _)) = asked.get(place + 2) {
+                    block[later].prefetch(targets.places[0], targets.places.len());
+                }
                 let (rows, lanes) =
                     (&mut *block[index], lanes.start..lanes.end.min(targets.series.len()));
                 let doubts = context.backend.run_on(

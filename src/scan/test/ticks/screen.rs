@@ -24,7 +24,7 @@ pub fn screen(
     pairs: &Pairs,
     runner: &Runner,
 ) -> Result<(Verdicts, Leads)> {
-    let mut verdicts = Verdicts::new(pairs)?;
+    let mut verdicts = Verdicts::new(pairs, runner)?;
     let mut rows = verdicts.by_source(pairs);
     for rows in &mut rows {
         (0..pairs.targets.len()).for_each(|place| rows.set(place, Verdict::untested(0)));
