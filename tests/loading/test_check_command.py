@@ -67,3 +67,10 @@ def test_scan_takes_the_keywords_of_load():
     assert preq.scan(frame, layout="wide").names == ["Open", "Close", "Volume"]
     with pytest.raises(TypeError, match="colunm"):
         preq.scan(frame, colunm="Close")
+
+
+def test_futures_and_currencies_show_the_clock_that_the_scan_gives_them(tmp_path, capsys):
+    pd.DataFrame(WALKS, DAYS, ["GC=F", "JPY=X", "KC=F"]).to_csv(tmp_path / "x.csv")
+    main(["check", str(tmp_path)])
+    rows = [re.split("  +", line) for line in capsys.readouterr().out.splitlines()[3:6]]
+    assert [row[6] for row in rows] == ["13:30 America/New_York", "snapshot", "unknown"]

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import itertools
 import os
 import sys
 import zipfile
@@ -389,3 +390,36 @@ def test_jumps_are_listed_and_not_traded_on_unasked(load, factor):
     plain = preq.universal_portfolio(smooth, kind="prices")
     assert skipped.final_wealth == pytest.approx(plain.final_wealth)
     assert abs(np.log(kept.final_wealth / plain.final_wealth)) > 0.2
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_fields_that_differ_only_in_later_years_are_not_series(reverse):
+    rng = np.random.default_rng(0)
+    closes = 100 * np.exp(rng.normal(0, 0.01, 1500).cumsum())
+    opens = np.append(closes[:800], closes[799:-1] * np.exp(rng.normal(0, 0.002, 700)))
+    volumes = np.append(np.zeros(800), np.exp(rng.normal(11, 0.1, 700)).round())
+    days = pl.Series(np.datetime64("2001-01-01") + np.arange(1500))
+    for other in (opens, volumes):
+        frame = pl.DataFrame({"when": days, "w": other, "x": closes})
+        with pytest.raises(preq.InputError, match="not like separate series"):
+            preq.load(frame.reverse() if reverse else frame)
+
+
+def test_the_open_and_close_of_intraday_bars_are_not_series():
+    with pytest.raises(preq.InputError, match="an open and a close"):
+        preq.load({"when": TICKS, "w": OPENS, "x": A})
+
+
+def test_two_fields_of_real_bars_are_not_series(shared):
+    for path in [*shared.glob("data/world_indices/*.csv"), *shared.glob("data/intraday/*.feather")]:
+        bars = preq.load(path, layout="wide").frame
+        for a, b in itertools.combinations(bars.columns[1:], 2):
+            if (bars[a] != bars[b]).any():
+                with pytest.raises(preq.InputError, match="not like separate series"):
+                    preq.load(bars.select("time", w=a, x=b))
+
+
+def test_a_jump_is_measured_from_the_last_price_known():
+    prices = np.concatenate([A[:30], [np.nan, np.nan], A[32:] / 2])
+    panel = preq.load({"date": DAYS, "close": prices})
+    assert panel.jumps == [("close", DAYS[32], pytest.approx(A[32] / A[29] / 2))]

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import prequential as preq
-from prequential.loading import _long, _panel
+from prequential.loading import _panel
 
 RNG = np.random.default_rng(0)
 START = 1_704_205_800_000_000
@@ -24,7 +24,6 @@ TICKS = pl.DataFrame(
 
 @pytest.mark.parametrize("form", ["frame", "csv", "parquet", "folder", "newest first"])
 def test_observations_are_each_symbols_last_ticks_and_need_no_frame(form, tmp_path, monkeypatch):
-    monkeypatch.setattr(_long, "_STRETCH", 128)
     monkeypatch.setattr(_panel, "MOST_CELLS", 10)
     if form == "folder":
         for (symbol,), own in TICKS.group_by("symbol"):

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..leads._tickers import close_of
-from ..loading import DAY, SECOND, Panel, Times, jump_rows
+from ..leads._tickers import UNKNOWN, close_of, settlement_of
+from ..loading import DAY, SECOND, Panel, Times, find_jumps
 
 _LEAST_STALE = 5
 _LEAST_INTRADAY_GAP = 600 * SECOND
@@ -25,14 +25,14 @@ class Facts(NamedTuple):
     values: NDArray[np.float64]
     gaps: Times
     stale: Times
-    jumps: Times
+    jumps: list[int]
 
 
 def examine(panel: Panel) -> list[Facts]:
     found, are_prices = [], panel.kind == "prices"
     for name, (times, values) in zip(panel.names, panel.observations(), strict=True):
         stale = _stale_runs(values) if panel.kind != "symbols" else np.empty((0, 2), np.int64)
-        jumps = jump_rows(values if are_prices else values[:0])
+        jumps = list(find_jumps(values)) if are_prices else []
         origins, gaps = panel.origins.get(name, []), _gaps(times, panel)
         found.append(Facts(name, origins, _clock(name, panel), times, values, gaps, stale, jumps))
     return found
@@ -42,7 +42,7 @@ def _clock(name: str, panel: Panel) -> str:
     dtype = panel.time_dtype
     if isinstance(dtype, pl.Datetime):
         return dtype.time_zone or "no zone"
-    return (close_of(name) or "unknown") if dtype == pl.Date else "row order"
+    return (close_of(name) or settlement_of(name) or UNKNOWN) if dtype == pl.Date else "row order"
 
 
 def _gaps(times: Times, panel: Panel) -> Times:

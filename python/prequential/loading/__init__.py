@@ -1,6 +1,6 @@
 """Price files and frames, as people really have them, read into one aligned table."""
 
-from ._jumps import jump_rows as jump_rows
+from ._jumps import find_jumps as find_jumps
 from ._load import as_panel as as_panel
 from ._load import load
 from ._panel import Panel

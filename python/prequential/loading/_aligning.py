@@ -48,7 +48,8 @@ def check_alike(blocks: list[Block], bar_times: str | None, choices: list[Choice
 
 def _bar_length(block: Block) -> int:
     """The usual step of an intraday block in microseconds, or 0 if it has none."""
-    steps, counts = np.unique(np.diff(np.unique(block.longest[:20_000])), return_counts=True)
+    steps = np.diff(np.sort(block.longest[:20_000]))
+    steps, counts = np.unique(steps[steps > 0], return_counts=True)
     if not len(steps) or counts.max() < (0.9 if block.ticks else 0.3) * counts.sum():
         return 0
     return int(steps[counts.argmax()])
@@ -127,7 +128,7 @@ def align(blocks: list[Block], options: Options, choices: list[Choice]) -> pl.Da
 
 
 def _ascends(times: Times) -> bool:
-    return bool((times[1:] > times[:-1]).all())
+    return not np.count_nonzero(times[1:] <= times[:-1])
 
 
 def _joined(

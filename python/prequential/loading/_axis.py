@@ -5,18 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from ._choices import Choice, Chose
-from ._long import split_rows
 from ._stamps import Stamps
-from ._table import Axis, Codes, Times, Values
+from ._table import Axis, Rows, Times, Values
 from ._zones import DAY, HOUR, as_series, in_zone, weekday
 
 _FEWEST_DAYS = 5
 
 
 def settle_axis(
-    stamps: Stamps, codes: Codes | None, zone: str | None, *, is_snapshot: bool = False
+    stamps: Stamps, owners: list[Rows], zone: str | None, *, is_snapshot: bool = False
 ) -> tuple[Axis, Times, list[Choice]]:
-    """The kind of axis, each row's place on it, and the choices made."""
+    """The kind of axis, each row's place on it, and the choices made.
+
+    `owners` holds the rows of each series.
+    """
     local, offsets = stamps.local, stamps.offsets
     if stamps.axis:
         return stamps.axis, local, []
@@ -29,18 +31,17 @@ def settle_axis(
         wall = as_series(instants, "UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
         local = wall.to_physical().to_numpy()
         offsets = local - instants
-    if (daily := _daily_dates(local, offsets, codes, trust=zone is not None)) is not None:
+    if (daily := _daily_dates(local, offsets, owners, trust=zone is not None)) is not None:
         moved = Chose.LOCAL_DATES if np.array_equal(daily, local // DAY) else Chose.EVE
         if is_snapshot:
             daily, moved = (local - HOUR) // DAY, Chose.SNAPSHOTS
         last = daily == daily.max()
-        series = 1 if codes is None else len(np.unique(codes[last]))
-        is_live = last.sum() > series and np.ptp(local[last]) > 0
+        is_live = any(len(np.unique(local[rows][last[rows]])) > 1 for rows in owners)
         return "date", daily, list(map(Choice, (moved, Chose.UNFINISHED) if is_live else (moved,)))
     if offsets is not None:
         return "utc", local - offsets if offsets.any() else local, []
     if zone is not None:
-        return "utc", in_zone(local, codes, zone), [Choice(Chose.ZONE, zone)]
+        return "utc", in_zone(local, owners, zone), [Choice(Chose.ZONE, zone)]
     return "naive", local, []
 
 
@@ -52,7 +53,7 @@ def daily_columns(stamps: Stamps, values: Values, zone: str | None) -> tuple[Tim
     for present in ~np.isnan(values):
         days = np.empty(0, dtype=np.int64)
         if present.any():
-            axis, days, choices = settle_axis(stamps.part(present), None, zone)
+            axis, days, choices = settle_axis(stamps.part(present), [slice(None)], zone)
             if axis != "date" or len(np.unique(days)) < len(days):
                 return None
             has_midnight |= Choice(Chose.EVE) in choices
@@ -75,15 +76,13 @@ def stamped_closes(stamps: Stamps, days: Times) -> Times | None:
 
 
 def _daily_dates(
-    local: Times, offsets: Times | None, codes: Codes | None, *, trust: bool
+    local: Times, offsets: Times | None, owners: list[Rows], *, trust: bool
 ) -> Times | None:
     """The trading dates, if each series has one stamp a day, at a few fixed times of day."""
-    series = 1 if codes is None else int(codes.max()) + 1
-    if not 2 * series <= len(local) <= 2 * series * (np.ptp(local) // DAY + 2):
+    if not 2 * len(owners) <= len(local) <= 2 * len(owners) * (np.ptp(local) // DAY + 2):
         return None
     days = np.empty_like(local)
-    every = np.arange(len(local))
-    for rows in [every] if codes is None else split_rows(codes, series, [every])[0]:
+    for rows in owners:
         own = local[rows]
         zoned = offsets[rows] if offsets is not None and not trust else None
         days[rows] = _trading_dates(own, zoned, trust=trust)

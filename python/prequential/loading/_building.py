@@ -58,7 +58,7 @@ def _from_frames(data: Any, options: Options) -> Panel:
         with blaming(name) if name else nullcontext():
             table = frame_table(frame)
             for plan in make_plans(table, options):
-                is_alone = len(table.kinds) - len(plan.labels) == len(plan.picks) == 1
+                is_alone = len(table.columns) - len(plan.labels) == len(plan.picks) == 1
                 stem = name or (is_alone and plan.picks[0].field) or "series"
                 blocks.append(block := read_block(table, plan, options, name, stem))
                 is_lone = name and not plan.keys and len(block.series) == 1

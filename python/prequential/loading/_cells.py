@@ -11,8 +11,7 @@ from functools import lru_cache
 from ._dates import is_date
 from ._numbers import NUMBER_PATTERN
 from ._stamps import CLOCK_PATTERN, RESPELLINGS, STAMP_PATTERN
-
-EMPTY, NUMBER, DATE, CLOCK, WORD = "empty", "number", "date", "clock", "word"
+from ._table import CLOCK, DATE, EMPTY, NUMBER, WORD
 
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MISSING = re.compile(r"(?i)[-.?*:\u2013\u2014]*|n\.?/?[ad]\.?|nan|nat|null|none|nil|<na>|#n/a.*")
@@ -27,13 +26,13 @@ def kind_of(cell: str) -> str:
         return EMPTY
     if len(cell) > 80:
         return WORD
-    if re.match(CLOCK_PATTERN, cell):
+    if ":" in cell and re.match(CLOCK_PATTERN, cell):
         return CLOCK
-    for pattern, spelling in RESPELLINGS:
+    for pattern, spelling in RESPELLINGS if len(cell) > 11 else ():
         cell = re.sub(pattern, spelling.replace("${", r"\g<").replace("}", ">"), cell)
-    stamp = re.match(STAMP_PATTERN, cell)
+    stamp = re.match(STAMP_PATTERN, cell) if ":" in cell else None
     day = stamp["date"] if stamp else cell
-    is_number = re.match(NUMBER_PATTERN, cell)
+    is_number = NUMBER_PATTERN.match(cell)
     # A number may pass for a date ("2024,5"), unless it is written as dates are.
     if is_date(day) and (not is_number or stamp or re.search(r"\..?.\.|[A-Za-z]", cell)):
         return DATE

@@ -7,7 +7,7 @@ import math
 import polars as pl
 
 from ._panel import Panel
-from ._shapes import CHECKED_ROWS, LEAST_CLOCK, find_fields
+from ._shapes import LEAST_CLOCK, checked_ends, find_fields
 from ._table import MOST_COLUMNS
 from ._words import role, spell_out, split_field
 
@@ -28,11 +28,12 @@ def clean_panel(frame: pl.DataFrame) -> Panel | None:
         return None
     frame = frame.clone()
     frame.drop_in_place(header[0])
-    sample = frame.head(CHECKED_ROWS).to_numpy().T
-    if not (abs(sample[0]) < LEAST_CLOCK).all() or (sample[:, :20] > LEAST_CLOCK).any():
-        return None
-    if find_fields(sample, "date", has_header=True):
-        return None
+    for end in checked_ends(frame.width, frame.height):
+        sample = frame[end].to_numpy().T
+        if not (abs(sample[0]) < LEAST_CLOCK).all() or (sample[:, :20] > LEAST_CLOCK).any():
+            return None
+        if find_fields(sample, "date", has_header=True):
+            return None
     if math.isnan(sum(map(pl.Series.sum, frame.get_columns()))):
         frame = frame.fill_nan(None)
     origins = {name: [("", "")] for name in names}

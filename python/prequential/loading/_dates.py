@@ -7,6 +7,7 @@ import re
 import unicodedata
 from calendar import monthrange
 from functools import cache, lru_cache
+from itertools import chain
 
 import numpy as np
 
@@ -116,9 +117,9 @@ def is_date(text: str) -> bool:
 
 def read_dates(texts: list[str], order: str | None) -> tuple[Times, list[Choice]]:
     """The days of a column's distinct `texts`. NO_DAY is unreadable, or of another frequency."""
-    if any(re.match(r"1\d\d[-/.年]", text) for text in texts):  # Taiwan's year 99 is 2010.
+    if re.search(r"\n1\d\d[-/.年]", "\n".join(["", *texts])):  # Taiwan's year 99 is 2010.
         texts = [re.sub(r"^\d\d(?=\D)", lambda y: str(int(y[0]) + 1911), text) for text in texts]
-    table = np.array([readings(text) for text in texts], dtype=np.int64).reshape(-1, 4)
+    table = np.fromiter(chain.from_iterable(map(readings, texts)), np.int64).reshape(-1, 4)
     months = table[table[:, :3].max(axis=1) != NO_DAY, 3]
     table[table[:, 3] != (usual := np.bincount(months, minlength=1).argmax())] = _UNREADABLE
     choices = [Choice(Chose.PERIOD_ENDS)] if usual else []

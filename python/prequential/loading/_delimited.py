@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 import polars as pl
 
@@ -15,18 +16,32 @@ from .._arrays import check_memory
 from .._forks import stop_if_abandoned
 from ..errors import InputError
 from . import _decoding
-from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of
+from ._cells import kind_of, usual_kind
 from ._decoding import pieces, replaced
 from ._header import outline, runs_across
 from ._numbers import sampled_mark
 from ._paths import Bytes
 from ._ragged import row_faults
 from ._stamps import typed_times
-from ._table import CELL_BYTES, MOST_COLUMNS, SAMPLE_ROWS, NotPrices, Options, Row, Table
+from ._table import (
+    CELL_BYTES,
+    DATE,
+    EMPTY,
+    MOST_COLUMNS,
+    NUMBER,
+    SAMPLE_ROWS,
+    WORD,
+    Column,
+    NotPrices,
+    Options,
+    Row,
+    Table,
+    columns_under,
+)
 
 # A comma is also a decimal mark and a part of names, so the others are believed first.
 _SEPARATORS = "\t;|,"
-_PLAIN = re.compile(r"-?\d+([.,]\d+)?([eE][-+]?\d+)?|null")
+_PLAIN = re.compile(r"(?i)[-+]?\d*([.,]\d*)?(e[-+]?\d+)?|null|nan")
 _TEXT: pl.DataType = pl.String()
 
 
@@ -36,10 +51,6 @@ class TextTable(Table):
 
     text: Bytes = b""
     heading: bytes = b""
-    sample: Sequence[Row] = ()
-
-    def cells(self, index: int) -> Row:
-        return [cell for cell in self.sample[index] if cell]
 
     def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
         wanted, first = numbers if isinstance(numbers, range) else set(numbers), 0
@@ -51,24 +62,22 @@ class TextTable(Table):
             yield from split(own, self.separator or ",")[0]
             first += len(lines)
 
-    def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
+    def pieces(self, labels: list[Column], values: list[Column]) -> Iterator[list[pl.Series]]:
         if self.ready.keys() >= {*labels, *values}:
-            yield [self.ready[index] for index in labels + values]
+            yield from super().pieces(labels, values)
             return
         start = self.text[len(self.heading) : len(self.heading) + (1 << 16)]
         rows = len(self.text) * (start.count(b"\n") + 1) // (len(start) + 1)
         check_memory(rows * len(labels + values) * CELL_BYTES)
         first, left = 0, len(self.text) - len(self.heading)
         # Cells that must be kept as text at first take much more room than plain numbers.
-        is_plain = all(_PLAIN.fullmatch(cell) for i in values[:9] for cell in self.cells(i)[:9])
-        for piece in self._records(_decoding.PIECE_BYTES // (1 if is_plain else 8) + 1):
+        for piece in self._records(_decoding.PIECE_BYTES // (1 if _are_plain(values) else 8) + 1):
             stop_if_abandoned()
             left -= len(piece)
             is_open = left <= 0 and self.text[-1:] != b"\n"
             columns, faults = self.parse(piece, labels, values, is_open=is_open)
             self.faults |= {first + row: fault for row, fault in faults.items()}
             first += len(columns[0])
-            self.likely_rows = first + 11 * first * max(left, 0) // (10 * (len(self.text) - left))
             yield columns
 
     def _records(self, size: int | None = None) -> Iterator[bytes]:
@@ -84,18 +93,18 @@ class TextTable(Table):
             yield b"".join(held)[:-1]
 
     def parse(
-        self, piece: bytes, labels: list[int], values: list[int], *, is_open: bool = False
+        self, piece: bytes, labels: list[Column], values: list[Column], *, is_open: bool = False
     ) -> tuple[list[pl.Series], dict[int, str]]:
         """Columns of some rows, typed where every row allows it, and what is wrong with rows."""
-        width = len(self.kinds)
-        floats = [i for i in values if self.kinds[i] != WORD]
+        width, numeric = len(self.columns), [c for c in values if c.kind != WORD]
+        floats = [column.index for column in numeric] * _are_plain(numeric)
         if self.mark == ",":
             # Polars would read "1.500" as 1.5, so every point must belong to a date or the like.
-            others = (self.cells(i)[:1] for i in range(width) if self.kinds[i] != NUMBER)
-            points = sum(cell.count(".") for cells in others for cell in cells)
-            floats *= piece.count(b".") == points * piece.count(b"\n")
-        typed = dict.fromkeys(floats, pl.Float64()) | {i: self._label_type(i) for i in labels}
-        wanted = [*labels, *values, width - 1, width]  # One more, to notice rows that are too long.
+            others = "".join(cell for c in self.columns if c.kind != NUMBER for cell in c.cells[:1])
+            floats *= piece.count(b".") == others.count(".") * piece.count(b"\n")
+        typed = dict.fromkeys(floats, pl.Float64()) | {c.index: _label_type(c) for c in labels}
+        # One more, to notice rows that are too long.
+        wanted = [*(column.index for column in labels + values), width - 1, width]
         for types in (typed, {}):
             with suppress(pl.exceptions.ComputeError, pl.exceptions.PanicException):
                 rows = pl.scan_csv(
@@ -111,20 +120,25 @@ class TextTable(Table):
                     raise_if_empty=False,
                 )
                 frame = rows.select(pl.selectors.by_index(*dict.fromkeys(wanted))).collect()
-                columns = [frame.get_column(str(index)) for index in wanted]
+                *columns, last, beyond = [frame.get_column(str(index)) for index in wanted]
                 # Polars would take "24-03-01" for a date in the year 24.
                 dates = (column for column in columns[: len(labels)] if column.dtype == pl.Date)
                 if all((column.to_physical() > -140_000).all() for column in dates):
                     columns[: len(labels)] = map(typed_times, columns[: len(labels)])
-                    return columns[:-2], row_faults(self, piece, columns[-2:], wanted[:-2], is_open)
+                    return columns, row_faults(self, piece, last, beyond, labels + values, is_open)
         raise InputError("its rows cannot be split; look for a quote that is not closed")
 
-    def _label_type(self, index: int) -> pl.DataType:
-        first = "".join(self.cells(index)[:1])
-        if re.fullmatch(r"\d{4}-\d\d-\d\d", first):
-            return pl.Date()
-        seldom_repeats = self.kinds[index] != WORD and re.search(r":|\d{9}|^\d+[.,]\d+$", first)
-        return pl.String() if seldom_repeats else pl.Categorical()
+
+def _are_plain(columns: list[Column]) -> bool:
+    return all(_PLAIN.fullmatch(cell) for column in columns[:9] for cell in column.cells[:9])
+
+
+def _label_type(column: Column) -> pl.DataType:
+    first = "".join(column.cells[:1])
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", first):
+        return pl.Date()
+    seldom_repeats = column.kind != WORD and re.search(r"[ T]\d+:|\d{9}|(^|:)\d+[.,]\d+$", first)
+    return pl.String() if seldom_repeats else pl.Categorical()
 
 
 def parse(text: Bytes, options: Options) -> TextTable:
@@ -152,18 +166,19 @@ def parse(text: Bytes, options: Options) -> TextTable:
     if (across := runs_across(rows)) is not None:
         turned = _transposed(_every_row(text, separator)[across:])
         return parse(as_csv(turned), options._replace(separator=","))
-    found = outline(rows, options)
-    skip = ends[found.start - 1] if found.start else 0
+    start, title, header, body = outline(rows, options)
+    sample, depth = list(zip(*body, strict=True)), max(4, 2000 // len(body[0]))
+    kinds = (usual_kind(islice(filter(None, cells), depth)) for cells in sample)
+    skip = ends[start - 1] if start else 0
     return TextTable(
-        found.header,
-        found.kinds,
-        found.title,
+        header,
+        columns_under(header, zip(kinds, sample, strict=True)),
+        title=title,
         first_row=skip + 1,
         separator=separator,
-        mark=options.decimal or sampled_mark(found.sample),
+        mark=options.decimal or sampled_mark(sample),
         text=text,
         heading="".join(lines[:skip]).encode(),
-        sample=found.sample,
     )
 
 
@@ -188,7 +203,7 @@ def split(lines: Iterable[str], separator: str) -> tuple[list[Row], list[int]]:
     """Rows of stripped cells, and the number of lines up to the end of each."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        found = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+        found = [(list(map(str.strip, row)), reader.line_num) for row in reader]
     except csv.Error as error:
         raise NotPrices(f"it is not a table: {error}") from None
     return [row for row, _ in found], [end for _, end in found]
@@ -241,7 +256,7 @@ def _parse_spaced(text: Bytes, lines: list[str], options: Options) -> TextTable:
     wide = min(map(len, last)) > 1 and all(kind_of(c) != WORD or " " not in c for c in last[-1])
     rules = (rb"(?m)^ +| +(?=\r?$)", b""), (rb"  +" if wide else rb" +", b"\t")
     table = parse(replaced(text, *rules), options._replace(separator="\t"))
-    if table.kinds[-1] == EMPTY:
+    if table.columns[-1].kind == EMPTY:
         raise InputError(
             "its columns are divided by spaces, and the header has more names than the rows have "
             "cells; save it with commas or tabs"

@@ -6,7 +6,9 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
 from .._forks import stop_if_abandoned
@@ -53,19 +55,23 @@ class _Batch:
         start, labels, values = len(self.model.heading), self.plan.labels, self.plan.values
         piece = b"".join(memoryview(text)[start:] for _, text in self.files)
         with suppress(InputError):
-            columns, faults = self.model.parse(piece, labels, values)
-            lengths = [text.count(b"\n", start) for _, text in self.files]
-            is_plain = all(column.dtype == pl.Float64 for column in columns[len(labels) :])
-            if is_plain and not faults and len(columns[0]) == sum(lengths):
-                tables, first = [], 0
-                for (_, text), length in zip(self.files, lengths, strict=True):
-                    own = (column.slice(first, length) for column in columns)
-                    ready = dict(zip(labels + values, own, strict=True))
-                    tables.append(
-                        replace(self.model, text=text, ready=ready, fetched={}, faults={})
-                    )
-                    first += length
-                return tables
+            whole, faults = self.model.parse(piece, labels, values)
+            codes = (np.frombuffer(text, np.uint8)[start:] for _, text in self.files)
+            lengths = [int(np.count_nonzero(own == ord("\n"))) for own in codes]
+            if not faults and len(whole[0]) == sum(lengths):
+                columns, firsts = (
+                    dict(zip(labels + values, whole, strict=True)),
+                    accumulate([0, *lengths]),
+                )
+                if all(columns[column].dtype == pl.Float64 for column in values):
+                    return [
+                        replace(
+                            self.model,
+                            text=text,
+                            ready={c: own.slice(first, n) for c, own in columns.items()},
+                        )
+                        for (_, text), first, n in zip(self.files, firsts, lengths, strict=False)
+                    ]
         return None
 
 
@@ -149,7 +155,7 @@ class Reader:
     def _add_text(self, source: Source, text: Bytes) -> None:
         for batch in self._batches[-8:]:
             # The end of a file that may be cut short is checked on its own.
-            is_whole = text[-1:] == b"\n" or len(batch.model.kinds) - 1 not in batch.plan.values
+            is_whole = text[-1:] == b"\n" or batch.model.columns[-1] not in batch.plan.values
             if isinstance(text, bytes) and text.startswith(batch.model.heading) and is_whole:
                 batch.files.append((source, text if text.endswith(b"\n") else text + b"\n"))
                 batch.size += len(text)
@@ -158,7 +164,7 @@ class Reader:
         plans = make_plans(table, self.options)
         by_names_alone = len(plans) == 1 and table.header and not table.fetched
         if by_names_alone and table.text is text:
-            self._batches.append(_Batch(replace(table, text=b"", fetched={}), plans[0]))
+            self._batches.append(_Batch(replace(table, text=b""), plans[0]))
         self._read(table, source, source.stem, self.options, plans)
 
     def _flush(self, batch: _Batch) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,41 +16,41 @@ import polars as pl
 from .._arrays import check_memory
 from .._forks import stop_if_abandoned
 from ..errors import InputError, LimitError
-from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
+from ._cells import usual_kind
 from ._stamps import number_format
-from ._table import CELL_BYTES, MOST_COLUMNS, SAMPLE_ROWS, Row, Table, as_columns, is_frame, quoted
+from ._table import (
+    CELL_BYTES,
+    CLOCK,
+    DATE,
+    EMPTY,
+    MOST_COLUMNS,
+    NUMBER,
+    SAMPLE_ROWS,
+    WORD,
+    Column,
+    Row,
+    Table,
+    as_columns,
+    as_text,
+    columns_under,
+    is_frame,
+    quoted,
+)
 from ._words import FIELDS, role
 from ._zones import offset_of
 
-NESTED = "nested"
 _PIECE_CELLS = 1 << 22
 
 
 @dataclass
-class TypedTable(Table):
-    """A table of `data`. Where the rest are `stored` in a file, those are its first rows."""
+class _StoredTable(Table):
+    """A table in a Parquet or Arrow file, of which only the first rows are `ready`."""
 
-    data: list[pl.Series] = field(default_factory=list)
-    stored: pl.LazyFrame | None = None
+    stored: pl.LazyFrame = field(default_factory=pl.LazyFrame)
 
-    def cells(self, index: int) -> Row:
-        first = self.data[index].slice(0, 50 * SAMPLE_ROWS)
-        first = first.drop_nulls() if first.has_nulls() else first
-        return list(filter(None, map(_text, first.slice(0, SAMPLE_ROWS).to_list())))
-
-    def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
-        wanted = [index for index, kind in enumerate(self.kinds) if kind != NESTED]
-        cells = [[""] * len(numbers)] * len(self.kinds)
-        for index, column in zip(wanted, self.columns(wanted), strict=True):
-            cells[index] = [_text(cell) for cell in column.gather(list(numbers))]
-        return map(list, zip(*cells, strict=True))
-
-    def pieces(self, labels: list[int], values: list[int]) -> Iterator[list[pl.Series]]:
-        if self.stored is None:
-            yield [self.data[index] for index in labels + values]
-            return
-        names = [self.data[index].name for index in labels + values]
-        self.likely_rows = height = self.stored.select(pl.len()).collect().item()
+    def pieces(self, labels: list[Column], values: list[Column]) -> Iterator[list[pl.Series]]:
+        names = [self.ready[column].name for column in labels + values]
+        height = self.stored.select(pl.len()).collect().item()
         check_memory(height * len(names) * CELL_BYTES)
         rows = self.stored.select(pl.col(pl.String).cast(pl.Categorical), pl.exclude(pl.String))
         rows = rows.select(pl.selectors.by_name(set(names)))
@@ -58,10 +58,6 @@ class TypedTable(Table):
             stop_if_abandoned()
             piece = rows.slice(first, step).collect()
             yield [_plain(piece.get_column(name)) for name in names]
-
-
-def _text(cell: object) -> str:
-    return "" if cell is None or cell != cell else str(cell).strip()
 
 
 @contextmanager
@@ -116,9 +112,9 @@ def stored_table(rows: pl.LazyFrame) -> Table:
     """The table in a Parquet or Arrow file."""
     first = rows.head(50 * SAMPLE_ROWS).collect()
     table = _typed_table([first.columns], first.get_columns())
-    table.in_memory = False
-    table.stored = rows if len(first) == 50 * SAMPLE_ROWS else None
-    return table
+    if len(first) < 50 * SAMPLE_ROWS:
+        return Table(table.header, table.columns, table.ready)
+    return _StoredTable(table.header, table.columns, table.ready, stored=rows)
 
 
 def frame_table(data: Any) -> Table:
@@ -137,36 +133,44 @@ def frame_table(data: Any) -> Table:
         return _typed_table([[str(name) for name in data]], columns)
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
-    if not isinstance(data, pl.DataFrame | pl.Series):
-        if not hasattr(data, "__arrow_c_stream__") and not hasattr(data, "__arrow_c_array__"):
-            raise InputError(
-                f"cannot read a {type(data).__name__}; pass paths, a frame or a dict of columns"
-            )
-        with any_zone():
-            data = pl.DataFrame(data) if hasattr(data, "schema") else _column("", data)
-            data = pl.DataFrame(list(map(_plain, data))) if isinstance(data, pl.DataFrame) else data
-    if isinstance(data, pl.Series):
-        data = data.struct.unnest() if data.dtype == pl.Struct else data.to_frame()
-    return _typed_table([data.columns], data.get_columns())
+    if not _is_arrow(data):
+        raise InputError(
+            f"cannot read a {type(data).__name__}; pass paths, a frame or a dict of columns"
+        )
+    with any_zone():
+        if not hasattr(data, "schema"):
+            data = _column("", data)
+            data = data.struct.unnest() if data.dtype == pl.Struct else data.to_frame()
+        data = pl.DataFrame(data)
+        return _typed_table([data.columns], data.get_columns())
 
 
-def _typed_table(header: list[Row], columns: list[pl.Series]) -> TypedTable:
-    _check_width(len(columns))
-    table = TypedTable(header, [], in_memory=True, data=columns)
-    for place, column in enumerate(columns):
-        kind = NUMBER
-        if not column.dtype.is_numeric():
-            columns[place] = _plain(column)
-            dtype = columns[place].dtype
-            if dtype.is_temporal():
-                kind = DATE if dtype in (pl.Date, pl.Datetime) else CLOCK
-            elif dtype in (pl.String, pl.Categorical):
-                kind = usual_kind(cells := table.cells(place)[:50])
-                kind = WORD if kind == EMPTY and cells else kind
-            else:
-                kind = EMPTY if dtype == pl.Null else NESTED
-        table.kinds.append(kind)
-    return table
+def _is_arrow(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def _typed_table(header: list[Row], data: list[pl.Series]) -> Table:
+    _check_width(len(data))
+    data = [own if own.dtype.is_numeric() else _plain(own) for own in data]
+    columns = columns_under(header, ((_kind(own), _first_cells(own)) for own in data))
+    return Table(header, columns, dict(zip(columns, data, strict=True)), in_memory=True)
+
+
+def _first_cells(column: pl.Series) -> Iterator[str]:
+    first = column.slice(0, 50 * SAMPLE_ROWS)
+    first = first.drop_nulls() if first.has_nulls() else first
+    yield from map(as_text, first.slice(0, SAMPLE_ROWS).to_list())
+
+
+def _kind(column: pl.Series) -> str:
+    if (dtype := column.dtype).is_numeric():
+        return NUMBER
+    if dtype.is_temporal():
+        return DATE if dtype in (pl.Date, pl.Datetime) else CLOCK
+    if dtype not in (pl.String, pl.Categorical):
+        return EMPTY if dtype == pl.Null else "nested"
+    kind = usual_kind(cells := list(filter(None, _first_cells(column)))[:50])
+    return WORD if kind == EMPTY and cells else kind
 
 
 def _check_width(columns: int) -> None:
@@ -175,32 +179,21 @@ def _check_width(columns: int) -> None:
 
 
 def _column(name: object, values: Any) -> pl.Series:
-    if isinstance(values, pl.Series):
-        return values
     try:
         if hasattr(values, "to_numpy") and hasattr(values, "isna"):
             return _pandas_column(values)
-        if np.ma.isMaskedArray(values):
-            values = np.ma.filled(values.astype(np.float64), np.nan)
         if isinstance(values, np.ndarray):
             if values.ndim != 1:
                 raise ValueError(f"it has {values.ndim} dimensions")
             if values.dtype.kind in "cV":
                 raise TypeError(f"it must hold real numbers, not {values.dtype}")
-            if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] != "D":
-                values = values.astype("datetime64[us]")
-            elif values.dtype.kind in "fO":
-                values = values.astype(np.float64) if values.dtype.kind == "f" else list(values)
-            else:
-                values = values.astype(values.dtype.newbyteorder("="))
-        elif isinstance(values, str):
-            values = list(values)
-        elif hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
-            with any_zone():
-                return _plain(pl.Series(values))
-        elif not hasattr(values, "__len__"):
+            if values.dtype.kind in "Mmf" and values.dtype != "M8[D]":  # As polars can take them.
+                values = values.astype({"M": "M8[us]", "m": "m8[us]", "f": "f8"}[values.dtype.kind])
+            values = values.tolist() if values.dtype == object else values
+        elif not hasattr(values, "__len__") and not _is_arrow(values):
             raise TypeError(f"it is a {type(values).__name__}")
-        return pl.Series(values, strict=False)
+        with any_zone():
+            return _plain(pl.Series(values=values, strict=False))
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"column {quoted(name)} is not a sequence of values: {error}") from None
 
@@ -224,14 +217,12 @@ def _pandas_column(values: Any) -> pl.Series:
             return pl.Series([None if stamp is pd.NaT else str(stamp) for stamp in stamps])
         utc = _pandas_column(stamps.tz_convert(None)).dt.replace_time_zone("UTC")
         return utc.dt.convert_time_zone(zone or "UTC")
-    if dtype.kind in "iufm" and isinstance(dtype, np.dtype):
+    if dtype.kind in "iufmc" and isinstance(dtype, np.dtype):
         return _column(values.name, values.to_numpy())
     if dtype.kind in "iuf":
         return pl.Series(values.to_numpy(np.float64, na_value=np.nan))
-    if dtype.kind == "c":
-        raise InputError(f"column {quoted(values.name)} must hold real numbers, not {dtype}")
-    cells = [None if absent else cell for cell, absent in zip(values, values.isna(), strict=True)]
-    return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+    cells = zip(values.tolist(), values.isna().tolist(), strict=True)
+    return pl.Series([None if absent else str(cell) for cell, absent in cells], dtype=pl.String)
 
 
 def _holds_stamps(index: Any) -> bool:
@@ -262,5 +253,6 @@ def _from_pandas(frame: Any) -> Table:
         for row in header:
             row.insert(0, name if row is header[0] else "")
     table = _typed_table(header, columns)
-    table.index_columns = len(columns) - frame.shape[1]
+    for column in table.columns[: len(columns) - frame.shape[1]]:
+        column.is_index = True
     return table

@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import NamedTuple
+from itertools import zip_longest
 
 from ..errors import InputError
-from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
-from ._table import NotPrices, Options, Row
+from ._cells import kind_of, usual_kind
+from ._table import CLOCK, DATE, EMPTY, NUMBER, WORD, NotPrices, Options, Row
 from ._words import FIELDS, TIMES, role
 
 # Enough columns to tell data from titles, however wide the table is.
 _INSPECTED = 60
-
-
-class Outline(NamedTuple):
-    """Where a table's data starts, and what stands above it. `sample` is by column."""
-
-    start: int
-    header: list[Row]
-    kinds: list[str]
-    sample: list[Row]
-    title: str
+# The kind of each cell of a row.
+Shape = tuple[str, ...]
 
 
 def _length(row: Row) -> int:
@@ -29,8 +21,8 @@ def _length(row: Row) -> int:
     return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)
 
 
-def _padded(row: Row, width: int) -> Row:
-    return row[:width] + [""] * (width - len(row))
+def _padded(rows: list[Row], width: int) -> list[Row]:
+    return [row[:width] + [""] * (width - len(row)) for row in rows]
 
 
 def runs_across(rows: list[Row]) -> int | None:
@@ -43,12 +35,13 @@ def runs_across(rows: list[Row]) -> int | None:
     return None
 
 
-def outline(rows: list[Row], options: Options) -> Outline:
-    """Finds the table in `rows`, whose cells are stripped."""
+def outline(rows: list[Row], options: Options) -> tuple[int, str, list[Row], list[Row]]:
+    """Where the data in `rows` start, and the title, the header and the data, of one width."""
     top = options.skip_rows or 0
     if options.header_rows is None:
-        start = top + _first_data_row(rows[top:])
-        _check_title(rows, top, start)
+        shapes = [tuple(map(kind_of, row[:_INSPECTED])) for row in rows]
+        start = top + _first_data_row(rows[top:], shapes[top:])
+        _check_title(shapes, top, start)
         above = _header_rows(rows, top, start)
     else:
         if options.skip_rows is None:
@@ -65,22 +58,17 @@ def outline(rows: list[Row], options: Options) -> Outline:
         header, named = [["", *header[0]]], usual
     width = max(named, *(min(len(row), usual) for row in header)) if header else 0
     width = width or max(map(_length, body))
-    sample = [list(cells) for cells in zip(*(_padded(row, width) for row in body), strict=True)]
-    depth = max(4, 2000 // width)
     title = " ".join(cell for row in rows[: above[0] if above else start] for cell in row if cell)
-    kinds = [usual_kind([cell for cell in cells if cell][:depth]) for cells in sample]
-    return Outline(start, [_padded(row, width) for row in header], kinds, sample, title)
+    return start, title, _padded(header, width), _padded(body, width)
 
 
-def _check_title(rows: list[Row], top: int, start: int) -> None:
+def _check_title(shapes: list[Shape], top: int, start: int) -> None:
     """Rows of data above the header that was found belong to another table."""
-    shapes = Counter(tuple(map(kind_of, row[:_INSPECTED])) for row in rows[top:start])
-    width = min(len(rows[start]), _INSPECTED) if start < len(rows) else 0
-    for shape, count in shapes.items():
-        is_dated = DATE in shape and NUMBER in shape and len(shape) == width
-        if is_dated or (
-            count > 2 and shape.count(NUMBER) + shape.count(DATE) > 1 and NUMBER in shape
-        ):
+    width = len(shapes[start]) if start < len(shapes) else 0
+    for shape, count in Counter(shapes[top:start]).items():
+        is_dated = DATE in shape and len(shape) == width
+        is_table = count > 2 and shape.count(NUMBER) + shape.count(DATE) > 1
+        if NUMBER in shape and (is_dated or is_table):
             raise InputError(
                 f"the rows above row {start + 1} hold data in other columns; save each table in a "
                 "file of its own, or pass skip_rows="
@@ -94,8 +82,7 @@ def _lacks_corner(names: Row, body: list[Row]) -> bool:
     return labels and role(names[0]) not in TIMES
 
 
-def _first_data_row(rows: list[Row]) -> int:
-    shapes = [tuple(map(kind_of, row[:_INSPECTED])) for row in rows]
+def _first_data_row(rows: list[Row], shapes: list[Shape]) -> int:
     valued = [shape for shape in shapes if NUMBER in shape or DATE in shape]
     if not valued:
         if any(kind_of(cell) == NUMBER for row in rows[1:] for cell in row):
@@ -107,14 +94,13 @@ def _first_data_row(rows: list[Row]) -> int:
     # What each column holds, going by the later rows, which are past any title.
     later = valued[len(valued) // 3 :]
     usual = []
-    for place in range(max(map(len, later))):
-        counts = Counter(shape[place] if place < len(shape) else EMPTY for shape in later)
+    for counts in map(Counter, zip_longest(*later, fillvalue=EMPTY)):
         filled = len(later) - counts.pop(EMPTY, 0)
         usual.append(counts.most_common(1)[0][0] if filled > len(later) // 10 else EMPTY)
     anchor = next((usual.index(kind) for kind in (DATE, CLOCK, NUMBER) if kind in usual), 0)
     dated = usual[anchor] != NUMBER
 
-    def fits(shape: tuple[str, ...]) -> bool:
+    def fits(shape: Shape) -> bool:
         lead = shape[anchor] if anchor < len(shape) else EMPTY
         if dated or lead == WORD:
             return lead == usual[anchor]
@@ -185,9 +171,7 @@ def _header_rows(rows: list[Row], top: int, start: int) -> list[int]:
         else:
             break
     if len(found) == 1 and _length(rows[found[0]]) < width - 1:
-        known = any(role(cell) in (*TIMES, *FIELDS) for cell in rows[found[0]])
-        if not known:
-            return []
+        return found if any(role(cell) in (*TIMES, *FIELDS) for cell in rows[found[0]]) else []
     if len(found) > 50:
         raise InputError("no header was found; pass skip_rows= and header_rows=")
     return found[::-1]

@@ -6,9 +6,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
-from ._table import Times, Values
+from ._table import Values
 
 _LEAST_RATIO = 1.45
 _USUAL_STEPS = 10
@@ -25,25 +24,20 @@ class Jump(NamedTuple):
         return f"{self.series} by a factor of {self.ratio:.3g} at {self.time}"
 
 
-def jump_rows(values: Values) -> Times:
-    """The places of prices, NaN or not, that are far from the one before."""
-    low, high = (float(values.min()), float(values.max())) if len(values) > 2 else (0, 0)
-    if not math.isfinite(high - low) and not (is_known := np.isfinite(values)).all():
-        return np.flatnonzero(is_known)[jump_rows(values[is_known])]
-    if low > 0 and high > _LEAST_RATIO * low:
-        ratios = values[1:] / values[:-1]
-        if max(ratios.max(), 1 / ratios.min()) > _LEAST_RATIO:
-            steps = np.abs(np.log(ratios))
-            least = max(np.log(_LEAST_RATIO), _USUAL_STEPS * np.median(steps[steps > 0]))
-            return np.flatnonzero(steps > least) + 1
-    return np.empty(0, dtype=np.int64)
-
-
-def find_jumps(name: str, times: Times, values: Values, dtype: pl.DataType) -> list[Jump]:
-    """The jumps of one series, whose `times` are in the units of `dtype`."""
-    if not len(rows := jump_rows(values)):
-        return []
-    known = np.flatnonzero(np.isfinite(values))
-    ratios = values[rows] / values[known[np.searchsorted(known, rows) - 1]]
-    when = pl.Series(times[rows]).cast(dtype)
-    return [Jump(name, time, ratio) for time, ratio in zip(when, ratios.tolist(), strict=True)]
+def find_jumps(values: Values) -> dict[int, float]:
+    """The places of prices that are far from the last one known, and the ratio of each to it."""
+    # `argmin` is several times quicker than `min` on a short series, and also finds a NaN.
+    low, high = (values[values.argmin()], values[values.argmax()]) if len(values) > 2 else (0, 0)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        known = np.flatnonzero(np.isfinite(values))
+        return {int(known[row]): ratio for row, ratio in find_jumps(values[known]).items()}
+    if low <= 0 or high <= _LEAST_RATIO * low:
+        return {}
+    ratios = values[1:] / values[:-1]
+    if max(ratios[ratios.argmax()], 1 / ratios[ratios.argmin()]) <= _LEAST_RATIO:
+        return {}
+    steps = np.abs(np.log(ratios))
+    moves = np.sort(steps[steps > 0])
+    usual = (moves[(len(moves) - 1) // 2] + moves[len(moves) // 2]) / 2
+    (rows,) = (steps > max(math.log(_LEAST_RATIO), _USUAL_STEPS * usual)).nonzero()
+    return {row + 1: float(ratios[row]) for row in rows.tolist()}

@@ -1,104 +1,147 @@
-"""Which columns of a long table say whose each row is."""
+"""Whose each row of a long table is."""
 
 from __future__ import annotations
 
 import re
+import unicodedata
+from itertools import pairwise
+from operator import getitem
 
 import numpy as np
 import polars as pl
 
-from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._numbers import read_numbers
-from ._table import Options, Table, distinct
-from ._time_column import Roles, TimeColumns
-from ._words import VALUES, VARIETIES, letters, meaning
+from ._table import (
+    DATE,
+    EMPTY,
+    NUMBER,
+    WORD,
+    Codes,
+    Column,
+    NotPrices,
+    Options,
+    Table,
+    Times,
+    Values,
+    category_codes,
+    quoted,
+)
+from ._words import VALUES, VARIETIES, meaning
 
+# The cells of a series in the key columns.
+Key = tuple[str, ...]
+_FLOATED = re.compile(r"\d+[.,]0")
 _FLAGS = {"buy", "sell", "b", "s", "bid", "ask", "true", "false", "y", "n"}
 
 
-def _holds_codes(table: Table, index: int) -> bool:
-    cells = table.cells(index)
-    whole = 10 * sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in cells) > 8 * len(cells)
+def _holds_codes(column: Column, table: Table) -> bool:
     # National Bank of Canada is "NA".
-    is_word = table.kinds[index] == WORD or (table.kinds[index] == EMPTY and "NA" in cells)
-    return is_word or (whole and len(table.kinds) < 100)
-
-
-def is_named(table: Table, index: int, names: frozenset[str] | tuple[str, ...]) -> bool:
-    return any(letters(row[index]) in names for row in table.header)
+    if column.kind == WORD or (column.kind == EMPTY and "NA" in column.cells):
+        return True
+    whole = sum(bool(re.fullmatch(r"\d+([.,]0)?", cell)) for cell in column.cells)
+    return whole > 0.8 * len(column.cells) and len(table.columns) < 100
 
 
 def find_qualifiers(
-    table: Table, roles: Roles, rest: list[int], ticker: int, options: Options
-) -> tuple[int, ...]:
+    table: Table, rest: list[Column], ticker: Column, options: Options
+) -> list[Column]:
     """Columns such as the exchange, which may tell apart series of one ticker."""
-    classes = [index for index in rest if is_named(table, index, ("symsuffix", "iid"))]
-    is_ticker = "ticker" in roles[ticker]
+    classes = [c for c in rest if c.is_named("symsuffix", "iid")]
+    is_ticker = "ticker" in ticker.roles
     if is_ticker and options.ticker is not None:  # The caller asks for one series to a ticker.
-        return tuple(classes)
+        return classes
     # Whole numbers under a name such as "quote" may be the prices themselves.
-    is_priced = any(roles[index].intersection(VALUES) for index in rest)
-    return *classes, *(
-        index
-        for index in rest
-        if "venue" in roles[index]
-        or ("ticker" in roles[index] and not is_ticker)
-        or is_named(table, index, VARIETIES)
-        if index != ticker and (table.kinds[index] == DATE or _holds_codes(table, index))
-        if table.kinds[index] != NUMBER or (is_priced and options.column is None)
-    )
+    is_priced = options.column is None and any(c.roles.intersection(VALUES) for c in rest)
+    return classes + [
+        c
+        for c in rest
+        if "venue" in c.roles or ("ticker" in c.roles and not is_ticker) or c.is_named(*VARIETIES)
+        if (c.kind == DATE or _holds_codes(c, table)) and (c.kind != NUMBER or is_priced)
+    ]
 
 
-def find_ticker(table: Table, roles: Roles, time: TimeColumns, rest: list[int]) -> int | None:
+def find_ticker(table: Table, times: tuple[Column, ...], rest: list[Column]) -> Column | None:
     """The column of a long table that says whose row it is."""
-    kinds = table.kinds
-    numeric = [index for index in rest if kinds[index] == NUMBER]
-    priced = [index for index in rest if roles[index] and roles[index].intersection(VALUES)]
-    if not numeric or not (time.indices or priced):
+    numeric = [c for c in rest if c.kind == NUMBER]
+    priced = [c for c in rest if c.roles and c.roles.intersection(VALUES)]
+    if not numeric or not (times or priced):
         return None
 
-    def named(wanted: str) -> list[int]:
-        found = [index for index in rest if wanted in roles[index] and _holds_codes(table, index)]
-        return sorted(found, key=lambda i: max(meaning(row[i]) for row in table.header))
+    def named(wanted: str) -> list[Column]:
+        found = [c for c in rest if wanted in c.roles and _holds_codes(c, table)]
+        return sorted(found, key=lambda column: max(map(meaning, column.names)))
 
-    if (certain := named("ticker")) or not time.indices:
+    if (certain := named("ticker")) or not times:
         return next(iter(certain), None)
     likely = named("name")
-    others = [i for i in rest if kinds[i] == WORD and not roles[i] - {"step", "value", "venue"}]
-    table.columns([*time.indices, *likely, *others] if likely or others else [])
-    fractions = (i for i in numeric if re.search(r"[.,]\d*[1-9]", "".join(table.cells(i))))
-    price = next(iter([i for i in priced if i in numeric] or fractions), None)
-    fallback = None
-    for index in likely + others:
-        columns = table.columns([index, *time.indices])
-        rows = pl.DataFrame({str(i): column for i, column in enumerate(columns)}).drop_nulls()
+    others = [c for c in rest if c.kind == WORD and c.roles <= {"step", "value", "venue"}]
+    fractions = (c for c in numeric if re.search(r"[.,]\d*[1-9]", "".join(c.cells)))
+    price = next(iter([c for c in priced if c.kind == NUMBER] or fractions), None)
+    venue = None
+    for column in likely + others:
+        whole = table.fetch(column, *times, *likely, *others)[: len(times) + 1]
+        rows = pl.DataFrame({str(place): own for place, own in enumerate(whole)}).drop_nulls()
         keys = rows["0"].n_unique()
         if set(rows["0"].head(100).cast(pl.String).str.to_lowercase()) <= _FLAGS:
             continue
-        if index in likely and priced and kinds[index] == WORD and 2 * keys <= len(rows):
-            return index
-        if index in likely and keys == len(rows) and rows["1"].n_unique() > 1:
+        if column in likely and priced and column.kind == WORD and 2 * keys <= len(rows):
+            return column
+        if column in likely and keys == len(rows) and rows["1"].n_unique() > 1:
             continue  # Trade numbers.
         # The key must explain why times repeat, or show in its name or in the prices.
         repeats = rows.drop("0").n_unique() < 0.9 * len(rows)
-        if repeats and (index in likely or rows.n_unique() > 0.98 * len(rows)):
-            return index
-        if 1 < keys <= len(rows) // 5 and price is not None:
-            if _parts_levels(table, index, price):
-                return index
-            if priced and "venue" in roles[index]:
-                fallback = fallback or [index]
-    return fallback[0] if fallback else None
+        if repeats and (column in likely or rows.n_unique() > 0.98 * len(rows)):
+            return column
+        if 1 < keys <= len(rows) // 5 and price:
+            if _parts_levels(whole[0], read_numbers(table, [], [price]).values[0]):
+                return column
+            venue = venue or (column if priced and "venue" in column.roles else None)
+    return venue
 
 
-def _parts_levels(table: Table, key: int, price: int) -> bool:
+def _parts_levels(keys: pl.Series, values: Values) -> bool:
     """Whether the prices of each key lie far from those of the others, as no bounce explains."""
-    values = read_numbers(table, [], [price]).values[0]
     known = (values > 0) & (values < np.inf)
-    codes, logs = distinct(table.columns([key])[0])[0][known], np.log(values[known])
+    codes, logs = category_codes(keys)[0][known], np.log(values[known])
     jumps = np.abs(np.diff(logs))[codes[1:] != codes[:-1]]
     if not len(jumps) or (values < 0).any():
         return False
     own = np.abs(np.diff(logs[np.argsort(codes, kind="stable")]))
     least = 0.01 if len(jumps) >= 10 else 0.2
     return bool(np.median(jumps) > max(least, 5 * np.quantile(own, 0.9)))
+
+
+def group_rows(columns: list[pl.Series]) -> dict[Key, Codes]:
+    """The rows of each key. Tickers come in the order in which they appear."""
+    codes = [category_codes(column)[0] for column in reversed(columns)]
+    order = np.lexsort(codes)
+    changes = np.logical_or.reduce([np.diff(own.take(order)) != 0 for own in codes])
+    edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(order)]
+    cells = (column.gather(order[edges[:-1]]).cast(pl.String).to_list() for column in columns)
+    keys = zip(*(map(_spelt, own) for own in cells), strict=True)
+    groups: dict[Key, Codes] = {}
+    for (a, b), key in zip(pairwise(edges), keys, strict=True):
+        groups[key] = np.union1d(groups[key], order[a:b]) if key in groups else order[a:b]
+    # Codes come in no fixed order, so each cell is ranked by the row in which it first appears.
+    seen = sorted(groups, key=lambda key: groups[key][0])
+    ranks = [
+        {cell: rank for rank, cell in enumerate(dict.fromkeys(c))} for c in zip(*seen, strict=True)
+    ]
+    return {key: groups[key] for key in sorted(seen, key=lambda key: [*map(getitem, ranks, key)])}
+
+
+def _spelt(cell: str | None) -> str:
+    """Codes that were saved as floats gain a fraction, and their blanks become NaN."""
+    text = unicodedata.normalize("NFC", (cell or "").strip())
+    return text[:-2] if _FLOATED.fullmatch(text) else "" if text == "NaN" else text
+
+
+def row_numbers(groups: dict[Key, Codes]) -> Times:
+    """Each row's place in its own series, for a long table with no times."""
+    fewest, most = (pick(groups, key=lambda key: len(groups[key])) for pick in (min, max))
+    if len(groups[fewest]) < (length := len(groups[most])):
+        raise NotPrices(
+            f"there is no time column, and {quoted(most[0])} has more rows than "
+            f"{quoted(fewest[0])}, so they cannot be aligned; pass time="
+        )
+    return np.argsort(np.concatenate(list(groups.values()))) % length

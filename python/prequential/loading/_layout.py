@@ -3,30 +3,20 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from .._text import some
-from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._choices import Choice, Chose
-from ._keys import find_qualifiers, find_ticker, is_named
-from ._labels import fields_and_owners
-from ._table import NotPrices, Options, Table, grouped, quoted
-from ._time_column import Roles, TimeColumns, counts_rows, find_time, first_numbers, may_be_times
-from ._words import (
-    FIELDS,
-    PRICES,
-    TIMES,
-    VALUES,
-    letters,
-    meaning,
-    preference,
-    role,
-    spell_out,
-    split_field,
-)
+from ._keys import find_qualifiers, find_ticker
+from ._labels import name_columns
+from ._table import DATE, EMPTY, NUMBER, WORD, Column, NotPrices, Options, Table, grouped, quoted
+from ._time_column import TimeColumns, find_time, may_be_times
+from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, preference, role, split_field
 
 
 class Pick(NamedTuple):
@@ -35,13 +25,14 @@ class Pick(NamedTuple):
     `spare` is the next best field, for series in which this one is often blank.
     """
 
-    name: str | None
-    columns: tuple[int, ...]
+    name: str
+    columns: tuple[Column, ...]
     field: str = ""
     spare: Pick | None = None
 
 
-class Plan(NamedTuple):
+@dataclass
+class Plan:
     """How to read a table.
 
     Attributes:
@@ -53,42 +44,42 @@ class Plan(NamedTuple):
     """
 
     time: TimeColumns
-    picks: list[Pick]
-    keys: tuple[int, ...] = ()
-    alias: tuple[int, ...] = ()
-    only: tuple[int, str] | None = None
+    picks: list[Pick] = field(default_factory=list)
+    keys: tuple[Column, ...] = ()
+    alias: tuple[Column, ...] = ()
+    only: tuple[Column, str] | None = None
     is_open: bool = False
     named: Pick | None = None
     choices: tuple[Choice, ...] = ()
 
     @property
-    def labels(self) -> list[int]:
-        return sorted({*self.time.indices, *self.keys, *self.alias, *(self.only or ())[:1]})
+    def labels(self) -> list[Column]:
+        return [*dict.fromkeys(self.time.columns + self.keys + self.alias + (self.only or ())[:1])]
 
     @property
-    def values(self) -> list[int]:
-        return [index for pick in self.picks for index in pick.columns]
+    def values(self) -> list[Column]:
+        return [column for pick in self.picks for column in pick.columns]
 
 
 def make_plans(table: Table, options: Options) -> list[Plan]:
     """One plan, or one for each table where several stand side by side with their own dates."""
-    if not (width := len(table.kinds)):
+    if not (columns := table.columns):
         raise NotPrices("no numeric column was found: there are no columns")
-    header = list(map(spell_out, table.header))
-    roles = [{found for row in header if (found := role(row[i]))} for i in range(width)]
-    dated = [index for index, kind in enumerate(table.kinds) if kind == DATE]
-    spans = [range(start, end) for start, end in zip(dated, [*dated[1:], width], strict=False)]
-    if len(dated) > 1 and options.time is None and _side_by_side(table, spans):
-        return [_plan(table, roles, TimeColumns((s.start,)), s, options, s.start) for s in spans]
-    time = TimeColumns()
+    dated = [column for column in columns if column.kind == DATE]
+    spans = [columns[a:b] for a, b in pairwise([*(column.index for column in dated), None])]
+    if len(dated) > 1 and options.time is None and _side_by_side(spans):
+        return [_plan(table, Plan(TimeColumns((s[0],))), s, options, s[0]) for s in spans]
+    plan = Plan(TimeColumns())
     if options.time != "none":
-        time = find_time(table, roles, _locate(table, options.time, "time"))
-    return [_plan(table, roles, time, range(width), options, None)]
+        plan.time = find_time(columns, _locate(table, options.time, "time"))
+    if options.time is not None or len(dated) > 1:
+        plan.choices = tuple(Choice(Chose.TIME_COLUMN, column.label) for column in plan.time.dates)
+    return [_plan(table, plan, columns, options, None)]
 
 
-def _side_by_side(table: Table, spans: list[range]) -> bool:
-    valued = all(NUMBER in table.kinds[span.start : span.stop] for span in spans)
-    names = {letters(row[span.start]) for span in spans for row in table.header[-1:]}
+def _side_by_side(spans: list[list[Column]]) -> bool:
+    valued = all(any(column.kind == NUMBER for column in span) for span in spans)
+    names = {letters(name) for span in spans for name in span[0].names[-1:]}
     return valued and (len(names) == 1 or len(set(map(len, spans))) == 1)
 
 
@@ -96,178 +87,156 @@ def _matches(cell: str, wanted: str | int) -> bool:
     return cell.strip("<> ").casefold() == str(wanted).strip("<> ").casefold()
 
 
-def _locate(table: Table, wanted: str | int | None, keyword: str) -> int | None:
+def _locate(table: Table, wanted: str | int | None, keyword: str) -> Column | None:
     """The column that an override names, or counts from 0."""
     if wanted is None:
         return None
-    width = len(table.kinds)
-    for same in (str.__eq__, _matches) if isinstance(wanted, str) else ():
-        for index in range(width):
-            if any(same(row[index], str(wanted)) for row in table.header):
-                return index
-    if str(wanted).isdecimal() and int(wanted) < width:
-        return int(wanted)
-    columns = some([table.label(index) for index in range(width)], 12)
-    raise NotPrices(f"{keyword}={quoted(wanted)} names no column; the columns are {columns}")
+    alike = [c for c in table.columns if any(_matches(name, wanted) for name in c.names)]
+    if alike and isinstance(wanted, str):
+        return max(alike, key=lambda column: wanted in column.names)
+    if str(wanted).isdecimal() and int(wanted) < len(table.columns):
+        return table.columns[int(wanted)]
+    labels = some([column.label for column in table.columns], 12)
+    raise NotPrices(f"{keyword}={quoted(wanted)} names no column; the columns are {labels}")
 
 
 def _plan(
-    table: Table, roles: Roles, time: TimeColumns, span: range, options: Options, corner: int | None
+    table: Table, plan: Plan, span: list[Column], options: Options, corner: Column | None
 ) -> Plan:
-    rest = [index for index in span if index not in time.indices]
-    plan = _keyed(table, roles, Plan(time, []), rest, options)
-    rest = [i for i in rest if i not in plan.keys and not _is_bookkeeping(table, roles, time, i)]
+    times, is_wide = plan.time.columns, options.layout == "wide"
+    rest = [column for column in span if column not in times]
+    _find_keys(table, plan, rest, options)
+    rest = [c for c in rest if c not in plan.keys and not _is_bookkeeping(c, table, bool(times))]
     # A column that is named as prices but whose digits are not numbers is an error.
     numeric = [
-        i
-        for i in rest
-        if table.kinds[i] in (NUMBER, EMPTY)
-        or (roles[i].intersection(PRICES) and re.search(r"\d", "".join(table.cells(i))))
+        c
+        for c in rest
+        if c.kind != WORD or (c.roles.intersection(PRICES) and re.search(r"\d", "".join(c.cells)))
     ]
-    if corner is None and (options.time is not None or table.kinds.count(DATE) > 1):
-        shown = (Choice(Chose.TIME_COLUMN, table.label(index)) for index in time.dates)
-        plan = plan._replace(choices=(*plan.choices, *shown))
-
-    fields, owners = fields_and_owners(table, rest, numeric, corner)
-    owners = {} if plan.keys else owners
+    name_columns(table, rest, numeric, corner)
+    for column in rest if plan.keys else ():
+        column.owner = ""
     if options.column is not None:
-        return plan._replace(picks=_chosen_picks(table, options.column, fields, owners))
-    if options.layout != "wide" and (picks := _owned_picks(fields, owners, numeric)):
-        return plan._replace(picks=picks)
-    best = None if options.layout == "wide" or owners else _best(fields, numeric)
-    if best and not plan.keys:
-        twins = [i for i in numeric if meaning(fields[i]) == meaning(best.field)]
-        if len(twins) > 1 and len(best.columns) == 1:  # "Price (gold)" and "Price (oil)".
-            return plan._replace(picks=[Pick(fields[i], (i,), fields[i]) for i in twins])
-    if best and (plan.keys or _are_fields(table, fields, numeric, best)):
-        return plan._replace(picks=[best])
-    aside = [] if options.layout == "wide" else _not_prices(table, fields, numeric)
+        plan.picks = _chosen_picks(table, options.column, rest)
+    elif not is_wide and any(column.owner for column in numeric):
+        plan.picks = _owned_picks(numeric)
+    elif not is_wide and (best := _best(numeric, rest)):
+        plan.named, twins = best, [c for c in numeric if meaning(c.field) == meaning(best.field)]
+        if len(twins) > 1 == len(best.columns) and not plan.keys:  # "Price (gold)", "Price (oil)".
+            plan.picks = [Pick(column.field, (column,), column.field) for column in twins]
+        elif plan.keys or _are_fields(numeric, best):
+            plan.picks = [best]
+    if plan.picks or options.column is not None:
+        return plan
     if plan.keys:
-        unknown = [i for i in numeric if not roles[i] and table.kinds[i] == NUMBER]
+        unknown = [c for c in numeric if not c.roles and c.kind == NUMBER]
         rest = unknown if len(unknown) == 1 else numeric
-    elif time.indices and aside:
-        labels = some([table.label(index) for index in aside])
+    elif times and not is_wide and (aside := _not_prices(rest, numeric)):
+        labels = some([column.label for column in aside])
         if set(aside) >= set(numeric):
             raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
-        rest = [index for index in rest if index not in aside]
-        plan = plan._replace(choices=(*plan.choices, Choice(Chose.NOT_PRICES, labels)))
-    names = (" ".join(dict.fromkeys(filter(None, (owners.get(i), fields[i])))) for i in rest)
-    picks = [Pick(name or None, (index,)) for index, name in zip(rest, names, strict=True)]
-    return plan._replace(picks=picks, is_open=True, named=best)
+        rest = [column for column in rest if column not in aside]
+        plan.choices += (Choice(Chose.NOT_PRICES, labels),)
+    names = (c.field if c.owner == c.field else f"{c.owner} {c.field}".strip() for c in rest)
+    plan.picks, plan.is_open = list(map(Pick, names, zip(rest))), True
+    return plan
 
 
-def _keyed(table: Table, roles: Roles, plan: Plan, rest: list[int], options: Options) -> Plan:
-    """`plan` with the columns that say whose each row is, if the table is long."""
+def _find_keys(table: Table, plan: Plan, rest: list[Column], options: Options) -> None:
+    """Gives `plan` the columns that say whose each row is, if the table is long."""
     if options.ticker is None and options.layout != "wide":
-        ticker = find_ticker(table, roles, plan.time, rest)
+        ticker = find_ticker(table, plan.time.columns, rest)
     else:
         ticker = None if options.ticker == "none" else _locate(table, options.ticker, "ticker")
     if ticker is None:
-        return plan
-    keys = (ticker, *find_qualifiers(table, roles, rest, ticker, options))
-    plan = plan._replace(keys=tuple(dict.fromkeys(keys)))
-    choices = [Choice(Chose.TICKER_COLUMN, table.label(ticker))]
-    if options.ticker is None and is_named(table, ticker, ("permno", "lpermno")):
-        alias = [i for i in rest if is_named(table, i, ("ticker", "symbol", "tic"))]
-        plan = plan._replace(alias=tuple(alias[:1]))
-    for index in (i for i in rest if table.kinds[i] == WORD and i not in keys):
-        if all(role(cell) in FIELDS for cell in table.cells(index)):
-            names = table.columns([index])[0].drop_nulls().unique().cast(pl.String)
+        return
+    plan.keys = tuple(dict.fromkeys([ticker, *find_qualifiers(table, rest, ticker, options)]))
+    plan.choices = (Choice(Chose.TICKER_COLUMN, ticker.label), *plan.choices)
+    if options.ticker is None and ticker.is_named("permno", "lpermno"):
+        plan.alias = tuple(c for c in rest if c.is_named("ticker", "symbol", "tic"))[:1]
+    for column in (c for c in rest if c.kind == WORD and c not in plan.keys):
+        if all(role(cell) in FIELDS for cell in column.cells):
+            names = table.fetch(column)[0].drop_nulls().unique().cast(pl.String)
             if prices := [name for name in names if role(name) in PRICES]:
-                plan = plan._replace(only=(index, field := min(prices, key=preference)))
-                choices.append(Choice(Chose.FIELD_ROWS, quoted(field)))
-    return plan._replace(choices=tuple(choices))
+                plan.only = column, min(prices, key=preference)
+                plan.choices += (Choice(Chose.FIELD_ROWS, quoted(plan.only[1])),)
 
 
-def _chosen_picks(
-    table: Table, wanted: str | int, fields: dict[int, str], owners: dict[int, str]
-) -> list[Pick]:
+def _chosen_picks(table: Table, wanted: str | int, rest: list[Column]) -> list[Pick]:
     """The columns that the caller names: one, or one field of every instrument."""
-    chosen = [index for index, field in fields.items() if _matches(field, wanted)]
+    chosen = [column for column in rest if _matches(column.field, wanted)]
     if isinstance(wanted, int) or not chosen:
-        chosen = [index for index in [_locate(table, wanted, "column")] if index in fields]
+        chosen = [c for c in [_locate(table, wanted, "column")] if c and c in rest]
+    return [Pick(c.owner or ("" if role(c.field) else c.field), (c,), c.field) for c in chosen]
+
+
+def _is_bookkeeping(column: Column, table: Table, has_time: bool) -> bool:
+    """Whether a column is a saved index, or spells the time once more."""
+    name, is_first = "".join(column.names), column.index == 0
+    is_saved = column.is_index or name.startswith(("Unnamed:", "__index_level_"))
+    if is_saved or column.kind not in (NUMBER, EMPTY, WORD):
+        return True
+    is_nameless = bool(column.names) and not name
+    if is_nameless and (column.kind == EMPTY or (is_first and any(table.header[0]))):
+        return True
+    if has_time and column.roles and column.roles & {*TIMES, "year", "month", "day"}:
+        # DAY, DT and TS are also tickers.
+        is_whole = bool(column.numbers) and not any(number % 1 for number in column.numbers[:20])
+        return column.kind == WORD or (is_whole and may_be_times(column))
+    may_count = is_nameless or column.roles & {"step", "name"} or (is_first and has_time)
+    numbers = column.numbers if column.index < 2 and may_count else []
+    return len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
+
+
+def _owned_picks(numeric: list[Column]) -> list[Pick]:
+    """The best field of each instrument that the header names."""
     return [
-        Pick(owners.get(i) or (None if role(fields[i]) else fields[i] or None), (i,), fields[i])
-        for i in chosen
+        best or Pick(owner, (own[0],), own[0].field)
+        for owner, own in grouped(numeric, lambda column: column.owner).items()
+        if (best := _best(own, own, owner)) or len(own) == 1
     ]
 
 
-def _is_bookkeeping(table: Table, roles: Roles, time: TimeColumns, index: int) -> bool:
-    """Whether a column is a saved index, or spells the time once more."""
-    kind = table.kinds[index]
-    if index < table.index_columns or kind not in (NUMBER, EMPTY, WORD):
-        return True
-    name = "".join([row[index] for row in table.header])
-    if name.startswith(("Unnamed:", "__index_level_")) or (
-        table.header and kind == EMPTY and not name
-    ):
-        return True
-    if index < 2 and not name and table.header:
-        return counts_rows(table, index) or (index == 0 and any(table.header[0]))
-    if roles[index] and roles[index] & {*TIMES, "year", "month", "day"} and time.indices:
-        numbers = first_numbers(table, index)
-        # DAY, DT and TS are also tickers.
-        is_whole = bool(numbers) and not any(number % 1 for number in numbers[:20])
-        return kind == WORD or (is_whole and may_be_times(table, index))
-    is_first = index == 0 and bool(time.indices)
-    return (
-        index < 2
-        and bool(roles[index] & {"step", "name"} or is_first)
-        and counts_rows(table, index)
-    )
-
-
-def _owned_picks(fields: dict[int, str], owners: dict[int, str], numeric: list[int]) -> list[Pick]:
-    """The best field of each instrument that the header names."""
-    groups = grouped(numeric if owners else (), owners.__getitem__)
-    picks = (
-        _best(fields, own, owner)
-        or (Pick(owner, (own[0],), fields[own[0]]) if len(own) == 1 else None)
-        for owner, own in groups.items()
-    )
-    return [pick for pick in picks if pick]
-
-
-def _best(fields: dict[int, str], columns: list[int], name: str | None = None) -> Pick | None:
+def _best(columns: list[Column], beside: list[Column], name: str = "") -> Pick | None:
     """The column that best stands for one instrument, or its bid and ask."""
-    ranked = [index for index in columns if role(fields[index]) in VALUES]
-    if not ranked:
+    ranked = sorted(
+        (c for c in columns if role(c.field) in VALUES), key=lambda c: preference(c.field)
+    )
+    if not (found := [role(column.field) for column in ranked]):
         return None
-    ranked.sort(key=lambda index: preference(fields[index]))
-    found = [role(fields[index]) for index in ranked]
     # Beside an order book's "action", the price is that of one order.
-    is_book = "action" in map(letters, fields.values()) and found[0] == "price"
+    is_book = found[0] == "price" and any(letters(c.field) == "action" for c in beside)
     if "bid" in found and "ask" in found and (found[0] == "bid" or is_book):
         sides = ranked[found.index("bid")], ranked[found.index("ask")]
-        return Pick(name, sides, fields[sides[0]])
-    prices = [i for i in ranked[1:] if role(fields[i]) in (*PRICES, "bid", "ask")]
-    return Pick(name, (ranked[0],), fields[ranked[0]], _best(fields, prices, name))
+        return Pick(name, sides, sides[0].field)
+    prices = [c for c in ranked[1:] if role(c.field) in (*PRICES, "bid", "ask")]
+    return Pick(name, (ranked[0],), ranked[0].field, _best(prices, beside, name))
 
 
-def _are_fields(table: Table, fields: dict[int, str], numeric: list[int], best: Pick) -> bool:
+def _are_fields(numeric: list[Column], best: Pick) -> bool:
     """Whether the names leave no doubt that the columns describe one instrument, and not many."""
-    known = {i: found for i in numeric if (found := role(fields[i])) in FIELDS}
-    spelt_out = {known[i] for i in known if len(fields[i]) > 4 or not fields[i].isupper()}
+    known = {c: found for c in numeric if (found := role(c.field)) in FIELDS}
+    spelt_out = {known[c] for c in known if len(c.field) > 4 or not c.field.isupper()}
     found = role(best.field)
     if found in ("adjusted", "close") or len(numeric) == 1 or len(best.columns) == 2:
         return found in spelt_out or len(numeric) < 30
     if found == "value" or (len(numeric) >= 30 and found not in spelt_out):
         return "volume" in spelt_out
     # OPEN, LOW and PX are also tickers, whose prices are then far apart.
-    sides = [i for i, side in known.items() if side in ("open", "high", "low") or i in best.columns]
-    levels = [np.median(numbers) for i in sides if (numbers := first_numbers(table, i))]
+    sides = [c for c, side in known.items() if side in ("open", "high", "low") or c in best.columns]
+    levels = [np.median(column.numbers) for column in sides if column.numbers]
     if found not in spelt_out and levels and max(levels) > 1.2 * min(levels):
         return False
     is_ample = 2 * len(known) >= len(numeric) or "volume" in spelt_out or len(sides) > 2
     return len(known) == len(numeric) or (len(known) > 1 and bool(spelt_out) and is_ample)
 
 
-def _not_prices(table: Table, fields: dict[int, str], numeric: list[int]) -> list[int]:
+def _not_prices(rest: list[Column], numeric: list[Column]) -> list[Column]:
     """The volumes and the like in a wide table."""
-    aside = [i for i in numeric if role(fields[i]) in ("volume", "other")]
+    aside = [c for c in numeric if role(c.field) in ("volume", "other")]
     # Beside other series, a short word such as "Size" or "VOL" may well name one more.
-    if any(table.kinds[i] == NUMBER for i in numeric if i not in aside):
-        aside = [i for i in aside if len(fields[i]) > 6 or role(fields[i]) == "volume"]
-    known = set(fields.values())
-    parts = {i: found for i in numeric if (found := split_field(fields[i])) and found[0] in known}
-    return aside + [index for index, (_, field) in parts.items() if role(field) == "volume"]
+    if any(c.kind == NUMBER for c in numeric if c not in aside):
+        aside = [c for c in aside if len(c.field) > 6 or role(c.field) == "volume"]
+    known = {column.field for column in rest}
+    parts = {c: found for c in numeric if (found := split_field(c.field)) and found[0] in known}
+    return aside + [column for column, (_, own) in parts.items() if role(own) == "volume"]

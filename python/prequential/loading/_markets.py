@@ -29,7 +29,9 @@ def check_one_zone(series: dict[str, Observations]) -> None:
         return
     times = next(iter(series.values()))[0]
     noons = np.unique(times[:: len(times) // 50 + 1] // DAY) * DAY + DAY // 2
-    by_clock = {in_zone(noons, None, _zone_of(m)).tobytes(): name for m, name in examples.items()}
+    by_clock = {
+        in_zone(noons, [slice(None)], _zone_of(m)).tobytes(): name for m, name in examples.items()
+    }
     if len(by_clock) > 1:
         a, b = sorted(by_clock.values())[:2]
         raise InputError(
@@ -48,6 +50,6 @@ def in_own_zones(series: dict[str, Observations]) -> dict[str, Observations]:
         )
     zones = {market: _zone_of(market) for market in set(markets.values())}
     return {
-        name: (in_zone(times, None, zones[markets[name]]), values)
+        name: (in_zone(times, [slice(None)], zones[markets[name]]), values)
         for name, (times, values) in series.items()
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +12,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._choices import Choice, Chose
-from ._table import Mask, Table, Values
+from ._table import Column, Table, Values
 
 _UNIT = (
     r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫]|USD|EUR|GB[PXp]|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|BRL|MXN"
     r"|ZAR|[SND][EOK]K|PLN|CZK|HUF|TRY|RUB|USDT|kr\.?|zł|Rs\.?|円|元|원)"
 )
 # Read by both `re` and polars.
-NUMBER_PATTERN = (
+NUMBER_PATTERN = re.compile(
     rf"^(?P<before>[-+(\u2212\u2013]?\s?{_UNIT}?\s?[-+(\u2212\u2013]?)"
     r"(?P<digits>[0-9]+(?:[ '\u2019][0-9]{3})*(?:[.,][0-9]+)*[.,]?|[.,][0-9]+)"
     r"(?P<power>[eE][-+]?[0-9]+)?"
@@ -40,62 +40,51 @@ def _written_with(decimal: str) -> str:
     return rf"^(?:{whole})(?:{point}[0-9]*)?$"
 
 
+_FITS = {mark: re.compile(_written_with(mark)).match for mark in ".,"}
+
+
 class Numbers(NamedTuple):
-    """Columns as rows of floats, and how each cell was spelt unless all were plain."""
+    """Columns as rows of floats, and how each cell was spelt."""
 
     values: Values
-    marks: Marks | None
+    marks: Marks
 
-    def marked(self, mark: int) -> Mask:
-        if self.marks is None:
-            return np.zeros((len(self.values), 1), dtype=np.bool_)
-        return np.asarray(self.marks & mark > 0)
+    def shown(self) -> Marks:
+        """Every mark that each column has."""
+        return np.asarray(np.bitwise_or.reduce(self.marks, axis=1))
 
-    def part(self, columns: Sequence[int] | slice, rows: Mask | slice) -> Numbers:
-        marks = None if self.marks is None else self.marks[columns][:, rows]
-        return Numbers(self.values[columns][:, rows], marks)
+    def part(self, index: Any) -> Numbers:
+        return Numbers(self.values[index], self.marks[index])
 
 
 def sampled_mark(sample: Sequence[Sequence[str]]) -> str | None:
     """The decimal mark that the first rows of a table prove, if they prove one."""
-    fits = {mark: re.compile(_written_with(mark)).match for mark in ".,"}
-    numbers = (re.match(NUMBER_PATTERN, cell) for column in sample[:40] for cell in column[:20])
-    votes = [[mark for mark in fits if fits[mark](found["digits"])] for found in numbers if found]
-    proofs = [marks[0] for marks in votes if len(marks) == 1]
+    proofs = []
+    for cell in (cell for row in islice(zip(*sample[:40], strict=True), 20) for cell in row):
+        if found := NUMBER_PATTERN.match(cell):
+            marks = [mark for mark, fits in _FITS.items() if fits(found["digits"])]
+            proofs += marks if len(marks) == 1 else []
+        if len(proofs) == 100 == proofs.count(proofs[0]):
+            break
     return max(".,", key=proofs.count) if proofs else None
 
 
-def read_numbers(table: Table, labels: Sequence[int], indices: list[int]) -> Numbers:
+def read_numbers(table: Table, labels: list[Column], columns: list[Column]) -> Numbers:
     """Columns as floats, with NaN for a cell that holds no digit and 1,234 as yet a decimal."""
-    values, marks, end = np.empty((len(indices), 0)), None, 0
-    for columns in table.read(labels, indices):
-        rows = slice(end, end := end + len(columns[0]))
-        if end > values.shape[1]:
-            room = len(indices), max(end, table.likely_rows, rows.start * 3 // 2)
-            values = _grown(values, room) if rows.start else np.empty(room)
-            marks = None if marks is None else _grown(marks, room)
-        texts = []
-        for place, column in enumerate(columns):
-            match column.dtype:
-                case pl.Float64():
-                    values[place, rows] = column.to_numpy()
-                case pl.String() | pl.Categorical():
-                    texts.append(place)
-                case _:
-                    values[place, rows] = column.cast(pl.Float64).to_numpy()
+    parts = []
+    for piece in table.read(labels, columns):
+        shape, texts = (len(piece), len(piece[0])), []
+        parts.append(part := Numbers(np.empty(shape), np.zeros(shape, np.uint8)))
+        for place, column in enumerate(piece):
+            if isinstance(dtype := column.dtype, pl.String | pl.Categorical):
+                texts.append(place)
+            else:
+                floats = column if isinstance(dtype, pl.Float64) else column.cast(pl.Float64)
+                part.values[place] = floats.to_numpy()
         if texts:
-            found, spelt = _read_cells([columns[place] for place in texts], table.mark)
-            values[texts, rows] = found.reshape(len(texts), -1)
-            if spelt.any():
-                marks = np.zeros(values.shape, np.uint8) if marks is None else marks
-                marks[texts, rows] = spelt.reshape(len(texts), -1)
-    return Numbers(values[:, :end], None if marks is None else marks[:, :end])
-
-
-def _grown(cells: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
-    grown = np.zeros(shape, cells.dtype)
-    grown[:, : cells.shape[1]] = cells
-    return grown
+            found = _read_cells([piece[place] for place in texts], table.mark)
+            part.values[texts], part.marks[texts] = (own.reshape(len(texts), -1) for own in found)
+    return parts[0] if len(parts) == 1 else Numbers(*map(np.hstack, zip(*parts, strict=True)))
 
 
 def _read_cells(columns: list[pl.Series], mark: str | None) -> tuple[Values, Marks]:
@@ -120,7 +109,7 @@ def _spelling(cells: pl.Series) -> pl.DataFrame:
     """The value and the marks of each cell."""
     cell, digits, point, comma = map(pl.col, ("cell", "digits", "point", "comma"))
     rows = pl.LazyFrame({"cell": cells}).select(cell.str.normalize("NFKC").str.strip_chars())
-    rows = rows.with_columns(parts=cell.str.extract_groups(NUMBER_PATTERN)).unnest("parts")
+    rows = rows.with_columns(parts=cell.str.extract_groups(NUMBER_PATTERN.pattern)).unnest("parts")
     rows = rows.with_columns(digits.str.replace_all("[ '\u2019]", "")).with_columns(
         point=digits.str.contains(_written_with(".")), comma=digits.str.contains(_written_with(","))
     )
@@ -143,28 +132,24 @@ def _spelling(cells: pl.Series) -> pl.DataFrame:
     return rows.select(value=pl.when(negative).then(-size).otherwise(size), marks=marks).collect()
 
 
-def settle_marks(
-    numbers: Numbers, table: Table, decimal: str | None, choices: list[Choice]
-) -> None:
-    """Gives each column one decimal mark, by its own evidence or else the table's, in place."""
-    values, marks = numbers
-    commas = np.full(len(values), table.mark == ",")
-    if marks is not None:
-        shown = np.bitwise_or.reduce(marks, axis=None)
-        if decimal is None and shown & (POINT | COMMA | MAYBE_COMMA):
-            votes = np.array(
-                [_comma_votes(*row, table.mark) for row in zip(values, marks, strict=True)]
-            )
-            usual = table.mark == "," if table.mark else votes.sum() > 0
-            if not table.mark and not votes.any() and shown & MAYBE_COMMA:
-                usual = _is_decimal_comma(numbers, table.separator)
-            commas = np.where(votes == 0, usual, votes > 0)
-        for own, spelt, comma in zip(values, marks, commas, strict=True):
-            thousands = spelt & (MAYBE_POINT if comma else MAYBE_COMMA) > 0
-            own[thousands] = np.round(own[thousands] * 1000, 6)
-            spelt[spelt & (POINT if comma else COMMA) > 0] |= UNREAD
-    if commas.any():
-        choices.append(Choice(Chose.DECIMAL_COMMA))
+def settle_marks(numbers: Numbers, table: Table, decimal: str | None) -> bool:
+    """Gives each column one decimal mark, by its own evidence or else the table's, in place.
+
+    Returns whether any is a comma.
+    """
+    if not numbers.marks.any():
+        return table.mark == ","
+    usual, votes = table.mark == ",", np.zeros(len(numbers.values))
+    if decimal is None and (numbers.shown() & (POINT | COMMA | MAYBE_COMMA)).any():
+        votes[:] = [_comma_votes(*own, table.mark) for own in zip(*numbers, strict=True)]
+        if table.mark is None:
+            usual = votes.sum() > 0 if votes.any() else _is_decimal_comma(numbers, table.separator)
+    commas = np.where(votes == 0, usual, votes > 0)
+    for values, marks, comma in zip(*numbers, commas, strict=True):
+        thousands = marks & (MAYBE_POINT if comma else MAYBE_COMMA) > 0
+        values[thousands] = np.round(values[thousands] * 1000, 6)
+        marks[marks & (POINT if comma else COMMA) > 0] |= UNREAD
+    return bool(commas.any())
 
 
 def _comma_votes(values: Values, marks: Marks, mark: str | None) -> int:
@@ -177,9 +162,9 @@ def _comma_votes(values: Values, marks: Marks, mark: str | None) -> int:
 
 def _is_decimal_comma(numbers: Numbers, separator: str | None) -> bool:
     """Of numbers that can all be read either way."""
-    doubtful = numbers.marked(MAYBE_COMMA)
-    if separator == ";" or (numbers.values[~doubtful] >= 100).any():  # 998, then 1,002
-        return separator == ";"
+    doubtful = numbers.marks & MAYBE_COMMA > 0
+    if separator == ";" or not doubtful.any() or (numbers.values[~doubtful] >= 100).any():
+        return separator == ";" and bool(doubtful.any())  # After 998, 1,002 is a thousand.
     example = f"{numbers.values[doubtful][0]:.3f}".replace(".", ",")
     raise InputError(
         f'ambiguous numbers: the comma in "{example}" could mark thousands or decimals, and the '

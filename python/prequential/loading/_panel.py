@@ -18,7 +18,6 @@ from ._jumps import Jump, find_jumps
 from ._table import Times, Values, as_columns
 
 MOST_CELLS = 1_000_000_000
-_BATCH_CELLS = 1 << 17
 _SAMPLE = 2048
 
 StampedCloses = dict[str, tuple[Times, Times]]
@@ -42,15 +41,11 @@ class Sparse(NamedTuple):
                 f"{count:,} series at {len(axis):,} distinct times make more than "
                 f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
             )
-        columns, step = list[pl.Series](), _BATCH_CELLS // len(axis) + 1
-        cells = (values for _, values in self.series.values())
-        for first in range(0, count, step):
-            batch = np.full((min(step, count - first), len(axis)), np.nan)
-            for line, own, values in zip(batch, rows, cells, strict=False):
-                line[own] = values
-            columns += as_columns(batch)
+        cells = np.full((count, len(axis)), np.nan)
+        for line, own, (_, values) in zip(cells, rows, self.series.values(), strict=False):
+            line[own] = values
         time = pl.Series("time", axis).cast(self.dtype)
-        return pl.DataFrame([time, *map(pl.Series.alias, columns, self.series)])
+        return pl.DataFrame([time, *map(pl.Series.alias, as_columns(cells), self.series)])
 
 
 def _union(series: Iterable[Observations]) -> tuple[Times, Iterator[Times | slice]]:
@@ -164,9 +159,15 @@ class Panel:
         """Steps in prices that are large enough to be a split or a change of unit."""
         if self.stated_kind not in (None, "prices"):
             return []
-        series, dtype = zip(self.names, self._columns(), strict=True), self.time_dtype
-        found = [jump for name, own in series for jump in find_jumps(name, *own, dtype)]
-        return found if not found or self.kind == "prices" else []
+        found = [
+            (name, times[row], ratio)
+            for name, (times, values) in zip(self.names, self._columns(), strict=True)
+            for row, ratio in find_jumps(values).items()
+        ]
+        if not found or self.kind != "prices":
+            return []
+        names, times, ratios = zip(*found, strict=True)
+        return list(map(Jump, names, pl.Series(np.array(times)).cast(self.time_dtype), ratios))
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

@@ -8,23 +8,25 @@ import re
 import numpy as np
 import polars as pl
 
-from ._cells import EMPTY, NUMBER, WORD, kind_of
-from ._table import Table, quoted
-from ._words import role
+from ._cells import kind_of
+from ._table import EMPTY, NUMBER, WORD, Column, Table, quoted
 
 
 def row_faults(
-    table: Table, piece: bytes, edge: list[pl.Series], used: list[int], is_open: bool
+    table: Table,
+    piece: bytes,
+    last: pl.Series,
+    beyond: pl.Series,
+    used: list[Column],
+    is_open: bool,
 ) -> dict[int, str]:
     """What is wrong with rows of `piece`. With `is_open`, the file ends here with no line end.
 
-    `edge` holds the table's last column, and the first cells past it.
+    `last` is the table's last column, and `beyond` holds the first cells past it.
     """
-    separator, width, beyond = (table.separator or ",").encode(), len(table.kinds), edge[1]
+    separator, width = (table.separator or ",").encode(), len(table.columns)
     is_plain = beyond.null_count() == len(beyond) and not is_open
-    if is_plain and (
-        not edge[0].has_nulls() or piece.count(separator) == len(beyond) * (width - 1)
-    ):
+    if is_plain and (not last.has_nulls() or piece.count(separator) == len(beyond) * (width - 1)):
         return {}
     if b'"' in piece:
         codes = np.frombuffer(piece, np.uint8).copy()
@@ -40,14 +42,14 @@ def row_faults(
     faults = {}
     for row in (beyond.str.strip_chars() != "").arg_true():
         *own, spilt = cells(row)[: width + 1]
-        shifted = any(table.kinds[i] == WORD and kind_of(own[i]) == NUMBER for i in used)
+        shifted = any(c.kind == WORD and kind_of(own[c.index]) == NUMBER for c in used)
         if shifted or kind_of(spilt) == NUMBER:
             faults[row] = (
                 f"has more cells than the {width} columns of the table; put quotes around "
                 f"numbers that hold {quoted(table.separator)}, or pass header_rows="
             )
-    needed = next((index + 1 for index in reversed(range(width)) if _is_needed(table, index)), 0)
-    priced = needed - any(role(names[needed - 1]) == "volume" for names in table.header)
+    needed = next((c.index + 1 for c in reversed(table.columns) if _is_needed(c)), 0)
+    priced = needed - ("volume" in table.columns[needed - 1].roles)
     full = next((row for row, length in enumerate(lengths) if length >= needed), None)
     for row, length in enumerate(lengths):
         if length >= needed:
@@ -62,20 +64,19 @@ def row_faults(
                 )
             elif row and lengths[row - 1] > length:
                 full = row  # A series that has ended leaves every later row as short.
-    if is_open and (last := len(lines) - 1) > 0:
-        before = [cells(row)[-1] for row in range(last)[-300:] if lengths[row] == width]
-        is_used = lengths[last] == width and width - 1 in used
-        is_short = lengths[last] < min((n for n in lengths[-5:-1] if n > 1), default=0)
-        if is_short or (is_used and _is_cut(cells(last)[-1], before)):
-            faults[last] = "seems cut short; download it again, or end the row if it is whole"
+    if is_open and (end := len(lines) - 1) > 0:
+        before = [cells(row)[-1] for row in range(end)[-300:] if lengths[row] == width]
+        is_used = lengths[end] == width and table.columns[-1] in used
+        is_short = lengths[end] < min((n for n in lengths[-5:-1] if n > 1), default=0)
+        if is_short or (is_used and _is_cut(cells(end)[-1], before)):
+            faults[end] = "seems cut short; download it again, or end the row if it is whole"
     return faults
 
 
-def _is_needed(table: Table, index: int) -> bool:
+def _is_needed(column: Column) -> bool:
     """Whether a row that stops before this column could have lost a cell further left."""
-    names = [row[index] for row in table.header if row[index]]
-    is_remark = table.kinds[index] == WORD or "other" in map(role, names)
-    return not is_remark and (bool(names) or table.kinds[index] != EMPTY)
+    is_remark = column.kind == WORD or "other" in column.roles
+    return not is_remark and (any(column.names) or column.kind != EMPTY)
 
 
 def _size(cell: str) -> float:

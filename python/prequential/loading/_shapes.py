@@ -53,6 +53,12 @@ def is_clock(values: Values) -> bool:
     return bool(steps.any() and 20 * min((steps < 0).sum(), (steps > 0).sum()) <= len(steps))
 
 
+def checked_ends(columns: int, rows: int) -> list[slice]:
+    """The rows to look at. In the oldest, vendors often copy the close into every field."""
+    ends = [slice(CHECKED_ROWS), slice(-CHECKED_ROWS, None)]
+    return ends if rows > CHECKED_ROWS and columns <= _MOST_FIELDS else ends[:1]
+
+
 def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | None:
     """What shows that the columns in `values`, in order of time, are not separate series."""
     columns = np.arange(len(values))
@@ -88,10 +94,12 @@ def _sorted_out(values: Values, is_daily: bool) -> tuple[list[int], list[int], l
     step = _median(np.where(np.isnan(moves), 1, moves))
     is_calm = np.where(np.isnan(moves), step[:, None], moves).mean(axis=1) < 0.3
     drifts = _restlessness(logs) < np.where(middle > 1e6, 0.3, 0.5)
-    usual = np.where(middle > 1e5, 0.04, np.where((middle < 100) & is_daily, 0.4, 0.15))
+    is_whole = (values == values.round()).all(axis=1)
+    scales = [middle > 1e5, (middle > 1e4) & is_whole, (middle < 100) & is_daily]
+    usual = np.select(scales, [0.04, 0.08, 0.4], 0.15)
     is_size = (step > usual) & ~drifts
     # A price is not a clock, a counter or a constant.
-    counts = (values == values.round()).all(axis=1) & ((rises >= 0).all(1) | (rises <= 0).all(1))
+    counts = is_whole & ((rises >= 0).all(1) | (rises <= 0).all(1))
     counts |= [own.max() > LEAST_CLOCK and is_clock(own) for own in values]
     is_level = varies & (drifts | is_calm) & ~is_size
     kinds = is_level & ~counts, is_size & ~counts, counts & varies & (middle > 1e4)
@@ -157,9 +165,14 @@ def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
     is_whole = len(levels) == 2
     steps, means = np.abs(np.diff(values)).mean(axis=1), values.mean(axis=1)
     for a, b in permutations(levels, 2):
-        is_tight = 0 < means[b] - means[a] < max(3 * steps[b], 0 if is_daily else 0.002 * means[b])
+        is_tight = (
+            0
+            < means[b] - means[a]
+            < (3 * steps[b] if is_daily else max(6 * steps[b], 0.002 * means[b]))
+        )
         overnight = np.abs(values[a, 1:] - values[b, :-1]).mean()
-        is_open = is_daily and overnight < 0.8 * steps[b]
+        # Within a day, one venue may well trail another, but an open is written before its close.
+        is_open = (is_daily or (a < b and len(values) == 2)) and overnight < 0.8 * steps[b]
         if not (is_tight or is_open) or not is_persistent(values[b]):
             continue
         spread = values[b] - values[a]
@@ -172,7 +185,7 @@ def _pair(values: Values, levels: list[int], is_daily: bool) -> Fields | None:
         # A series followed by its own exact copy, one step late, is the usual way to try a scan.
         is_trial = overnight == 0 and a > b and len(values) == len(levels)
         if is_open and not is_persistent(shares, 1) and not is_trial:
-            return Fields("an open and a close", (a, b), (b,) if is_whole else ())
+            return Fields("an open and a close", (a, b), (b,) if is_whole and is_daily else ())
     return None
 
 

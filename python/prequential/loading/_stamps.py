@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import polars as pl
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._dates import NO_DAY, is_date, read_dates
-from ._table import Axis, Codes, Times, Values, distinct
+from ._table import GROUPED, Axis, Codes, Times, Values, as_text, distinct
 from ._zones import DAY, SECOND, as_series, offset_of
 
 NO_TIME = NO_DAY
@@ -37,8 +38,6 @@ RESPELLINGS = (
     ),
     (r"^(.+) ([0-9]+:[0-9:]+(?: [A-Z]{3,4}| [-+][0-9]{4})?) ([0-9]{4})$", "${1} ${3} ${2}"),
 )
-# A spreadsheet may group the digits of 20240102 like those of any other number.
-GROUPED_PATTERN = r"^[0-9]{1,3}(?:[,.\s][0-9]{3}){2,}$|^[0-9]{3}[,\s][0-9]{3}$"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(?:\.(\d+))?(Z|\+00:00|)")
 # Larger numbers are over a decade ahead as Unix times, and so are ids.
 _LATEST_SECOND = (dt.date.today().year - 1960) * 31_557_600
@@ -72,11 +71,15 @@ def number_format(value: float, *, serials: bool = True) -> str:
     return "serial" if serials and 7000 <= value < 80000 else "count"
 
 
+def _first_text(column: pl.Series) -> str:
+    return next(filter(None, map(as_text, column.slice(0, 200).to_list())), "")
+
+
 def typed_times(column: pl.Series) -> pl.Series:
     """Text as instants or Unix times, if it has one spelling that needs no decision."""
-    first = column.dtype == pl.String and next(filter(None, column.head(200)), "")
+    first = _first_text(column) if column.dtype == pl.String else ""
     spellings = []
-    if first and (iso := _ISO.fullmatch(first)):
+    if iso := _ISO.fullmatch(first):
         # Polars is several times quicker where it is told the number of decimals.
         fixed = [f"%.{len(iso[2])}f" if iso[2] else ""] * (len(iso[2] or "") in (0, 3, 6, 9))
         for part in (*fixed, "%.f"):
@@ -84,38 +87,35 @@ def typed_times(column: pl.Series) -> pl.Series:
                 f"%Y-%m-%d{iso[1]}%H:%M:%S{part}{iso[3]}", time_unit="us", strict=False, cache=False
             )
             spellings.append(times.dt.replace_time_zone("UTC") if iso[3] else times)
-    elif first and re.fullmatch(r"1\d{9}(\d{3})*", first):
+    elif re.fullmatch(r"1\d{9}(\d{3})*", first):
         spellings.append(pl.first().cast(pl.Int64, strict=False))
     tries = (column.to_frame().lazy().select(each).collect().to_series() for each in spellings)
     return next((typed for typed in tries if typed.null_count() == column.null_count()), column)
 
 
-def read_stamps(column: pl.Series, order: str | None, *, serials: bool = True) -> Stamps:
+def read_stamps(column: pl.Series, order: str | None, serials: bool) -> Stamps:
     """Reads a whole time column. `serials` allows spreadsheets' day numbers."""
     column = typed_times(column)
     dtype = column.dtype
     if dtype == pl.Date:
         return Stamps(column.to_numpy().view(np.int64), axis="date")  # NaT is NO_TIME.
     if isinstance(dtype, pl.Datetime):
-        utc = _micros(column)
+        utc = _integers(column)
         if dtype.time_zone in (None, "UTC"):
             return Stamps(utc, np.zeros(len(utc), np.int64) if dtype.time_zone else None)
-        return Stamps(local := _micros(column.dt.replace_time_zone(None)), local - utc)
+        return Stamps(local := _integers(column.dt.replace_time_zone(None)), local - utc)
     if dtype.is_numeric():
         return _from_numbers(column, order, serials)
     if dtype == pl.Categorical:
-        return _each_once(column, lambda texts: read_stamps(texts, order, serials=serials))
-    first = column.head(200).drop_nulls().str.strip_chars()
-    first = first.filter(first != "")
-    if len(first) and re.match(GROUPED_PATTERN, first[0]):
-        ungrouped = column.str.replace_all(r"[,.\s]([0-9]{3})", "${1}")
-        return read_stamps(ungrouped, order, serials=serials)
-    if len(first) and first.str.contains(r"^-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?$")[0]:
+        return _each_once(column, lambda texts: read_stamps(texts, order, serials))
+    if GROUPED.match(first := _first_text(column)):
+        return read_stamps(column.str.replace_all(r"[,.\s]([0-9]{3})", "${1}"), order, serials)
+    if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?([eE]\+?[0-9]+)?", first):
         text = column.str.strip_chars().str.replace(",", ".", literal=True)
         whole, real = (text.cast(dtype, strict=False) for dtype in (pl.Int64, pl.Float64))
-        is_short = len(first[0]) in (6, 8) and first[0].isdecimal()
-        if is_short and (order or first[0][0] == "0") and (s := _from_short_dates(whole, order)):
-            return s
+        is_short = len(first) in (6, 8) and first.isdecimal() and (order or first[0] == "0")
+        if is_short and (dates := _from_short_dates(whole, order)):
+            return dates
         exact = whole.null_count() == real.null_count()
         return _from_numbers(whole if exact else real, order, serials)
     return _from_text(column, order)
@@ -132,6 +132,8 @@ def _each_once(column: pl.Series, read: Callable[[pl.Series], Stamps]) -> Stamps
 
 def read_clock(column: pl.Series) -> Stamps:
     """Reads a column of times of day: with colons, as hours, or as hhmm and any finer digits."""
+    if column.dtype == pl.Categorical:
+        return _each_once(column, read_clock)
     if column.dtype == pl.Time or column.dtype == pl.Duration:
         nanos = column.dt.total_nanoseconds() if column.dtype == pl.Duration else column
         return Stamps(_integers(nanos.to_physical() // 1000))
@@ -154,17 +156,16 @@ def read_clock(column: pl.Series) -> Stamps:
 
 
 def _written_clock(texts: pl.Series) -> Stamps:
-    parts = _parts(texts, pl.first().str.strip_chars().str.extract_groups(CLOCK_PATTERN))
+    parts = _parts(texts, CLOCK_PATTERN)
     return Stamps(clock := _integers(parts["clock"]), _offsets(parts["zone"], clock, None))
 
 
-def at_clock(days: Stamps, clock: Stamps) -> Stamps:
+def at_clock(dates: Stamps, clock: Stamps) -> Stamps:
     """Dates from one column at the times of day from another."""
-    known = (days.local != NO_TIME) & (clock.local != NO_TIME)
-    local = np.where(
-        known, (days.local if days.axis else days.local // DAY) * DAY + clock.local, NO_TIME
-    )
-    return Stamps(local, days.offsets if clock.offsets is None else clock.offsets, days.choices)
+    known = (dates.local != NO_TIME) & (clock.local != NO_TIME)
+    days = dates.local if dates.axis else dates.local // DAY
+    offsets = dates.offsets if clock.offsets is None else clock.offsets
+    return Stamps(np.where(known, days * DAY + clock.local, NO_TIME), offsets, dates.choices)
 
 
 def from_parts(parts: list[pl.Series]) -> Stamps:
@@ -175,19 +176,9 @@ def from_parts(parts: list[pl.Series]) -> Stamps:
 
 
 def _integers(column: pl.Series) -> Times:
-    if column.null_count():
-        column = column.cast(pl.Int64).fill_null(NO_TIME)
-    return column.to_numpy().astype(np.int64, copy=False)
-
-
-def _micros(column: pl.Series) -> Times:
-    return _integers(column.dt.epoch("us"))
-
-
-def _scaled(counts: Times, unit: int) -> Times:
-    scaled = counts * unit
-    scaled[counts == NO_TIME] = NO_TIME
-    return scaled
+    """Whole numbers, or times in microseconds, with NO_TIME for null."""
+    column = column.dt.epoch("us") if column.dtype == pl.Datetime else column
+    return column.cast(pl.Duration("us")).to_numpy().view(np.int64)
 
 
 def _rounded(values: Values) -> Times:
@@ -214,11 +205,10 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
         case "month":
             return from_parts([whole // 100, whole % 100])
         case "serial":
-            millis = _rounded(np.where(real < 80000, real - 25569, np.nan) * 86_400_000)
+            millis = np.round(np.where(real < 80000, real - 25569, np.nan) * 86_400_000)
             # A serial saved with few digits misses its whole second by a little.
-            near = (millis + 5) % 1000 <= 10
-            millis = np.where(near & (millis != NO_TIME), (millis + 5) // 1000 * 1000, millis)
-            return Stamps(_scaled(millis, 1000), None, (Choice(Chose.SERIALS),))
+            millis = np.where((millis + 5) % 1000 <= 10, millis.round(-3), millis)
+            return Stamps(_rounded(millis * 1000), None, (Choice(Chose.SERIALS),))
     if known[0] > 1e9:
         raise InputError(f"cannot read {known[0]} as a time; pass time= to name another column")
     if (real[finite] != np.round(real[finite])).any():
@@ -273,21 +263,31 @@ def _from_epoch(column: pl.Series) -> Stamps:
 
 def _from_text(column: pl.Series, order: str | None) -> Stamps:
     def read(texts: pl.Series) -> Stamps:
-        text = pl.first().cast(pl.String).str.normalize("NFKC").str.strip_chars()
-        for pattern, spelling in RESPELLINGS:
-            text = text.str.replace(pattern, spelling)
-        parts = _parts(texts, text.str.extract_groups(STAMP_PATTERN), text)
+        texts = texts.cast(pl.String)
+        if texts.str.contains("^[^:]{0,11}$").all():  # Dates alone need no splitting.
+            days, choices = read_dates([text or "" for text in texts.to_list()], order)
+            return Stamps(days, None, tuple(choices), "date")
+        parts = _parts(texts, STAMP_PATTERN)
         codes, dates = distinct(parts["date"])
         days, choices = read_dates(dates.to_list(), order)
-        local, clock = _scaled(days, DAY)[codes], _integers(parts["clock"])
-        local = np.where((local == NO_TIME) | (clock == NO_TIME), NO_TIME, local + clock)
+        clock = _integers(parts["clock"])
+        local = at_clock(Stamps(days[codes], axis="date"), Stamps(clock)).local
         return Stamps(local, _offsets(parts["zone"], clock, local), tuple(choices))
 
     return _each_once(column, read)
 
 
-def _parts(texts: pl.Series, groups: pl.Expr, whole: pl.Expr | None = None) -> pl.DataFrame:
-    """From a pattern's `groups`: microseconds since midnight, the zone, and the date of `whole`."""
+def _parts(texts: pl.Series, pattern: str) -> pl.DataFrame:
+    """The microseconds since midnight and the zone of each text, and any date in `pattern`."""
+    text, groups, parts = _queries(pattern)
+    rows = texts.to_frame().lazy().select(text=text).with_columns(groups=groups)
+    return rows.unnest("groups").select(parts).collect(engine="in-memory")
+
+
+@cache
+def _queries(pattern: str) -> tuple[pl.Expr, pl.Expr, list[pl.Expr]]:
+    """The steps of `_parts`, which take longer to build than to run on a small file."""
+    text = pl.first().str.normalize("NFKC").str.strip_chars()
     hour, minute = pl.col("hour").cast(pl.Int64), pl.col("minute").cast(pl.Int64)
     second = pl.col("second").cast(pl.Int64).fill_null(0)
     part = pl.col("part").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
@@ -295,19 +295,21 @@ def _parts(texts: pl.Series, groups: pl.Expr, whole: pl.Expr | None = None) -> p
     hour = (hour % 12 + 12 * afternoon).fill_null(hour)
     micros = ((hour * 60 + minute) * 60 + second) * SECOND + part
     clock = pl.when((micros <= DAY) & (minute < 60) & (second <= 60)).then(micros)
-    wanted = {"clock": clock, "zone": pl.col("zone").cast(pl.Categorical)}
-    if whole is not None:
-        wanted["clock"] = clock.when(minute.is_null()).then(0)
-        wanted["date"] = pl.coalesce("date", "whole").cast(pl.Categorical)
-    rows = texts.to_frame().lazy().select(groups=groups, whole=whole)
-    return rows.unnest("groups").select(**wanted).collect()
+    parts = [clock.alias("clock"), pl.col("zone").replace("", None)]
+    if pattern == STAMP_PATTERN:
+        for spelling, rewritten in RESPELLINGS:
+            text = text.str.replace(spelling, rewritten)
+        parts[0] = clock.when(minute.is_null()).then(0).alias("clock")
+        parts.append(pl.coalesce("date", "text"))
+    timed = pl.when(pl.col("text").str.contains(":", literal=True)).then("text")
+    return text, timed.str.extract_groups(pattern), parts
 
 
 def _offsets(written: pl.Series, clock: Times, local: Times | None) -> Times | None:
     """How far each time is ahead of UTC. A zone such as "US/Eastern" needs the `local` dates."""
-    codes, zones = distinct(written)
-    if not any(zones):
+    if written.null_count() == len(written):
         return None
+    codes, zones = distinct(written)
     if ((zones == "").to_numpy()[codes] & (clock > 0)).any():
         raise InputError("some times name a zone and others do not; write them all one way")
     offsets = np.zeros(len(codes), dtype=np.int64)
@@ -322,7 +324,7 @@ def _offsets(written: pl.Series, clock: Times, local: Times | None) -> Times | N
                     f"the time {wall.filter(zoned.is_null())[0]} is ambiguous in {zone}, where the "
                     f'clocks changed; write offsets, or remove the zone and pass zone="{zone}"'
                 )
-            offsets[rows] = local[rows] - _micros(zoned)
+            offsets[rows] = local[rows] - _integers(zoned)
         else:
             offsets[rows] = offset_of(zone)
     return offsets

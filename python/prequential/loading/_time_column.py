@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from . import _stamps
-from ._cells import CLOCK, DATE, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._dates import is_date
-from ._stamps import GROUPED_PATTERN, Stamps, number_format
-from ._table import Table
+from ._stamps import Stamps, at_clock, from_parts, number_format, read_clock, read_stamps
+from ._table import CLOCK, DATE, NUMBER, WORD, Column, Table
 from ._words import TIMES
-
-Roles = list[set[str]]
 
 _PARTS = ("year", "month", "day")
 _PACKED_CLOCK = re.compile(r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\d{3}){0,3}")
@@ -26,143 +22,119 @@ _PACKED_CLOCK = re.compile(r"([01]?\d|2[0-3])[0-5]\d[0-5]\d(\d{3}){0,3}")
 class TimeColumns(NamedTuple):
     """One column of stamps, or years, months and days; and perhaps one of times of day."""
 
-    dates: tuple[int, ...] = ()
-    clock: int | None = None
+    dates: tuple[Column, ...] = ()
+    clock: Column | None = None
     in_parts: bool = False
-    serials: bool = True
 
     @property
-    def indices(self) -> tuple[int, ...]:
-        return self.dates if self.clock is None else (*self.dates, self.clock)
+    def columns(self) -> tuple[Column, ...]:
+        return (*self.dates, self.clock) if self.clock else self.dates
 
     def read(self, table: Table, order: str | None) -> Stamps:
-        columns = table.columns(self.indices)
-        if self.in_parts:
-            stamps = _stamps.from_parts(columns[: len(self.dates)])
-        elif self.dates:
-            stamps = _stamps.read_stamps(columns[0], order, serials=self.serials)
-        else:
-            return _stamps.read_clock(columns[0])._replace(choices=(Choice(Chose.NO_DATE),))
-        if self.clock is not None and stamps.axis != "step":
-            stamps = _stamps.at_clock(stamps, _stamps.read_clock(columns[-1]))
-        names = " ".join(row[index] for row in table.header for index in self.indices)
+        whole = table.fetch(*self.columns)
+        if not self.dates:
+            return read_clock(whole[0])._replace(choices=(Choice(Chose.NO_DATE),))
+        # A typed column of small numbers holds steps, unless its name says dates.
+        serials = table.separator is not None or "date" in self.dates[0].roles
+        parts = whole[: len(self.dates)]
+        stamps = from_parts(parts) if self.in_parts else read_stamps(parts[0], order, serials)
+        if self.clock and stamps.axis != "step":
+            stamps = at_clock(stamps, read_clock(whole[-1]))
+        names = " ".join(name for column in self.columns for name in column.names)
         if stamps.offsets is None and re.search(r"(?i)(?<![a-z])(utc|gmt)(?![-+a-z])", names):
             stamps = stamps._replace(offsets=np.zeros(len(stamps.local), dtype=np.int64))
         return stamps
 
 
-def first_numbers(table: Table, index: int) -> list[float]:
-    cells = (
-        re.sub(r"\D", "", cell) if re.match(GROUPED_PATTERN, cell) else cell.replace(",", ".")
-        for cell in table.cells(index)
-    )
-    return [float(c) for c in cells if re.fullmatch(r"-?\d{1,19}(\.\d+)?([eE]\+\d\d?)?", c)]
-
-
-def counts_rows(table: Table, index: int) -> bool:
-    """Whether a column starts as row numbers do."""
-    numbers = first_numbers(table, index)
-    return len(numbers) > 2 and all(b - a == 1 for a, b in pairwise(numbers))
-
-
-def find_time(table: Table, roles: Roles, chosen: int | None) -> TimeColumns:
-    """The table's time columns, given the main one if the caller has `chosen` it."""
-    kinds = table.kinds
+def find_time(columns: list[Column], chosen: Column | None) -> TimeColumns:
+    """The time columns, given the main one if the caller has `chosen` it."""
     # A ticker may be spelt like a word for time, but its prices wander.
-    named = [i for i, found in enumerate(roles) if found and found.intersection(TIMES)]
-    named = [i for i in named if kinds[i] != NUMBER or may_be_times(table, i)]
-    chosen = _stamp_column(table, roles, named) if chosen is None else chosen
-    clocks = [i for i, kind in enumerate(kinds) if kind == CLOCK and "other" not in roles[i]]
-    if chosen is not None and kinds[chosen] != CLOCK and not _is_long_clock(table, chosen):
-        # A typed column of small numbers holds steps, unless its name says dates.
-        serials = table.separator is not None or "date" in roles[chosen]
-        clock = _clock_column(table, roles, chosen, clocks + named)
-        return TimeColumns((chosen,), clock, serials=serials)
-    clocks += [i for i in named if _is_long_clock(table, i)]
-    if chosen is not None:
-        return TimeColumns((), chosen)
-
-    parts = {part: i for i, found in enumerate(roles) for part in found.intersection(_PARTS)}
-    if "year" in parts and all(1600 < year < 2400 for year in first_numbers(table, parts["year"])):
-        known = _PARTS[: 3 if parts.keys() >= set(_PARTS) else 1 + ("month" in parts)]
-        return TimeColumns(tuple(parts[p] for p in known), clocks[0] if clocks else None, True)
+    named = [c for c in columns if c.roles & TIMES and (c.kind != NUMBER or may_be_times(c))]
+    clocks = [c for c in columns if c.kind == CLOCK and "other" not in c.roles]
+    if chosen := chosen or _stamp_column(columns, named):
+        if chosen.kind == CLOCK or _is_long_clock(chosen):
+            return TimeColumns((), chosen)
+        return TimeColumns((chosen,), _clock_column(columns, chosen, clocks + named))
+    clock = next(iter(clocks or filter(_is_long_clock, named)), None)
+    parts = {part: c for c in columns for part in c.roles if part in _PARTS}
+    if "year" in parts and all(1600 < year < 2400 for year in parts["year"].numbers):
+        known = _PARTS[: 3 if len(parts) == 3 else 1 + ("month" in parts)]
+        return TimeColumns(tuple(parts[part] for part in known), clock, in_parts=True)
     # Dates in an unknown spelling must be an error, and not pass as an undated table.
-    for index in (i for i in (*named, 0) if kinds[i] == WORD):
-        pattern = r"\d" if index in named else r"\d{4}\D+\d|\d\D+\d{4}(?!\d)|^\d+\D+\d+\D+\d+$"
-        cells = table.cells(index)
-        if 2 * sum(bool(re.search(pattern, cell)) for cell in cells) > len(cells):
-            return TimeColumns((index,))
-    if clocks:
-        return TimeColumns((), clocks[0])
-    steps = [i for i in (*named, *parts.values()) if kinds[i] == NUMBER and may_be_times(table, i)]
-    steps += [i for i in range(min(3, len(kinds))) if _is_step(table, i)]
-    if not steps and kinds.count(NUMBER) > 1:
-        _check_undated(table, kinds.index(NUMBER))
-    return TimeColumns(tuple(steps[:1]), serials=table.separator is not None)
+    for column in (c for c in (*named, columns[0]) if c.kind == WORD):
+        pattern = r"\d" if column in named else r"\d{4}\D+\d|\d\D+\d{4}(?!\d)|^\d+\D+\d+\D+\d+$"
+        if 2 * sum(bool(re.search(pattern, cell)) for cell in column.cells) > len(column.cells):
+            return TimeColumns((column,))
+    if clock:
+        return TimeColumns((), clock)
+    steps = [c for c in (*named, *parts.values()) if c.kind == NUMBER and may_be_times(c)]
+    steps += filter(_is_step, columns[:3])
+    if not steps and len(numeric := [c for c in columns if c.kind == NUMBER]) > 1:
+        _check_undated(numeric[0])
+    return TimeColumns(tuple(steps[:1]))
 
 
-def _check_undated(table: Table, first: int) -> None:
+def _check_undated(first: Column) -> None:
     """Times of an unknown kind must not pass for a series."""
-    gaps = np.diff(first_numbers(table, first))
+    gaps = np.diff(first.numbers)
     is_uneven = np.count_nonzero(gaps) > 15 and gaps.std() > 0.4 * abs(gaps.mean())
     if is_uneven and (gaps.min() >= 0 or gaps.max() <= 0):
         raise InputError(
-            f"column {table.label(first)} runs one way, as times do; pass time= and column= to "
+            f"column {first.label} runs one way, as times do; pass time= and column= to "
             'name the times and the price, or time="none" if it is a series'
         )
 
 
-def _stamp_column(table: Table, roles: Roles, named: list[int]) -> int | None:
+def _stamp_column(columns: list[Column], named: list[Column]) -> Column | None:
     """The column of dates or instants: by its name and cells, or by its cells alone."""
-    dated = [i for i, kind in enumerate(table.kinds) if kind == DATE]
-    found = [i for i in dated if i in named] + [
-        i
-        for i in named
-        if _format(table, i) != "count"
-        or ("date" in roles[i] and table.kinds[i] == NUMBER and _largest(table, i) > 10100)
-    ]
-    found = found or [i for i in dated if "other" not in roles[i]] or dated
-    found = found or _unnamed_stamps(table, roles)
-    if any("date" in roles[i] for i in found):  # Beside a date, 93000 is a time of day.
-        found = [i for i in found if "time" not in roles[i] or not _is_packed_clock(table, i)]
+    dated = [c for c in columns if c.kind == DATE]
+    found = [c for c in dated if c in named]
+    found += (c for c in named if _format(c) != "count" or ("date" in c.roles and _top(c) > 10100))
+    found = found or [c for c in dated if "other" not in c.roles] or dated or _unnamed(columns)
+    if any("date" in c.roles for c in found):  # Beside a date, 93000 is a time of day.
+        found = [c for c in found if "time" not in c.roles or not _is_packed_clock(c)]
 
-    def merit(index: int) -> tuple[int, bool, bool]:
+    def merit(column: Column) -> tuple[int, bool, bool]:
         """The finest wins; then a written date, unless it is a time that lacks its zone."""
-        written = table.kinds[index] == DATE
-        distinct = len({cell.removesuffix(" 00:00:00") for cell in table.cells(index)})
-        return round(distinct / 8), written and not _has_clock(table, index), not written
+        distinct = len({cell.removesuffix(" 00:00:00") for cell in column.cells})
+        written = column.kind == DATE
+        return round(distinct / 8), written and not _has_clock(column), not written
 
     return max(found, key=merit) if len(found) > 1 else next(iter(found), None)
 
 
-def _clock_column(table: Table, roles: Roles, date: int, candidates: list[int]) -> int | None:
+def _clock_column(columns: list[Column], date: Column, candidates: list[Column]) -> Column | None:
     """The time of day of each row. One of a daily bar's high or low stands apart from its date."""
-    beside = [i for i in [date + 1] if i < len(roles) and not roles[i]]
     found = [
-        i
-        for i in candidates
-        if table.kinds[i] == CLOCK or (table.kinds[i] == NUMBER and "time" in roles[i])
-        if i != date and (_largest(table, i) < 2.4e8 or _is_packed_clock(table, i))
-    ] + [i for i in beside if table.kinds[i] == NUMBER and _is_packed_clock(table, i, 6)]
-    if not found or _format(table, date) == "epoch" or _has_clock(table, date):
+        c
+        for c in candidates
+        if c.kind == CLOCK or (c.kind == NUMBER and "time" in c.roles)
+        if c != date and (_top(c) < 2.4e8 or _is_packed_clock(c))
+    ]
+    for beside in columns[date.index + 1 : date.index + 2]:
+        if not beside.roles and beside.kind == NUMBER and _is_bare_clock(beside):
+            found.append(beside)
+    if not found or _format(date) == "epoch" or _has_clock(date):
         return None
-    days = table.cells(date)
-    repeats = len(set(days)) < len(days) and _runs_one_way(table.cells(found[0]))
-    likely = [index for index in found if roles[index].intersection(TIMES)]
-    likely += [index for index in found if abs(index - date) == 1]
+    repeats = len(set(date.cells)) < len(date.cells) and _runs_one_way(found[0].cells)
+    likely = [c for c in found if c.roles & TIMES]
+    likely += [c for c in found if abs(c.index - date.index) == 1]
     return next(iter(likely), found[0] if repeats else None)
 
 
-def _is_packed_clock(table: Table, index: int, digits: int = 0) -> bool:
-    cells = table.cells(index)
-    fits = all(_PACKED_CLOCK.fullmatch(c.zfill(5)) and digits in (0, len(c)) for c in cells)
-    return fits and (not digits or (_runs_one_way(cells) and any(c.endswith("00") for c in cells)))
+def _is_packed_clock(column: Column) -> bool:
+    return all(_PACKED_CLOCK.fullmatch(cell.zfill(5)) for cell in column.cells)
 
 
-def _is_long_clock(table: Table, index: int) -> bool:
+def _is_bare_clock(column: Column) -> bool:
+    """Whether numbers under no telling name are plainly hhmmss."""
+    fits = set(map(len, column.cells)) == {6} and _is_packed_clock(column)
+    return fits and _runs_one_way(column.cells) and any(c.endswith("00") for c in column.cells)
+
+
+def _is_long_clock(column: Column) -> bool:
     """Whether numbers are times of day to the nanosecond, as in Daily TAQ."""
-    is_large = 1e13 < _largest(table, index) < 24e13
-    return is_large and _is_packed_clock(table, index) and _format(table, index) == "count"
+    return 1e13 < _top(column) < 24e13 and _is_packed_clock(column) and _format(column) == "count"
 
 
 def _runs_one_way(items: list[Any], share: int = 10) -> bool:
@@ -170,50 +142,47 @@ def _runs_one_way(items: list[Any], share: int = 10) -> bool:
     return share * min(sum(a < b for a, b in pairs), sum(a > b for a, b in pairs)) <= len(pairs)
 
 
-def _is_step(table: Table, index: int) -> bool:
-    if not table.header or table.header[-1][index] not in ("t", "step", "Step"):
-        return False
-    numbers = first_numbers(table, index)
+def _is_step(column: Column) -> bool:
+    numbers = column.numbers if "".join(column.names[-1:]) in ("t", "step", "Step") else []
     return len(set(numbers)) > 3 and sum(b < a for a, b in pairwise(numbers)) <= len(numbers) // 20
 
 
-def _largest(table: Table, index: int) -> float:
-    return max(first_numbers(table, index), default=0) if table.kinds[index] != DATE else 0
+def _top(column: Column) -> float:
+    return max(column.numbers, default=0) if column.kind == NUMBER else 0
 
 
-def may_be_times(table: Table, index: int) -> bool:
+def may_be_times(column: Column) -> bool:
     """Whether numbers mostly run one way, or are such that a shuffled time column could be."""
-    numbers = first_numbers(table, index)
-    if _runs_one_way(numbers, 4):
-        return min(numbers, default=0) >= 0
-    is_whole = not any(number % 1 for number in numbers)
-    spelt_out = any(len(row[index]) > 3 for row in table.header)
-    return _format(table, index) in ("packed", "month", "epoch") or (is_whole and spelt_out)
+    if _runs_one_way(column.numbers, 4):
+        return min(column.numbers, default=0) >= 0
+    is_whole = not any(number % 1 for number in column.numbers)
+    spelt_out = any(len(name) > 3 for name in column.names)
+    return _format(column) in ("packed", "month", "epoch") or (is_whole and spelt_out)
 
 
-def _format(table: Table, index: int) -> str:
-    numbers = first_numbers(table, index)[:1] if table.kinds[index] == NUMBER else []
-    return number_format(numbers[0]) if numbers else "count"
+def _format(column: Column) -> str:
+    return number_format(column.numbers[0]) if _top(column) else "count"
 
 
-def _has_clock(table: Table, index: int) -> bool:
+def _has_clock(column: Column) -> bool:
     """Whether a column of stamps holds times other than midnight."""
-    clocks = (re.search(r"\d+:[\d:]+", cell) for cell in table.cells(index))
-    return any(clock and clock[0].strip("0:") for clock in clocks)
+    return any(
+        clock.strip("0:") for clock in re.findall(r"(?m)^.*?(\d+:[\d:]+)", "\n".join(column.cells))
+    )
 
 
-def _unnamed_stamps(table: Table, roles: Roles) -> list[int]:
+def _unnamed(columns: list[Column]) -> list[Column]:
     """A numeric column with no telling name whose values can only be times."""
     found = {}
-    for index in range(len(roles) if len(roles) <= 30 else 2):
-        if table.kinds[index] != NUMBER or roles[index] - {"step", "month", "day"}:
+    for column in columns if len(columns) <= 30 else columns[:2]:
+        if column.kind != NUMBER or column.roles - {"step", "month", "day"}:
             continue
-        name, numbers = table.label(index).lower(), first_numbers(table, index)[:24]
-        is_hinted = bool(re.search(r"time|date|\bts|ts\b", name))
-        is_enough = len(numbers) >= (3 if index == 0 or is_hinted else 8)
+        numbers = column.numbers[:24]
+        is_hinted = bool(re.search(r"time|date|\bts|ts\b", column.label.lower()))
+        is_enough = len(numbers) >= (3 if column.index == 0 or is_hinted else 8)
         if is_enough and _are_stamps(numbers, is_hinted):
             # Trade numbers can be as large as seconds since 1970, but seldom as milliseconds.
-            found[index] = is_hinted, len(set(numbers)) > 1, not 3e8 < numbers[0] < 1e11
+            found[column] = is_hinted, len(set(numbers)) > 1, not 3e8 < numbers[0] < 1e11
     return [max(found, key=found.__getitem__)] if found else []
 
 

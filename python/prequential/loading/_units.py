@@ -22,7 +22,7 @@ def settle_units(
 ) -> None:
     """Converts `values` in place, and gives `block` their kind if the table states it.
 
-    `signs` says which cells were written with a percent sign.
+    `signs` says which columns have cells with a percent sign.
     """
     meaning = role(field)
     kind = "prices" if meaning in (*PRICES, "bid", "ask") else None
@@ -39,11 +39,7 @@ def settle_units(
         np.abs(values, out=values)
         block.choices.append(Choice(Chose.SIGNED_PRICES))
 
-    percent = (
-        signs.sum(axis=1) > 0
-        if options.units is None
-        else np.full(len(values), options.units == "percent")
-    )
+    percent = signs if options.units is None else np.full(len(values), options.units == "percent")
     if negative and not (options.units or signs.any()) and kind != "prices":
         said = kind == "returns" or options.kind == "returns"
         may_be = said or (block.axis == "date" and options.kind is None)

@@ -2,53 +2,52 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._text import some
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._layout import Pick, Plan
-from ._shapes import CHECKED_ROWS, LEAST_CLOCK, alternates, find_fields, is_clock
-from ._table import Block, Codes, NotPrices, Options, Table, Times, Values, quoted
+from ._shapes import CHECKED_ROWS, LEAST_CLOCK, alternates, checked_ends, find_fields, is_clock
+from ._table import Block, NotPrices, Options, Rows, Times, Values, quoted
 
 
 def confirm_picks(
-    table: Table,
-    plan: Plan,
-    options: Options,
-    values: Values,
-    times: Times,
-    codes: Codes | None,
-    block: Block,
+    plan: Plan, options: Options, values: Values, times: Times, rows: Rows, block: Block
 ) -> Plan:
-    """`plan` if its columns are series, or one for their price if they are one's fields."""
+    """`plan` if its columns are series, or one for their price if they are one's fields.
+
+    In a long table, `rows` are those of one series.
+    """
     if options.column is not None or options.layout == "wide":
         return plan
     if not plan.is_open and not values[0, -1] > LEAST_CLOCK:
         return plan
-    if codes is None:
-        own = next(filter(np.any, map(np.isfinite, values)), np.zeros(0, np.bool_))
-    else:
-        own = codes == np.bincount(codes[:100_000]).argmax()
-    rows = np.flatnonzero(own)[:CHECKED_ROWS]
-    sample = values.take(rows[np.argsort(times[rows], kind="stable")], axis=1)
+    if isinstance(rows, slice):
+        rows = np.flatnonzero(next(filter(np.any, map(np.isfinite, values)), []))
+    has_header = bool(plan.values[0].names)
+    found, may_be_fields = (
+        None,
+        plan.is_open and len(values) > 1 and options.kind in (None, "prices"),
+    )
+    for own in (rows[end] for end in checked_ends(len(values), len(rows))):
+        sample = values.take(own[np.argsort(times[own], kind="stable")], axis=1)
+        if not may_be_fields or (found := find_fields(sample, block.axis, has_header=has_header)):
+            break
 
     def labels(places: tuple[int, ...] | range) -> str:
-        return some([table.label(plan.values[place]) for place in places], 12)
+        return some([plan.values[place].label for place in places], 12)
 
     remedy = 'pass column= to name the price, or layout="wide" if each column is a series'
-    found = None
-    if plan.is_open and len(values) > 1 and options.kind in (None, "prices"):
-        found = find_fields(sample, block.axis, has_header=bool(table.header))
     if found and plan.named and set(plan.named.columns) <= set(plan.values):
-        return plan._replace(picks=[plan.named], is_open=False)
+        return replace(plan, picks=[plan.named], is_open=False)
     if found and found.price and not _differs_later(values, sample, found.price[0]):
         block.choices.append(Choice(Chose.BY_SHAPE))
-        is_bar = len(found.columns) > 2
-        pick = Pick(
-            None, tuple(plan.values[place] for place in found.price), "close" if is_bar else "price"
-        )
-        return plan._replace(picks=[pick], is_open=False)
+        price = tuple(plan.values[place] for place in found.price)
+        pick = Pick("", price, "close" if len(found.columns) > 2 else "price")
+        return replace(plan, picks=[pick], is_open=False)
     if found:
         raise InputError(
             f"columns {labels(found.columns)} look like {found.because}, "
@@ -56,7 +55,7 @@ def confirm_picks(
         )
     if plan.is_open and plan.keys and len(values) > 1:
         raise (InputError if plan.time.dates else NotPrices)(
-            f"no numeric column is plainly the price of each {table.label(plan.keys[0])}; pass "
+            f"no numeric column is plainly the price of each {plan.keys[0].label}; pass "
             f"column= with one of {labels(range(len(values)))}"
         )
     for place in np.flatnonzero((sample[:, :20] > LEAST_CLOCK).any(axis=1)).tolist():
@@ -64,7 +63,7 @@ def confirm_picks(
             raise InputError(
                 f"column {labels((place,))} holds times or running numbers, not prices; {remedy}"
             )
-    return plan._replace(is_open=False) if plan.keys else plan
+    return replace(plan, is_open=False) if plan.keys else plan
 
 
 def _differs_later(values: Values, sample: Values, close: int) -> bool:
@@ -85,7 +84,7 @@ def check_series(block: Block, plan: Plan, options: Options) -> None:
     # Daily bars of several instruments clash on their dates, and a thin venue's quotes may flicker.
     is_quoted = bool(plan.keys) and len(plan.values) == 2
     is_settled = is_quoted or options.ticker is not None or options.layout == "wide"
-    are_prices = {block.kind, options.kind} <= {None, "prices"} and block.axis in ("utc", "naive")
+    are_prices = {block.kind, options.kind} <= {None, "prices"} and block.is_intraday
     # Among several columns, one must hold whole numbers that could name the instruments.
     codes = (
         np.array_equal(own := each.values[:CHECKED_ROWS], own.round()) for each in block.series[:12]

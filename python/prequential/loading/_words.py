@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 PRICES = ("adjusted", "close", "last", "settle", "price", "mid")
 VALUES = (*PRICES, "bid", "ask", "return", "value")
 FIELDS = (*VALUES, "open", "high", "low", "volume", "other")
-TIMES = ("date", "time")
+TIMES = frozenset({"date", "time"})
 # Like a venue, a column of one of these names may tell apart series of one ticker.
 VARIETIES = frozenset(
     """currency ccy quote quotecurrency quoteasset contract expiry expiration expirydate maturity

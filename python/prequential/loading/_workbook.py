@@ -7,7 +7,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial, reduce
+from typing import Any
 
 import polars as pl
 
@@ -31,18 +33,19 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
             for part in map(archive.read, archive.namelist()):
                 _check_extent(part)
                 may_be_cut = may_be_cut or _has_long_numbers(part)
-        book = fastexcel.read_excel(data)
-        names = book.sheet_names
+        books = [fastexcel.read_excel(data) for _ in range(1 + may_be_cut)]
+        names = books[0].sheet_names
         if wanted is not None and wanted not in names:
             if not str(wanted).isdecimal() or int(wanted) >= len(names):
                 raise InputError(f"there is no sheet {quoted(wanted)} among {some(names, 10)}")
             wanted = names[int(wanted)]
         for name in names if wanted is None else [str(wanted)]:
-            load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
             try:
-                cells = load(dtypes="string").to_polars()
-                if may_be_cut and len(cells):
-                    cells = _exact(cells, load(dtypes="float").to_polars())
+                # Texts and floats each take a pass over the sheet, so the two are made at once.
+                with ThreadPoolExecutor() as threads:
+                    cells = reduce(
+                        _exact, threads.map(partial(_cells, name), books, ("string", "float"))
+                    )
             except fastexcel.CalamineError:  # Such as a chart.
                 cells = pl.DataFrame()
             # The letters of old workbooks gain NULs.
@@ -55,6 +58,10 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
         raise InputError("it is not a readable workbook, and may be cut short") from None
 
 
+def _cells(sheet: str, book: Any, dtype: str) -> Any:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
 def _has_long_numbers(sheet: bytes) -> bool:
     """Whether any number has over nine decimals, and not as 0.3 does in 0.29999999999999999."""
     # A pattern that starts with one fixed character is far quicker than a choice of several.
@@ -64,6 +71,8 @@ def _has_long_numbers(sheet: bytes) -> bool:
 
 def _exact(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFrame:
     """As text, a number cell is cut to nine decimals."""
+    if texts.is_empty():
+        return texts
     text, number = (pl.concat(frame.get_columns()) for frame in (texts, floats))
     cut = (text.cast(pl.Float64, strict=False) != number).arg_true()
     text = text.scatter(cut, number.gather(cut).cast(pl.String))

@@ -6,12 +6,13 @@ import datetime as dt
 import re
 import zoneinfo
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 
 from ..errors import InputError
-from ._table import Codes, Times, quoted
+from ._table import Rows, Times, quoted
 
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
@@ -23,11 +24,9 @@ def weekday(days: Times) -> Times:
     return (days + 3) % 7
 
 
-def newest_first(times: Times, codes: Codes | None) -> bool:
-    """Whether most steps from row to row go back in time."""
+def newest_first(times: Times) -> bool:
+    """Whether most steps from row to row of a series go back in time."""
     steps = np.diff(times[:100_000])
-    if codes is not None and 2 * (within := np.diff(codes[:100_000]) == 0).sum() > len(steps):
-        steps = steps[within]
     return bool(np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0))
 
 
@@ -71,7 +70,7 @@ def offset_of(zone: str) -> int:
     return int(found[2] + "1") * (int(found[3]) * 60 + int(found[4] or 0)) * 60 * SECOND
 
 
-def in_zone(local: Times, codes: Codes | None, zone: str) -> Times:
+def in_zone(local: Times, owners: list[Rows], zone: str) -> Times:
     """Wall-clock times as instants. In the hour that repeats, row order tells which pass it is."""
     wall = as_series(local)
     early, late = (
@@ -84,16 +83,12 @@ def in_zone(local: Times, codes: Codes | None, zone: str) -> Times:
             "clocks went forward; pass the zone that the file was written in"
         )
     instants, later = early.to_numpy().copy(), late.to_numpy()
-    twice = np.flatnonzero(instants != later)
-    if newest_first(local, codes):
-        twice = twice[::-1]
-    seen: dict[tuple[int, int], tuple[int, bool]] = {}
-    for row in twice:
-        night = (0 if codes is None else int(codes[row]), int(local[row] // DAY))
-        last, turned = seen.get(night, (int(local[row]) - 1, False))
-        # Hourly bars show the second pass only as the same whole hour again.
-        turned = turned or local[row] < last or (local[row] == last and last % HOUR == 0)
-        seen[night] = int(local[row]), turned
-        if turned:
-            instants[row] = later[row]
+    is_twice = instants != later
+    for rows in owners if is_twice.any() else ():
+        own, turned = local[rows], np.zeros_like(is_twice[rows])
+        for a, b in pairwise(np.flatnonzero(is_twice[rows])[:: -1 if newest_first(own) else 1]):
+            # Hourly bars show the second pass only as the same whole hour again.
+            is_back = own[b] < own[a] or (own[b] == own[a] and own[a] % HOUR == 0)
+            turned[b] = own[a] // DAY == own[b] // DAY and (turned[a] or is_back)
+        instants[rows] = np.where(turned, later[rows], instants[rows])
     return instants

@@ -15,7 +15,7 @@ from .._arrays import numbers
 from .._core.portfolio import Market
 from .._core.scan import detect_kind
 from ..errors import InputError
-from ..loading import Panel, as_panel, is_frame, jump_rows
+from ..loading import Panel, as_panel, find_jumps, is_frame
 
 _KINDS = ("prices", "returns", "relatives")
 # With fewer rows, a run of prices near 1 can pass for relatives, and the reverse.
@@ -52,14 +52,13 @@ class Data(NamedTuple):
             return self
         values, skipped = self.values.astype(np.float64, order="F"), 0
         for name, prices in zip(self.names, values.T, strict=True):
-            for row in jump_rows(prices):
-                ratio = prices[row] / prices[:row][np.isfinite(prices[:row])][-1]
+            for row, ratio in find_jumps(prices).items():
                 # A crash may be as large as a split, but is seldom so near a round factor.
                 factor = max(ratio, 1 / ratio)
                 if factor < 2.8 and min(abs(factor / split - 1) for split in (1.5, 2, 2.5)) > 0.04:
                     continue
                 if jumps == "error":
-                    when = f"row {row}" if self.times is None else self.times[int(row)]
+                    when = f"row {row}" if self.times is None else self.times[row]
                     raise InputError(
                         f"{name!r} at {when} jumps by a factor of {ratio:.3g}, as at a split or a "
                         'change of unit; adjust the prices, or pass jumps="skip" to count it as no '
