@@ -1,18 +1,23 @@
-"""The best context tree, beside vlmc."""
+"""The best context tree, beside vlmc, and change points."""
 
 from __future__ import annotations
 
 import sys
 import tempfile
 import time
+from bisect import bisect
+from functools import partial
+from itertools import product
 
 import numpy as np
 from information import added_memory
-from timing import best_of, compare
+from timing import best_of, compare, report
 
 import prequential as preq
+from prequential.trees import change_points
 
 CPU = time.process_time
+RUNS = 200
 SETTINGS = [(2, 10), (2, 30), (4, 10)]
 
 
@@ -41,7 +46,51 @@ def against_vlmc(name: str, x: np.ndarray, size: int, depth: int) -> None:
     compare(f"{name}, {size} symbols, depth {depth}, {len(x):,} steps", ours, "vlmc", theirs)
 
 
+def chain(rng: np.random.Generator, laws: list[np.ndarray], lengths: list[int]) -> np.ndarray:
+    """A Markov chain that follows each table of laws, with a row a context, for so many steps."""
+    symbols, context = [], 0
+    for table, length in zip(laws, lengths, strict=True):
+        bounds = table.cumsum(axis=1)[:, :-1].tolist()
+        for draw in rng.random(length).tolist():
+            symbols.append(bisect(bounds[context], draw))
+            context = (context * table.shape[1] + symbols[-1]) % len(table)
+    return np.array(symbols, np.uint8)
+
+
+def random_chain(
+    rng: np.random.Generator, steps: int, changes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """On 2 to 4 symbols, of order 1 to 3, with laws that move by 0.2 or more on average."""
+    size, order = [(2, 1), (2, 3), (3, 2), (4, 1)][rng.integers(4)]
+    laws = [rng.dirichlet([1] * size, size**order)]
+    while len(laws) <= changes:
+        table = rng.dirichlet([1] * size, size**order)
+        if np.abs(table - laws[-1]).mean() >= 0.2:
+            laws.append(table)
+    lengths = (steps * (0.5 / len(laws) + 0.5 * rng.dirichlet([1] * len(laws)))).astype(int)
+    return chain(rng, laws, lengths.tolist()), lengths.cumsum()[:-1]
+
+
+def changes() -> None:
+    rng = np.random.default_rng(0)
+    for steps, count in product((1000, 10_000), (0, 1, 3)):
+        right = 0
+        for _ in range(RUNS):
+            x, truth = random_chain(rng, steps, count)
+            places = change_points(x).places
+            right += len(places) == count and all(abs(truth - places) <= 0.02 * steps)
+        print(f"{count} changes in {steps:,} steps: all found, within 2%, in {right} of {RUNS}")
+    for size, count in product((2, 4), (0, 3)):
+        laws = [rng.dirichlet([2] * size, size**2) for _ in range(count + 1)]
+        short, long = (chain(rng, laws, [n // len(laws)] * len(laws)) for n in (10**5, 10**6))
+        base, _ = best_of(partial(change_points, short, threads=1), 3, CPU)
+        seconds, found = best_of(partial(change_points, long, threads=1), 2, CPU)
+        note = f"{len(found.places)} found; {seconds / base:.1f} times the cost of 100,000"
+        report(f"{count} changes in a million steps, {size} symbols", "Python", seconds, note)
+
+
 def main() -> None:
+    changes()
     sources = {size: lagged_sum(size, 1_000_000) for size in (2, 4)}
     against_vlmc("source", sources[2][:1000], 2, 10)
     for size, depth in SETTINGS:

@@ -33,15 +33,17 @@ _CUT_THEM = "cut real values into levels first, with prequential.quantise"
 class Symbols:
     """A sequence whose value `found[i]` stands for the symbol `codes[i]`, or for a gap.
 
-    Symbol `s` has the label `labels[s]`. `missing` counts the gaps.
+    Symbol `s` has the label `labels[s]`. `missing` counts the gaps. If it is a list of sequences,
+    `lengths` has theirs, and a gap lies between neighbours.
     """
 
-    __slots__ = ("codes", "found", "labels", "missing", "name", "values")
+    __slots__ = ("codes", "found", "labels", "lengths", "missing", "name", "values")
 
     def __init__(
         self, name: str, values: NDArray[Any], found: NDArray[Any], meanings: list[Any], nans: int
     ) -> None:
         self.name, self.values, self.found = name, values, found
+        self.lengths: NDArray[np.int64] | None = None
         gaps = [is_missing(meaning) for meaning in meanings]
         self.labels = _ordered(m for m, gap in zip(meanings, gaps, strict=True) if not gap)
         index = {label: code for code, label in enumerate(self.labels)}
@@ -51,13 +53,16 @@ class Symbols:
     def __len__(self) -> int:
         return len(self.values)
 
-    def mean_stretch(self) -> int:
-        """The mean length of the runs of steps between gaps."""
-        if not self.missing:
-            return len(self)
-        present = np.isin(self.values, self.found[np.not_equal(self.codes, MISSING)])
-        starts = int(present[0]) + int(np.count_nonzero(present[1:] > present[:-1]))
-        return (len(self) - self.missing) // max(starts, 1)
+    def cut(self, lengths: NDArray[np.int64]) -> None:
+        """Makes it a list of sequences of these lengths, by putting gaps into a copy."""
+        self.lengths, places = lengths, lengths.cumsum()[:-1]
+        taken = set(self.found.tolist())
+        unused = next(value for value in range(len(taken) + 1) if value not in taken)
+        dtype = np.promote_types(self.values.dtype, np.min_scalar_type(unused))
+        self.values = np.insert(self.values.astype(dtype, copy=False), places, unused)
+        self.found = np.append(self.found, dtype.type(unused))
+        self.codes = [*self.codes, MISSING]
+        self.missing += len(places)
 
     def detach(self) -> None:
         """Copies a short array, so that a result that keeps it is safe from later changes."""

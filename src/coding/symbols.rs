@@ -17,6 +17,8 @@ use crate::predict::{Dirichlet, Predictor};
 use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, check_alphabet, for_each_block};
 
 const VERSION: u64 = 1;
+/// The version of a code whose model starts with a short context. Version 1 awaited a whole one.
+const SHORT_CONTEXT_VERSION: u64 = 2;
 const VERSIONS: u64 = 4;
 /// Rounding a law costs a symbol at most `alphabet / 2^36` nats, and rounding the range `2^-28`.
 const PRECISION: usize = 36;
@@ -162,6 +164,7 @@ pub fn encode(
     let stride = stride(m)?;
     let mut laws = vec![0.0; stride.min(symbols.len()) * m];
     let (mut encoder, mut sum) = (Encoder::new(), Hasher::new());
+    let version = if model.has_short_context() { SHORT_CONTEXT_VERSION } else { VERSION };
     let mut opening = Opening::of(model)?;
     runner.begin(symbols.len());
     for_each_block(symbols, m, Gaps::Refuse, runner, |block| {
@@ -180,7 +183,7 @@ pub fn encode(
         }
         Ok(())
     })?;
-    let header: Header = (symbols.len() as u64 * VERSIONS + VERSION, short_sum(sum.finalize()));
+    let header: Header = (symbols.len() as u64 * VERSIONS + version, short_sum(sum.finalize()));
     let mut code = postcard::to_stdvec(&header).expect("numbers can be written to a vector");
     code.extend(shortest_bytes(encoder));
     code.extend(short_sum(crc32fast::hash(&code)));
@@ -203,7 +206,11 @@ pub fn decode(
         .and_then(|(body, _)| postcard::take_from_bytes(body).ok())
         .ok_or(Error::Format("this is no code of symbols, or it is truncated or altered".into()))?;
     let (len, version) = (first / VERSIONS, first % VERSIONS);
-    ensure!(version == VERSION, Format, "the code has version {version}; upgrade prequential");
+    let is_known = [VERSION, SHORT_CONTEXT_VERSION].contains(&version);
+    ensure!(is_known, Format, "the code has version {version}; upgrade prequential");
+    if version == VERSION && model.has_short_context() {
+        model.await_context();
+    }
     let mismatch =
         || Error::Format("the code was made with another model; pass one in the same state".into());
 

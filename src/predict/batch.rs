@@ -6,7 +6,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::Predictor;
 use crate::Runner;
 use crate::error::{Result, with_room};
-use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, for_each_block};
+use crate::symbols::{BLOCK, Sequence, Symbol, for_each_run};
 
 /// Hands `visit` the model, with room to learn, and each block in turn.
 fn feed<P: Predictor + ?Sized>(
@@ -16,7 +16,10 @@ fn feed<P: Predictor + ?Sized>(
     mut visit: impl FnMut(&mut P, &[Symbol]),
 ) -> Result<()> {
     runner.begin(symbols.len());
-    for_each_block(symbols, model.alphabet(), Gaps::Refuse, runner, |block| {
+    for_each_run(symbols, model.alphabet(), runner, |block, follows_gap| {
+        if follows_gap {
+            model.restart();
+        }
         model.reserve(block.len())?;
         visit(model, block);
         Ok(())
@@ -24,6 +27,9 @@ fn feed<P: Predictor + ?Sized>(
 }
 
 /// Learns every symbol. On an error, the blocks before it have been learnt.
+///
+/// Here, in [`laws`] and in [`code_lengths`], a [`MISSING`](crate::symbols::MISSING) step restarts
+/// the model and has no place in the result. So `sequences.join(&MISSING)` passes many at once.
 pub fn learn(
     model: &mut (impl Predictor + ?Sized),
     symbols: &(impl Sequence + ?Sized),

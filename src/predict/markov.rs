@@ -6,7 +6,8 @@ use super::{Ctw, Predictor, TreePrior, delegate};
 use crate::error::Result;
 use crate::symbols::Symbol;
 
-/// A KT estimate in each context of `order` symbols. The first `order` symbols are context only.
+/// A KT estimate in each context of `order` symbols. The first `order` symbols are context only,
+/// but after a restart each symbol is predicted at the order that its context allows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Markov(Ctw);
 

@@ -2,7 +2,7 @@
 
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::symbols::{Gaps, Sequence, check_alphabet, for_each_block};
+use crate::symbols::{Sequence, check_alphabet, for_each_run};
 
 const MAX_HORIZON: u64 = 10_000_000_000_000;
 const TOLERANCE: f64 = 1e-10;
@@ -37,20 +37,23 @@ pub fn nml_regret(alphabet: usize, horizon: u64) -> Result<f64> {
     Ok(regret)
 }
 
-/// The log probability that normalised maximum likelihood gives to a whole sequence.
+/// The log probability that normalised maximum likelihood gives to a whole sequence, less its
+/// missing steps.
 pub fn nml_log2_prob(
     symbols: &(impl Sequence + ?Sized),
     alphabet: usize,
     runner: &Runner,
 ) -> Result<f64> {
-    let regret = nml_regret(alphabet, symbols.len() as u64)?;
+    check_alphabet(alphabet)?;
     let mut counts = vec![0u64; alphabet];
-    for_each_block(symbols, alphabet, Gaps::Refuse, runner, |block| {
-        block.iter().for_each(|&symbol| counts[symbol as usize] += 1);
+    for_each_run(symbols, alphabet, runner, |piece, _| {
+        piece.iter().for_each(|&symbol| counts[symbol as usize] += 1);
         Ok(())
     })?;
+    let steps: u64 = counts.iter().sum();
     let seen = counts.iter().filter(|&&count| count > 0).map(|&count| count as f64);
-    Ok(seen.map(|count| count * libm::log2(count / symbols.len() as f64)).sum::<f64>() - regret)
+    let best: f64 = seen.map(|count| count * libm::log2(count / steps as f64)).sum();
+    Ok(best - nml_regret(alphabet, steps)?)
 }
 
 /// The mixture that is closest to the farthest law of a family.

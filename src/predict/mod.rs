@@ -20,6 +20,7 @@ mod lz78;
 mod markov;
 mod minimax;
 mod model;
+mod ppm;
 mod prior;
 mod product;
 mod slots;
@@ -29,11 +30,13 @@ pub use backward::{Backward, backward_estimate};
 pub(crate) use batch::quantile;
 pub use batch::{code_lengths, laws, learn, sample};
 pub use ctw::Ctw;
+pub(crate) use ctw::{Weights, after_start, reweigh};
 pub use dirichlet::Dirichlet;
 pub use lz78::Lz78;
 pub use markov::Markov;
 pub use minimax::{Minimax, minimax_redundancy, nml_log2_prob, nml_regret};
 pub use model::Model;
+pub use ppm::Ppm;
 pub use prior::{MAX_DEPTH, TreePrior};
 pub(crate) use product::Product;
 
@@ -87,13 +90,20 @@ pub trait Predictor {
         false
     }
 
-    /// Forgets the context and keeps what was learnt, as at a gap or a new sequence.
+    /// Forgets the context and keeps what was learnt, as at a gap or a new sequence. The coming
+    /// symbols are predicted and learnt from the context that there is.
     fn restart(&mut self) {}
 
     /// Like [`restart`](Self::restart), but the coming symbols are context only until the context
     /// is whole again, as in a new model. Published estimators treat a gap in this way.
     fn await_context(&mut self) {
         self.restart();
+    }
+
+    /// Whether it has been [restarted](Self::restart), and predicts from a short context where
+    /// after [`await_context`](Self::await_context) it would not.
+    fn has_short_context(&self) -> bool {
+        false
     }
 
     /// Makes room to learn `steps` more symbols, or fails where growing would abort.
@@ -134,6 +144,9 @@ macro_rules! delegate {
         }
         fn await_context(&mut self) {
             $with!(&mut, self, inner => inner.await_context())
+        }
+        fn has_short_context(&self) -> bool {
+            $with!(&, self, inner => inner.has_short_context())
         }
         fn reserve(&mut self, steps: usize) -> Result<()> {
             $with!(&mut, self, inner => inner.reserve(steps))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ctw, Dirichlet, Lz78, Markov, Predictor, delegate};
+use super::{Ctw, Dirichlet, Lz78, Markov, Ppm, Predictor, delegate};
 use crate::error::{Result, check_room};
 use crate::saved::Saved;
 use crate::symbols::Symbol;
@@ -19,6 +19,8 @@ pub enum Model {
     Lz78(Lz78),
     /// Context-tree weighting.
     Ctw(Ctw),
+    /// Prediction by partial matching.
+    Ppm(Ppm),
 }
 
 macro_rules! variant {
@@ -28,6 +30,7 @@ macro_rules! variant {
             Model::Markov($inner) => $call,
             Model::Lz78($inner) => $call,
             Model::Ctw($inner) => $call,
+            Model::Ppm($inner) => $call,
         }
     };
 }
@@ -45,6 +48,7 @@ impl Model {
             Self::Markov(model) => model.grown_bytes(),
             Self::Lz78(model) => model.grown_bytes(),
             Self::Ctw(model) => model.grown_bytes(),
+            Self::Ppm(model) => model.grown_bytes(),
         };
         check_room::<u8>(bytes.saturating_mul(copies), "a copy of the model")
     }

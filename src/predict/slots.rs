@@ -60,6 +60,11 @@ impl Slots {
         (child != 0).then_some(child as usize)
     }
 
+    #[inline]
+    pub fn count(&self, row: Row, symbol: Symbol) -> f64 {
+        self.find(row, symbol).map_or(0.0, |place| self.of(row)[place].count)
+    }
+
     /// The slot of `symbol`, added if it is new.
     #[inline]
     pub fn entry(&mut self, row: &mut Row, symbol: Symbol) -> &mut Slot {

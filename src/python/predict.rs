@@ -9,7 +9,8 @@ use super::pickle::{Pickled, unpickled};
 use super::shared::Shared;
 use super::symbols::Symbols;
 use crate::error::{Result, ensure};
-use crate::predict::{self, Ctw, Dirichlet, Lz78, Markov, Model, Predictor, TreePrior};
+use crate::information::EntropyRate;
+use crate::predict::{self, Ctw, Dirichlet, Lz78, Markov, Model, Ppm, Predictor, TreePrior};
 use crate::symbols::Symbol;
 use crate::{Error, Runner};
 
@@ -78,6 +79,11 @@ impl State {
         Ok(Model::Ctw(Ctw::with_prior(TreePrior::new(alphabet, depth, beta)?)).into())
     }
 
+    #[staticmethod]
+    fn ppm(alphabet: usize, depth: usize) -> PyResult<Self> {
+        Ok(Model::Ppm(Ppm::new(alphabet, depth)?).into())
+    }
+
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
         self.0.brief(py, |model| cloned(model).map(Self::from))
     }
@@ -107,6 +113,13 @@ impl State {
     fn restart(&self, py: Python<'_>) -> PyResult<()> {
         self.0.brief(py, |model| {
             model.restart();
+            Ok(())
+        })
+    }
+
+    fn await_context(&self, py: Python<'_>) -> PyResult<()> {
+        self.0.brief(py, |model| {
+            model.await_context();
             Ok(())
         })
     }
@@ -149,6 +162,18 @@ fn backward_estimate(py: Python<'_>, symbols: Symbols<'_>) -> PyResult<(Vec<f64>
     Ok((estimate.law, estimate.recurrences))
 }
 
+/// Bits per step, the steps scored, and whether PPM gave them.
+#[pyfunction]
+fn least_entropy_rate(
+    py: Python<'_>,
+    symbols: Symbols<'_>,
+    depth: usize,
+) -> PyResult<(f64, u64, bool)> {
+    let (prior, symbols) = (TreePrior::new(symbols.alphabet, depth, None)?, symbols.view());
+    let (rate, model) = long_call(py, None, |runner| EntropyRate::least(&symbols, prior, runner))?;
+    Ok((rate.bits, rate.steps, matches!(model, Model::Ppm(_))))
+}
+
 #[pyfunction]
 fn nml_regret(alphabet: usize, horizon: u64) -> PyResult<f64> {
     Ok(predict::nml_regret(alphabet, horizon)?)
@@ -174,6 +199,7 @@ fn minimax_redundancy(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(backward_estimate, module)?)?;
     module.add_function(wrap_pyfunction!(best_action, module)?)?;
+    module.add_function(wrap_pyfunction!(least_entropy_rate, module)?)?;
     module.add_function(wrap_pyfunction!(minimax_redundancy, module)?)?;
     module.add_function(wrap_pyfunction!(nml_log2_prob, module)?)?;
     module.add_function(wrap_pyfunction!(nml_regret, module)?)?;

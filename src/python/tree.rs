@@ -11,7 +11,7 @@ use crate::Result;
 use crate::information::{Running, running_entropy_rate};
 use crate::predict::{Predictor, TreePrior, sample};
 use crate::symbols::Symbol;
-use crate::tree::{ContextTree, Counts, TreeSource};
+use crate::tree::{self, ContextTree, Counts, TreeSource};
 
 #[pyclass(frozen, module = "prequential._core.tree")]
 struct Tree(ContextTree);
@@ -50,16 +50,34 @@ impl Tree {
         Ok(self.0.laws()?.into_pyarray(py))
     }
 
+    fn start_counts(&self) -> Vec<(Vec<Symbol>, &[(Symbol, u64)])> {
+        self.0.start_counts().collect()
+    }
+
+    fn forecast<'py>(
+        &self,
+        py: Python<'py>,
+        steps: usize,
+        past: Option<Symbols<'py>>,
+    ) -> Array<'py, f64> {
+        let source = self.after(past)?;
+        Ok(long_call(py, None, |runner| source.forecast(steps, runner))?.into_pyarray(py))
+    }
+
     fn predict<'py>(&self, py: Python<'py>, past: Option<Symbols<'py>>) -> Array<'py, f64> {
         let mut probs = vec![0.0; self.0.alphabet()];
         self.after(past)?.predict(&mut probs);
         Ok(PyArray1::from_vec(py, probs))
     }
 
-    fn score(&self, py: Python<'_>, symbols: Symbols<'_>) -> PyResult<f64> {
-        let symbols = symbols.view();
+    /// `restart` scores every symbol, even of one unbroken sequence.
+    fn score(&self, py: Python<'_>, symbols: Symbols<'_>, restart: bool) -> PyResult<f64> {
+        let (symbols, mut source) = (symbols.view(), self.0.source());
+        if restart {
+            source.restart();
+        }
         let cost = long_call(py, None, |runner| {
-            running_entropy_rate(&mut self.0.source(), &symbols, Running::Thinned, runner)
+            running_entropy_rate(&mut source, &symbols, Running::Thinned, runner)
         })?;
         Ok(0.0 - cost.total() / cost.steps() as f64)
     }
@@ -79,20 +97,37 @@ impl Tree {
 #[pyfunction]
 fn best_trees(
     py: Python<'_>,
-    sequences: Vec<Symbols<'_>>,
+    symbols: Symbols<'_>,
     depth: usize,
     beta: Option<f64>,
     top: usize,
 ) -> PyResult<Vec<Tree>> {
-    let prior = TreePrior::new(sequences.first().map_or(0, |first| first.alphabet), depth, beta)?;
-    let sequences: Vec<_> = sequences.iter().map(Symbols::view).collect();
+    let (prior, symbols) = (TreePrior::new(symbols.alphabet, depth, beta)?, symbols.view());
     let trees = long_call(py, None, |runner| {
-        Counts::new(&sequences, prior, runner)?.best_trees(top, runner)
+        Counts::new(&[&symbols], prior, runner)?.best_trees(top, runner)
     })?;
     Ok(trees.into_iter().map(Tree).collect())
 }
 
+/// Each change's place, interval and bits; the steps; the log evidence; and the curves.
+type Changes = (Vec<(usize, usize, usize, f64)>, usize, f64, Vec<Vec<(usize, f64)>>);
+
+#[pyfunction]
+fn change_points(
+    py: Python<'_>,
+    symbols: Symbols<'_>,
+    depth: usize,
+    beta: Option<f64>,
+    threads: Option<usize>,
+) -> PyResult<Changes> {
+    let (prior, symbols) = (TreePrior::new(symbols.alphabet, depth, beta)?, symbols.view());
+    let found = long_call(py, threads, |runner| tree::change_points(&symbols, prior, runner))?;
+    let row = |c: &tree::Change| (c.place, *c.interval.start(), *c.interval.end(), c.bits);
+    Ok((found.changes.iter().map(row).collect(), found.steps, found.log2_evidence, found.curves))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(change_points, module)?)?;
     module.add_function(wrap_pyfunction!(best_trees, module)?)?;
     module.add_class::<Tree>()
 }

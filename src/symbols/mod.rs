@@ -7,6 +7,7 @@ mod sequence;
 pub use labels::{Distinct, Key, Label, Labelled, Lookup};
 pub use quantiser::Quantiser;
 pub use sequence::{BLOCK, Gaps, Sequence, for_each_block, read_all, read_checked};
+pub(crate) use sequence::{for_each_run, is_broken};
 
 use crate::error::{Result, ensure};
 

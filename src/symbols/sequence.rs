@@ -115,6 +115,49 @@ pub fn for_each_block(
     Ok(())
 }
 
+/// Like [`for_each_block`], for the runs between [`MISSING`] steps. `visit` gets each piece of a
+/// run, which may be empty, and whether a missing step came just before it.
+pub(crate) fn for_each_run(
+    sequence: &(impl Sequence + ?Sized),
+    alphabet: usize,
+    runner: &Runner,
+    mut visit: impl FnMut(&[Symbol], bool) -> Result<()>,
+) -> Result<()> {
+    for_each_block(sequence, alphabet, Gaps::Keep, runner, |block| {
+        // Looking for a gap is much faster than splitting.
+        if !block.contains(&MISSING) {
+            return visit(block, false);
+        }
+        let mut pieces = block.split(|&symbol| symbol == MISSING).enumerate();
+        pieces.try_for_each(|(gaps, piece)| visit(piece, gaps > 0))
+    })
+}
+
+/// Whether the symbols lie in more than one run, through gaps or as several sequences.
+///
+/// Every symbol of such data is scored. One unbroken run keeps the published convention, by which
+/// its first symbols are context only.
+pub(crate) fn is_broken(
+    sequences: &[impl Sequence],
+    alphabet: usize,
+    runner: &Runner,
+) -> Result<bool> {
+    let mut runs = 0;
+    for sequence in sequences {
+        let mut is_open = false;
+        for_each_run(sequence, alphabet, runner, |piece, follows_gap| {
+            is_open &= !follows_gap;
+            runs += usize::from(!is_open && !piece.is_empty());
+            is_open |= !piece.is_empty();
+            Ok(())
+        })?;
+        if runs > 1 {
+            break;
+        }
+    }
+    Ok(runs > 1)
+}
+
 /// A checked copy of the whole sequence, for work that needs random access.
 pub fn read_all(
     sequence: &(impl Sequence + ?Sized),

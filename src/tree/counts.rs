@@ -1,48 +1,21 @@
 //! What followed each context.
 
-use std::ops::Range;
-
 use super::fold::{Folded, fold};
+use super::layout::Layout;
+use super::model::ContextTree;
+use super::ranking;
 use super::sorted::Sorted;
 use super::table::Table;
-use super::{ContextTree, ranking};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::TreePrior;
-use crate::symbols::{Gaps, MISSING, Sequence, Symbol, for_each_block};
-
-/// The part of a layout that holds the steps whose past starts with one context.
-pub(super) type Span = Range<usize>;
-
-/// Counts, ordered so that every context is a [`Span`].
-pub(super) trait Layout {
-    /// The span of the empty context.
-    fn root(&self) -> Span;
-
-    /// Calls `add(symbol, count)` for what followed, perhaps more than once for a symbol.
-    fn tally(&self, span: Span, add: impl FnMut(Symbol, u64));
-
-    /// The counts of a span that is one whole context, if they lie in order of symbol.
-    fn row(&self, _span: &Span) -> Option<&[u32]> {
-        None
-    }
-
-    /// Splits the first child, which may be empty, off what is left of a context of length `depth`.
-    fn next_child(&self, rest: &mut Span, depth: usize, index: usize) -> (Symbol, Span);
-
-    /// Whether the span is known to hold one whole context, so that it need not be split.
-    fn is_one_context(&self, span: &Span) -> bool;
-
-    /// The children of a context of length `depth`, in order. Unseen ones may be left out.
-    #[inline(always)]
-    fn children(&self, mut span: Span, depth: usize) -> impl Iterator<Item = (Symbol, Span)> {
-        (0..).map_while(move |i| (!span.is_empty()).then(|| self.next_child(&mut span, depth, i)))
-    }
-}
+use crate::symbols::{Sequence, Symbol, for_each_run, is_broken};
 
 /// The counts of one or many sequences in every context up to a prior's depth.
 ///
-/// The first `depth` symbols of each sequence, and after each [`MISSING`] step, are context only.
+/// The first `depth` symbols of one unbroken sequence are context only. With several sequences, or
+/// with [`MISSING`](crate::symbols::MISSING) steps between symbols, every symbol is counted: each
+/// split has one more branch, for the pasts that start there.
 #[derive(Debug)]
 pub struct Counts {
     prior: TreePrior,
@@ -67,49 +40,59 @@ macro_rules! with_layout {
     };
 }
 
+/// Refuses data of which no symbol is scored.
+pub(super) fn check_steps(steps: u64, prior: TreePrior) -> Result<()> {
+    ensure!(
+        steps > 0,
+        "too few symbols: the first {} are context only, which leaves none to score; \
+         bring more or lower the depth",
+        prior.depth()
+    );
+    Ok(())
+}
+
 impl Counts {
-    /// Fails on a symbol outside the alphabet, or if no symbol has a whole context.
+    /// Fails on a symbol outside the alphabet, or if no symbol is counted.
     pub fn new(sequences: &[impl Sequence], prior: TreePrior, runner: &Runner) -> Result<Self> {
         let len = sequences.iter().map(Sequence::len).sum();
-        let store = match Table::new(prior, len)? {
+        let broken = is_broken(sequences, prior.alphabet(), runner)?;
+        let store = match Table::new(prior, broken, len)? {
             Some(table) => Store::Table(table),
-            None => Store::Sorted(Sorted::new(prior, len)),
+            None => Store::Sorted(Sorted::new(prior, broken, len)?),
         };
         runner.begin(len);
-        Self::fill(store, sequences, prior, runner)
+        Self::fill(store, sequences, broken, prior, runner)
     }
 
     fn fill(
         mut store: Store,
         sequences: &[impl Sequence],
+        broken: bool,
         prior: TreePrior,
         runner: &Runner,
     ) -> Result<Self> {
         let (depth, mut steps, mut ending) = (prior.depth(), 0, Vec::new());
+        let (mut unscored, start) =
+            if broken { (0, vec![prior.alphabet() as Symbol; depth]) } else { (depth, Vec::new()) };
         for sequence in sequences {
-            let mut unscored = depth;
-            for_each_block(sequence, prior.alphabet(), Gaps::Keep, runner, |block| {
-                let has_gap = block.contains(&MISSING);
-                let mut stretches = block.split(|&symbol| symbol == MISSING);
-                let mut next = if has_gap { stretches.next() } else { Some(block) };
-                while let Some(stretch) = next {
-                    let skip = unscored.min(stretch.len());
-                    with_layout!(&mut store, layout => layout.add(stretch, skip, runner))?;
-                    steps += (stretch.len() - skip) as u64;
-                    next = has_gap.then(|| stretches.next()).flatten();
-                    unscored = if next.is_some() { depth } else { unscored - skip };
-                    ending.extend(&stretch[stretch.len().saturating_sub(depth)..]);
-                    ending.drain(..ending.len().saturating_sub(depth));
+            ending.clear();
+            for_each_run(sequence, prior.alphabet(), runner, |piece, follows_gap| {
+                if follows_gap {
+                    ending.clear();
                 }
+                if ending.is_empty() && !piece.is_empty() {
+                    with_layout!(&mut store, layout => layout.add(&start, start.len(), runner))?;
+                }
+                let skip = unscored.min(piece.len());
+                with_layout!(&mut store, layout => layout.add(piece, skip, runner))?;
+                steps += (piece.len() - skip) as u64;
+                unscored -= skip;
+                ending.extend(&piece[piece.len().saturating_sub(depth)..]);
+                ending.drain(..ending.len().saturating_sub(depth));
                 Ok(())
             })?;
-            ending.drain(..ending.len().saturating_sub(depth - unscored));
         }
-        ensure!(
-            steps > 0,
-            "too few symbols: the first {depth} are context only, which leaves none to score; \
-             bring more or lower the depth"
-        );
+        check_steps(steps, prior)?;
         if let Store::Sorted(sorted) = &mut store {
             sorted.compact(runner)?;
         }
@@ -121,8 +104,8 @@ impl Counts {
         self.steps
     }
 
-    /// The log probability of those symbols, averaged over all trees: what
-    /// [`Ctw::log2_prob`](crate::predict::Ctw::log2_prob) reaches symbol by symbol.
+    /// The log probability of those symbols, averaged over all trees. For one unbroken sequence it
+    /// is what [`Ctw::log2_prob`](crate::predict::Ctw::log2_prob) reaches symbol by symbol.
     pub fn log2_evidence(&self, runner: &Runner) -> Result<f64> {
         let Folded { log2_weighted, .. } = with_layout!(&self.store, layout => fold(layout, self.prior, layout.root(), 0, runner))?;
         Ok(log2_weighted)
@@ -150,31 +133,38 @@ mod tests {
 
     use super::*;
     use crate::predict::{Ctw, learn};
+    use crate::symbols::MISSING;
 
     /// The log of prior times likelihood of every tree below a context, by listing them all.
     fn every_tree(symbols: &[Symbol], steps: &[usize], level: usize, prior: TreePrior) -> Vec<f64> {
         let m = prior.alphabet();
-        let (mut counts, mut own) = (vec![0.5; m], 0.0);
-        for (seen, &step) in steps.iter().enumerate() {
-            own += f64::log2(counts[symbols[step] as usize] / (seen as f64 + m as f64 / 2.0));
-            counts[symbols[step] as usize] += 1.0;
-        }
+        let kt = |steps: &[usize]| {
+            let (mut counts, mut log2) = (vec![0.5; m], 0.0);
+            for (seen, &step) in steps.iter().enumerate() {
+                log2 += f64::log2(counts[symbols[step] as usize] / (seen as f64 + m as f64 / 2.0));
+                counts[symbols[step] as usize] += 1.0;
+            }
+            log2
+        };
         if level == prior.depth() {
-            return vec![own];
+            return vec![kt(steps)];
         }
-        let mut trees = vec![prior.log2_split()];
+        let after = |symbol| -> Vec<usize> {
+            steps.iter().copied().filter(|step| symbols[step - 1 - level] == symbol).collect()
+        };
+        let mut trees = vec![prior.log2_split() + kt(&after(MISSING))];
         for symbol in 0..m as Symbol {
-            let steps = steps.iter().copied().filter(|step| symbols[step - 1 - level] == symbol);
-            let child = every_tree(symbols, &steps.collect::<Vec<_>>(), level + 1, prior);
+            let child = every_tree(symbols, &after(symbol), level + 1, prior);
             trees = trees.iter().flat_map(|tree| child.iter().map(move |c| tree + c)).collect();
         }
-        trees.push(prior.log2_stop() + own);
+        trees.push(prior.log2_stop() + kt(steps));
         trees
     }
 
     fn sorted(symbols: &[Symbol], prior: TreePrior) -> Counts {
-        Counts::fill(Store::Sorted(Sorted::new(prior, 0)), &[symbols], prior, &Runner::default())
-            .unwrap()
+        let broken = symbols.contains(&MISSING);
+        let store = Store::Sorted(Sorted::new(prior, broken, 0).unwrap());
+        Counts::fill(store, &[symbols], broken, prior, &Runner::default()).unwrap()
     }
 
     proptest! {
@@ -199,6 +189,29 @@ mod tests {
                 for (rank, (tree, joint)) in best.iter().zip(&trees).enumerate() {
                     prop_assert!((tree.log2_posterior() - (joint - evidence)).abs() < 1e-9);
                     prop_assert!(best[..rank].iter().all(|other| other.contexts() != tree.contexts()));
+                }
+            }
+        }
+
+        #[test]
+        fn many_sequences_match_the_list_of_all_trees(
+            (m, depth) in prop_oneof![(1usize..3, 0usize..5), (3usize..5, 0usize..3)],
+            beta in proptest::option::of(0.01..0.99),
+            draws in vec(vec(prop_oneof![Just(0u32), 0u32..60], 1..9), 2..20),
+        ) {
+            let sequences: Vec<Vec<Symbol>> =
+                draws.iter().map(|one| one.iter().map(|draw| draw % m as u32).collect()).collect();
+            let symbols = [vec![MISSING], sequences.join(&MISSING)].concat();
+            let (prior, runner) = (TreePrior::new(m, depth, beta).unwrap(), Runner::default());
+            let steps: Vec<usize> = (0..symbols.len()).filter(|&i| symbols[i] != MISSING).collect();
+            let mut trees = every_tree(&symbols, &steps, 0, prior);
+            trees.sort_by(|a, b| b.total_cmp(a));
+            let evidence = trees.iter().map(|tree| tree.exp2()).sum::<f64>().log2();
+            for counts in [Counts::new(&sequences, prior, &runner).unwrap(), sorted(&symbols, prior)] {
+                prop_assert!((counts.log2_evidence(&runner).unwrap() - evidence).abs() < 1e-9);
+                for (tree, joint) in counts.best_trees(12, &runner).unwrap().iter().zip(&trees) {
+                    prop_assert!((tree.log2_posterior() - (joint - evidence)).abs() < 1e-9);
+                    prop_assert_eq!(tree.steps(), steps.len() as u64);
                 }
             }
         }

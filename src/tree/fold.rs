@@ -1,6 +1,6 @@
 //! One pass up the contexts, for the sum over trees and the best of them.
 
-use super::counts::{Layout, Span};
+use super::layout::{Layout, Span};
 use super::tally::{Kt, Narrow, Tally, Wide};
 use crate::Runner;
 use crate::error::Result;

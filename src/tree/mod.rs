@@ -1,4 +1,4 @@
-//! Context counts and context-tree model selection.
+//! Context counts, context-tree model selection and change points.
 //!
 //! The evidence and the best trees depend on counts alone, so the contexts are counted or sorted
 //! once, and folded upwards once.
@@ -14,16 +14,22 @@
 //! # Ok::<(), prequential::Error>(())
 //! ```
 
+mod changes;
 mod counts;
 mod fold;
+mod forecast;
+mod layout;
 mod model;
 mod ranking;
 mod sorted;
+mod source;
 mod table;
 mod tally;
 
+pub use changes::{Change, ChangePoints, change_points};
 pub use counts::Counts;
-pub use model::{ContextTree, TreeSource};
+pub use model::ContextTree;
 pub use ranking::{MAX_NODES, MAX_TREES};
+pub use source::TreeSource;
 #[cfg(feature = "classify")]
 pub(crate) use tally::Kt;

@@ -1,27 +1,43 @@
 //! One context tree, with a law at each leaf.
 
-use std::collections::VecDeque;
 use std::slice::Iter;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Layout, Span};
 use super::fold::Choice;
+use super::layout::{Layout, Span};
 use super::tally::{Kt, Tally, Wide};
-use crate::error::{Error, Result, ensure, with_room};
-use crate::predict::{Predictor, TreePrior};
+use crate::error::{Result, ensure, with_room};
+use crate::predict::{TreePrior, after_start};
 use crate::saved::Saved;
-use crate::symbols::{Gaps, MISSING, Sequence, Symbol, read_checked};
+use crate::symbols::{MISSING, Symbol};
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Node {
     /// The leaf's number.
     Leaf(u32),
     /// The first of its children, which lie together.
     Split(u32),
+    /// The same, with what followed in the sequences that start with this context.
+    SplitWithStart(u32, Box<Leaf>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl Node {
+    #[inline]
+    fn first_child(&self) -> Option<usize> {
+        match *self {
+            Self::Leaf(_) => None,
+            Self::Split(first) | Self::SplitWithStart(first, _) => Some(first as usize),
+        }
+    }
+
+    fn start(&self) -> Option<&Leaf> {
+        if let Self::SplitWithStart(_, start) = self { Some(start) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Leaf {
     total: u64,
     /// The symbols that followed, in order, with their counts.
@@ -40,6 +56,9 @@ pub struct ContextTree {
     log2_likelihood: f64,
     log2_evidence: f64,
     ending: Vec<Symbol>,
+    /// For each node that splits, all that followed its context.
+    #[serde(skip)]
+    pooled: OnceLock<Vec<Leaf>>,
 }
 
 /// Lays a shape over the counts.
@@ -65,17 +84,25 @@ impl<L: Layout> Fitter<'_, L> {
                 let child = seen.next_if(|child| child.0 as usize == symbol);
                 self.fit(first + symbol, child.map_or(0..0, |child| child.1), depth + 1);
             }
+            let start = seen.next().map(|(_, span)| self.count(span));
+            if let Some(start) = start.filter(|start| start.total > 0) {
+                self.tree.nodes[node] = Node::SplitWithStart(first as u32, Box::new(start));
+            }
             return;
         }
-        let mut start = self.tally.open();
-        self.layout.tally(span, |symbol, count| self.tally.add(&mut start, symbol, count));
-        tree.log2_likelihood += self.tally.close(&start, &self.kt);
+        let (leaf, tree) = (self.count(span), &mut self.tree);
         tree.log2_prior += if depth < tree.prior.depth() { self.log2_stop } else { 0.0 };
         tree.height = tree.height.max(depth);
         tree.nodes[node] = Node::Leaf(tree.leaves.len() as u32);
-        let mut counts: Vec<_> = self.tally.stack.drain(..).collect();
-        counts.sort_unstable();
-        tree.leaves.push(Leaf { total: counts.iter().map(|&(_, count)| count).sum(), counts });
+        tree.leaves.push(leaf);
+    }
+
+    /// The counts of a span, whose likelihood is added to the tree's.
+    fn count(&mut self, span: Span) -> Leaf {
+        let mut open = self.tally.open();
+        self.layout.tally(span, |symbol, count| self.tally.add(&mut open, symbol, count));
+        self.tree.log2_likelihood += self.tally.close(&open, &self.kt);
+        Leaf::of(self.tally.stack.drain(..).collect())
     }
 }
 
@@ -96,6 +123,7 @@ impl ContextTree {
             log2_likelihood: 0.0,
             log2_evidence,
             ending: ending.to_vec(),
+            pooled: OnceLock::new(),
         };
         let (tally, kt) = (Wide::new(prior.alphabet()), Kt::new(prior.alphabet()));
         let (choices, log2_stop) = (shape.iter(), prior.log2_stop());
@@ -116,7 +144,7 @@ impl ContextTree {
 
     /// The number of symbols that it was fitted to.
     pub fn steps(&self) -> u64 {
-        self.leaves.iter().map(|leaf| leaf.total).sum()
+        self.leaves.iter().chain(self.starts()).map(|leaf| leaf.total).sum()
     }
 
     /// The log probability of this tree before the data.
@@ -134,18 +162,41 @@ impl ContextTree {
         self.log2_evidence
     }
 
+    /// The nodes that pass a test, with their contexts, in dictionary order.
+    fn listed(&self, keep: impl Fn(&Node) -> bool) -> Vec<(usize, Vec<Symbol>)> {
+        let (mut listed, mut waiting) = (Vec::new(), vec![(0, Vec::new())]);
+        while let Some((node, context)) = waiting.pop() {
+            if let Some(first) = self.nodes[node].first_child() {
+                let symbols = (0..self.alphabet() as Symbol).rev();
+                waiting
+                    .extend(symbols.map(|s| (first + s as usize, [&context[..], &[s]].concat())));
+            }
+            if keep(&self.nodes[node]) {
+                listed.push((node, context));
+            }
+        }
+        listed
+    }
+
     /// Each leaf's context, in dictionary order.
     pub fn contexts(&self) -> Vec<Vec<Symbol>> {
-        let (mut contexts, mut waiting) = (Vec::new(), vec![(0, Vec::new())]);
-        while let Some((node, context)) = waiting.pop() {
-            let Node::Split(first) = self.nodes[node as usize] else {
-                contexts.push(context);
-                continue;
-            };
-            let symbols = (0..self.alphabet() as Symbol).rev();
-            waiting.extend(symbols.map(|s| (first + s, [&context[..], &[s]].concat())));
-        }
-        contexts
+        self.listed(|node| node.first_child().is_none()).into_iter().map(|leaf| leaf.1).collect()
+    }
+
+    /// The contexts that split.
+    pub(super) fn splits(&self) -> Vec<Vec<Symbol>> {
+        self.listed(|node| node.first_child().is_some()).into_iter().map(|split| split.1).collect()
+    }
+
+    fn starts(&self) -> impl Iterator<Item = &Leaf> {
+        self.nodes.iter().filter_map(Node::start)
+    }
+
+    /// The beginnings of sequences that were too short to reach a leaf, most recent symbol first,
+    /// each with the symbols that followed it and their counts.
+    pub fn start_counts(&self) -> impl Iterator<Item = (Vec<Symbol>, &[(Symbol, u64)])> {
+        let listed = self.listed(|node| node.start().is_some()).into_iter();
+        listed.filter_map(|(node, context)| Some((context, &self.nodes[node].start()?.counts[..])))
     }
 
     /// How often each symbol followed each leaf, one leaf to a row.
@@ -171,42 +222,81 @@ impl ContextTree {
         self.leaves.len()
     }
 
+    /// The node at which a past reaches a leaf, or runs out.
+    #[inline]
+    fn node<'a>(&self, newest_first: impl Iterator<Item = &'a Symbol>) -> usize {
+        let (mut node, mut past) = (0, newest_first.take_while(|&&s| s != MISSING));
+        while let Some(first) = self.nodes[node].first_child()
+            && let Some(&symbol) = past.next()
+        {
+            node = first + symbol as usize;
+        }
+        node
+    }
+
     /// The number of the leaf that a past starts with, unless it is too short or broken to tell.
     #[inline]
     pub(crate) fn leaf<'a>(&self, newest_first: impl Iterator<Item = &'a Symbol>) -> Option<usize> {
-        let (mut node, mut past) = (self.nodes[0], newest_first.take_while(|&&s| s != MISSING));
-        loop {
-            match node {
-                Node::Leaf(leaf) => return Some(leaf as usize),
-                Node::Split(first) => node = self.nodes[(first + past.next()?) as usize],
+        let Node::Leaf(leaf) = self.nodes[self.node(newest_first)] else { return None };
+        Some(leaf as usize)
+    }
+
+    /// Writes the law after a past. One that is too short to reach a leaf is a sequence's start.
+    pub(super) fn law_after<'a>(
+        &self,
+        newest_first: impl Iterator<Item = &'a Symbol>,
+        probs: &mut [f64],
+    ) {
+        let node = self.node(newest_first);
+        self.followers(node, || self.pooled.get_or_init(|| self.pool())).law(probs);
+        if let Some(start) = self.nodes[node].start() {
+            let (m, mut counts) = (probs.len(), start.counts.iter().peekable());
+            for (symbol, prob) in (0..).zip(probs) {
+                let count = counts.next_if(|item| item.0 == symbol).map_or(0, |item| item.1);
+                *prob = after_start(count as f64, start.total as f64, *prob, m);
             }
         }
+    }
+
+    /// All that followed a node's context.
+    fn followers<'a>(&'a self, node: usize, pooled: impl FnOnce() -> &'a Vec<Leaf>) -> &'a Leaf {
+        match self.nodes[node] {
+            Node::Leaf(leaf) => &self.leaves[leaf as usize],
+            _ => &pooled()[node],
+        }
+    }
+
+    fn pool(&self) -> Vec<Leaf> {
+        let mut pooled = vec![Leaf::default(); self.nodes.len()];
+        // Children come after their parents.
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            let Some(first) = node.first_child() else { continue };
+            let children = (first..first + self.alphabet()).map(|c| self.followers(c, || &pooled));
+            let counts = children.chain(node.start()).flat_map(|leaf| &leaf.counts);
+            pooled[index] = Leaf::of(counts.copied().collect());
+        }
+        pooled
     }
 
     /// The end of the data that it was fitted to, oldest symbol first.
     pub fn ending(&self) -> &[Symbol] {
         &self.ending
     }
-
-    /// The tree as a predictor whose context is the end of `past`, oldest symbol first.
-    /// Fails if `past` is too short to reach a leaf.
-    pub fn after(&self, past: &(impl Sequence + ?Sized)) -> Result<TreeSource<'_>> {
-        let mut end = vec![0; self.height.min(past.len())];
-        read_checked(past, past.len() - end.len(), &mut end, self.alphabet(), Gaps::Keep)?;
-        let recent = end.into_iter().rev().take_while(|&symbol| symbol != MISSING).collect();
-        let source = TreeSource { tree: self, recent };
-        source.leaf().map(|_| source.clone()).ok_or_else(|| {
-            Error::Input(format!("the past is too short; pass its last {} symbols", self.height))
-        })
-    }
-
-    /// The tree as a predictor with no context yet.
-    pub fn source(&self) -> TreeSource<'_> {
-        TreeSource { tree: self, recent: VecDeque::new() }
-    }
 }
 
 impl Leaf {
+    /// From counts in any order, in which a symbol may occur more than once.
+    fn of(mut counts: Vec<(Symbol, u64)>) -> Self {
+        counts.sort_unstable();
+        counts.dedup_by(|item, kept| {
+            if item.0 == kept.0 {
+                kept.1 = kept.1.saturating_add(item.1);
+            }
+            item.0 == kept.0
+        });
+        Self { total: counts.iter().fold(0, |sum, item| item.1.saturating_add(sum)), counts }
+    }
+
     fn law(&self, probs: &mut [f64]) {
         let total = self.total as f64 + probs.len() as f64 / 2.0;
         probs.fill(0.5 / total);
@@ -224,10 +314,13 @@ impl Saved for ContextTree {
         let m = self.prior.checked()?.alphabet();
         let is_sound = |(place, node): (usize, &Node)| match *node {
             Node::Leaf(leaf) => (leaf as usize) < self.leaves.len(),
-            Node::Split(first) => place < first as usize && first as usize + m <= self.nodes.len(),
+            Node::Split(first) | Node::SplitWithStart(first, _) => {
+                place < first as usize && first as usize + m <= self.nodes.len()
+            }
         };
         let is_tree = !self.nodes.is_empty() && self.nodes.iter().enumerate().all(is_sound);
-        let mut counts = self.leaves.iter().flat_map(|leaf| &leaf.counts);
+        let leaves = || self.leaves.iter().chain(self.starts());
+        let mut counts = leaves().flat_map(|leaf| &leaf.counts);
         ensure!(is_tree && counts.all(|&(symbol, _)| (symbol as usize) < m), Format, "wrong tree");
         let adds_up = |leaf: &Leaf| {
             let total = leaf.counts.iter().try_fold(0u64, |sum, item| sum.checked_add(item.1));
@@ -235,48 +328,7 @@ impl Saved for ContextTree {
         };
         let logs = [self.log2_prior, self.log2_likelihood, self.log2_evidence];
         let are_finite = logs.iter().all(|log| log.is_finite());
-        ensure!(self.leaves.iter().all(adds_up) && are_finite, Format, "wrong counts");
+        ensure!(leaves().all(adds_up) && are_finite, Format, "wrong counts");
         Ok(())
-    }
-}
-
-/// A [`ContextTree`] as a [`Predictor`] that follows the context and keeps its laws fixed. Sample
-/// from it to simulate, and take its code lengths to score.
-#[derive(Clone, Debug)]
-pub struct TreeSource<'a> {
-    tree: &'a ContextTree,
-    /// Newest first.
-    recent: VecDeque<Symbol>,
-}
-
-impl TreeSource<'_> {
-    fn leaf(&self) -> Option<&Leaf> {
-        self.tree.leaf(self.recent.iter()).map(|leaf| &self.tree.leaves[leaf])
-    }
-}
-
-impl Predictor for TreeSource<'_> {
-    fn alphabet(&self) -> usize {
-        self.tree.alphabet()
-    }
-
-    fn predict(&self, probs: &mut [f64]) {
-        match self.leaf() {
-            Some(leaf) => leaf.law(probs),
-            None => probs.fill(1.0 / probs.len() as f64),
-        }
-    }
-
-    fn update(&mut self, symbol: Symbol) {
-        self.recent.push_front(symbol);
-        self.recent.truncate(self.tree.height);
-    }
-
-    fn unscored(&self) -> usize {
-        self.tree.height - self.recent.len()
-    }
-
-    fn restart(&mut self) {
-        self.recent.clear();
     }
 }

@@ -7,8 +7,8 @@
 use std::iter::Peekable;
 use std::slice::Iter;
 
-use super::counts::Layout;
 use super::fold::{Bare, Choice, bare_contexts, fold};
+use super::layout::Layout;
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::TreePrior;

@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use super::counts::{Layout, Span};
+use super::layout::{Layout, Span};
 use crate::Runner;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::predict::{TreePrior, grow};
 use crate::sort::{PIECE, sort_in_pieces};
-use crate::symbols::Symbol;
+use crate::symbols::{MAX_ALPHABET, Symbol};
 
 /// Longer data are merged as they are read, from this many entries on.
 const FIRST_MERGE: usize = 1 << 17;
@@ -81,16 +81,22 @@ impl Contexts {
 
 impl Sorted {
     /// Empty, and ready for `len` symbols.
-    pub fn new(prior: TreePrior, len: usize) -> Self {
-        let (depth, bits) = (prior.depth(), (prior.alphabet().max(2) - 1).ilog2() as usize + 1);
+    pub fn new(prior: TreePrior, broken: bool, len: usize) -> Result<Self> {
+        let letters = prior.alphabet() + usize::from(broken);
+        let (depth, bits) = (prior.depth(), (letters.max(2) - 1).ilog2() as usize + 1);
+        ensure!(
+            letters <= MAX_ALPHABET || depth * bits <= 64,
+            Limit,
+            "with gaps or many sequences, {MAX_ALPHABET} symbols allow a depth of 3, not {depth}"
+        );
         let contexts = Contexts { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
         let compact_at = if len <= contexts.piece() { len } else { FIRST_MERGE };
-        Self { entries: Vec::new(), contexts, key: 0, compact_at }
+        Ok(Self { entries: Vec::new(), contexts, key: 0, compact_at })
     }
 
     /// Counts a stretch whose first `skip` symbols are context only.
     pub fn add(&mut self, stretch: &[Symbol], skip: usize, runner: &Runner) -> Result<()> {
-        if self.entries.len() >= self.compact_at {
+        if self.entries.len() >= self.compact_at && stretch.len() > skip {
             let before = self.entries.len();
             self.compact(runner)?;
             // Where contexts seldom repeat, merging often would only sort them again and again.

@@ -1,6 +1,6 @@
 //! A count for every possible context, for when there are few of them.
 
-use super::counts::{Layout, Span};
+use super::layout::{Layout, Span};
 use crate::Runner;
 use crate::error::{Result, zeroed};
 use crate::predict::TreePrior;
@@ -9,10 +9,12 @@ use crate::symbols::Symbol;
 /// Up to this many cells a symbol, a table is faster than sorting, and about as small.
 const CELLS_PER_SYMBOL: usize = 8;
 
-/// Cells are numbered in base `m`: the context, most recent symbol first, then what followed.
+/// Cells are numbered by the context, most recent symbol first, then by what followed.
 #[derive(Debug)]
 pub(super) struct Table {
     alphabet: usize,
+    /// The symbols that a context may hold: the alphabet, and in broken data the start.
+    letters: usize,
     cells: Vec<u32>,
     /// The number of cells that a context of each length spans.
     widths: Vec<usize>,
@@ -21,22 +23,24 @@ pub(super) struct Table {
 
 impl Table {
     /// An empty table, if it suits `len` symbols.
-    pub fn new(prior: TreePrior, len: usize) -> Result<Option<Self>> {
+    pub fn new(prior: TreePrior, broken: bool, len: usize) -> Result<Option<Self>> {
         let (alphabet, depth) = (prior.alphabet(), prior.depth() as u32);
+        let letters = alphabet + usize::from(broken);
         let most = len.saturating_mul(CELLS_PER_SYMBOL).clamp(256, u32::MAX as usize);
-        let size = alphabet.checked_pow(depth + 1).filter(|&size| size <= most);
-        let Some(size) = size.filter(|_| u32::try_from(len).is_ok()) else { return Ok(None) };
+        let size = letters.checked_pow(depth).and_then(|contexts| contexts.checked_mul(alphabet));
+        let size = size.filter(|&size| size <= most && u32::try_from(len).is_ok());
+        let Some(size) = size else { return Ok(None) };
         let cells = zeroed(size, "the table of counts")?;
-        let widths = (1..=depth + 1).rev().map(|digits| alphabet.pow(digits)).collect();
-        Ok(Some(Self { alphabet, cells, widths, context: 0 }))
+        let widths = (0..=depth).rev().map(|digits| letters.pow(digits) * alphabet).collect();
+        Ok(Some(Self { alphabet, letters, cells, widths, context: 0 }))
     }
 
     /// Counts a stretch whose first `skip` symbols are context only.
     pub fn add(&mut self, stretch: &[Symbol], skip: usize, _: &Runner) -> Result<()> {
-        let m = self.alphabet as u64;
-        let newest = self.cells.len() as u64 / (m * m);
-        // Multiplying by this and keeping the high word divides any 32-bit number by `m`.
-        let reciprocal = u128::from((u64::MAX / m).wrapping_add(1));
+        let (m, letters) = (self.alphabet as u64, self.letters as u64);
+        let newest = self.cells.len() as u64 / (m * letters);
+        // Multiplying by this and keeping the high word divides any 32-bit number by `letters`.
+        let reciprocal = u128::from((u64::MAX / letters).wrapping_add(1));
         let advance = |context: u64, symbol: Symbol| {
             ((u128::from(context) * reciprocal) >> 64) as u64 + u64::from(symbol) * newest
         };

@@ -17,6 +17,7 @@ from conformal_cases import CASES as MODELS
 
 import prequential as preq
 from prequential import conformal, ocm
+from prequential.predict import PPM
 
 ROUNDS = int(os.environ.get("PREQUENTIAL_FUZZ_ROUNDS", 200))
 SYMBOLS = np.cumsum(np.random.default_rng(0).random(120) < 0.3) % 3
@@ -156,6 +157,8 @@ def test_forged_state_is_refused_or_runs(name):
         lambda: preq.Markov(3, 15),
         lambda: preq.CTW(3, 2),
         lambda: preq.CTW(3, 15),
+        lambda: trained(preq.CTW(3, 15), [[0, 1], [0], [2, 1, 1]]),
+        lambda: PPM(3, 4),
     ],
 )
 def test_a_forged_predictor_that_opens_still_gives_laws(make):

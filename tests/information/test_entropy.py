@@ -1,3 +1,6 @@
+import gzip
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -17,10 +20,9 @@ def test_finds_the_rate_of_a_markov_chain():
 def test_counting_and_predicting_agree_across_gaps(depth):
     symbols = np.where(np.random.default_rng(1).random(20_000) < 0.01, np.nan, STICKY[:20_000])
     symbols[[4095, 8192, -1]] = np.nan
-    whole = np.convolve(np.isnan(symbols), np.ones(depth + 1), "valid") == 0
     counted = preq.entropy_rate(symbols, depth)
     predicted = preq.entropy_rate(symbols, depth, running=True)
-    assert counted.n == predicted.n == len(predicted.running) == whole.sum()
+    assert counted.n == predicted.n == len(predicted.running) == np.isfinite(symbols).sum()
     assert counted.bits == pytest.approx(predicted.bits, rel=1e-11)
     assert counted.running.row(-1) == (predicted.n, predicted.bits)
 
@@ -42,3 +44,28 @@ def test_too_few_symbols_are_refused(arguments):
 
 def test_one_long_gap_is_one_break():
     assert preq.entropy_rate([0, 1] * 5000 + [np.nan] * 10_000).bits < 0.01
+
+
+@pytest.mark.parametrize("name", ["paper1", "progc", "obj1", "trans"])
+def test_real_files_have_less_entropy_than_gzip_leaves(shared, name):
+    with zipfile.ZipFile(shared / "data/calgary.zip") as corpus:
+        data = corpus.read(name)
+    rate = preq.entropy_rate(data)
+    assert 1 < rate.bits < 8 * len(gzip.compress(data)) / len(data)
+    assert rate.running["bits"][-1] == rate.bits
+    assert "PPM" in repr(rate)
+
+
+@pytest.mark.parametrize("steps", [20_000, 600_000])
+def test_a_wide_chain_keeps_its_context_tree(steps):
+    walk = np.cumsum(np.random.default_rng(2).integers(0, 4, steps)) % 8
+    rate = preq.entropy_rate(walk)
+    assert rate.bits == preq.entropy_rate(walk, 10).bits == pytest.approx(2, abs=0.03)
+
+
+def test_running_values_are_not_taken_from_a_reused_array():
+    symbols = np.tile(STICKY, 2)
+    rate = preq.entropy_rate(symbols)
+    symbols[:1000] = 0
+    with pytest.raises(preq.InputError, match="has changed"):
+        _ = rate.running

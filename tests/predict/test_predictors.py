@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import prequential as preq
 from prequential._core.predict import State
+from prequential.predict import PPM
 
 MODELS = [
     preq.KT(3),
@@ -23,6 +24,7 @@ MODELS = [
     preq.CTW(3, 4),
     preq.CTW(3, 64, beta=0.2),
     preq.CTW(256, 3),
+    PPM(3, 6),
 ]
 SYMBOLS = np.random.default_rng(0).choice(3, 600, p=[0.9, 0.07, 0.03])
 BITS = st.lists(st.integers(0, 1), min_size=1, max_size=300)
@@ -63,6 +65,22 @@ class TestContract:
         second = clone(first)
         assert (first.predict_update(SYMBOLS[cut:]) == second.predict_update(SYMBOLS[cut:])).all()
         assert first.log2_prob == second.log2_prob
+
+    def test_a_list_equals_restarts_and_survives_a_pickle(self, model):
+        parts = np.split(SYMBOLS, [5, 5, 6, 90, 93, 400])
+        batch, stream = model.fresh(), model.fresh()
+        laws = batch.predict_update(parts)
+        for part, rows in zip(parts, laws, strict=True):
+            stream.restart()
+            for law, symbol in zip(rows, part, strict=True):
+                assert (stream.predict() == law).all()
+                stream.update(symbol)
+                if len(part) < 9:
+                    stream = pickle.loads(pickle.dumps(stream))
+        assert stream.log2_prob == batch.log2_prob
+        np.testing.assert_allclose(np.vstack(laws).sum(axis=1), 1, rtol=1e-12)
+        bits = np.concatenate(model.fresh().code_lengths(parts))
+        np.testing.assert_allclose(2**-bits, np.vstack(laws)[np.arange(600), SYMBOLS])
 
     def test_sampling_is_seeded_and_changes_nothing(self, model):
         model = model.fresh()
@@ -115,6 +133,15 @@ def test_markov_is_kt_in_each_context():
     after = [SYMBOLS[1:][SYMBOLS[:-1] == symbol] for symbol in range(3)]
     expected = sum(log2_prob(preq.KT(3), symbols) for symbols in after)
     assert log2_prob(preq.Markov(3, 1), SYMBOLS) == pytest.approx(expected)
+
+
+def test_ppm_follows_a_worked_example():
+    model = PPM("abc", 1)
+    model.update("aaba")
+    # The empty context counts a three times and b once, as each was new to its longer context.
+    short = (np.array([3 - 0.7, 1 - 0.7, 0]) + 2 * 0.7 / 3) / 4
+    after_a = (np.array([1 - 0.725, 1 - 0.725, 0]) + 2 * 0.725 * short) / 2
+    np.testing.assert_allclose(model.predict(), after_a)
 
 
 def test_lz78_gives_seven_phrases_one_chance_in_eight_factorial():

@@ -2,7 +2,10 @@ import base64
 import pickle
 import zlib
 
+import pytest
+
 import prequential as preq
+from prequential._core.predict import State
 
 PAST = [0, 0, 1] * 7
 # `fresh()`, pickled with format version 1. Every later release must open it.
@@ -52,3 +55,28 @@ def test_version_one_still_opens_and_resumes():
         one.update(PAST[1:], PAST[:-1])
     assert old_stream.running.equals(stream.running)
     assert repr(old_tree) == repr(tree)
+
+
+# The state of `CTW(2, 2)` after PAST, a restart and a 1, from when a restart awaited a context.
+RESTARTED = """
+eNrrDAhyDeQsKEpNyUwuyS9iZGZgYmIAgw/7gWw2NgY2tRUFf8PLFey/aDR0/fj33p4BBZg4QGhNKC3nwMg2zayrdp6os33R
+3IQZVr/RdehAVUrBdTCxQVgP7FFpGJBB0/HAnpmADgUHVHE5BxaS7WAlWQfj9///C0/fSIUr7MitWQQAkhUyKg==
+"""
+
+
+def test_a_model_stored_just_after_a_restart_still_awaits_its_context():
+    model = preq.CTW(2, 2)
+    model._state = State(zlib.decompress(base64.b64decode(RESTARTED)))
+    assert model.code_lengths([0, 0, 1]).tolist() == [0, 0.10739460367003029, 0.0933810692794792]
+
+
+@pytest.mark.parametrize(
+    ("model", "code"),
+    [(preq.CTW(2, 4), "f1018a95577aa91636"), (preq.Markov(2, 2), "f1018a9569bb01d4")],
+)
+def test_version_one_codes_of_a_restarted_model_still_decode(model, code):
+    model.update(PAST)
+    model.restart()
+    symbols = PAST[1:] * 3
+    for one in (bytes.fromhex(code), preq.encode_symbols(symbols, model)):
+        assert preq.decode_symbols(one, model).tolist() == symbols

@@ -55,8 +55,9 @@ def test_leaves_hold_the_most_recent_symbol_first():
     assert tree.predict("100").tolist() == [0.005, 0.995]
     assert tree.predict().tolist() == tree.predict("1").tolist() == [0.995, 0.005]
     assert tree.score("00100") == pytest.approx(np.log2(0.995))
-    with pytest.raises(preq.InputError, match="too short"):
-        tree.predict("0")
+    # Too short a past gets the law of all that followed it.
+    assert tree.predict("0").tolist() == [99.5 / 199, 99.5 / 199]
+    assert tree.predict("").tolist() == [198.5 / 298, 99.5 / 298]
 
 
 def test_a_simulation_has_the_tree_that_made_it():
@@ -80,16 +81,28 @@ def test_a_root_predicts_scores_simulates_and_draws(depth):
     tree.plot(Figure().subplots()).figure.draw_without_rendering()
 
 
-def test_no_context_spans_two_sequences_or_a_gap():
-    parts = [COINS[:200], COINS[200:202], COINS[202:]]
-    model = preq.CTW(2, 4)
-    for part in parts:
-        model.restart()
-        model.update(part)
-    gapped = np.concatenate([np.append(part, np.nan) for part in parts])
-    for symbols in (parts, gapped, ["".join(map(str, part)) for part in parts]):
-        tree = preq.context_tree(symbols, 4)
-        assert (tree.n, tree.log2_evidence) == (490, pytest.approx(model.log2_prob))
+@pytest.mark.parametrize("past", [None, [], [1], [0, 0, 1, 2]])
+def test_a_forecast_sums_over_every_path(past):
+    # Only the context (0, 1, 2) is long, so a leaf does not tell which leaf comes next.
+    rng, x = np.random.default_rng(3), [0, 0, 0]
+    for draw in rng.integers(0, 3, 9000):
+        x.append(1 if x[-3:] == [2, 1, 0] else int(draw))
+    tree = preq.context_tree([x[:5000], x[5000:]], 4)
+    assert (0, 1, 2) in tree.leaves
+    assert (1,) in tree.leaves
+    paths = [(x[-4:] if past is None else past, 1.0)]
+    for law in tree.forecast(6, past):
+        np.testing.assert_allclose(law, sum(p * tree.predict(path) for path, p in paths))
+        paths = [([*path, s], p * q) for path, p in paths for s, q in enumerate(tree.predict(path))]
+
+
+def test_a_forecast_of_a_chain_is_a_power_of_its_matrix():
+    tree = preq.context_tree(np.cumsum(np.random.default_rng(4).random(9000) < 0.05) % 3, 1)
+    power = np.linalg.matrix_power(list(tree.laws.values()), 40)
+    np.testing.assert_allclose(tree.forecast(40, past=[2])[-1], power[2])
+    assert tree.forecast(0).shape == (0, 3)
+    with pytest.raises(preq.LimitError):
+        tree.forecast(2**60)
 
 
 def test_words_are_labels():

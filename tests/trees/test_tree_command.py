@@ -71,3 +71,16 @@ def test_a_drawing_never_overwrites_unasked(run, tmp_path):
     assert picture.read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="exists"):
         run("plain.txt", CYCLE, "--plot", picture)
+
+
+def test_each_line_can_be_a_sequence(run):
+    words = run("visits.txt", "0 0 1 0\r\n\r\n0 1\r\n" * 50, "--lines")
+    assert "(start)" in words
+    assert "300 symbols" in words
+    assert run("words.txt", "0010\n01\n" * 50, "--lines") == words
+
+
+def test_changes_are_listed_and_drawn(run, tmp_path):
+    listed = run("two.txt", CYCLE + "01" * 200, "--changes", "--plot", tmp_path / "changes.svg")
+    assert listed.startswith("1 change in 700 symbols")
+    assert "bits saved by a change" in (tmp_path / "changes.svg").read_text()

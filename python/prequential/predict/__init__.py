@@ -1,6 +1,6 @@
 """Universal predictors: give the law of the next symbol, then learn."""
 
-from ._models import CTW, KT, LZ78, Dirichlet, Laplace, Markov, Predictor
+from ._models import CTW, KT, LZ78, PPM, Dirichlet, Laplace, Markov, Predictor
 from ._models import checked_beta as checked_beta
 from ._models import checked_predictor as checked_predictor
 from ._quantise import quantise
@@ -10,6 +10,7 @@ __all__ = [
     "CTW",
     "KT",
     "LZ78",
+    "PPM",
     "Dirichlet",
     "Laplace",
     "Markov",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+from itertools import pairwise
 from numbers import Real
 from typing import Any, Self
 
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import numbers, whole
 from .._core.predict import State
-from .._symbols import Alphabet, Labels, Symbols, alphabet_labels, decode, encode_steps
+from .._sequences import encode_sequences
+from .._symbols import Alphabet, Labels, Symbols, alphabet_labels, decode
 from ..errors import InputError
 from ._theory import best_action
 
@@ -21,6 +23,9 @@ class Predictor:
 
     `alphabet` is a number m, for the symbols 0 to m - 1, or the labels themselves, such as
     `"ACGT"` or `[-1, 1]`. Probabilities follow its order.
+
+    A method that takes a sequence also takes a list of sequences, and restarts before each. Pass
+    `many` where a list's items could be either sequences or labels.
     """
 
     _state: State
@@ -44,23 +49,31 @@ class Predictor:
         """The probability of each symbol of the alphabet coming next."""
         return self._state.predict()
 
-    def update(self, symbols: Any) -> None:
-        """Learns one symbol, or a sequence. If any is outside the alphabet, none is learnt."""
+    def update(self, symbols: Any, *, many: bool | None = None) -> None:
+        """Learns a symbol, a sequence or many. If any is outside the alphabet, none is learnt."""
         try:
             code = self._codes[symbols]
         except (KeyError, TypeError, ValueError):
             pass
         else:
             return self._state.update(code)
-        return self._state.learn(self._encode(symbols))
+        return self._state.learn(self._encode(symbols, many))
 
-    def predict_update(self, symbols: Any) -> NDArray[np.float64]:
-        """Learns a sequence, and returns the law that came before each symbol, one to a row."""
-        return self._state.laws(self._encode(symbols)).reshape(-1, len(self._labels))
+    def predict_update(self, symbols: Any, *, many: bool | None = None) -> Any:
+        """Learns a sequence, and returns the law that came before each symbol, one to a row.
 
-    def code_lengths(self, symbols: Any) -> NDArray[np.float64]:
-        """Learns a sequence, and returns the bits that each symbol cost: 0 for mere context."""
-        return self._state.code_lengths(self._encode(symbols))
+        A list of sequences gives a list of such arrays.
+        """
+        encoded = self._encode(symbols, many)
+        return _by_sequence(self._state.laws(encoded).reshape(-1, len(self._labels)), encoded)
+
+    def code_lengths(self, symbols: Any, *, many: bool | None = None) -> Any:
+        """Learns a sequence, and returns the bits that each symbol cost: 0 for mere context.
+
+        A list of sequences gives a list of such arrays.
+        """
+        encoded = self._encode(symbols, many)
+        return _by_sequence(self._state.code_lengths(encoded), encoded)
 
     def best_action(self, loss: ArrayLike) -> int:
         """The column of `loss[symbol, action]` with the least expected loss at the next step."""
@@ -71,8 +84,15 @@ class Predictor:
         return decode(self._state.sample(whole(steps, "steps"), whole(seed, "seed")), self._labels)
 
     def restart(self) -> None:
-        """Forgets the context and keeps what was learnt, as at a gap or a new sequence."""
+        """Forgets the context and keeps what was learnt, as at a gap or a new sequence.
+
+        The next symbols are predicted and learnt from the context that there is.
+        """
         self._state.restart()
+
+    def await_context(self) -> None:
+        """Like `restart`, but the next symbols are context only, as they are in a new model."""
+        self._state.await_context()
 
     def copy(self) -> Self:
         """An independent model that has learnt the same."""
@@ -86,8 +106,12 @@ class Predictor:
         """A model with the same settings that has learnt nothing, on this or another alphabet."""
         return type(self)(self._labels if alphabet is None else alphabet, **self._settings)
 
-    def _encode(self, symbols: Any) -> Symbols:
-        return encode_steps(symbols, "symbols", self._labels)
+    def _encode(self, symbols: Any, many: bool | None = None) -> Symbols:
+        """Checks symbols that are about to be learnt, and restarts if they are many sequences."""
+        encoded = encode_sequences(symbols, self._labels, many)
+        if encoded.lengths is not None and len(encoded.lengths):
+            self.restart()
+        return encoded
 
     def __repr__(self) -> str:
         size = len(self._labels)
@@ -95,6 +119,13 @@ class Predictor:
         settings = {"alphabet": alphabet, **self._settings}
         shown = (f"{key}={reprlib.repr(x)}" for key, x in settings.items() if x is not None)
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _by_sequence(rows: NDArray[np.float64], symbols: Symbols) -> Any:
+    lengths = symbols.lengths
+    if lengths is None:
+        return rows
+    return [rows[start:end] for start, end in pairwise([0, *lengths.cumsum().tolist()])]
 
 
 class Dirichlet(Predictor):
@@ -126,7 +157,11 @@ class Laplace(Predictor):
 
 
 class Markov(Predictor):
-    """A KT estimate in each context of `order` symbols. The first `order` are context only."""
+    """A KT estimate in each context of `order` symbols.
+
+    The first `order` symbols are context only. After a restart, and in a list of sequences, each
+    symbol is predicted at the order that its context allows.
+    """
 
     def __init__(self, alphabet: Alphabet = 2, order: int = 1) -> None:
         super().__init__(alphabet, order=whole(order, "order"))
@@ -145,7 +180,8 @@ class CTW(Predictor):
     """Context-tree weighting: the Bayesian mixture of every context tree up to `depth`.
 
     Each context is a leaf with prior probability `beta`, by default 1 - 2^(1 - m) for m symbols.
-    The first `depth` symbols are context only.
+    The first `depth` symbols are context only. After a restart, and in a list of sequences, each
+    symbol is predicted from the context that there is.
 
     >>> model = CTW("ab", depth=3)
     >>> model.update("ab" * 50)
@@ -156,6 +192,18 @@ class CTW(Predictor):
     def __init__(self, alphabet: Alphabet = 2, depth: int = 10, beta: float | None = None) -> None:
         super().__init__(alphabet, depth=whole(depth, "depth"), beta=checked_beta(beta))
         self._state = State.ctw(len(self._labels), depth, beta)
+
+
+class PPM(Predictor):
+    """Prediction by partial matching: contexts up to `depth`, blended by Kneser-Ney smoothing.
+
+    A context starts from the law of the next shorter one, so on text and other large alphabets it
+    learns much faster than `CTW`. Every symbol is scored.
+    """
+
+    def __init__(self, alphabet: Alphabet = 2, depth: int = 10) -> None:
+        super().__init__(alphabet, depth=whole(depth, "depth"))
+        self._state = State.ppm(len(self._labels), depth)
 
 
 def checked_predictor(predictor: Any, **replaced: Any) -> Predictor:

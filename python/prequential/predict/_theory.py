@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import numbers, whole
 from .._core import predict as _core
+from .._sequences import encode_sequences
 from .._symbols import Alphabet, Labels, alphabet_labels, encode, stated_labels
 from ..errors import InputError
 
@@ -39,9 +40,9 @@ def nml_regret(alphabet: Alphabet, horizon: int) -> float:
 
 
 def nml_log2_prob(symbols: Any, alphabet: Alphabet | None = None) -> float:
-    """The log probability that normalised maximum likelihood gives to a whole sequence."""
-    encoded = encode(symbols, "symbols", stated_labels(alphabet))
-    return _core.nml_log2_prob(encoded) if len(encoded) else 0.0
+    """The log probability that normalised maximum likelihood gives to a sequence, or a list."""
+    encoded = encode_sequences(symbols, stated_labels(alphabet), None)
+    return _core.nml_log2_prob(encoded) if len(encoded) > encoded.missing else 0.0
 
 
 def minimax_redundancy(laws: ArrayLike) -> Minimax:

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._plotting import axes, literal
 from .._symbols import Labels
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from ._model import ContextTree
 
+_START = "(start)"
 _SYMBOLS_LISTED = 8
 _MOST_LEAVES_DRAWN = 300
 _ROW_INCHES = 0.24
@@ -54,24 +56,31 @@ def outline(tree: ContextTree, most_lines: int | None) -> str:
         "Each level looks one step further back.",
         f"{'':<{width}}{'count':>11}  {' '.join(names) if is_narrow else 'likeliest next'}",
     ]
-    for branch, leaf in rows[:most_lines]:
-        if leaf is None:
+    for branch, context in rows[:most_lines]:
+        if context is None:
             lines.append(branch)
             continue
-        law = tree.laws[leaf]
+        law, count = _law_and_count(tree, context)
         if is_narrow:
             shown = " ".join(f"{p:>{len(name)}.3f}" for p, name in zip(law, names, strict=True))
         else:
             likeliest = np.argsort(-law, kind="stable")[:3]
             shown = ", ".join(f"{spell(tree.alphabet[s])}: {law[s]:.3f}" for s in likeliest)
-        lines.append(f"{branch:<{width}}{tree.counts[leaf].sum():>11,}  {shown}")
+        lines.append(f"{branch:<{width}}{count:>11,}  {shown}")
     if most_lines is not None and len(rows) > most_lines:
         lines.append("... (summary() has the rest)")
     return "\n".join(lines)
 
 
+def _law_and_count(tree: ContextTree, context: Labels) -> tuple[NDArray[np.float64], int]:
+    """Of a leaf, or of the sequences that start with a context that splits."""
+    if context in tree.laws:
+        return tree.laws[context], int(tree.counts[context].sum())
+    return tree.predict(list(context[::-1])), int(tree.start_counts[context].sum())
+
+
 def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
-    """Each context, parent first, as its indented symbol, with the context if it is a leaf."""
+    """Each context, parent first, as its indented symbol, with the context if it has a law."""
     yield "root", () if tree.leaves == [()] else None
     previous: Labels = ()
     for leaf in tree.leaves:
@@ -81,6 +90,8 @@ def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
         is_last = [symbol == tree.alphabet[-1] for symbol in leaf]
         for level in range(shared, len(leaf)):
             stem = "".join("   " if last else "|  " for last in is_last[:level])
+            if leaf[level] == tree.alphabet[0] and leaf[:level] in tree.start_counts:
+                yield f"{stem}|- {_START}", leaf[:level]
             branch = f"{stem}{'`- ' if is_last[level] else '|- '}{spell(leaf[level])}"
             yield branch, leaf if level == len(leaf) - 1 else None
         previous = leaf

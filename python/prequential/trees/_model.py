@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from .._arrays import whole
 from .._core.tree import Tree, best_trees
-from .._symbols import Alphabet, Labels, Symbols, decode, encode_all, encode_steps, stated_labels
-from ..errors import InputError
+from .._sequences import encode_sequences, require_symbols
+from .._symbols import Alphabet, Labels, Symbols, decode, encode_steps, stated_labels
 from ..predict import checked_beta
 from ._drawing import draw, outline
 
@@ -62,19 +62,47 @@ class ContextTree:
         """For each leaf, how often each symbol came next."""
         return self._by_leaf(self._tree.counts().view(np.int64))
 
+    @cached_property
+    def start_counts(self) -> dict[Labels, NDArray[np.int64]]:
+        """The same for the beginnings of sequences that were too short to reach a leaf."""
+        counts = {}
+        for context, seen in self._tree.start_counts():
+            row = np.zeros(len(self.alphabet), np.int64)
+            row[[symbol for symbol, _ in seen]] = [count for _, count in seen]
+            counts[tuple(map(self.alphabet.__getitem__, context))] = row
+        return counts
+
     def _by_leaf(self, cells: NDArray[Any]) -> dict[Labels, NDArray[Any]]:
         return dict(zip(self.leaves, cells.reshape(-1, len(self.alphabet)), strict=True))
 
     def predict(self, past: Any = None) -> NDArray[np.float64]:
-        """The law of the symbol after `past`, which runs oldest first: by default, the data."""
+        """The law of the symbol after `past`, which runs oldest first: by default, the data.
+
+        A past that is too short to reach a leaf is the beginning of a sequence.
+        """
         return self._tree.predict(self._past(past))
 
-    def score(self, symbols: Any) -> float:
+    def forecast(self, steps: int, past: Any = None) -> NDArray[np.float64]:
+        """The law of each of the next `steps` symbols after `past`, one to a row.
+
+        Each row sums exactly over all that may come before it, with the leaves' laws held fixed.
+
+        >>> context_tree("001" * 500).forecast(3).round(2)
+        array([[1., 0.],
+               [1., 0.],
+               [0., 1.]])
+        """
+        laws = self._tree.forecast(whole(steps, "steps"), self._past(past))
+        return laws.reshape(-1, len(self.alphabet))
+
+    def score(self, symbols: Any, *, many: bool | None = None) -> float:
         """The mean log2 probability per symbol, so higher is better. The tree does not learn.
 
-        As many symbols as the longest leaf has are context only.
+        In a list of sequences, and in one with gaps, every symbol is scored. In one unbroken
+        sequence, as many symbols as the longest leaf has are context only.
         """
-        return self._tree.score(encode_steps(symbols, "symbols", self.alphabet, gaps=True))
+        encoded = encode_sequences(symbols, self.alphabet, many, gaps=True)
+        return self._tree.score(require_symbols(encoded), encoded.lengths is not None)
 
     def simulate(self, steps: int, seed: int = 0, past: Any = None) -> NDArray[Any]:
         """Draws the symbols that follow `past`: by default, the data."""
@@ -107,7 +135,8 @@ def context_tree(
 ) -> ContextTree:
     """Finds the most probable context tree, exactly, among all up to `depth`.
 
-    The first `depth` symbols of each sequence, and after each missing step, are context only.
+    The first `depth` symbols of one unbroken sequence are context only. With several sequences, or
+    with gaps, every symbol is counted in the context that it has.
 
     Args:
         symbols: A sequence of labels, or a list of sequences from one source.
@@ -120,37 +149,9 @@ def context_tree(
     [('0', '0'), ('0', '1'), ('1',)]
     """
     depth = whole(depth, "depth")
-    if _is_many(symbols, depth) if many is None else many:
-        named = {f"sequence {place}": one for place, one in enumerate(symbols)}
-    else:
-        named = {"symbols": symbols}
-    sequences = encode_all(named, stated_labels(alphabet), gaps=True) if named else []
-    if all(one.missing == len(one) for one in sequences):
-        raise InputError("too few symbols: the sequence is empty, or every step is missing")
-    found = best_trees(sequences, depth, checked_beta(beta), whole(top, "top", 1))
-    trees = [ContextTree(tree, sequences[0].labels, depth) for tree in found]
+    encoded = encode_sequences(symbols, stated_labels(alphabet), many, gaps=True)
+    found = best_trees(require_symbols(encoded), depth, checked_beta(beta), whole(top, "top", 1))
+    trees = [ContextTree(tree, encoded.labels, depth) for tree in found]
     for tree in trees:
         tree.top = trees
     return trees[0]
-
-
-def _is_many(symbols: Any, depth: int) -> bool:
-    if getattr(symbols, "ndim", 1) == 2 and symbols.shape[1] > 1:
-        if isinstance(symbols, np.ndarray) and len(symbols) == 1:
-            return True
-        raise InputError("symbols is a table; pass a list of its columns or of its rows")
-    if not isinstance(symbols, list | tuple) or not symbols:
-        return False
-    if not isinstance(symbols[0], str | bytes | tuple):
-        return hasattr(symbols[0], "__len__")
-    # Labels repeat; whole sequences are long, and seldom do.
-    sample = [item for item in symbols[:1000] if isinstance(item, str | bytes | tuple)]
-    if max(map(len, sample)) <= max(depth, 1):
-        return False
-    if len(symbols) <= depth:
-        return True
-    if len(set(sample)) > max(2, 0.9 * len(sample)):
-        raise InputError(
-            "the items of symbols could be whole sequences or labels; pass many=True or many=False"
-        )
-    return False

@@ -28,12 +28,16 @@ _WORD = re.compile(r"[^\s,;]+")
 
 
 def read_symbols(
-    path: Path, unit: Unit, column: str | None, encoding: str | None = None
+    path: Path, unit: Unit, column: str | None, encoding: str | None = None, by_line: bool = False
 ) -> tuple[list[Any], str]:
     """The sequences in a file, and a phrase that says how it was read."""
     text = _text(path, encoding).strip("\r\n")
     if not text.strip():
         raise InputError(f"{path} is empty")
+    if by_line:
+        if column is not None:
+            raise InputError("pass --lines or --column, not both")
+        return _each_line(text, unit)
     if unit == "auto" and text.lstrip().startswith(">"):
         records = re.split(r"^\s*>.*$", text, flags=re.MULTILINE)[1:]
         return ["".join(record.split()).upper() for record in records], "FASTA records"
@@ -49,8 +53,8 @@ def read_symbols(
         unit = "words" if are_words else "characters"
         if are_words and len(set(sample)) > max(2, 0.9 * len(sample)):
             raise InputError(
-                f"hardly a word of {path} repeats; pass --unit characters or --unit words, "
-                "and cut real values into levels first"
+                f"hardly a word of {path} repeats; pass --lines, --unit characters or "
+                "--unit words, and cut real values into levels first"
             )
     if unit == "characters":
         return ["".join(text.split())], "one symbol a character"
@@ -58,6 +62,16 @@ def read_symbols(
     if words and not re.search(r"\S[ \t,;]+\S", text):
         return _lines(words)
     return [_labels(words)], "one symbol a word"
+
+
+def _each_line(text: str, unit: Unit) -> tuple[list[Any], str]:
+    """A sequence for each line: of words if any line has several, and otherwise of characters."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    words = [_WORD.findall(line) for line in lines]
+    if unit == "characters" or (unit == "auto" and max(map(len, words)) <= 1):
+        return ["".join(line.split()) for line in lines], "lines of characters"
+    labels = _meanings([word for line in words for word in line])
+    return [[labels[word] for word in line] for line in words], "lines of words"
 
 
 def _text(path: Path, encoding: str | None) -> str:
@@ -110,6 +124,13 @@ def _lines(cells: list[str]) -> tuple[list[Any], str]:
 
 
 def _labels(cells: list[str]) -> list[Any]:
+    labels = _meanings(cells)
+    start = next((row for row, cell in enumerate(cells) if labels[cell] is not None), len(cells))
+    return [labels[cell] for cell in cells[start:]]
+
+
+def _meanings(cells: list[str]) -> dict[str, Any]:
+    """The label that each distinct cell spells."""
     counts = Counter(cells)
     labels = {cell: _label(unicodedata.normalize("NFKC", cell)) for cell in counts}
     usual: dict[str, str] = {}
@@ -120,8 +141,7 @@ def _labels(cells: list[str]) -> list[Any]:
                 raise InputError(
                     f"the rare {cell!r} looks like a slip for {twin!r}; spell them alike"
                 )
-    start = next((row for row, cell in enumerate(cells) if labels[cell] is not None), len(cells))
-    return [labels[cell] for cell in cells[start:]]
+    return labels
 
 
 def _label(cell: str) -> Any:

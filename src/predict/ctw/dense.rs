@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::starts::Start;
 use super::weights::{Weights, reweigh};
 use crate::error::{Error, Result, ensure};
 use crate::predict::{Product, TreePrior};
@@ -109,6 +110,57 @@ impl Dense {
             chance = reweigh(stop, split, scale, own, chance);
         }
         chance
+    }
+
+    /// The law after a context of only `known` symbols, which begins its sequence.
+    pub fn predict_short(&self, known: usize, start: &Start, probs: &mut [f64]) {
+        let node = |level: usize| &self.cells[cells_of(self.path[level], self.prior.alphabet())];
+        mix(node(known), true, probs);
+        start.refine(probs);
+        if !self.prior.is_full() {
+            (0..=known).rev().for_each(|level| mix(node(level), false, probs));
+        }
+    }
+
+    /// Learns `symbol` in every context up to `known` symbols, and returns the probability that it
+    /// had. `beyond` gives what a split of the longest would predict, from what its counts do.
+    pub fn learn_up_to(
+        &mut self,
+        known: usize,
+        symbol: Symbol,
+        beyond: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let mut chance = 0.0;
+        for level in (0..=known).rev() {
+            let node = &mut self.cells[cells_of(self.path[level], self.prior.alphabet())];
+            let own = count(node, symbol);
+            if level == known {
+                chance = beyond(own);
+            }
+            if !self.prior.is_full() {
+                let [stop, split, scale, ..] = node else { unreachable!() };
+                chance = reweigh(stop, split, scale, own, chance);
+            }
+        }
+        self.push_context(symbol);
+        chance
+    }
+
+    /// Gives each shorter context of a full tree the sum of its children's counts.
+    pub fn count_shorter(&mut self) {
+        let m = self.prior.alphabet();
+        let mut end = self.cells.len() / (COUNTS + m);
+        for level in (1..=self.prior.depth() as u32).rev() {
+            let (first, parents) = (end - m.pow(level), m.pow(level - 1));
+            let (shorter, longer) = self.cells.split_at_mut(first * (COUNTS + m));
+            for (place, child) in longer.chunks(COUNTS + m).take(end - first).enumerate() {
+                let parent = &mut shorter[cells_of((first - parents + place % parents) as u32, m)];
+                parent[TOTAL] += child[TOTAL] - m as f64 / 2.0;
+                let counts = parent[COUNTS..].iter_mut().zip(&child[COUNTS..]);
+                counts.for_each(|(sum, count)| *sum += count - 0.5);
+            }
+            end = first;
+        }
     }
 
     pub fn observe_all(&mut self, symbols: &[Symbol], chances: &mut [f64], product: &mut Product) {

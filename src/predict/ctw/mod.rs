@@ -2,12 +2,16 @@
 
 mod dense;
 mod sparse;
+mod starts;
 mod weights;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use self::dense::Dense;
 use self::sparse::{AHEAD, Sparse};
+use self::starts::Starts;
+pub(crate) use self::starts::after_start;
+pub(crate) use self::weights::{Weights, reweigh};
 use super::{Predictor, Product, TreePrior};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
@@ -15,19 +19,65 @@ use crate::symbols::Symbol;
 /// The Bayesian mixture of every context tree up to a depth, with a KT estimate at each leaf
 /// (Willems, Shtarkov and Tjalkens, 1995).
 ///
-/// The first `depth` symbols are context only. A step costs time in proportion to the depth, and
-/// memory grows with the number of distinct contexts seen.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The first `depth` symbols are context only, unless it is [restarted](Predictor::restart) first.
+/// A step costs time in proportion to the depth, and memory grows with the number of distinct
+/// contexts seen.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "(Stored<Dense, Sparse, Starts>, usize, Product)")]
 pub struct Ctw {
     tree: Tree,
+    /// Present from the first restart on.
+    starts: Option<Starts>,
     unscored: usize,
     prob: Product,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 enum Tree {
     Dense(Dense),
     Sparse(Sparse),
+}
+
+macro_rules! with_tree {
+    ($layout:expr, $tree:ident => $body:expr) => {
+        match $layout {
+            Tree::Dense($tree) => $body,
+            Tree::Sparse($tree) => $body,
+        }
+    };
+}
+
+/// Starts are stored as further variants, so that models saved without them keep their layout.
+#[derive(Serialize, Deserialize)]
+enum Stored<D, S, T> {
+    Dense(D),
+    Sparse(S),
+    RestartedDense(D, T),
+    RestartedSparse(S, T),
+}
+
+impl Serialize for Ctw {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let stored = match (&self.tree, &self.starts) {
+            (Tree::Dense(tree), None) => Stored::Dense(tree),
+            (Tree::Sparse(tree), None) => Stored::Sparse(tree),
+            (Tree::Dense(tree), Some(starts)) => Stored::RestartedDense(tree, starts),
+            (Tree::Sparse(tree), Some(starts)) => Stored::RestartedSparse(tree, starts),
+        };
+        (stored, self.unscored, self.prob).serialize(serializer)
+    }
+}
+
+impl From<(Stored<Dense, Sparse, Starts>, usize, Product)> for Ctw {
+    fn from((stored, unscored, prob): (Stored<Dense, Sparse, Starts>, usize, Product)) -> Self {
+        let (tree, starts) = match stored {
+            Stored::Dense(tree) => (Tree::Dense(tree), None),
+            Stored::Sparse(tree) => (Tree::Sparse(tree), None),
+            Stored::RestartedDense(tree, starts) => (Tree::Dense(tree), Some(starts)),
+            Stored::RestartedSparse(tree, starts) => (Tree::Sparse(tree), Some(starts)),
+        };
+        Self { tree, starts, unscored, prob }
+    }
 }
 
 impl Ctw {
@@ -39,15 +89,12 @@ impl Ctw {
     /// A model with any prior.
     pub fn with_prior(prior: TreePrior) -> Self {
         let tree = Dense::new(prior).map_or_else(|| Tree::Sparse(Sparse::new(prior)), Tree::Dense);
-        Self { tree, unscored: prior.depth(), prob: Product::ONE }
+        Self { tree, starts: None, unscored: prior.depth(), prob: Product::ONE }
     }
 
     /// The prior over trees.
     pub fn prior(&self) -> TreePrior {
-        match &self.tree {
-            Tree::Dense(tree) => tree.prior(),
-            Tree::Sparse(tree) => tree.prior(),
-        }
+        with_tree!(&self.tree, tree => tree.prior())
     }
 
     /// The log probability of the symbols scored so far.
@@ -55,31 +102,51 @@ impl Ctw {
         self.prob.log2()
     }
 
-    /// Takes the leading symbols that are context only, and returns how many there were.
-    fn take_context(&mut self, symbols: &[Symbol]) -> usize {
-        let taken = self.unscored.min(symbols.len());
-        for &symbol in &symbols[..taken] {
-            assert!((symbol as usize) < self.alphabet(), "the symbol is outside the alphabet");
-            match &mut self.tree {
-                Tree::Dense(tree) => tree.push_context(symbol),
-                Tree::Sparse(tree) => tree.push_context(symbol),
-            }
+    /// How many more symbols a restarted context needs to be whole.
+    fn lacking(&self) -> usize {
+        self.starts.as_ref().map_or(0, |starts| starts.lacking)
+    }
+
+    /// How many of the next `steps` need [`Self::learn_singly`]. A full tree counts only its leaves
+    /// until it is restarted, and from then on every context.
+    fn irregular(&self, steps: usize) -> usize {
+        let counts_all = self.starts.is_some() && self.prior().is_full();
+        if counts_all { steps } else { steps.min(self.unscored + self.lacking()) }
+    }
+
+    /// Learns an [irregular](Self::irregular) symbol, and returns the probability that it had.
+    fn learn_singly(&mut self, symbol: Symbol) -> f64 {
+        let (m, known) = (self.alphabet(), self.prior().depth() - self.lacking());
+        assert!((symbol as usize) < m, "the symbol is outside the alphabet");
+        if self.unscored > 0 {
+            with_tree!(&mut self.tree, tree => tree.push_context(symbol));
+            self.unscored -= 1;
+            return 1.0 / m as f64;
         }
-        self.unscored -= taken;
-        taken
+        let start = self.starts.as_mut().filter(|s| s.lacking > 0).map(|s| s.learn(symbol));
+        let beyond = |own| start.map_or(own, |(count, total)| after_start(count, total, own, m));
+        let chance = with_tree!(&mut self.tree, tree => tree.learn_up_to(known, symbol, beyond));
+        self.prob.times(chance);
+        chance
     }
 
     /// The memory that has grown with the data.
     pub(super) fn grown_bytes(&self) -> usize {
+        let starts = self.starts.as_ref().map_or(0, Starts::bytes);
         match &self.tree {
-            Tree::Dense(_) => 0,
-            Tree::Sparse(tree) => tree.bytes(),
+            Tree::Dense(_) => starts,
+            Tree::Sparse(tree) => starts + tree.bytes(),
         }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        ensure!(self.unscored <= self.prior().depth(), Format, "wrong context");
+        let prior = self.prior().checked()?;
+        let has_one_state = self.unscored == 0 || self.lacking() == 0;
+        ensure!(self.unscored <= prior.depth() && has_one_state, Format, "wrong context");
         ensure!(self.prob.is_sound(), Format, "wrong probability");
+        if let Some(starts) = &self.starts {
+            starts.validate(prior.alphabet(), prior.depth())?;
+        }
         match &self.tree {
             Tree::Dense(_) => Ok(()),
             Tree::Sparse(tree) => tree.validate(),
@@ -93,10 +160,13 @@ impl Predictor for Ctw {
     }
 
     fn predict(&self, probs: &mut [f64]) {
-        match &self.tree {
+        match &self.starts {
             _ if self.unscored > 0 => probs.fill(1.0 / self.alphabet() as f64),
-            Tree::Dense(tree) => tree.predict(probs),
-            Tree::Sparse(tree) => tree.predict(probs),
+            Some(starts) if starts.lacking > 0 => {
+                let known = self.prior().depth() - starts.lacking;
+                with_tree!(&self.tree, tree => tree.predict_short(known, &starts.current(), probs));
+            }
+            _ => with_tree!(&self.tree, tree => tree.predict(probs)),
         }
     }
 
@@ -105,9 +175,12 @@ impl Predictor for Ctw {
     }
 
     fn step_all(&mut self, symbols: &[Symbol], laws: &mut [f64]) {
-        let (m, taken) = (self.alphabet(), self.take_context(symbols));
-        let (symbols, (uniform, laws)) = (&symbols[taken..], laws.split_at_mut(taken * m));
-        uniform.fill(1.0 / m as f64);
+        let (m, irregular) = (self.alphabet(), self.irregular(symbols.len()));
+        for (&symbol, probs) in symbols[..irregular].iter().zip(laws.chunks_exact_mut(m)) {
+            self.predict(probs);
+            self.learn_singly(symbol);
+        }
+        let (symbols, laws) = (&symbols[irregular..], &mut laws[irregular * m..]);
         match &mut self.tree {
             Tree::Dense(tree) => tree.step_all(symbols, laws, &mut self.prob),
             Tree::Sparse(tree) => {
@@ -123,9 +196,11 @@ impl Predictor for Ctw {
     }
 
     fn observe_all(&mut self, symbols: &[Symbol], chances: &mut [f64]) {
-        let taken = self.take_context(symbols);
-        let (symbols, (uniform, chances)) = (&symbols[taken..], chances.split_at_mut(taken));
-        uniform.fill(1.0 / self.alphabet() as f64);
+        let irregular = self.irregular(symbols.len());
+        for (&symbol, chance) in symbols[..irregular].iter().zip(&mut *chances) {
+            *chance = self.learn_singly(symbol);
+        }
+        let (symbols, chances) = (&symbols[irregular..], &mut chances[irregular..]);
         match &mut self.tree {
             Tree::Dense(tree) => tree.observe_all(symbols, chances, &mut self.prob),
             Tree::Sparse(tree) => {
@@ -145,10 +220,25 @@ impl Predictor for Ctw {
     }
 
     fn restart(&mut self) {
+        let prior = self.prior();
+        if self.starts.is_none() && prior.is_full() {
+            with_tree!(&mut self.tree, tree => tree.count_shorter());
+        }
+        self.starts.get_or_insert_with(Starts::new).restart(prior.depth());
+        self.unscored = 0;
+    }
+
+    fn await_context(&mut self) {
+        self.starts.iter_mut().for_each(|starts| starts.lacking = 0);
         self.unscored = self.prior().depth();
     }
 
+    fn has_short_context(&self) -> bool {
+        self.lacking() > 0
+    }
+
     fn reserve(&mut self, steps: usize) -> Result<()> {
+        self.starts.iter_mut().try_for_each(|starts| starts.reserve(steps))?;
         match &mut self.tree {
             Tree::Dense(_) => Ok(()),
             Tree::Sparse(tree) => tree.reserve(steps),
@@ -186,7 +276,69 @@ mod tests {
         (1.0 - split) * own + split * (0..m as Symbol).map(child).product::<f64>()
     }
 
+    /// The same recursion for steps that are each a past, newest symbol first, and what followed.
+    fn weighted_with_starts(
+        steps: &[&(Vec<Symbol>, Symbol)],
+        level: usize,
+        prior: &TreePrior,
+    ) -> f64 {
+        let m = prior.alphabet();
+        let (mut anywhere, mut at_start) = (vec![0.0; m], vec![0.0; m]);
+        let (mut own, mut started, half) = (1.0, 1.0, m as f64 / 2.0);
+        for &&(ref past, symbol) in steps {
+            let kt = (anywhere[symbol as usize] + 0.5) / (anywhere.iter().sum::<f64>() + half);
+            own *= kt;
+            anywhere[symbol as usize] += 1.0;
+            if past.len() == level {
+                started *=
+                    (at_start[symbol as usize] + half * kt) / (at_start.iter().sum::<f64>() + half);
+                at_start[symbol as usize] += 1.0;
+            }
+        }
+        if level == prior.depth() || steps.is_empty() {
+            return own;
+        }
+        let child = |symbol| {
+            let steps = steps.iter().copied().filter(|step| step.0.get(level) == Some(&symbol));
+            weighted_with_starts(&steps.collect::<Vec<_>>(), level + 1, prior)
+        };
+        let split = prior.log2_split().exp2();
+        (1.0 - split) * own + split * started * (0..m as Symbol).map(child).product::<f64>()
+    }
+
     proptest! {
+        #[test]
+        fn restarted_layouts_follow_the_definition(
+            m in 1usize..5,
+            depth in 0usize..7,
+            beta in proptest::option::of(0.01..0.99),
+            draws in vec(vec(prop_oneof![2 => Just(0u32), 1 => 0u32..60], 0..16), 1..9),
+        ) {
+            let sequences: Vec<Vec<Symbol>> =
+                draws.iter().map(|one| one.iter().map(|draw| draw % m as u32).collect()).collect();
+            let mut steps = Vec::new();
+            for (index, one) in sequences.iter().enumerate() {
+                let scored = if index == 0 { depth } else { 0 }..one.len();
+                steps.extend(scored.map(|i| (one[..i].iter().rev().copied().collect(), one[i])));
+            }
+            for prior in [TreePrior::new(m, depth, beta).unwrap(), TreePrior::full(m, depth).unwrap()] {
+                let expected = weighted_with_starts(&Vec::from_iter(&steps), 0, &prior).log2();
+                for mut model in [Ctw::with_prior(prior), sparse(prior)] {
+                    let mut from_laws = 0.0;
+                    for one in &sequences {
+                        let (mut laws, skip) = (vec![0.0; one.len() * m], model.unscored());
+                        model.step_all(one, &mut laws);
+                        let scored = laws.chunks(m).zip(one).skip(skip);
+                        from_laws += scored.map(|(law, &s)| law[s as usize].log2()).sum::<f64>();
+                        model.restart();
+                    }
+                    prop_assert!((model.log2_prob() - expected).abs() < 1e-9);
+                    prop_assert!((from_laws - expected).abs() < 1e-9);
+                    prop_assert!(model.validate().is_ok());
+                }
+            }
+        }
+
         #[test]
         fn both_layouts_follow_the_definition(
             m in 1usize..6,

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::starts::Start;
 use super::weights::{Weights, reweigh};
 use crate::error::{Result, ensure};
 use crate::predict::slots::{Row, Slots};
@@ -51,7 +52,7 @@ pub(super) struct Sparse {
 
 /// Where the current context leaves the tree.
 enum Exit {
-    /// It is in the tree.
+    /// It ends where the last node does.
     Leaf,
     /// The last node has no child for it.
     Below,
@@ -88,19 +89,22 @@ impl Sparse {
         self.archive[node.end as usize - 1 - depth].into()
     }
 
-    /// Visits the nodes whose whole chain the current context follows. Returns the last node met.
+    /// Visits the nodes whose whole chain the last `known` symbols follow. Returns the last node met.
     #[inline]
-    fn walk(&self, mut visit: impl FnMut(usize)) -> (usize, Exit) {
+    fn walk(&self, known: usize, mut visit: impl FnMut(usize)) -> (usize, Exit) {
         let (mut index, mut top) = (0, 0);
         loop {
             let node = &self.nodes[index];
             let bottom = node.depth as usize;
             let differs = |&depth: &usize| self.behind(depth) != self.archived_behind(node, depth);
-            if let Some(depth) = (top..bottom).find(differs) {
+            if let Some(depth) = (top..bottom.min(known)).find(differs) {
                 return (index, Exit::Within { top, depth });
             }
+            if known < bottom {
+                return (index, Exit::Within { top, depth: known });
+            }
             visit(index);
-            if bottom == self.prior.depth() {
+            if bottom == known {
                 return (index, Exit::Leaf);
             }
             match self.slots.child(node.row, self.behind(bottom)) {
@@ -168,10 +172,32 @@ impl Sparse {
     }
 
     pub fn predict(&self, probs: &mut [f64]) {
+        let (floor, left, _) = self.mix_up_to(self.prior.depth(), probs);
+        let m = self.prior.alphabet() as f64;
+        probs.iter_mut().for_each(|prob| *prob += floor + left / m);
+    }
+
+    /// The law after a context of only `known` symbols, which begins its sequence.
+    pub fn predict_short(&self, known: usize, start: &Start, probs: &mut [f64]) {
+        let (floor, left, node) = self.mix_up_to(known, probs);
+        let (row, total) = node.map_or((Row::EMPTY, 0.0), |node| (node.row, node.total));
+        let total = total + probs.len() as f64 / 2.0;
+        let mut beyond = vec![0.5 / total; probs.len()];
+        self.slots
+            .of(row)
+            .iter()
+            .for_each(|slot| beyond[slot.symbol as usize] += slot.count / total);
+        start.refine(&mut beyond);
+        probs.iter_mut().zip(beyond).for_each(|(prob, beyond)| *prob += floor + left * beyond);
+    }
+
+    /// Writes what the counts of the contexts up to `known` symbols add to the law. Returns what
+    /// their priors add to every symbol, the weight that is left, and the longest's node if any.
+    #[inline]
+    fn mix_up_to(&self, known: usize, probs: &mut [f64]) -> (f64, f64, Option<&Node>) {
         let m = self.prior.alphabet() as f64;
         probs.fill(0.0);
-        // The weight left for longer contexts, and what every symbol gets from the priors.
-        let (mut left, mut floor) = (1.0, 0.0);
+        let (mut left, mut floor, mut longest) = (1.0, 0.0, None);
         let mut mix = |node: &Node, depth: usize, weights: Weights| {
             if self.is_mixed(depth) {
                 let share = left * weights.stop / (node.total + m / 2.0);
@@ -184,23 +210,35 @@ impl Sparse {
             }
         };
         if !self.nodes.is_empty() {
-            let (last, exit) = self.walk(|index| {
+            let (last, exit) = self.walk(known, |index| {
                 let node = &self.nodes[index];
                 mix(node, node.depth as usize, node.weights);
             });
-            if let Exit::Within { top, depth } = exit {
-                mix(&self.nodes[last], depth, self.cut(&self.nodes[last], top, depth).0);
-            }
+            let reached = match exit {
+                Exit::Within { top, depth } => {
+                    mix(&self.nodes[last], depth, self.cut(&self.nodes[last], top, depth).0);
+                    depth
+                }
+                Exit::Leaf | Exit::Below => self.nodes[last].depth as usize,
+            };
+            longest = (reached == known).then(|| &self.nodes[last]);
         }
-        probs.iter_mut().for_each(|prob| *prob += floor + left / m);
+        (floor, left, longest)
     }
 
-    /// Adds an empty leaf for the current context.
-    fn add_leaf(&mut self) -> usize {
+    /// Adds an empty chain for the current contexts of lengths `top` to `known`.
+    fn add_leaf(&mut self, top: usize, known: usize) -> usize {
         self.archive.extend(&self.recent[self.recent.len() - self.unarchived..]);
         self.unarchived = 0;
-        let (depth, end) = (self.prior.depth() as u32, self.archive.len() as u32);
-        self.nodes.push(Node { weights: Weights::LEAF, total: 0.0, row: Row::EMPTY, depth, end });
+        let weights = if known == self.prior.depth() || self.prior.is_full() {
+            Weights::LEAF
+        } else {
+            let levels = known + 1 - top;
+            let pass = levels as f64 * self.prior.log2_split();
+            Weights::from_log2_odds(self.prior.log2_stop_within(levels) - pass)
+        };
+        let (depth, end) = (known as u32, self.archive.len() as u32);
+        self.nodes.push(Node { weights, total: 0.0, row: Row::EMPTY, depth, end });
         self.nodes.len() - 1
     }
 
@@ -215,46 +253,95 @@ impl Sparse {
         self.nodes[index] = Node { weights, row, depth: depth as u32, ..node };
     }
 
-    /// Lists the current context's nodes in `path`, adding those that it lacks.
-    fn find_path(&mut self, path: &mut Vec<usize>) {
+    /// The nodes of the last `known` symbols, with those added that were lacking.
+    fn take_path(&mut self, known: usize) -> Vec<usize> {
+        let mut path = std::mem::take(&mut self.path);
         path.clear();
         if self.nodes.is_empty() {
-            return path.push(self.add_leaf());
+            path.push(self.add_leaf(0, known));
+            return path;
         }
-        let (last, exit) = self.walk(|index| path.push(index));
-        match exit {
-            Exit::Leaf => return,
-            Exit::Below => {}
-            Exit::Within { top, depth } => {
-                self.branch(last, top, depth);
-                path.push(last);
-            }
+        let (last, exit) = self.walk(known, |index| path.push(index));
+        if let Exit::Within { top, depth } = exit {
+            self.branch(last, top, depth);
+            path.push(last);
         }
-        let (leaf, symbol) = (self.add_leaf(), self.behind(self.nodes[last].depth as usize));
-        self.slots.entry(&mut self.nodes[last].row, symbol).child = leaf as u32;
-        path.push(leaf);
+        let reached = self.nodes[last].depth as usize;
+        if reached < known {
+            let (leaf, symbol) = (self.add_leaf(reached + 1, known), self.behind(reached));
+            self.slots.entry(&mut self.nodes[last].row, symbol).child = leaf as u32;
+            path.push(leaf);
+        }
+        path
+    }
+
+    /// Counts `symbol`, and returns the probability that the node's counts had given it.
+    #[inline(always)]
+    fn count(&mut self, index: usize, symbol: Symbol) -> f64 {
+        let node = &mut self.nodes[index];
+        let slot = self.slots.entry(&mut node.row, symbol);
+        let own = (slot.count + 0.5) / (node.total + self.prior.alphabet() as f64 / 2.0);
+        slot.count += 1.0;
+        node.total += 1.0;
+        own
     }
 
     /// Learns `symbol`, and returns the probability that it had.
     pub fn learn(&mut self, symbol: Symbol) -> f64 {
         assert!((symbol as usize) < self.prior.alphabet(), "the symbol is outside the alphabet");
-        let mut path = std::mem::take(&mut self.path);
-        self.find_path(&mut path);
-        let half = self.prior.alphabet() as f64 / 2.0;
+        let path = self.take_path(self.prior.depth());
         let levels = if self.prior.is_full() { 1 } else { path.len() };
         let mut chance = 0.0;
         for (height, &index) in path.iter().rev().take(levels).enumerate() {
-            let node = &mut self.nodes[index];
-            let slot = self.slots.entry(&mut node.row, symbol);
-            let own = (slot.count + 0.5) / (node.total + half);
-            slot.count += 1.0;
-            node.total += 1.0;
-            let Weights { stop, split, scale } = &mut node.weights;
+            let own = self.count(index, symbol);
+            let Weights { stop, split, scale } = &mut self.nodes[index].weights;
             chance = if height == 0 { own } else { reweigh(stop, split, scale, own, chance) };
         }
         self.path = path;
         self.push_context(symbol);
         chance
+    }
+
+    /// Learns `symbol` in every context up to `known` symbols, and returns the probability that it
+    /// had. `beyond` gives what a split of the longest would predict, from what its counts do.
+    pub fn learn_up_to(
+        &mut self,
+        known: usize,
+        symbol: Symbol,
+        beyond: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let (path, mut chance) = (self.take_path(known), 0.0);
+        for (height, &index) in path.iter().rev().enumerate() {
+            let own = self.count(index, symbol);
+            if height == 0 {
+                chance = beyond(own);
+            }
+            if !self.prior.is_full() {
+                let Weights { stop, split, scale } = &mut self.nodes[index].weights;
+                chance = reweigh(stop, split, scale, own, chance);
+            }
+        }
+        self.path = path;
+        self.push_context(symbol);
+        chance
+    }
+
+    /// Gives each shorter context of a full tree the sum of its children's counts.
+    pub fn count_shorter(&mut self) {
+        let is_shorter = |&index: &usize| (self.nodes[index].depth as usize) < self.prior.depth();
+        let mut shorter: Vec<usize> = (0..self.nodes.len()).filter(is_shorter).collect();
+        shorter.sort_unstable_by_key(|&index| std::cmp::Reverse(self.nodes[index].depth));
+        for index in shorter {
+            let mut row = self.nodes[index].row;
+            let own = self.slots.of(row).to_vec();
+            own.iter().for_each(|slot| self.slots.entry(&mut row, slot.symbol).count = 0.0);
+            for child in own.iter().filter(|slot| slot.child != 0) {
+                for slot in self.slots.of(self.nodes[child.child as usize].row).to_vec() {
+                    self.slots.entry(&mut row, slot.symbol).count += slot.count;
+                }
+            }
+            (self.nodes[index].row, self.nodes[index].total) = (row, self.slots.total(row));
+        }
     }
 
     pub fn reserve(&mut self, steps: usize) -> Result<()> {

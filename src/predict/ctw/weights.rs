@@ -14,7 +14,7 @@ const TINY: f64 = f64::from_bits((1023 - SHIFT as u64) << 52);
 /// near or below `TINY`, where it vanishes from every sum, so predictions can ignore the scale; yet it is
 /// never clamped, and so recovers at the right step after a change of regime.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Weights {
+pub(crate) struct Weights {
     pub stop: f64,
     pub split: f64,
     pub scale: f64,
@@ -50,7 +50,7 @@ impl Weights {
 /// Updates the parts of a [`Weights`] after a symbol to which the context's counts gave `own`, and
 /// the longer contexts `deeper`. Returns the probability that their mixture gave it.
 #[inline(always)]
-pub(super) fn reweigh(
+pub(crate) fn reweigh(
     stop: &mut f64,
     split: &mut f64,
     scale: &mut f64,
