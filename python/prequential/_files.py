@@ -68,7 +68,7 @@ def atomic_output(
         yield scratch
         model = target if check_output(target, overwrite=overwrite).exists() else scratch
         mode = stat.S_IMODE(model.stat().st_mode)
-        for limit in access_to(inputs).union(access):
+        for limit in access_to([*inputs, target]).union(access):
             mode &= _allowed(limit, scratch.stat().st_gid)
         scratch.chmod(0o600)
         with scratch.open("rb+") as file:

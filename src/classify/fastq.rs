@@ -23,6 +23,12 @@ impl<R: BufRead> Read for Unspaced<R> {
             for _ in 0..4 {
                 self.text.read_until(b'\n', self.record.get_mut())?;
             }
+            let record = self.record.get_ref().trim_ascii_end();
+            if !record.contains(&b'\n') && record.contains(&b'\r') {
+                return Err(io::Error::other(
+                    "its lines end with CR alone; save it with LF or CRLF",
+                ));
+            }
         }
         self.record.read(buffer)
     }

@@ -74,6 +74,7 @@ def test_spelling_changes_nothing(classifier, saved, spelling):
         (gzip.compress(CLEAN.encode())[:-20], "damaged or cut short"),
         (FASTQ[:-40], "damaged or cut short"),
         (CLEAN.replace("\n", "\r"), "CR alone"),
+        (FASTQ.replace("\n", "\r"), "CR alone"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (">é\nACGT".encode("latin-1"), "line 1 is not UTF-8"),
         ("ACGT\n", "must be FASTA or FASTQ"),
@@ -85,7 +86,7 @@ def test_spelling_changes_nothing(classifier, saved, spelling):
         (artifact("a.fasta", CLEAN, zipfile.ZIP_STORED).replace(b">q1", b">q7"), "Bad CRC"),
         (artifact("feature-table.biom", ""), r"holds feature-table.biom.*FeatureData\[Sequence"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_bad_file_is_named_and_leaves_no_output(classifier, saved, tmp_path, content, message):
     with pytest.raises(InputError, match=message):

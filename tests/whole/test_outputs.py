@@ -186,7 +186,8 @@ def wait_until_blocked(process):
     ],
 )
 def test_a_signal_ends_a_wait_on_a_pipe_and_leaves_nothing(line, stop, status, monkeypatch):
-    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    # The harder case: an unbuffered write returns short for a signal, and raises nothing.
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     os.mkfifo("pipe")
     Path("noise").write_bytes(np.random.default_rng(0).bytes(200_000))
     before, number = contents(), signal.Signals[stop]
