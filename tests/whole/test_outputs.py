@@ -16,7 +16,7 @@ from scanning import dated
 
 import prequential as preq
 from prequential._files import atomic_output
-from prequential.cli import _COMMANDS, main
+from prequential.cli import _COMMANDS, _with_flags, main
 from prequential.leads import _save
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, modes and /proc")
@@ -229,6 +229,11 @@ def test_a_closed_or_full_stream_gives_one_line(line, status):
     done = subprocess.run(shell, capture_output=True)
     assert done.returncode == status
     assert re.fullmatch(rb"prequential: .*\n" * status, done.stderr)
+
+
+def test_a_message_suggests_flags_for_keywords():
+    message = 'pass links_only=True, or date_order="dmy"'
+    assert _with_flags(message) == "pass --links-only, or --date-order dmy"
 
 
 def test_help_describes_every_command(capsys):

@@ -46,7 +46,7 @@ def _app(arguments: Sequence[str]) -> App:
 
 def _with_flags(message: str) -> str:
     """A message that suggests Python keywords, such as date_order="dmy", with flags instead."""
-    keyword = r"\b(pass|or|with|needs) ([a-z_]+)=(?:\"([^\"]*)\")?"
+    keyword = r"\b(pass|or|with|needs) ([a-z_]+)=(?:\"([^\"]*)\"|True)?"
     return re.sub(
         keyword, lambda m: f"{m[1]} --{m[2].replace('_', '-')} {m[3] or ''}".strip(), message
     )
