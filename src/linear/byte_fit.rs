@@ -5,7 +5,7 @@
 
 use super::cholesky::Cholesky;
 use super::columns::{Column, Workspace};
-use super::products::{LARGEST, products};
+use super::products::{LARGEST, products, stretches};
 
 /// The products of some rows with each other.
 pub struct Gram {
@@ -18,12 +18,16 @@ impl Gram {
     pub fn new(work: &Workspace, rows: &[&[i8]]) -> Self {
         let count = rows.len();
         let (mut sums, mut strip) = (vec![0.0; count * count], vec![0.0; 6 * count]);
-        // The ragged tile goes first, where it meets the fewest columns.
-        for end in (1..=count).rev().step_by(6) {
-            let top = end.saturating_sub(6);
-            products(work.backend, &rows[top..end], &rows[..end], &mut strip);
-            for (row, found) in (top..end).zip(strip.chunks(end)) {
-                sums[row * count..][..end].copy_from_slice(found);
+        // A stretch at a time, so that long rows stay in the cache.
+        for steps in stretches(rows.first().map_or(0, |row| row.len())) {
+            let rows: Vec<&[i8]> = rows.iter().map(|row| &row[steps.clone()]).collect();
+            // The ragged tile goes first, where it meets the fewest columns.
+            for end in (1..=count).rev().step_by(6) {
+                let top = end.saturating_sub(6);
+                products(work.backend, &rows[top..end], &rows[..end], &mut strip);
+                for (row, found) in (top..end).zip(strip.chunks(end)) {
+                    sums[row * count..].iter_mut().zip(found).for_each(|(sum, more)| *sum += more);
+                }
             }
         }
         Self { sums, count }

@@ -141,7 +141,8 @@ pub fn products(backend: Backend, xs: &[&[i8]], ys: &[&[i8]], sums: &mut [f32]) 
     Left::new(backend, xs).times(ys, sums);
 }
 
-fn stretches(len: usize) -> impl Iterator<Item = Range<usize>> {
+/// The steps whose products are exact, and are then added in single precision.
+pub fn stretches(len: usize) -> impl Iterator<Item = Range<usize>> {
     (0..len).step_by(STRETCH).map(move |start| start..len.min(start + STRETCH))
 }
 

@@ -67,7 +67,11 @@ pub fn line_up(
             || counted(moves, calendar, info),
         ))
     })?;
-    note_duplicates(&series, &calendars, &mut info);
+    let repeats = |own: usize, first: usize| {
+        let [a, b] = [own, first].map(|i| &calendars[series[i].calendar].shared.opens);
+        a == b && series[own].moves.repeats(&series[first].moves)
+    };
+    note_duplicates(&mut info, &series, repeats, runner)?;
     Ok(Panel { settings, kind, lags, every, info, series, calendars, ticks: Vec::new() })
 }
 
@@ -83,15 +87,20 @@ fn counted(moves: Moves, calendar: usize, info: &mut SeriesInfo) -> Series {
     Series { calendar, fingerprint: moves.fingerprint(), moves, symbols: Vec::new() }
 }
 
-fn note_duplicates(series: &[Series], calendars: &[Calendar], info: &mut [SeriesInfo]) {
-    let mut firsts = HashMap::new();
+/// Notes each series that `repeats` the first with its fingerprint.
+pub(super) fn note_duplicates(
+    info: &mut [SeriesInfo],
+    series: &[Series],
+    repeats: impl Fn(usize, usize) -> bool,
+    runner: &Runner,
+) -> Result<()> {
+    let mut firsts = HashMap::with_capacity(series.len());
     for (index, (own, info)) in series.iter().zip(info).enumerate() {
         if info.skipped.is_none() {
             let first = *firsts.entry((own.fingerprint, &own.symbols)).or_insert(index);
-            let [a, b] = [own, &series[first]].map(|series| &calendars[series.calendar]);
-            let repeats =
-                || a.shared.opens == b.shared.opens && own.moves.repeats(&series[first].moves);
-            info.duplicate_of = (first != index && repeats()).then_some(first);
+            info.duplicate_of = (first != index && repeats(index, first)).then_some(first);
+            runner.advance(0)?;
         }
     }
+    Ok(())
 }

@@ -1,10 +1,8 @@
 //! Ticks that keep their own times, and their grid for the few things that need one.
 
-use std::collections::HashMap;
-
 use super::calendar::Calendar;
 use super::instants;
-use super::lineup::line_up;
+use super::lineup::{line_up, note_duplicates};
 use super::panel::{Panel, Series};
 use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
@@ -45,14 +43,11 @@ pub fn panel(
         Ok(Series { fingerprint: moves.fingerprint(), ..Series::default() })
     })?;
 
-    let mut firsts = HashMap::new();
-    for (index, info) in info.iter_mut().enumerate().filter(|(_, info)| info.skipped.is_none()) {
-        let first = *firsts.entry(series[index].fingerprint).or_insert(index);
-        let [a, b] = [&ticks[first], &ticks[index]];
-        let repeats = || a.times == b.times && moves_of(a).repeats(&moves_of(b));
-        info.duplicate_of = (first != index && repeats()).then_some(first);
-        runner.advance(0)?;
-    }
+    let repeats = |own: usize, first: usize| {
+        let [a, b] = [&ticks[first], &ticks[own]];
+        a.times == b.times && moves_of(a).repeats(&moves_of(b))
+    };
+    note_duplicates(&mut info, &series, repeats, runner)?;
     let (lags, calendars) = (settings.lags_on(every), vec![Calendar::default()]);
     Ok(Panel { settings, kind, lags, every, info, series, calendars, ticks })
 }

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use super::calendar::Calendar;
-use crate::linear::matrix::{Matrix, width};
+use crate::linear::matrix::{Matrix, PAD, width};
 
 /// The steps that are compared at once, in the hope that two calendars keep in step.
 const STRIDE: usize = 16;
+/// Most runs between two markets' holidays have at most so many steps.
+const SHORT: usize = 64;
 
 /// For each of a target's steps, the source's last step that was over when its window opened.
 /// That step is lag 1, the one before it lag 2, and the one after it lag 0, the overlap.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct View {
     /// `None` within one calendar.
     runs: Option<Vec<Run>>,
@@ -18,7 +20,7 @@ pub struct View {
 }
 
 /// From the target's `step` on, `len` steps see the source's steps from `latest` on.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 struct Run {
     step: usize,
     latest: usize,
@@ -63,17 +65,31 @@ impl View {
     }
 
     /// A row of the source at `lag`, beside the target's steps, with zero where it has no step.
+    /// Past the target's last step it may hold anything.
     pub fn read<'a>(&self, source: &'a Matrix<i8>, row: usize, lag: usize) -> Cow<'a, [i8]> {
         let Some(runs) = &self.runs else { return source.lagged(row, lag).into() };
+        // Markets that trade on the same days need no copy, only a longer lag.
+        if let [Run { step, latest: 0, len }] = runs[..]
+            && (step + len, source.width()) == (self.steps, width(self.steps))
+            && lag > 0
+            && step + lag <= PAD + 1
+        {
+            return source.lagged(row, step + lag - 1).into();
+        }
         let values =
             if lag == 0 { &source.lagged(row, 0)[1..] } else { source.lagged(row, lag - 1) };
-        let mut laid = vec![0; width(self.steps)];
+        let mut laid = vec![0; width(self.steps) + SHORT];
         for &Run { step, latest, len } in runs {
-            match len {
-                1 => laid[step] = values[latest],
-                _ => laid[step..step + len].copy_from_slice(&values[latest..latest + len]),
+            match values[latest..].first_chunk::<SHORT>().filter(|_| len <= SHORT) {
+                // Copying too much and then erasing the excess is faster than copying just enough.
+                Some(short) => {
+                    laid[step..step + SHORT].copy_from_slice(short);
+                    laid[step + len..step + len + SHORT].fill(0);
+                }
+                None => laid[step..step + len].copy_from_slice(&values[latest..latest + len]),
             }
         }
+        laid.truncate(width(self.steps));
         laid.into()
     }
 
@@ -134,6 +150,21 @@ mod tests {
             [None].into_iter().chain(target.apart.opens.iter().map(latest)).take(target.steps);
         let places: Vec<_> = (0..source.steps).map(Some).collect();
         assert!(slow.eq(View::new(&source, &target).gather(&places, 1, None)));
+    }
+
+    #[test]
+    fn rows_of_bytes_are_read_as_other_values_are() {
+        let days = |shut: i64| Vec::from_iter((1..500).filter(|day| day % shut != 0));
+        for (hours, shut) in [([6, 21], [999, 999]), ([21, 6], [999, 999]), ([6, 21], [97, 13])] {
+            let [source, target] = [0, 1].map(|i| closing_at(hours[i], &days(shut[i])));
+            let values: Vec<i8> = (0..source.steps).map(|step| 1 + (step % 101) as i8).collect();
+            let mut rows = Matrix::new(1, width(source.steps));
+            rows.row_mut(0)[..source.steps].copy_from_slice(&values);
+            let view = View::new(&source, &target);
+            for lag in [0, 1, 2, 3, PAD] {
+                assert_eq!(view.read(&rows, 0, lag)[..target.steps], view.gather(&values, lag, 0));
+            }
+        }
     }
 
     #[test]

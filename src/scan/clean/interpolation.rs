@@ -34,6 +34,7 @@ enum Line<'a> {
 
 impl Line<'_> {
     /// The steps into and out of the second of three `rows`, which are equal on such a line.
+    #[inline(always)]
     fn steps(self, column: &[f64], rows: &[usize], reading: Reading) -> [f64; 2] {
         let [a, b, c] = [0, 1, 2].map(|place| column[rows[place]]);
         let [into, out] = match (reading, self) {

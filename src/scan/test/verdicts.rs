@@ -55,9 +55,13 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Asks for the memory of `count` rows from about `place`, which will soon be set.
+    /// Asks for the memory of the rows at `places`, if they lie close together.
     #[inline(always)]
-    pub fn prefetch(&self, place: usize, count: usize) {
+    pub fn prefetch(&self, places: &[usize]) {
+        let (place, count) = (places[0], places[places.len() - 1].wrapping_sub(places[0]));
+        if count > 4 * places.len() {
+            return;
+        }
         #[inline(always)]
         fn lines<T>(column: &[T], place: usize, count: usize) {
             let rows = (place..=place + count).step_by(64 / size_of::<T>());
@@ -73,31 +77,28 @@ impl Rows<'_> {
     /// Records a verdict on each target at `places`. A run of places is copied at once.
     #[inline(always)]
     pub fn set_all(&mut self, places: &[usize], (lag, bits, p, n, fired): Slices) {
-        let (mut lane, own) = (0, self.own_place);
-        let is_one_run = places.last().is_some_and(|&last| last + 1 == places[0] + places.len())
-            && places.is_sorted();
-        while let Some(&place) = places.get(lane) {
-            let most = if is_one_run { places.len() - lane } else { 1 };
-            let len = if place < own {
-                most.min(own - place)
-            } else if place == own {
-                0
-            } else {
-                most
-            };
-            let row = place - usize::from(place > own);
-            let (rows, lanes) = (row..row + len, lane..lane + len);
-            if len == 1 {
-                (self.lag[row], self.bits[row], self.p[row]) = (lag[lane], bits[lane], p[lane]);
-                (self.n[row], self.fired[row]) = (n[lane], fired[lane]);
-            } else {
+        let (first, own) = (places.first().copied().unwrap_or(0), self.own_place);
+        if !(first..).zip(places).fold(true, |is_run, (next, &place)| is_run & (next == place)) {
+            for (lane, &place) in places.iter().enumerate() {
+                let (lag, bits, p) = (lag[lane] as usize, bits[lane], p[lane]);
+                self.set(place, Verdict { lag, bits, p, n: n[lane], fired: fired[lane] });
+            }
+            return;
+        }
+        // The targets before the source itself, and those after it.
+        let end = first + places.len();
+        for (places, skipped) in
+            [(first..end.min(own), 0), (first.max(own.saturating_add(1))..end, 1)]
+        {
+            if !places.is_empty() {
+                let rows = places.start - skipped..places.end - skipped;
+                let lanes = places.start - first..places.end - first;
                 self.lag[rows.clone()].copy_from_slice(&lag[lanes.clone()]);
                 self.bits[rows.clone()].copy_from_slice(&bits[lanes.clone()]);
                 self.p[rows.clone()].copy_from_slice(&p[lanes.clone()]);
                 self.n[rows.clone()].copy_from_slice(&n[lanes.clone()]);
                 self.fired[rows].copy_from_slice(&fired[lanes]);
             }
-            lane += len.max(1);
         }
     }
 

@@ -1,13 +1,18 @@
 //! What every part of the engine reads.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use crate::linear::matrix::{LINE, Matrix};
 use crate::scan::align::panel::Panel;
+use crate::scan::align::view::View;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::{Coded, Encoded, Group};
 use crate::scan::encode::statistic::{Feature, Statistic};
 use crate::simd::Backend;
+
+/// The views between so many calendars are kept.
+const KEPT_CALENDARS: usize = 32;
 
 /// A series whose rows, once the factors are removed, hold a trace of another's.
 pub struct Neighbour {
@@ -40,12 +45,16 @@ pub struct Prepared {
     pub fifths: Vec<[OnceLock<(i8, i8)>; Feature::COUNT]>,
     /// Found when a calendar's clock is first in doubt.
     pub bystanders: Vec<OnceLock<Bystanders>>,
+    /// By the source's calendar and then the target's. Each is found when it is first needed.
+    views: Vec<Vec<OnceLock<View>>>,
 }
 
 impl Prepared {
     pub fn new(encoder: &'static dyn Encoder, encoded: Encoded) -> Self {
+        let kept = encoded.groups.len().min(KEPT_CALENDARS);
         Self {
             encoder,
+            views: vec![vec![OnceLock::new(); kept]; kept],
             statistics: encoder.statistics(&encoded),
             samples: samples(&encoded),
             deviations: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
@@ -91,6 +100,16 @@ impl<'a> Context<'a> {
 
     pub fn group(self, series: usize) -> &'a Group {
         &self.prepared.encoded.groups[self.panel.series[series].calendar]
+    }
+
+    /// As [`Panel::view`].
+    pub fn view(self, source: usize, target: usize) -> Cow<'a, View> {
+        let [from, to] = [source, target].map(|series| self.panel.series[series].calendar);
+        let find = || self.panel.view(source, target);
+        match self.prepared.views.get(from).and_then(|views| views.get(to)) {
+            Some(kept) => Cow::Borrowed(kept.get_or_init(find)),
+            None => Cow::Owned(find()),
+        }
     }
 
     /// The sheet of outcomes for a source. A given series is itself tested given the others.

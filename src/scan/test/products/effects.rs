@@ -90,11 +90,7 @@ fn with_target<T>(
     let work = work.of_width(coded.rows().width());
     let usable = coded.row((Outcome::Usable, 0));
     let moved = beside.map(|(source, lag)| {
-        context.panel.view(source, series).read(
-            context.coded(source).rows(),
-            Feature::Moved.index(),
-            lag,
-        )
+        context.view(source, series).read(context.coded(source).rows(), Feature::Moved.index(), lag)
     });
     let mask = work.masked(usable, moved.as_deref().unwrap_or(usable), |one| one);
     let usable = work.map([&mask], |[one]| one.into());
@@ -134,7 +130,7 @@ impl Target<'_> {
     /// The size of a lead by the feature that `fired`.
     fn size(&self, source: usize, fired: Feature, lag: usize) -> Size {
         let (work, coded) = (self.work, self.context.coded(source));
-        let view = self.context.panel.view(source, self.series);
+        let view = self.context.view(source, self.series);
         let read = |feature: Feature| view.read(coded.rows(), feature.index(), lag);
         let mut x = work.masked(&read(fired), self.usable, |x| x);
         if fired == Feature::Sign {

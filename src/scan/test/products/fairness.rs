@@ -47,8 +47,10 @@ pub fn choose_outcomes(
     let rows = sources.iter().flat_map(|source| straight().map(|&index| &source.rows[index][..]));
     let rows: Vec<&[i8]> = rows.collect();
     let mut with_factors = vec![0.0; rows.len() * factors.len()];
-    products(context.backend, &rows, &factors, &mut with_factors);
-    let mut with_factors = with_factors.chunks(factors.len());
+    products(context.backend, &factors, &rows, &mut with_factors);
+    let mut strongest = (0..rows.len()).map(|row| {
+        with_factors[row..].iter().step_by(rows.len()).fold(0.0, |most, sum| sum.abs().max(most))
+    });
 
     let precisions = |outcome: Outcome| -> Vec<f32> {
         witnesses
@@ -72,11 +74,7 @@ pub fn choose_outcomes(
             own.iter().for_each(|&own| squares[own] = f32::NAN);
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
             let moves_factor = trial.outcome == Outcome::Sharp
-                && with_factors
-                    .next()
-                    .into_iter()
-                    .flatten()
-                    .any(|&sum| f64::from(sum).powi(2) > bound.into());
+                && strongest.next().is_some_and(|sum| f64::from(sum).powi(2) > bound.into());
             if moves_factor || crowding(squares) > CROWDED {
                 unfair.push((place, index));
             }

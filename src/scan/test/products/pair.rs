@@ -1,5 +1,6 @@
 //! The exact statistics of one pair.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use super::context::Context;
@@ -53,7 +54,7 @@ pub struct Pair<'a> {
     pub target: usize,
     pub coded: &'a Coded,
     /// The target as the source sees it.
-    reverse: OnceCell<View>,
+    reverse: OnceCell<Cow<'a, View>>,
     /// How their news, and their whole moves, go together at lag 0.
     together: [OnceCell<Score>; 2],
 }
@@ -123,8 +124,7 @@ impl<'a> Pair<'a> {
 
     /// The z of a trial from the target to the source. `outcome` is as for [`Pair::score`].
     pub fn reversed(&self, feature: Feature, lag: usize, outcome: Outcome) -> f64 {
-        let view =
-            self.reverse.get_or_init(|| self.context.panel.view(self.target, self.source.series));
+        let view = self.reverse.get_or_init(|| self.context.view(self.target, self.source.series));
         let (x, coded) = (view.read(self.coded.rows(), feature.index(), lag), self.source.coded);
         let own = (outcome != Outcome::Bare).then(|| coded.lagged(feature, lag));
         score(self.context.backend, &x, coded.row((outcome, self.context.sheet(self.target))), own)

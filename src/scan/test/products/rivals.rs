@@ -40,7 +40,7 @@ fn weaken_alike(
 ) {
     let (target, sheet) = (links[0].1.target, context.sheet(links[0].1.source));
     let read = |source: usize, feature: Feature, lag: usize| {
-        context.panel.view(source, target).read(context.coded(source).rows(), feature.index(), lag)
+        context.view(source, target).read(context.coded(source).rows(), feature.index(), lag)
     };
     // A rival may move with the source, or stand between it and the target.
     let mut readings: Vec<(usize, Cow<[i8]>)> = Vec::new();

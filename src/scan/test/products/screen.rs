@@ -130,7 +130,7 @@ impl Screen<'_> {
             sums.multiply(&targets.series);
             for (place, (source, &(index, lanes))) in sources.iter().zip(&asked).enumerate() {
                 if let Some(&(later, _)) = asked.get(place + 2) {
-                    block[later].prefetch(targets.places[0], targets.places.len());
+                    block[later].prefetch(&targets.places);
                 }
                 let (rows, lanes) =
                     (&mut *block[index], lanes.start..lanes.end.min(targets.series.len()));
