@@ -8,6 +8,9 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+/// A block's first piece starts on a cache line, and so do those after whole lines.
+const CACHE_LINE: usize = 64;
+
 /// Some values of a block, which is freed with the last of its pieces.
 pub struct Piece<T> {
     values: NonNull<[T]>,
@@ -79,21 +82,34 @@ impl<T: Copy + Default> Arena<T> {
 
     /// `len` zeros.
     pub fn take(&mut self, len: usize) -> Piece<T> {
+        let values = self.room(len);
+        // SAFETY: that is room for `len` values, which no piece has yet.
+        (0..len).for_each(|place| unsafe { values.add(place).write(T::default()) });
+        Piece { values: NonNull::slice_from_raw_parts(values, len), _block: self.block.clone() }
+    }
+
+    /// A copy of `source`.
+    pub fn copy(&mut self, source: &[T]) -> Piece<T> {
+        let (values, len) = (self.room(source.len()), source.len());
+        // SAFETY: as above.
+        unsafe { values.as_ptr().copy_from_nonoverlapping(source.as_ptr(), len) };
+        Piece { values: NonNull::slice_from_raw_parts(values, len), _block: self.block.clone() }
+    }
+
+    fn room(&mut self, len: usize) -> NonNull<T> {
         if len > self.left {
             // What goes beyond the expected is seldom much.
             self.left = len.max(self.expected / if self.block.is_some() { 8 } else { 1 });
-            let mut block = Vec::with_capacity(self.left);
-            self.next = start(&mut block);
+            let mut block = Vec::with_capacity(self.left + CACHE_LINE);
+            let first = start(&mut block);
+            // SAFETY: the block has room for that offset.
+            self.next = unsafe { first.add(first.align_offset(CACHE_LINE).min(CACHE_LINE)) };
             self.block = Some(Arc::new(block));
         }
-        let values = NonNull::slice_from_raw_parts(self.next, len);
-        // SAFETY: the block has room for `len` more values, which no piece has yet.
-        unsafe {
-            (0..len).for_each(|place| self.next.add(place).write(T::default()));
-            self.next = self.next.add(len);
-        }
-        self.left -= len;
-        Piece { values, _block: self.block.clone() }
+        let first = self.next;
+        // SAFETY: the block has room for `len` more values.
+        (self.next, self.left) = (unsafe { first.add(len) }, self.left - len);
+        first
     }
 }
 
@@ -109,6 +125,7 @@ mod tests {
     fn pieces_start_as_zeros_never_overlap_and_outlive_their_arena() {
         let mut arena = Arena::new(100);
         let mut pieces: Vec<Piece<usize>> = (0..40).map(|len| arena.take(len)).collect();
+        pieces.push(arena.copy(&[0; 40]));
         drop(arena);
         for (len, piece) in pieces.iter_mut().enumerate() {
             assert_eq!(piece[..], vec![0; len]);

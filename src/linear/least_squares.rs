@@ -93,7 +93,10 @@ fn dots<const ROWS: usize, const TRIANGLE: bool>(
                 let mask = mask[steps.clone()].as_chunks().0;
                 let found = backend.run(
                     #[inline(always)]
-                    || tile::<ROWS, TRIANGLE>(a, b, mask),
+                    || match TRIANGLE && left == top {
+                        true => tile::<ROWS, TRIANGLE, true>(a, b, mask),
+                        false => tile::<ROWS, TRIANGLE, false>(a, b, mask),
+                    },
                 );
                 for (i, found) in (top..rows.len()).zip(found) {
                     for (j, found) in (left..columns.len()).zip(found) {
@@ -106,8 +109,9 @@ fn dots<const ROWS: usize, const TRIANGLE: bool>(
     sums
 }
 
+/// With `LOWER`, the sums above the diagonal are left at zero.
 #[inline(always)]
-fn tile<const ROWS: usize, const MASKED: bool>(
+fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
     mut a: [&[Lanes]; ROWS],
     mut b: [&[Lanes]; 4],
     mask: &[Lanes],
@@ -119,7 +123,9 @@ fn tile<const ROWS: usize, const MASKED: bool>(
         for i in 0..ROWS {
             let row = if MASKED { multiply(a[i][step], mask[step]) } else { a[i][step] };
             for j in 0..4 {
-                sums[i][j] = add(sums[i][j], multiply(row, b[j][step]));
+                if !LOWER || j <= i {
+                    sums[i][j] = add(sums[i][j], multiply(row, b[j][step]));
+                }
             }
         }
     }

@@ -89,56 +89,74 @@ impl<'a> Left<'a> {
             }
             return;
         }
-        self.times_in_strips(ys, sums);
-    }
-
-    fn tiles(&self, steps: Range<usize>) -> Vec<Tile<'a>> {
-        let rows = (0..self.rows()).step_by(6).map(|top| some(&self.rows, top, &steps));
-        let total = |row| kernel!(self.backend, total(row));
-        rows.map(|rows| Tile { rows, totals: rows.map(total) }).collect()
-    }
-
-    fn times_in_strips(&self, ys: &[&[i8]], sums: &mut [f32]) {
         let mut strip = vec![[[0; 4]; 6]; self.rows().div_ceil(6)];
-        let tiles = || stretches(self.len).map(|steps| self.tiles(steps)).collect();
-        for (steps, tiles) in stretches(self.len).zip(self.stretches.get_or_init(tiles)) {
-            for left in (0..ys.len()).step_by(4) {
-                let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
-                match self.backend.level() {
-                    Level::Portable => portable::strip(tiles, y, next, &mut strip),
-                    // SAFETY: the rows are equally long.
-                    #[cfg(target_arch = "aarch64")]
-                    Level::Neon => unsafe { neon::strip(tiles, y, &mut strip) },
-                    // SAFETY: a back end exists only where its features were detected, and the
-                    // rows are equally long.
-                    #[cfg(target_arch = "x86_64")]
-                    Level::Avx2 => unsafe { avx2::strip(tiles, y, next, &mut strip) },
-                    // SAFETY: as above.
-                    #[cfg(target_arch = "x86_64")]
-                    Level::Avx512 => unsafe { avx512::strip(tiles, y, next, &mut strip) },
-                }
-                let found = strip.as_flattened()[..self.rows()]
-                    .iter()
-                    .map(|four| four.map(|sum| sum as f32));
-                let rows = sums[left..].chunks_mut(ys.len()).zip(found);
-                let count = 4.min(ys.len() - left);
-                match (steps.start, count) {
-                    (0, 4) => rows.for_each(|(row, found)| row[..4].copy_from_slice(&found)),
-                    (0, _) => rows.for_each(|(row, found)| {
-                        row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum = x)
-                    }),
-                    _ => rows.for_each(|(row, found)| {
-                        row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum += x)
-                    }),
-                }
-            }
+        let tiles = |steps: Range<usize>| {
+            let tops = (0..self.rows()).step_by(6);
+            tops.map(|top| tile(self.backend, some(&self.rows, top, &steps))).collect()
+        };
+        let tiles = self.stretches.get_or_init(|| stretches(self.len).map(tiles).collect());
+        for (steps, tiles) in stretches(self.len).zip(tiles) {
+            in_strips(self.backend, (tiles, self.rows()), ys, steps, &mut strip, sums);
+        }
+    }
+}
+
+fn tile(backend: Backend, rows: [&[i8]; 6]) -> Tile<'_> {
+    Tile { rows, totals: rows.map(|row| kernel!(backend, total(row))) }
+}
+
+/// Multiplies so many `rows` in `tiles` by some `steps` of `ys`, four at a time. The products pass
+/// through `strip` to `sums`, to which they are added past the first step.
+fn in_strips(
+    backend: Backend,
+    (tiles, rows): (&[Tile], usize),
+    ys: &[&[i8]],
+    steps: Range<usize>,
+    strip: &mut [[[i32; 4]; 6]],
+    sums: &mut [f32],
+) {
+    for left in (0..ys.len()).step_by(4) {
+        let (y, next) = (some(ys, left, &steps), some(ys, left + 4, &steps));
+        match backend.level() {
+            Level::Portable => portable::strip(tiles, y, next, strip),
+            // SAFETY: the rows are equally long.
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => unsafe { neon::strip(tiles, y, strip) },
+            // SAFETY: a back end exists only where its features were detected, and the
+            // rows are equally long.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => unsafe { avx2::strip(tiles, y, next, strip) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => unsafe { avx512::strip(tiles, y, next, strip) },
+        }
+        let found = strip.as_flattened()[..rows].iter().map(|four| four.map(|sum| sum as f32));
+        let rows = sums[left..].chunks_mut(ys.len()).zip(found);
+        let count = 4.min(ys.len() - left);
+        match (steps.start, count) {
+            (0, 4) => rows.for_each(|(row, found)| row[..4].copy_from_slice(&found)),
+            (0, _) => rows.for_each(|(row, found)| {
+                row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum = x)
+            }),
+            _ => rows.for_each(|(row, found)| {
+                row[..count].iter_mut().zip(found).for_each(|(sum, x)| *sum += x)
+            }),
         }
     }
 }
 
 /// As [`Left::times`], for rows `xs` that are multiplied only once.
 pub fn products(backend: Backend, xs: &[&[i8]], ys: &[&[i8]], sums: &mut [f32]) {
-    Left::new(backend, xs).times(ys, sums);
+    if !(1..=6).contains(&xs.len()) {
+        return Left::new(backend, xs).times(ys, sums);
+    }
+    // One tile needs nothing allocated.
+    let len = xs[0].len();
+    assert!(xs.iter().chain(ys).all(|row| row.len() == len) && len.is_multiple_of(64));
+    for steps in stretches(len) {
+        let tiles = [tile(backend, some(xs, 0, &steps))];
+        in_strips(backend, (&tiles, xs.len()), ys, steps, &mut [[[0; 4]; 6]], sums);
+    }
 }
 
 /// The steps whose products are exact, and are then added in single precision.

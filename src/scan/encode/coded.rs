@@ -165,13 +165,16 @@ impl Row for (Outcome, usize) {
 /// small correction for the target's own past from series that take few values.
 pub struct Rounder {
     backend: Backend,
-    offsets: Vec<f32>,
+    offsets: Piece<f32>,
 }
 
 impl Rounder {
     pub fn new(backend: Backend, steps: usize) -> Self {
         let offset = |step: usize| (scatter(step as u64) >> 52) as f32 / 4100.0 - 0.4995;
-        Self { backend, offsets: (0..width(steps)).map(offset).collect() }
+        // An arena puts them on whole cache lines.
+        let mut offsets = Arena::default().take(width(steps));
+        offsets.iter_mut().enumerate().for_each(|(step, slot)| *slot = offset(step));
+        Self { backend, offsets }
     }
 
     /// Writes `f` of the inputs, cut off at `range`, to `out`.

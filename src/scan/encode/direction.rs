@@ -149,8 +149,7 @@ fn standardise(
         return coded;
     }
     let (mean, precisions) = mean_and_precisions(work, moves);
-    (coded.mean, coded.precisions) = (mean, floats.take(precisions.len()));
-    coded.precisions.copy_from_slice(&precisions);
+    (coded.mean, coded.precisions) = (mean, floats.copy(&precisions));
     let z = standardise::deviations(work, moves, mean, &precisions);
     rounder.write(&mut coded, Feature::Whole, [&z], FEATURE_RANGE, |[z]| z);
     coded

@@ -7,6 +7,7 @@
 use super::context::Context;
 use super::sums::{Source, Sum, Sums};
 use super::trial::Trial;
+use crate::linear::arena::Piece;
 use crate::linear::columns::{LANES, total};
 use crate::linear::products::{LARGEST, products};
 use crate::scan::encode::coded::FEATURE_RANGE;
@@ -36,7 +37,7 @@ pub fn choose_outcomes(
     }
     let witnesses = &group.members[..group.members.len().min(WITNESSES)];
     let wanted: Vec<Sum> = sharp.iter().map(|&index| Sum::Trial(index)).collect();
-    let (mut values, mut unfair) = (Vec::new(), Vec::new());
+    let (mut values, mut unfair) = (Piece::default(), Vec::new());
     let mut sums = Sums::new(context, sources, &wanted, &mut values);
     sums.multiply(witnesses);
 

@@ -75,7 +75,7 @@ impl<'a> Refiner<'a> {
         // A bit for each trial that has been looked at.
         let (mut seen, mut index) = ([0u64; 8], rough.best[lane] as usize);
         loop {
-            let (trial, square) = (&self.trials[index], &mut rough.squares[index][lane]);
+            let (trial, square) = (&self.trials[index], &mut rough.squares[index].0[lane]);
             let (word, bit, p) = (index / 64, 1 << (index % 64), trial.p(*square));
             let is_spared =
                 is_ordinary && p > if trial.is_shared_lead() { EXACT_SHARED } else { EXACT_OWN };
@@ -92,7 +92,7 @@ impl<'a> Refiner<'a> {
                 false => guards::guarded(pair, index, trial, None, 0.99 * self.needed[index]),
             };
             let rank =
-                |index: usize| (rough.squares[index][lane] + self.trials[index].handicap, index);
+                |index: usize| (rough.squares[index].0[lane] + self.trials[index].handicap, index);
             index = (1..self.trials.len())
                 .map(rank)
                 .fold(rank(0), |best, next| if next.0 > best.0 { next } else { best })

@@ -8,7 +8,7 @@
 
 use super::guards::AKIN;
 use super::sums::{Source, Sum, Sums};
-use super::targets::{Lanes, TARGETS, Targets, precision};
+use super::targets::{Aligned, Lanes, TARGETS, Targets, precision};
 use super::trial::{Trial, bits, bound};
 use crate::linear::columns::{at_least, at_most, clip};
 use crate::scan::encode::statistic::Feature;
@@ -22,9 +22,10 @@ const LIFT: f32 = 32.0;
 const PLACE: u32 = 511;
 
 /// For each target.
+#[repr(align(64))]
 pub struct Rough {
     /// For each trial, the squared z.
-    pub squares: Vec<Lanes>,
+    pub squares: Vec<Aligned>,
     /// The trial that ranks first.
     pub best: [u32; TARGETS],
     pub lag: [i16; TARGETS],
@@ -39,7 +40,7 @@ pub struct Rough {
 
 impl Rough {
     pub fn new(trials: usize) -> Self {
-        let (squares, moves, news) = (vec![[0.0; _]; trials], [0.0; _], [0.0; _]);
+        let (squares, moves, news) = (vec![Aligned([0.0; _]); trials], [0.0; _], [0.0; _]);
         Self {
             squares,
             best: [0; _],
@@ -106,14 +107,14 @@ impl Rough {
                 ranks[lane] =
                     ranks[lane].max((squares[lane] + lifted).to_bits() & !PLACE | index as u32);
             }
-            *kept = squares;
+            kept.0 = squares;
         }
         let (mut best, mut costs) = ([0.0; TARGETS], [0.0; TARGETS]);
         for lane in 0..targets.series.len().min(TARGETS) {
             let index = (ranks[lane] & PLACE) as usize;
             let trial = &trials[index];
             (self.best[lane], best[lane], costs[lane]) =
-                (index as u32, self.squares[index][lane], trial.cost);
+                (index as u32, self.squares[index].0[lane], trial.cost);
             (self.lag[lane], self.fired[lane]) = (trial.lag as i16, (trial.feature, trial.through));
         }
         for lane in 0..TARGETS {
@@ -143,7 +144,7 @@ impl Rough {
         let (mut source_share, mut target_share, mut common) =
             (0.0, [0.0; TARGETS], [0.0; TARGETS]);
         let factors = if source.view.is_in_step() { &targets.loadings[..] } else { &[] };
-        for (loadings, own) in factors.iter().zip(source.coded.loadings) {
+        for (Aligned(loadings), own) in factors.iter().zip(source.coded.loadings) {
             source_share += own * own;
             for lane in 0..TARGETS {
                 target_share[lane] += loadings[lane] * loadings[lane];

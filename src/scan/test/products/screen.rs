@@ -13,6 +13,7 @@ use super::targets::{TARGETS, Targets};
 use super::trial::Trial;
 use super::volatility::inflate;
 use crate::error::check_room;
+use crate::linear::arena::Piece;
 use crate::scan::align::chains::{self, chains};
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::test::pairs::Pairs;
@@ -60,7 +61,7 @@ pub fn screen(
     })?;
 
     let screen = Screen { context, trials, refiner: Refiner::new(context, trials) };
-    let scratch = || (Vec::new(), Rough::new(trials.len()));
+    let scratch = || (Piece::default(), Rough::new(trials.len()));
     let mut verdicts = Verdicts::new(pairs, runner)?;
     let mut rows = verdicts.by_source(pairs);
     runner.map_with(rows.chunks_mut(block), scratch, |scratch, block| {
@@ -92,7 +93,7 @@ impl Screen<'_> {
         &self,
         block: &mut [&mut Rows],
         chunks: &[Targets],
-        (values, rough): &mut (Vec<f32>, Rough),
+        (values, rough): &mut (Piece<f32>, Rough),
         runner: &Runner,
     ) -> Result<()> {
         let (context, panel, first) = (self.context, self.context.panel, chunks[0].series[0]);

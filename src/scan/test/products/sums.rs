@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::context::Context;
 use super::targets::{Lanes, TARGETS, precision};
 use super::trial::Trial;
+use crate::linear::arena::{Arena, Piece};
 use crate::linear::products::Left;
 use crate::scan::align::view::View;
 use crate::scan::encode::coded::{Coded, Row};
@@ -76,7 +77,7 @@ pub struct Sums<'a> {
     products: Vec<(Left<'a>, usize)>,
     /// For each source and each of its sums, the place of its row in `values`.
     places: Vec<usize>,
-    values: &'a mut Vec<f32>,
+    values: &'a mut Piece<f32>,
     targets: usize,
     trials: usize,
 }
@@ -87,7 +88,7 @@ impl<'a> Sums<'a> {
         context: Context<'a>,
         sources: &'a [Source],
         wanted: &[Sum],
-        values: &'a mut Vec<f32>,
+        values: &'a mut Piece<f32>,
     ) -> Self {
         let trials = sources[0].rows.len();
         let places = vec![0; sources.len() * (trials + 2)];
@@ -124,7 +125,9 @@ impl<'a> Sums<'a> {
     pub fn multiply(&mut self, targets: &[usize]) {
         self.targets = targets.len();
         let rows = COUNTED + self.products.iter().map(|(left, _)| left.rows()).sum::<usize>();
-        self.values.resize(self.values.len().max(rows * targets.len() + TARGETS), 0.0);
+        if self.values.len() < rows * targets.len() + TARGETS {
+            *self.values = Arena::default().take(rows * targets.len() + TARGETS);
+        }
         let (counted, mut rest) = self.values.split_at_mut(COUNTED * targets.len());
         for (lane, &target) in targets.iter().enumerate() {
             let (coded, usable) = (self.context.coded(target), (Outcome::Usable, 0));

@@ -11,16 +11,21 @@ pub const TARGETS: usize = 64;
 
 pub type Lanes = [f32; TARGETS];
 
+/// The same on whole cache lines, which are read twice as fast.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Aligned(pub Lanes);
+
 pub struct Targets {
     /// Their places in the list of targets.
     pub places: Vec<usize>,
     pub series: Vec<usize>,
     /// For each row that a trial reads, the reciprocal of its deviation.
-    precisions: Vec<Option<Box<Lanes>>>,
+    precisions: Vec<Option<Box<Aligned>>>,
     /// For each sheet and trial, the correlation of the target's own feature and outcome, where
     /// that matters to `bits`.
-    own: Vec<Vec<Option<Box<Lanes>>>>,
-    pub loadings: Vec<Lanes>,
+    own: Vec<Vec<Option<Box<Aligned>>>>,
+    pub loadings: Vec<Aligned>,
     /// The share of its moves that are usable.
     pub usable: Lanes,
 }
@@ -30,9 +35,9 @@ impl Targets {
     pub fn new(context: Context, trials: &[Trial], all: &[usize], places: &[usize]) -> Self {
         let series: Vec<usize> = places.iter().map(|&place| all[place]).collect();
         let lanes = |value: &dyn Fn(&Coded) -> f32| {
-            std::array::from_fn(|lane| {
+            Aligned(std::array::from_fn(|lane| {
                 series.get(lane).map_or(0.0, |&target| value(context.coded(target)))
-            })
+            }))
         };
         let sheets = 0..=context.panel.settings.given.len();
         let mut precisions = vec![None; Coded::row_count(*sheets.end())];
@@ -68,19 +73,20 @@ impl Targets {
             loadings: (0..factors).map(|factor| lanes(&|coded| coded.loadings[factor])).collect(),
             usable: lanes(&|coded| {
                 coded.squares((Outcome::Usable, 0)) / coded.squares(Feature::Moved).max(1.0)
-            }),
+            })
+            .0,
             series,
         }
     }
 
     #[inline(always)]
     pub fn precisions(&self, row: impl Row) -> &Lanes {
-        self.precisions[row.index()].as_deref().unwrap_or(&[0.0; TARGETS])
+        self.precisions[row.index()].as_deref().map_or(&[0.0; TARGETS], |lanes| &lanes.0)
     }
 
     #[inline(always)]
     pub fn own(&self, sheet: usize, trial: usize) -> &Lanes {
-        self.own[sheet][trial].as_deref().unwrap_or(&[0.0; TARGETS])
+        self.own[sheet][trial].as_deref().map_or(&[0.0; TARGETS], |lanes| &lanes.0)
     }
 }
 
