@@ -8,7 +8,7 @@ use crate::linear::matrix::{Matrix, PAD, width};
 /// The steps that are compared at once, in the hope that two calendars keep in step.
 const STRIDE: usize = 16;
 /// Most runs between two markets' holidays have at most so many steps.
-const SHORT: usize = 64;
+const SHORT: usize = 32;
 
 /// For each of a target's steps, the source's last step that was over when its window opened.
 /// That step is lag 1, the one before it lag 2, and the one after it lag 0, the overlap.
@@ -79,14 +79,14 @@ impl View {
         let values =
             if lag == 0 { &source.lagged(row, 0)[1..] } else { source.lagged(row, lag - 1) };
         let mut laid = vec![0; width(self.steps) + SHORT];
-        for &Run { step, latest, len } in runs {
+        for (place, &Run { step, latest, len }) in runs.iter().enumerate() {
+            // Copying too much, for the next run or zeros to cover, is faster than just enough.
             match values[latest..].first_chunk::<SHORT>().filter(|_| len <= SHORT) {
-                // Copying too much and then erasing the excess is faster than copying just enough.
-                Some(short) => {
-                    laid[step..step + SHORT].copy_from_slice(short);
-                    laid[step + len..step + len + SHORT].fill(0);
-                }
+                Some(short) => laid[step..step + SHORT].copy_from_slice(short),
                 None => laid[step..step + len].copy_from_slice(&values[latest..latest + len]),
+            }
+            if runs.get(place + 1).is_none_or(|next| next.step > step + len) {
+                laid[step + len..step + len + SHORT].fill(0);
             }
         }
         laid.truncate(width(self.steps));
