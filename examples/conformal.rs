@@ -1,6 +1,6 @@
 //! Predicts a Markov chain with 98% confidence, and notices when the chain changes.
 
-use prequential::conformal::{Predictor, Significance, SimpleJumper};
+use prequential::conformal::{Predictor, ShiftJumper, Significance};
 use prequential::ocm::Markov;
 
 const CHANGE: u32 = 3000;
@@ -8,7 +8,7 @@ const CHANGE: u32 = 3000;
 fn main() -> prequential::Result<()> {
     let level = Significance::new(0.02)?;
     let mut predictor = Predictor::new(Markov::new(1), 0);
-    let mut jumper = SimpleJumper::default();
+    let mut jumper = ShiftJumper::default();
     let mut state = 1u64;
     let mut percentile = || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

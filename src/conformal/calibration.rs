@@ -47,13 +47,13 @@ impl Calibration {
     /// Where a new score stands, for a smoothed p-value. NaN is stranger than any number.
     pub fn tail(&self, score: f64) -> Tail {
         let below = self.sorted.partition_point(|&held| held < score || score.is_nan());
-        self.tail_over(below, score)
+        self.counts_over(below, score).tail()
     }
 
-    /// The tail of a score that has this many held ones `below` it.
-    fn tail_over(&self, below: usize, score: f64) -> Tail {
+    /// Where a score stands that has this many held ones `below` it.
+    fn counts_over(&self, below: usize, score: f64) -> Counts {
         let equal = near_partition_point(&self.sorted[below..], |&held| held == score);
-        Tail::of_counts(self.sorted.len() - below - equal, equal + 1, self.sorted.len() + 1)
+        Counts { greater: self.sorted.len() - below - equal, equal, held: self.sorted.len() }
     }
 
     /// The deterministic p-value of a new score, which is at most `a` with chance at most `a`.
@@ -72,6 +72,32 @@ impl Calibration {
     pub fn smoothed_bound(&self, significance: Significance, theta: f64) -> f64 {
         let descending = |above| self.sorted.iter().nth_back(above).copied();
         upper_bound(self.sorted.len(), significance, theta, descending).unwrap_or(f64::NEG_INFINITY)
+    }
+
+    /// The least score that is admitted if smaller ones are stranger.
+    pub(super) fn lower_bound(&self, significance: Significance) -> f64 {
+        let negated = |below: usize| self.sorted.get(below).map(|score| -score);
+        -upper_bound(self.sorted.len(), significance, 1.0, negated).unwrap_or(f64::NEG_INFINITY)
+    }
+}
+
+/// How many held scores are greater than a new one, and how many equal it.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    greater: usize,
+    equal: usize,
+    held: usize,
+}
+
+impl Counts {
+    fn add(&mut self, other: Self) {
+        self.greater += other.greater;
+        self.equal += other.equal;
+        self.held += other.held;
+    }
+
+    fn tail(self) -> Tail {
+        Tail::of_counts(self.greater, self.equal + 1, self.held + 1)
     }
 }
 
@@ -147,25 +173,45 @@ impl Calibrations {
         self.0.get(category as usize).unwrap_or(&EMPTY)
     }
 
+    /// The scores of category 0, 1 and so on.
+    pub(super) fn each(&self) -> impl Iterator<Item = &Calibration> {
+        self.0.iter()
+    }
+
     /// The p-value of each new score within its category, with its ties broken by `theta(row)`.
     /// It is several times faster than asking for each by itself.
     pub fn p_values(
         &self,
         scores: &[f64],
         categories: &(impl Sequence + ?Sized),
+        theta: impl FnMut(usize) -> f64,
+        runner: &Runner,
+    ) -> Result<Vec<f64>> {
+        Self::cross_p_values(&[(self, scores)], categories, theta, runner)
+    }
+
+    /// Cross-conformal p-values (Vovk, 2015). A fold is a model's held-out scores and its scores of
+    /// the new examples, and the ranks in all the folds are pooled.
+    pub fn cross_p_values(
+        folds: &[(&Self, &[f64])],
+        categories: &(impl Sequence + ?Sized),
         mut theta: impl FnMut(usize) -> f64,
         runner: &Runner,
     ) -> Result<Vec<f64>> {
-        check_examples(scores, categories.len())?;
-        let mut p_values = with_room(scores.len(), "the p-values")?;
+        folds.iter().try_for_each(|(_, scores)| check_examples(scores, categories.len()))?;
+        let mut p_values = with_room(categories.len(), "the p-values")?;
         for_each_block(categories, MAX_ALPHABET, Gaps::Refuse, runner, |block| {
             for categories in block.chunks(SIDE_BY_SIDE) {
-                let scores = &scores[p_values.len()..];
-                let places = self.search(scores, categories);
-                for ((&category, &score), below) in categories.iter().zip(scores).zip(places) {
-                    let tail = self.of(category).tail_over(below, score);
-                    p_values.push(tail.p_value(theta(p_values.len())));
+                let (first, mut pooled) = (p_values.len(), [Counts::default(); SIDE_BY_SIDE]);
+                for (held_out, scores) in folds {
+                    let scores = &scores[first..];
+                    let places = held_out.search(scores, categories);
+                    for (at, &category) in categories.iter().enumerate() {
+                        pooled[at].add(held_out.of(category).counts_over(places[at], scores[at]));
+                    }
                 }
+                let rows = pooled[..categories.len()].iter().zip(first..);
+                p_values.extend(rows.map(|(counts, row)| counts.tail().p_value(theta(row))));
             }
             Ok(())
         })?;

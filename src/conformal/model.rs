@@ -4,68 +4,83 @@ use serde::{Deserialize, Serialize};
 
 use super::{NearestNeighbours, Ridge, Scores, Universal};
 use crate::ocm::{
-    Categorical, CompressionModel, Exponential, GaussLinear, Gaussian, Geometric, JunctionTree,
-    Markov, Poisson, Uniform,
+    Categorical, Exponential, GaussLinear, Gaussian, Geometric, JunctionTree, Markov, Poisson,
+    Uniform,
 };
 
-/// Implements [`CompressionModel`], with real labels, by handing each call to what `$each` names.
+/// Implements a model's traits for `$any`, with real labels, by handing each call to what `$each` names.
 macro_rules! forward_model {
-    ($each:ident) => {
-        type Label = f64;
+    ($any:ty, $each:ident) => {
+        const _: () = {
+            use $crate::ocm::{CompressionModel, Inspect, Interval, Kernel, Outcome};
+            use $crate::ocm::{Significance, Storable, Summary, Tail};
+            use $crate::{Result, Runner};
 
-        fn update(&mut self, object: &[f64], label: f64) -> $crate::Result<()> {
-            $each!(self, inner => inner.update(object, $crate::ocm::Outcome::from_real(label)?))
-        }
-        fn tail(&mut self, object: &[f64], label: f64) -> $crate::Result<$crate::ocm::Tail> {
-            $each!(self, inner => inner.tail(object, $crate::ocm::Outcome::from_real(label)?))
-        }
-        fn tails(&mut self, object: &[f64], tails: &mut [$crate::ocm::Tail], runner: &$crate::Runner) -> $crate::Result<()> {
-            $each!(self, inner => inner.tails(object, tails, runner))
-        }
-        fn interval(
-            &mut self,
-            object: &[f64],
-            level: $crate::ocm::Significance,
-            theta: f64,
-        ) -> $crate::Result<$crate::ocm::Interval> {
-            $each!(self, inner => inner.interval(object, level, theta))
-        }
-        fn summary(&self) -> $crate::ocm::Summary {
-            $each!(self, inner => inner.summary())
-        }
-        fn kernel(&self, runner: &$crate::Runner) -> $crate::Result<$crate::ocm::Kernel> {
-            $each!(self, inner => inner.kernel(runner))
-        }
-        fn pass(&mut self) {
-            $each!(self, inner => inner.pass())
-        }
-        fn update_late(&mut self, ago: u64, object: &[f64], label: f64) -> $crate::Result<()> {
-            $each!(self, inner => inner.update_late(ago, object, $crate::ocm::Outcome::from_real(label)?))
-        }
-        fn look_ahead(&mut self, objects: &[&[f64]], runner: &$crate::Runner) -> $crate::Result<()> {
-            $each!(self, inner => inner.look_ahead(objects, runner))
-        }
-        fn check_limits(
-            &self,
-            width: usize,
-            labels: &[impl $crate::ocm::Outcome],
-            delay: &dyn Fn(usize) -> Option<u64>,
-            runner: &$crate::Runner,
-        ) -> $crate::Result<()> {
-            $each!(self, inner => inner.check_limits(width, labels, delay, runner))
-        }
-        fn prefetch(&self, objects: &[f64], labels: &[impl $crate::ocm::Outcome]) {
-            $each!(self, inner => inner.prefetch(objects, labels))
-        }
-        fn grown_bytes(&self) -> usize {
-            $each!(self, inner => inner.grown_bytes())
-        }
-        fn is_sound(&self) -> bool {
-            $each!(self, inner => inner.is_sound())
-        }
-        fn is_degenerate(&self) -> bool {
-            $each!(self, inner => inner.is_degenerate())
-        }
+            impl CompressionModel for $any {
+                type Label = f64;
+
+                fn update(&mut self, object: &[f64], label: f64) -> Result<()> {
+                    $each!(self, inner => inner.update(object, Outcome::from_real(label)?))
+                }
+                fn tail(&mut self, object: &[f64], label: f64) -> Result<Tail> {
+                    $each!(self, inner => inner.tail(object, Outcome::from_real(label)?))
+                }
+                fn tails(&mut self, object: &[f64], tails: &mut [Tail], runner: &Runner) -> Result<()> {
+                    $each!(self, inner => inner.tails(object, tails, runner))
+                }
+                fn one_sided(&mut self, object: &[f64], label: f64, tail: Tail) -> Result<Tail> {
+                    $each!(self, inner => inner.one_sided(object, Outcome::from_real(label)?, tail))
+                }
+                fn interval(&mut self, object: &[f64], level: Significance, theta: f64) -> Result<Interval> {
+                    $each!(self, inner => inner.interval(object, level, theta))
+                }
+                fn pass(&mut self) {
+                    $each!(self, inner => inner.pass())
+                }
+                fn has_gaps(&self) -> bool {
+                    $each!(self, inner => inner.has_gaps())
+                }
+                fn update_late(&mut self, ago: u64, object: &[f64], label: f64) -> Result<()> {
+                    $each!(self, inner => inner.update_late(ago, object, Outcome::from_real(label)?))
+                }
+                fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
+                    $each!(self, inner => inner.look_ahead(objects, runner))
+                }
+                fn check_limits(
+                    &self,
+                    width: usize,
+                    labels: &[impl Outcome],
+                    delay: &dyn Fn(usize) -> Option<u64>,
+                    runner: &Runner,
+                ) -> Result<()> {
+                    $each!(self, inner => inner.check_limits(width, labels, delay, runner))
+                }
+                fn prefetch(&self, objects: &[f64], labels: &[impl Outcome]) {
+                    $each!(self, inner => inner.prefetch(objects, labels))
+                }
+            }
+
+            impl Inspect for $any {
+                fn summary(&self) -> Summary {
+                    $each!(self, inner => inner.summary())
+                }
+                fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+                    $each!(self, inner => inner.kernel(runner))
+                }
+                fn is_degenerate(&self) -> bool {
+                    $each!(self, inner => inner.is_degenerate())
+                }
+            }
+
+            impl Storable for $any {
+                fn is_sound(&self) -> bool {
+                    $each!(self, inner => inner.is_sound())
+                }
+                fn grown_bytes(&self) -> usize {
+                    $each!(self, inner => inner.grown_bytes())
+                }
+            }
+        };
     };
 }
 #[cfg(feature = "python")]
@@ -113,6 +128,4 @@ models!(
     Ridge
 );
 
-impl CompressionModel for Model {
-    forward_model!(variant);
-}
+forward_model!(Model, variant);

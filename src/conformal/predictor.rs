@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Error, Result, check_room, ensure};
-use crate::ocm::{CompressionModel, MAX_STEPS, Outcome, check_object};
+use crate::ocm::{CompressionModel, MAX_STEPS, Outcome, Storable, check_object};
 use crate::saved::Saved;
 use crate::symbols::{Symbol, check_alphabet};
 
@@ -40,7 +40,7 @@ pub struct Ticket(pub u64);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Predictor<M> {
     pub(super) model: M,
-    rng: Option<Xoshiro256PlusPlus>,
+    pub(super) rng: Option<Xoshiro256PlusPlus>,
     pub(super) theta: f64,
     pub(super) steps: u64,
     /// The objects of postponed steps.
@@ -80,7 +80,10 @@ impl<M: CompressionModel> Predictor<M> {
     }
 
     /// Fails unless there is memory for this many `copies`, where cloning or saving would abort.
-    pub fn check_room(&self, copies: usize) -> Result<()> {
+    pub fn check_room(&self, copies: usize) -> Result<()>
+    where
+        M: Storable,
+    {
         let late = self.waiting.values().chain(self.due.values().map(|(object, _)| object));
         let late: usize = late.map(|object| LATE_BYTES + size_of_val(&object[..])).sum();
         let bytes = (self.model.grown_bytes() + late).saturating_mul(copies);
@@ -90,6 +93,12 @@ impl<M: CompressionModel> Predictor<M> {
     /// The p-value of one candidate for the coming step.
     pub fn p_value(&mut self, object: &[f64], label: M::Label) -> Result<f64> {
         Ok(self.model.tail(object, label)?.p_value(self.theta))
+    }
+
+    /// The same if larger labels were stranger, which is what a martingale should bet on.
+    pub fn one_sided_p_value(&mut self, object: &[f64], label: M::Label) -> Result<f64> {
+        let tail = self.model.tail(object, label)?;
+        Ok(self.model.one_sided(object, label, tail)?.p_value(self.theta))
     }
 
     /// The p-value of each of the first `labels` symbols.
@@ -171,7 +180,7 @@ impl<M: CompressionModel> Predictor<M> {
     }
 }
 
-impl<M: CompressionModel + Serialize + DeserializeOwned> Saved for Predictor<M> {
+impl<M: CompressionModel + Storable + Serialize + DeserializeOwned> Saved for Predictor<M> {
     const NAME: &'static str = "conformal predictor";
     const VERSION: u32 = 1;
 

@@ -9,7 +9,8 @@ use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::ocm::{
-    Bag, CompressionModel, Kernel, LeastSquares, Listed, Summary, check_real, reserve,
+    Bag, CompressionModel, Inspect, Kernel, LeastSquares, Listed, Storable, Summary, check_real,
+    reserve,
 };
 use crate::simd::Backend;
 
@@ -125,6 +126,13 @@ impl Ridge {
         Ok(())
     }
 
+    /// The candidate's residual, were it in the fit.
+    fn own_residual(&mut self, object: &[f64], label: f64) -> Result<f64> {
+        check_real(label)?;
+        self.survey(object)?;
+        Ok(self.lines.label.map_or(0.0, |(centre, stretch)| (label - centre) / stretch))
+    }
+
     /// Residuals this close are tied: they differ by rounding, which depends on the order.
     fn rounding(&self) -> f64 {
         1e-13 * self.design.largest_label
@@ -205,9 +213,7 @@ impl CompressionModel for Ridge {
     }
 
     fn tail(&mut self, object: &[f64], label: f64) -> Result<Tail> {
-        check_real(label)?;
-        self.survey(object)?;
-        let own = self.lines.label.map_or(0.0, |(centre, stretch)| (label - centre) / stretch);
+        let own = self.own_residual(object, label)?;
         let (slack, [residuals, kept]) = (self.rounding(), &mut self.scratch);
         residuals.resize(self.bag.len(), 0.0);
         Ok(Backend::default().run(
@@ -220,6 +226,25 @@ impl CompressionModel for Ridge {
                 two_sided_tail(residuals, own, slack, kept)
             },
         ))
+    }
+
+    fn one_sided(&mut self, object: &[f64], label: f64, _: Tail) -> Result<Tail> {
+        let (own, slack) = (self.own_residual(object, label)?, self.rounding());
+        let lines = self.lines.offsets.iter().zip(&self.lines.slopes);
+        let residuals = lines.map(|(offset, slope)| offset - slope * own);
+        let (above, below) = Backend::default().run(
+            #[inline(always)]
+            || {
+                residuals.fold((0, 0), |(above, below), other| {
+                    (
+                        above + usize::from(other > own + slack),
+                        below + usize::from(other < own - slack),
+                    )
+                })
+            },
+        );
+        let size = self.bag.len() + 1;
+        Ok(Tail::of_counts(above, size - above - below, size))
     }
 
     fn interval(&mut self, object: &[f64], level: Significance, theta: f64) -> Result<Interval> {
@@ -249,10 +274,11 @@ impl CompressionModel for Ridge {
                 },
             )
         });
-        let (lower, upper) = (centre - stretch * down, centre + stretch * up);
-        Ok(if lower <= upper { Interval { lower, upper } } else { Interval::EMPTY })
+        Ok(Interval::between(centre - stretch * down, centre + stretch * up))
     }
+}
 
+impl Inspect for Ridge {
     fn summary(&self) -> Summary {
         self.fit().into_iter().chain(self.bag.listing()).collect()
     }
@@ -260,17 +286,19 @@ impl CompressionModel for Ridge {
     fn kernel(&self, runner: &Runner) -> Result<Kernel> {
         self.bag.kernel(false, runner)
     }
+}
 
-    fn grown_bytes(&self) -> usize {
-        let design = size_of_val(&self.design.blocks[..]) + 32 * self.design.rows;
-        self.squares.bytes() + self.bag.bytes() + design
-    }
-
+impl Storable for Ridge {
     fn is_sound(&self) -> bool {
         self.squares.is_sound()
             && self.bag.is_sound()
             && self.squares.count() == self.bag.len() as u64
             && (self.bag.is_empty() || self.squares.check(self.bag.object(0)).is_ok())
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let design = size_of_val(&self.design.blocks[..]) + 32 * self.design.rows;
+        self.squares.bytes() + self.bag.bytes() + design
     }
 }
 

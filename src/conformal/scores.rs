@@ -7,7 +7,9 @@ use super::ranks::Ranks;
 use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::ocm::{CompressionModel, Examples, Kernel, Listed, Outcome, Summary, check_symbol};
+use crate::ocm::{
+    CompressionModel, Examples, Inspect, Kernel, Listed, Outcome, Storable, Summary, check_symbol,
+};
 use crate::symbols::Symbol;
 
 /// Each label is a strangeness score, such as a fixed model's error. A step costs O(log n).
@@ -81,6 +83,15 @@ impl CompressionModel for Scores {
         Ok(upper.map_or(Interval::EMPTY, |upper| Interval { upper, ..Interval::ALL }))
     }
 
+    fn prefetch(&self, categories: &[f64], scores: &[impl Outcome]) {
+        Ranks::prefetch(scores.iter().enumerate().filter_map(|(row, score)| {
+            let category = categories.get(row).map_or(0, |&category| category as usize);
+            Some((self.categories.get(category)?, score.to_real()))
+        }));
+    }
+}
+
+impl Inspect for Scores {
     fn summary(&self) -> Summary {
         self.listing()
     }
@@ -88,12 +99,12 @@ impl CompressionModel for Scores {
     fn kernel(&self, runner: &Runner) -> Result<Kernel> {
         Kernel::of_counts(self.examples_of(self.last_category.unwrap_or(0)), runner)
     }
+}
 
-    fn prefetch(&self, categories: &[f64], scores: &[impl Outcome]) {
-        Ranks::prefetch(scores.iter().enumerate().filter_map(|(row, score)| {
-            let category = categories.get(row).map_or(0, |&category| category as usize);
-            Some((self.categories.get(category)?, score.to_real()))
-        }));
+impl Storable for Scores {
+    /// Ranks are checked as they are read.
+    fn is_sound(&self) -> bool {
+        true
     }
 
     fn grown_bytes(&self) -> usize {

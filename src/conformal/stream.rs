@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::predictor::LATE_BYTES;
-use super::{Interval, Predictor, Significance, Tail};
+use super::{Interval, Martingale, Predictor, ShiftJumper, Significance, Tail};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
 use crate::ocm::{CompressionModel, Outcome, check_headroom};
@@ -131,9 +131,59 @@ pub struct Run {
     pub label_p_values: Vec<f64>,
     /// A row for each step, with an interval for each level requested.
     pub intervals: Vec<Interval>,
+    /// What a martingale may bet on, or NaN where the label was not learnt.
+    pub(crate) stakes: Vec<f64>,
+    pub(crate) flaw: Option<Flaw>,
+}
+
+/// Why a run's p-values are not independent and uniform, even if its model holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Flaw {
+    Deterministic,
+    Dependent,
+}
+
+impl Flaw {
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::Deterministic => "deterministic p-values are not uniform; run with smoothed ones",
+            Self::Dependent => {
+                "late or missing labels make the p-values dependent; run on those that came, in order"
+            }
+        }
+    }
 }
 
 impl Run {
+    /// The evidence against the model, from a [`ShiftJumper`]. It fails where
+    /// [`one_sided_p_values`](Self::one_sided_p_values) does.
+    ///
+    /// ```
+    /// use prequential::conformal::{Predictor, Request, Stream};
+    /// use prequential::{Runner, ocm::Gaussian};
+    ///
+    /// let rising: Vec<f64> = (0..200).map(f64::from).collect();
+    /// let (stream, runner) = (Stream::of_labels(&rising), Runner::default());
+    /// let run = Predictor::new(Gaussian::default(), 0).run(&stream, Request::default(), &runner)?;
+    /// assert!(run.martingale(&runner)?.p_value() < 1e-9);
+    ///
+    /// let mut deterministic = Predictor::deterministic(Gaussian::default());
+    /// assert!(deterministic.run(&stream, Request::default(), &runner)?.martingale(&runner).is_err());
+    /// # Ok::<(), prequential::Error>(())
+    /// ```
+    pub fn martingale(&self, runner: &Runner) -> Result<Martingale> {
+        ShiftJumper::default().run(self.one_sided_p_values()?, runner)
+    }
+
+    /// What a martingale should bet on: each label's p-value if larger labels were stranger, or
+    /// NaN if it was not learnt. It fails if they would raise false alarms, because the run was
+    /// deterministic, had late labels, or is a Markov chain with gaps.
+    pub fn one_sided_p_values(&self) -> Result<&[f64]> {
+        self.flaw.map_or(Ok(&self.stakes), |flaw| {
+            Err(Error::Input(format!("a martingale would raise false alarms: {}", flaw.cause())))
+        })
+    }
+
     /// Whether each step's region left out the true label. A missing label is no error.
     pub fn errors(&self, level: Significance) -> impl Iterator<Item = bool> {
         self.p_values.iter().map(move |&p_value| p_value <= level.threshold())
@@ -186,9 +236,14 @@ impl<M: CompressionModel> Predictor<M> {
                 "every label's p-values",
             )?,
             intervals: with_room(steps.saturating_mul(request.levels.len()), "the intervals")?,
+            stakes: with_room(steps, "a p-value for every step")?,
+            flaw: None,
         };
+        let is_smoothed =
+            stream.thetas.map_or(self.rng.is_some(), |all| all.iter().any(|&it| it < 1.0));
+        let mut any_late = false;
         let mut tails = vec![Tail::TIED; if steps == 0 { 0 } else { request.labels }];
-        self.feed(stream, runner, |model, object, label, theta| {
+        self.feed(stream, runner, |model, object, label, theta, delay| {
             if !tails.is_empty() {
                 model.tails(object, &mut tails, runner)?;
                 run.label_p_values.extend(tails.iter().map(|tail| tail.p_value(theta)));
@@ -197,21 +252,33 @@ impl<M: CompressionModel> Predictor<M> {
                 run.intervals.push(model.interval(object, level, theta)?);
                 runner.advance(0)?;
             }
-            run.p_values.push(match label.to_real() {
-                real if real.is_nan() => f64::NAN,
+            let tail = match label.to_real() {
+                real if real.is_nan() => None,
                 real if (0.0..tails.len() as f64).contains(&real) && real.fract() == 0.0 => {
-                    tails[real as usize].p_value(theta)
+                    Some(tails[real as usize])
                 }
-                _ => model.tail(object, label)?.p_value(theta),
-            });
+                _ => Some(model.tail(object, label)?),
+            };
+            let stake = match tail.filter(|_| delay.is_some()) {
+                // Only small deterministic p-values are evidence, so both ends must give them.
+                Some(tail) if is_smoothed => Some(model.one_sided(object, label, tail)?),
+                other => other,
+            };
+            run.p_values.push(tail.map_or(f64::NAN, |tail| tail.p_value(theta)));
+            run.stakes.push(stake.map_or(f64::NAN, |tail| tail.p_value(theta)));
+            any_late |= delay > Some(0);
             Ok(())
         })?;
+        run.flaw = match any_late || self.model.has_gaps() {
+            true => Some(Flaw::Dependent),
+            false => (!is_smoothed).then_some(Flaw::Deterministic),
+        };
         Ok(run)
     }
 
     /// Learns a stream without predicting it.
     pub fn learn(&mut self, stream: &Stream<M::Label>, runner: &Runner) -> Result<()> {
-        self.feed(stream, runner, |_, _, _, _| Ok(()))
+        self.feed(stream, runner, |_, _, _, _, _| Ok(()))
     }
 
     /// The one loop that decides when each label becomes known, so that no model can peek.
@@ -219,7 +286,7 @@ impl<M: CompressionModel> Predictor<M> {
         &mut self,
         stream: &Stream<M::Label>,
         runner: &Runner,
-        mut predict: impl FnMut(&mut M, &[f64], M::Label, f64) -> Result<()>,
+        mut predict: impl FnMut(&mut M, &[f64], M::Label, f64, Option<u64>) -> Result<()>,
     ) -> Result<()> {
         let width = stream.checked_width()?;
         self.model.check_limits(width, stream.labels, stream.delay, runner)?;
@@ -244,7 +311,7 @@ impl<M: CompressionModel> Predictor<M> {
                 let object = &block[(row - first) * width..][..width];
                 let theta = stream.thetas.map_or(self.theta, |thetas| thetas[row]);
                 let delay = (stream.delay)(row).filter(|_| !label.to_real().is_nan());
-                predict(&mut self.model, object, label, theta)
+                predict(&mut self.model, object, label, theta, delay)
                     .and_then(|()| self.take(object, label, delay))
                     .map_err(|error| at_row(row, error))?;
                 pacer.step(runner)?;

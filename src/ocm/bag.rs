@@ -140,7 +140,6 @@ impl<L: Outcome> Listed for Bag<L> {
 
 impl Bag<Symbol> {
     /// Whether the bag is sound, and `alphabet` is the least that holds its labels.
-    #[cfg(feature = "conformal")]
     pub(crate) fn is_sound_over(&self, alphabet: usize) -> bool {
         let least = self.labels.iter().max().map_or(0, |&last| last as usize + 1);
         self.is_sound()

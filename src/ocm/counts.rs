@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::interval::find_edge;
 use super::{
-    CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, are_counts,
-    check_symbol,
+    CompressionModel, Inspect, Interval, Kernel, Significance, Statistic, Storable, Summary, Tail,
+    are_counts, check_symbol,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -78,7 +78,9 @@ impl CompressionModel for Categorical {
         }
         Ok(())
     }
+}
 
+impl Inspect for Categorical {
     fn summary(&self) -> Summary {
         let count = Statistic::Count(self.counts.iter().sum());
         vec![("count", count), ("examples", Statistic::Counts(self.seen().collect()))]
@@ -87,13 +89,15 @@ impl CompressionModel for Categorical {
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         Ok(Kernel::of_weights(self.seen().map(|(symbol, count)| (symbol, count as f64))))
     }
+}
+
+impl Storable for Categorical {
+    fn is_sound(&self) -> bool {
+        self.counts.len() <= MAX_ALPHABET && are_counts(self.counts.iter().copied())
+    }
 
     fn grown_bytes(&self) -> usize {
         size_of_val(&self.counts[..])
-    }
-
-    fn is_sound(&self) -> bool {
-        self.counts.len() <= MAX_ALPHABET && are_counts(self.counts.iter().copied())
     }
 }
 
@@ -216,11 +220,21 @@ impl CompressionModel for Poisson {
         Ok(self.tail_in(self.total.checked_plus(label)?, label))
     }
 
+    fn one_sided(&mut self, object: &[f64], label: f64, tail: Tail) -> Result<Tail> {
+        if self.upper_tail {
+            Ok(tail)
+        } else {
+            Self { upper_tail: true, ..*self }.tail(object, label)
+        }
+    }
+
     fn interval(&mut self, _: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         let peak = if self.upper_tail { 0.0 } else { (self.total.sum / self.total.count).floor() };
         self.total.interval(peak, level, theta, |total, label| self.tail_in(total, label))
     }
+}
 
+impl Inspect for Poisson {
     fn summary(&self) -> Summary {
         self.total.summary()
     }
@@ -228,7 +242,9 @@ impl CompressionModel for Poisson {
     fn kernel(&self, _: &Runner) -> Result<Kernel> {
         self.total.kernel(Self::law(self.total, -1.0).1)
     }
+}
 
+impl Storable for Poisson {
     fn is_sound(&self) -> bool {
         self.total.is_sound()
     }
@@ -272,7 +288,9 @@ impl CompressionModel for Geometric {
     fn interval(&mut self, _: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         self.total.interval(0.0, level, theta, Self::tail_in)
     }
+}
 
+impl Inspect for Geometric {
     fn summary(&self) -> Summary {
         self.total.summary()
     }
@@ -285,7 +303,9 @@ impl CompressionModel for Geometric {
         };
         self.total.kernel(std::iter::successors(Some((0.0, 1.0)), next))
     }
+}
 
+impl Storable for Geometric {
     fn is_sound(&self) -> bool {
         self.total.is_sound()
     }

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::bag::Listed;
 use super::interval::find_edge;
 use super::{
-    Bag, CompressionModel, Interval, Kernel, Outcome, Significance, Summary, Tail, check_real,
+    Bag, CompressionModel, Inspect, Interval, Kernel, Outcome, Significance, Storable, Summary,
+    Tail, check_real,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -133,7 +134,9 @@ impl<L: Outcome + Default, S: Strangeness<L>> CompressionModel for Exchangeabili
         // The region may lie anywhere, so only the whole line is sure to hold it.
         Ok(Interval::ALL)
     }
+}
 
+impl<L: Outcome + Default, S: Strangeness<L>> Inspect for Exchangeability<L, S> {
     fn summary(&self) -> Summary {
         self.bag.listing()
     }
@@ -141,12 +144,14 @@ impl<L: Outcome + Default, S: Strangeness<L>> CompressionModel for Exchangeabili
     fn kernel(&self, runner: &Runner) -> Result<Kernel> {
         self.bag.kernel(self.label_conditional, runner)
     }
+}
+
+impl<L: Outcome + Default, S: Strangeness<L>> Storable for Exchangeability<L, S> {
+    fn is_sound(&self) -> bool {
+        self.bag.is_sound()
+    }
 
     fn grown_bytes(&self) -> usize {
         self.bag.bytes()
-    }
-
-    fn is_sound(&self) -> bool {
-        self.bag.is_sound()
     }
 }

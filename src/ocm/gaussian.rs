@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::scale::tail_without_spread;
 use super::{
-    CompressionModel, Interval, Kernel, LeastSquares, Significance, Statistic, Summary, Tail,
-    check_real, student,
+    CompressionModel, Inspect, Interval, Kernel, LeastSquares, Significance, Statistic, Storable,
+    Summary, Tail, check_real, student,
 };
 use crate::Runner;
 use crate::error::Result;
@@ -105,10 +105,16 @@ impl CompressionModel for Gaussian {
         self.forecast().tail(label)
     }
 
+    fn one_sided(&mut self, _: &[f64], label: f64, tail: Tail) -> Result<Tail> {
+        Ok(tail.unfolded(label > self.mean))
+    }
+
     fn interval(&mut self, _: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         Ok(self.forecast().interval(level, theta))
     }
+}
 
+impl Inspect for Gaussian {
     fn summary(&self) -> Summary {
         vec![
             ("count", Statistic::Count(self.count as u64)),
@@ -128,7 +134,9 @@ impl CompressionModel for Gaussian {
     fn is_degenerate(&self) -> bool {
         self.degenerate
     }
+}
 
+impl Storable for Gaussian {
     fn is_sound(&self) -> bool {
         is_count(self.count)
             && self.mean.is_finite()
@@ -195,10 +203,19 @@ impl CompressionModel for GaussLinear {
         self.forecast(object)?.tail(label)
     }
 
+    fn one_sided(&mut self, object: &[f64], label: f64, tail: Tail) -> Result<Tail> {
+        Ok(match self.forecast(object)? {
+            Forecast::Student { centre, .. } => tail.unfolded(label > centre),
+            _ => tail,
+        })
+    }
+
     fn interval(&mut self, object: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         Ok(self.forecast(object)?.interval(level, theta))
     }
+}
 
+impl Inspect for GaussLinear {
     fn summary(&self) -> Summary {
         let own = [
             ("count", Statistic::Count(self.squares.count())),
@@ -219,12 +236,14 @@ impl CompressionModel for GaussLinear {
     fn is_degenerate(&self) -> bool {
         self.degenerate
     }
+}
+
+impl Storable for GaussLinear {
+    fn is_sound(&self) -> bool {
+        self.squares.is_sound() && self.squares.check(&self.last_object).is_ok()
+    }
 
     fn grown_bytes(&self) -> usize {
         self.squares.bytes()
-    }
-
-    fn is_sound(&self) -> bool {
-        self.squares.is_sound() && self.squares.check(&self.last_object).is_ok()
     }
 }

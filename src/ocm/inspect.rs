@@ -5,6 +5,20 @@ use crate::Runner;
 use crate::error::Result;
 use crate::symbols::{BLOCK, Symbol};
 
+/// A model that shows people what it keeps.
+pub trait Inspect {
+    /// The summary, by name.
+    fn summary(&self) -> Summary;
+
+    /// The backward kernel: the law of the last example, given the summary.
+    fn kernel(&self, runner: &Runner) -> Result<Kernel>;
+
+    /// Whether the examples so far have contradicted a continuous model by having no spread.
+    fn is_degenerate(&self) -> bool {
+        false
+    }
+}
+
 /// The parts of a summary, each with its name.
 pub type Summary = Vec<(&'static str, Statistic)>;
 

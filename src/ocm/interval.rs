@@ -28,6 +28,12 @@ impl Interval {
         Self { lower: centre - radius, upper: centre + radius }
     }
 
+    /// The labels from `lower` to `upper`, of which there may be none.
+    #[inline(always)]
+    pub(crate) fn between(lower: f64, upper: f64) -> Self {
+        if lower <= upper { Self { lower, upper } } else { Self::EMPTY }
+    }
+
     /// The region when every label in this interval ties, and so has the p-value `theta`.
     pub(crate) fn if_tied(self, level: Significance, theta: f64) -> Self {
         if level.admits(theta) { self } else { Self::EMPTY }

@@ -30,7 +30,6 @@ pub(crate) struct Fit {
     pub centre: f64,
     pub leverage: f64,
     /// The solution of R'z = x.
-    #[cfg_attr(not(feature = "conformal"), expect(dead_code, reason = "only ridge reads it"))]
     pub whitened: Vec<f64>,
 }
 

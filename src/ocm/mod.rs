@@ -31,12 +31,11 @@ mod student;
 mod tail;
 
 pub use bag::Bag;
-#[cfg(feature = "conformal")]
 pub(crate) use bag::{Examples, Listed};
 pub use counts::{Bernoulli, Categorical, Geometric, Poisson};
 pub use exchangeability::{Exchangeability, Strangeness};
 pub use gaussian::{GaussLinear, Gaussian};
-pub use inspect::{Beta, Counts, Kernel, Statistic, Summary};
+pub use inspect::{Beta, Counts, Inspect, Kernel, Statistic, Summary};
 pub use interval::Interval;
 pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;
@@ -59,9 +58,11 @@ const OUTGROWN: &str = "the examples have outgrown the memory";
 /// A compression model, with a way to judge strangeness under its backward kernel.
 ///
 /// An example is an *object*, which is known in advance and may be empty, and a *label*. Two
-/// methods define a model; the rest have defaults. Methods that judge a candidate take `&mut self`
-/// so that they can keep work for the next call, but leave the summary as it was. So does any
-/// method that fails.
+/// methods define a model, `update` and `tail`; the rest have defaults. Methods that judge a
+/// candidate take `&mut self` so that they can keep work for the next call, but leave the summary
+/// as it was. So does any method that fails.
+///
+/// A model that people may look into also implements [`Inspect`], and one that is saved [`Storable`].
 pub trait CompressionModel {
     /// [`Symbol`] to classify, `f64` to regress.
     type Label: Outcome;
@@ -83,24 +84,25 @@ pub trait CompressionModel {
         Ok(())
     }
 
+    /// The tail if larger labels were stranger, given the candidate's own `tail`. A model that
+    /// finds both ends strange supplies it, so that a martingale can see a shift of level.
+    fn one_sided(&mut self, _object: &[f64], _label: Self::Label, tail: Tail) -> Result<Tail> {
+        Ok(tail)
+    }
+
     /// A closed interval around the labels whose p-values, smoothed by `theta`, are admitted.
     fn interval(&mut self, _object: &[f64], _level: Significance, _theta: f64) -> Result<Interval> {
         Err(Error::Input("this model gives no intervals; ask for the p-values of labels".into()))
     }
 
-    /// The summary, by name.
-    fn summary(&self) -> Summary {
-        Summary::new()
-    }
-
-    /// The backward kernel: the law of the last example, given the summary.
-    fn kernel(&self, _runner: &Runner) -> Result<Kernel> {
-        Err(Error::Input("this model does not list its backward kernel".into()))
-    }
-
     /// Notes that an example has passed whose label will come later, or never. Only a model in
-    /// which order matters needs this and [`update_late`](Self::update_late).
+    /// which order matters needs this and the next two methods.
     fn pass(&mut self) {}
+
+    /// Whether a passed example has left later p-values dependent on each other.
+    fn has_gaps(&self) -> bool {
+        false
+    }
 
     /// Adds an example that was passed `ago` steps back, where 0 is the latest step.
     fn update_late(&mut self, _ago: u64, object: &[f64], label: Self::Label) -> Result<()> {
@@ -133,20 +135,16 @@ pub trait CompressionModel {
         Self: Sized,
     {
     }
+}
+
+/// A model whose predictor can be saved and copied safely.
+pub trait Storable {
+    /// Whether state that was read from storage keeps the invariants that the methods rely on.
+    fn is_sound(&self) -> bool;
 
     /// About how much memory a clone takes, if that grows with the examples.
     fn grown_bytes(&self) -> usize {
         0
-    }
-
-    /// Whether the examples so far have contradicted a continuous model by having no spread.
-    fn is_degenerate(&self) -> bool {
-        false
-    }
-
-    /// Whether state that was read from storage keeps the invariants that the methods rely on.
-    fn is_sound(&self) -> bool {
-        true
     }
 }
 

@@ -4,7 +4,8 @@ use libm::{exp, expm1, log, log1p, pow};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CompressionModel, Interval, Kernel, Significance, Statistic, Summary, Tail, check_real,
+    CompressionModel, Inspect, Interval, Kernel, Significance, Statistic, Storable, Summary, Tail,
+    check_real,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -55,7 +56,9 @@ impl CompressionModel for Exponential {
             (count, sum) => Interval { lower: 0.0, upper: sum * expm1(-log(level.rate()) / count) },
         })
     }
+}
 
+impl Inspect for Exponential {
     fn summary(&self) -> Summary {
         vec![("count", Statistic::Count(self.count as u64)), ("sum", Statistic::Real(self.sum))]
     }
@@ -71,7 +74,9 @@ impl CompressionModel for Exponential {
     fn is_degenerate(&self) -> bool {
         self.degenerate
     }
+}
 
+impl Storable for Exponential {
     fn is_sound(&self) -> bool {
         is_count(self.count) && self.sum.is_finite() && self.sum >= 0.0
     }
@@ -138,6 +143,10 @@ impl CompressionModel for Uniform {
         }))
     }
 
+    fn one_sided(&mut self, _: &[f64], label: f64, tail: Tail) -> Result<Tail> {
+        Ok(if self.from_zero { tail } else { tail.unfolded(label > self.centre_and_radius().0) })
+    }
+
     fn interval(&mut self, _: &[f64], level: Significance, theta: f64) -> Result<Interval> {
         let (ends, size, rate) = (self.unknown_ends(), self.count + 1.0, level.rate());
         let (centre, radius) = self.centre_and_radius();
@@ -154,7 +163,9 @@ impl CompressionModel for Uniform {
         let Interval { lower, upper } = Interval::around(centre, reach * radius);
         Ok(Interval { lower: lower.max(support.lower), upper })
     }
+}
 
+impl Inspect for Uniform {
     fn summary(&self) -> Summary {
         let count = ("count", Statistic::Count(self.count as u64));
         let least = (!self.from_zero).then_some(("least", Statistic::Real(self.least)));
@@ -176,7 +187,9 @@ impl CompressionModel for Uniform {
     fn is_degenerate(&self) -> bool {
         self.degenerate
     }
+}
 
+impl Storable for Uniform {
     fn is_sound(&self) -> bool {
         is_count(self.count)
             && self.least <= self.most

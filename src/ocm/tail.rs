@@ -45,6 +45,15 @@ impl Tail {
         Self { greater: greater / total, equal: equal / total }
     }
 
+    /// The upper tail of a symmetric law, from the tail of the distance from its centre.
+    pub(super) fn unfolded(self, is_above: bool) -> Self {
+        match (self.equal > 0.0, is_above) {
+            (true, _) => self,
+            (false, true) => Self::continuous(self.greater / 2.0),
+            (false, false) => Self::continuous(1.0 - self.greater / 2.0),
+        }
+    }
+
     /// The p-value with ties broken by `theta`: uniform on (0, 1] for the exact, smoothed p-value,
     /// or 1 for the deterministic, conservative one.
     pub fn p_value(self, theta: f64) -> f64 {

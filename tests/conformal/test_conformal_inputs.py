@@ -66,8 +66,8 @@ def test_an_unseen_category_is_unbounded():
     ],
 )
 def test_the_log_martingale_stays_finite(p_values, least, most):
-    path = conformal.martingale(p_values)
-    assert np.isfinite(path.log10).all()
+    path = conformal.martingale(p_values, jump=0.01)
+    assert np.isfinite([path.log10, conformal.martingale(p_values).log10]).all()
     assert least < path.log10[-1] < most
 
 

@@ -12,6 +12,8 @@ from conformal_cases import classes, line
 from scipy import stats
 from sklearn import linear_model
 from sklearn.compose import make_column_transformer
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -20,7 +22,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import prequential
 from prequential import DataWarning, conformal, ocm
-from prequential.conformal import ConformalClassifier, ConformalRegressor
+from prequential.conformal import ConformalClassifier, ConformalRegressor, VennAbersClassifier
 
 
 @pytest.mark.parametrize("estimator", [SVC(), KNeighborsClassifier()], ids=repr)
@@ -39,7 +41,19 @@ def test_a_regressor_is_a_measure():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", [ConformalClassifier(), ConformalRegressor()], ids=repr)
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ConformalClassifier(),
+        ConformalRegressor(),
+        ConformalClassifier(GaussianNB()),
+        ConformalClassifier(linear_model.LogisticRegression(), method="raps", cv=2),
+        ConformalRegressor(linear_model.Ridge()),
+        ConformalRegressor(linear_model.Ridge(), scale=linear_model.Ridge(), cv=2),
+        VennAbersClassifier(linear_model.LogisticRegression()),
+    ],
+    ids=repr,
+)
 def test_the_estimator_contract(estimator):
     check_estimator(estimator)
 
@@ -71,6 +85,18 @@ def test_ridge_predicts_as_scikit_learn_does():
     x, y = line(rng := np.random.default_rng(0), 50, rng.normal(size=50))
     ours, theirs = ConformalRegressor(conformal.Ridge(3)), linear_model.Ridge(3)
     np.testing.assert_allclose(ours.fit(x, y).predict(x), theirs.fit(x, y).predict(x))
+
+
+def test_a_search_tunes_our_measures():
+    x, y = line(rng := np.random.default_rng(0), 90, rng.normal(size=90))
+    search = GridSearchCV(ConformalRegressor(conformal.Ridge()), {"measure__penalty": [1e6, 1]})
+    assert search.fit(x, y).best_estimator_.measure.penalty == 1
+    assert search.cv_results_["mean_test_score"][0] < 0.1
+    grid = {"measure__neighbours": [1, 9], "label_conditional": [False, True]}
+    search = GridSearchCV(ConformalClassifier(conformal.Universal()), grid).fit(x, y > 5)
+    assert len(set(search.cv_results_["mean_test_score"])) > 1
+    with pytest.raises(prequential.InputError, match="penalty must"):
+        conformal.Ridge().set_params(penalty=-1)
 
 
 def test_a_pipeline_gets_the_frame_as_it_is():

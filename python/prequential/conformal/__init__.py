@@ -1,7 +1,7 @@
 """Conformal prediction under any compression model, and tests of the model itself.
 
-`ConformalClassifier` and `ConformalRegressor` are here too. They need scikit-learn, which is
-imported when they are first used.
+`ConformalClassifier`, `ConformalRegressor` and `VennAbersClassifier` are here too. They need
+scikit-learn, which is imported when they are first used.
 """
 
 from typing import TYPE_CHECKING
@@ -11,9 +11,11 @@ from ._adaptive import Adaptive, AdaptiveRun, adaptive
 from ._calibration import Calibration
 from ._coverage import Coverage, coverage
 from ._deficiency import Deficiency, deficiency
-from ._martingale import Martingale, SimpleJumper, martingale
+from ._martingale import Martingale, ShiftJumper, SimpleJumper, martingale
 from ._measures import NearestNeighbours, Ridge, Scores, Universal
 from ._predictor import UNSEEN, Predictor, online
+from ._probabilities import VennAbers, aps_scores
+from ._residuals import Distributions, Residuals
 from ._run import Run
 
 __all__ = [
@@ -23,16 +25,21 @@ __all__ = [
     "Calibration",
     "Coverage",
     "Deficiency",
+    "Distributions",
     "Exchangeability",
     "Martingale",
     "NearestNeighbours",
     "Predictor",
+    "Residuals",
     "Ridge",
     "Run",
     "Scores",
+    "ShiftJumper",
     "SimpleJumper",
     "Universal",
+    "VennAbers",
     "adaptive",
+    "aps_scores",
     "coverage",
     "deficiency",
     "martingale",
@@ -42,10 +49,11 @@ __all__ = [
 if TYPE_CHECKING:
     from ._estimators import ConformalClassifier as ConformalClassifier
     from ._estimators import ConformalRegressor as ConformalRegressor
+    from ._estimators import VennAbersClassifier as VennAbersClassifier
 else:
 
     def __getattr__(name: str) -> type:
-        if name not in ("ConformalClassifier", "ConformalRegressor"):
+        if name not in ("ConformalClassifier", "ConformalRegressor", "VennAbersClassifier"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib.util import find_spec
 

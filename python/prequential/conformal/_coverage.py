@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Reals, numbers, real, reals, whole
-from .._core.ocm import codes
 from .._plotting import axes, literal
 from .._symbols import alphabet_labels, encode
 from .._text import printable
 from .._versioned import Versioned
 from ..errors import InputError
-from ._shared import rates
+from ._shared import places, rates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,11 +76,11 @@ class Coverage(Versioned):
         band: dict[str, Any] = {"color": "0.88", "label": "two standard errors"}
         if self.groups:
             shares, counts = np.transpose(list(self.groups.values()))
-            places, reach = np.arange(len(shares)), spread / np.sqrt(counts)
-            ax.bar(places, np.minimum(reach, 1 - aim) + reach, 0.6, aim - reach, **band)
-            ax.plot(places, shares, "o", label="coverage")
+            spots, reach = np.arange(len(shares)), spread / np.sqrt(counts)
+            ax.bar(spots, np.minimum(reach, 1 - aim) + reach, 0.6, aim - reach, **band)
+            ax.plot(spots, shares, "o", label="coverage")
             names = [literal(str(group), 24) for group in self.groups]
-            ax.set_xticks(places, names, rotation=90 if sum(map(len, names)) > 90 else 0)
+            ax.set_xticks(spots, names, rotation=90 if sum(map(len, names)) > 90 else 0)
             ax.use_sticky_edges = False
             ax.set_xlabel("group")
         else:
@@ -134,9 +133,10 @@ def coverage(
     are_sets = labels is not None or np.asarray(regions).dtype == bool
     if are_sets:
         stated = None if labels is None else alphabet_labels(labels, "labels")
-        places, names = _places(y, "y", stated)
-        _check_shape(table, len(places), len(names), "a column for each class in `labels`")
-        covered = np.where(places < 0, np.nan, table[np.arange(len(places)), places] != 0)
+        symbols = encode(y, "y", stated, gaps=True)
+        _check_shape(table, len(symbols), len(symbols.labels), "a column for each of the `labels`")
+        own = places(symbols)
+        covered = np.where(own < 0, np.nan, table[np.arange(len(own)), own] != 0)
         return Coverage(covered, rate, by, _mean(np.count_nonzero(table, axis=1)))
     y = reals(y, "y")
     _check_shape(table, len(y), 2, "two ends")
@@ -157,28 +157,22 @@ def _check_shape(table: NDArray[Any], rows: int, columns: int, row: str) -> None
         )
 
 
-def _places(values: Any, name: str, labels: Any = None) -> tuple[NDArray[np.intp], Any]:
-    """Each value's place among the labels, or -1 if it is missing; and those labels."""
-    symbols = encode(values, name, labels, gaps=True)
-    places = codes(symbols)
-    return np.where(np.isnan(places), -1, places).astype(np.intp), symbols.labels
-
-
 def _by_group(covered: Reals, by: Any) -> dict[Any, tuple[float, int]]:
     values = np.asarray(by)
     is_coded = values.dtype.kind != "f" or values.ndim != 1
     if is_coded or len(np.unique(finite := values[np.isfinite(values)])) <= _MOST_GROUPS:
-        places, names = _places(by, "by")
+        symbols = encode(by, "by", gaps=True)
+        groups, names = places(symbols), list(symbols.labels)
     else:
         edges = np.quantile(finite, np.linspace(0, 1, 6))
-        places = np.where(np.isnan(values), -1, np.searchsorted(edges[1:-1], values))
+        groups = np.where(np.isnan(values), -1, np.searchsorted(edges[1:-1], values))
         digits = next((d for d in range(3, 17) if len({f"{e:.{d}g}" for e in edges}) == 6), 3)
         names = [f"{low:.{digits}g} to {high:.{digits}g}" for low, high in pairwise(edges)]
-    if len(places) != len(covered):
-        raise InputError(f"by has {len(places):,} values for {len(covered):,} labels")
-    known = (places >= 0) & ~np.isnan(covered)
-    counts = np.bincount(places[known], minlength=len(names))
-    hits = np.bincount(places[known], covered[known], len(names))
+    if len(groups) != len(covered):
+        raise InputError(f"by has {len(groups):,} values for {len(covered):,} labels")
+    known = (groups >= 0) & ~np.isnan(covered)
+    counts = np.bincount(groups[known], minlength=len(names))
+    hits = np.bincount(groups[known], covered[known], len(names))
     return {names[at]: (float(hits[at] / n), int(n)) for at, n in enumerate(counts) if n}
 
 

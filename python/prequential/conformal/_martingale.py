@@ -10,27 +10,19 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from .._arrays import Reals, real, reals
-from .._core.conformal import Jumper, martingale_alarm, martingale_p_value, martingale_rise
+from .._core.conformal import Jumper, Shifts, martingale_alarm, martingale_p_value, martingale_rise
 from .._plotting import axes
+from .._versioned import Versioned
 from ._shared import Locked
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BETS = (-1.0, 0.0, 1.0)
+JUMP, BETS = 0.01, (-1.0, 0.0, 1.0)
 
 
-class SimpleJumper(Locked):
-    """Bets that p-values are not uniform, starting from a capital of 1.
-
-    If they are smoothed and their model holds, the capital ever reaches c with chance at most
-    1 / c. A bet b multiplies its share by 1 + b(p - 1/2), and before each step the share `jump` of
-    the capital is spread evenly over the `bets`.
-    """
-
-    def __init__(self, jump: float = 0.01, bets: Sequence[float] = BETS) -> None:
-        super().__init__()
-        self._jumper = Jumper.start(real(jump, "jump"), reals(bets, "bets").tolist())
+class _Bettor(Locked):
+    _jumper: Jumper | Shifts
 
     @property
     def log10(self) -> float:
@@ -45,11 +37,39 @@ class SimpleJumper(Locked):
                 return self._jumper.update(real(p_values, "p_values"))
             return self._jumper.path(reals(p_values, "p_values"))
 
+
+class ShiftJumper(_Bettor):
+    """Bets that p-values shift in level or in spread, starting from a capital of 1.
+
+    If they are smoothed and their model holds, the capital ever reaches c with chance at most
+    1 / c. Most of it rests, so a calm of t steps costs only a factor of about the root of t. If
+    `conservative`, it bets only on small p-values, which is valid for deterministic ones too.
+    """
+
+    def __init__(self, *, conservative: bool = False) -> None:
+        super().__init__()
+        self._jumper = Shifts.start(bool(conservative))
+
+    def __repr__(self) -> str:
+        return f"Shift Jumper with a capital of 10^{self.log10:.2f}"
+
+
+class SimpleJumper(_Bettor):
+    """Bets that p-values run high or low, with the same guarantee as `ShiftJumper`.
+
+    A bet b multiplies its share by 1 + b(p - 1/2), and before each step the share `jump` of the
+    capital is spread evenly over the `bets`. The capital dwindles fast while the model holds.
+    """
+
+    def __init__(self, jump: float = JUMP, bets: Sequence[float] = BETS) -> None:
+        super().__init__()
+        self._jumper = Jumper.start(real(jump, "jump"), reals(bets, "bets").tolist())
+
     def __repr__(self) -> str:
         return f"Simple Jumper with a capital of 10^{self.log10:.2f}"
 
 
-class Martingale:
+class Martingale(Versioned):
     """The evidence against a model over time: `log10` is the log capital after each step."""
 
     def __init__(self, log10: Reals) -> None:
@@ -68,9 +88,9 @@ class Martingale:
     def alarm(self, threshold: float = 100, *, cusum: bool = False) -> int | None:
         """The first step, from 0, at which the capital reached `threshold`, or `None`.
 
-        The chance of a false alarm, ever, is at most 1 / `threshold`. The capital dwindles while
-        the model holds, so a late change is slow to show. With `cusum` the growth since the lowest
-        point is used instead; false alarms then come at least `threshold` steps apart on average.
+        The chance of a false alarm, ever, is at most 1 / `threshold`. With `cusum` the growth since
+        the lowest point is used instead, which is sooner after a long calm; false alarms then come
+        at least `threshold` steps apart on average.
         """
         return martingale_alarm(
             reals(self.log10, "log10"), real(threshold, "threshold"), bool(cusum)
@@ -79,7 +99,7 @@ class Martingale:
     def plot(self, threshold: float = 100, ax: Axes | None = None) -> Axes:
         """Draws the log capital, with the `threshold` and the first alarm."""
         alarm, ax = self.alarm(threshold), axes(ax)
-        ax.plot(self.log10, label="Simple Jumper")
+        ax.plot(self.log10, label="capital")
         line = f"threshold of {threshold:,.10g}"
         ax.axhline(math.log10(threshold), linestyle="--", color="0.3", linewidth=1, label=line)
         if alarm is not None:
@@ -98,6 +118,13 @@ class Martingale:
         )
 
 
-def martingale(p_values: ArrayLike, jump: float = 0.01, bets: Sequence[float] = BETS) -> Martingale:
-    """The path of a `SimpleJumper` over smoothed p-values."""
-    return Martingale(SimpleJumper(jump, bets).update(reals(p_values, "p_values")))
+def martingale(
+    p_values: ArrayLike, jump: float | None = None, bets: Sequence[float] | None = None
+) -> Martingale:
+    """The path of a `ShiftJumper` over smoothed p-values or, given `jump` or `bets`, of a
+    `SimpleJumper`.
+    """
+    bettor: _Bettor = ShiftJumper()
+    if jump is not None or bets is not None:
+        bettor = SimpleJumper(JUMP if jump is None else jump, BETS if bets is None else bets)
+    return Martingale(bettor.update(reals(p_values, "p_values")))

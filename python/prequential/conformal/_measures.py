@@ -62,6 +62,11 @@ class Scores(Measure):
         self.takes_objects = bool(by_category)
         self._discrete_features = ("category",) if by_category else ()
 
+    @property
+    def by_category(self) -> bool:
+        """Whether `x` gives each score's category."""
+        return self.takes_objects
+
     def _plan(self, seed: int, *, label_conditional: bool) -> Blueprint:
         return Blueprint.scores()
 

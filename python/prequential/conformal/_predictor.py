@@ -17,7 +17,7 @@ from ..errors import DataWarning, InputError
 from ..ocm import CustomModel, Summary
 from ..ocm._codec import Codec, Examples
 from ..ocm._exchangeability import as_model
-from ._run import Run
+from ._run import Found, Run
 from ._shared import Locked, admitted, delays, rates
 
 # Past this many, every label's p-values are worked out only when they are first asked for.
@@ -55,7 +55,7 @@ class Predictor(Locked):
             whole(seed, "seed"),
         )
         self._engine = Engine.start(self.model._blueprint(self._codec, seed), self.smoothed, seed)
-        self._warned = self._any_late = self._any_skipped = False
+        self._warned = False
 
     @property
     def labels(self) -> Labels:
@@ -78,6 +78,12 @@ class Predictor(Locked):
         x, y = self.model._split(x, y, one=True)
         with self._lock:
             return self._engine.p_value(self._codec.object(x), self._codec.label(y))
+
+    def one_sided_p_value(self, x: Any = None, y: Any = None) -> float:
+        """The same if larger labels were stranger, which is what a martingale should bet on."""
+        x, y = self.model._split(x, y, one=True)
+        with self._lock:
+            return self._engine.one_sided_p_value(self._codec.object(x), self._codec.label(y))
 
     def p_values(self, x: Any = None) -> dict[Any, float]:
         """The p-value of each class."""
@@ -126,7 +132,6 @@ class Predictor(Locked):
         with self._lock:
             step = self._engine.postpone(self._codec.object(x))
             self._codec.keep(x, None)
-            self._any_late = True
         return step
 
     def reveal(self, step: int, y: Any) -> None:
@@ -141,7 +146,6 @@ class Predictor(Locked):
         self._check_gaps_allowed()
         with self._lock:
             self._engine.skip()
-            self._any_skipped = True
 
     def learn(self, x: Any = None, y: Any = None, *, threads: int | None = None) -> Self:
         """Learns many examples without predicting them. On an error, none is learnt."""
@@ -182,38 +186,32 @@ class Predictor(Locked):
         with self._lock:
             codec = self._codec.copy()
             examples = _scheduled(codec.stream(x, y), delay, revealed, theta)
-            unlearnt = np.isnan(examples.labels) | np.isinf(examples.delays)
-            late = self._any_late or bool(np.any((examples.delays > 0) & ~unlearnt))
-            skipped = self._any_skipped or bool(unlearnt.any())
-            if late or skipped:
+            if examples.delays.any() or np.isnan(examples.labels).any():
                 self._check_gaps_allowed()
 
             labels = codec.vocabulary.labels
-            eager = not replayable or len(labels) * len(unlearnt) <= _MOST_EAGER_P_VALUES
+            eager = not replayable or len(labels) * len(examples.labels) <= _MOST_EAGER_P_VALUES
             wanted = [] if levels is None or not self.model.real_labels else levels.ravel().tolist()
             request = None if levels is None else (len(labels) * eager, wanted)
             before, engine = self._engine, self._engine.copy()
             found = engine.run(examples, request, threads)
             self._engine, self._codec = engine, codec
-            self._any_late, self._any_skipped = late, skipped
             self._warn_if_degenerate(stacklevel=4)
 
         replay = None
         if replayable and (self.model.real_labels or not eager):
             kept = examples._replace(labels=examples.labels.copy())
             replay = partial(_replay, before, kept, threads)
-        objection = _objection(
-            exact=self.smoothed or theta is not None,
-            independent=not (late or (skipped and self.model.order_matters)),
-        )
-        return Run(self.model, labels, found, wanted, replay, unlearnt, objection)
+        return Run(self.model, labels, found, wanted, replay)
 
     def _judge(
-        self, x: Any, levels: list[float], theta: Reals, threads: int | None = None
-    ) -> tuple[Reals, Reals, Reals]:
+        self, x: Any, levels: list[float], theta: Reals | None, threads: int | None = None
+    ) -> Found:
         """The core's predictions for objects whose labels never come."""
         with self._lock:
-            examples = self._codec.copy().stream(x, None)._replace(thetas=theta)
+            examples = self._codec.copy().stream(x, None)
+            theta = np.ones(len(examples.labels)) if theta is None else theta
+            examples = examples._replace(thetas=theta)
             return self._engine.run(examples, (len(self.labels), levels), thread_count(threads))
 
     def _check_gaps_allowed(self) -> None:
@@ -280,7 +278,7 @@ def online(
 
 def _replay(
     start: Engine, examples: Examples, threads: int | None, labels: int, levels: list[float]
-) -> tuple[Reals, Reals, Reals]:
+) -> Found:
     return start.copy().run(examples, (labels, levels), threads)
 
 
@@ -294,14 +292,3 @@ def _scheduled(examples: Examples, delay: Any, revealed: Any, theta: Any) -> Exa
         lags = np.where(mask, lags, np.inf)
     thetas = None if theta is None else reals(theta, "theta").copy()
     return examples._replace(delays=lags, thetas=thetas)
-
-
-def _objection(*, exact: bool, independent: bool) -> str | None:
-    """Why a martingale on the p-values would raise false alarms, if it would."""
-    if not exact:
-        return "deterministic p-values are not uniform; run with smoothed=True"
-    if not independent:
-        return (
-            "late or missing labels make the p-values dependent; run on those that came, in order"
-        )
-    return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,24 +11,36 @@ from numpy.typing import ArrayLike, NDArray
 from .._arrays import Reals, real
 from .._plotting import axes, literal
 from .._symbols import Labels
+from .._versioned import State, Versioned
 from ..errors import InputError
 from ..ocm import Model
-from ._martingale import BETS, Martingale, martingale
+from ._coverage import YEAR, Coverage
+from ._martingale import Martingale, ShiftJumper, martingale
 from ._shared import admitted, rates
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Flags = NDArray[np.bool_]
-Found = tuple[Reals, Reals, Reals]
+Found = tuple[Reals, Reals, Reals, tuple[Reals, str | None, bool]]
 
 
-class Run:
+class _Stakes(NamedTuple):
+    """What a martingale would bet on, why it may not, and whether a conservative one still may."""
+
+    p_values: Reals
+    objection: str | None
+    is_conservative: bool
+
+
+class Run(Versioned):
     """The predictions for a stream.
 
     `p_values` has that of each true label, or NaN where the label is missing. Methods that take a
     `significance` also take a list of them, which adds a first axis to the result.
     """
+
+    _FORMAT = 2
 
     def __init__(
         self,
@@ -37,11 +49,9 @@ class Run:
         found: Found,
         levels: list[float],
         replay: Callable[[int, list[float]], Found] | None,
-        unlearnt: Flags,
-        objection: str | None,
     ) -> None:
         self.model, self.labels, self.p_values = model, labels, found[0]
-        self._replay, self._unlearnt, self._objection = replay, unlearnt, objection
+        self._replay, self._stakes = replay, _Stakes(*found[3])
         self._label_p_values = found[1]
         self._intervals: dict[float, Reals] = {}
         self._keep_intervals(levels, found[2])
@@ -96,11 +106,25 @@ class Run:
         ends = [self._intervals[rate] for rate in levels.flat]
         return np.array(ends).reshape(*levels.shape, len(self), 2)
 
-    def martingale(self, jump: float = 0.01, bets: Sequence[float] = BETS) -> Martingale:
-        """Bets against the model, on the p-values of the labels that were learnt."""
-        if self._objection:
-            raise InputError(f"a martingale would raise false alarms: {self._objection}")
-        return martingale(np.where(self._unlearnt, np.nan, self.p_values), jump, bets)
+    def coverage(self, significance: float = 0.05, by: Any = None) -> Coverage:
+        """How often regions held their labels, through time or `by` a group for each step."""
+        rate = real(significance, "significance")
+        return Coverage(np.where(np.isnan(self.p_values), np.nan, ~self.errors(rate)), rate, by)
+
+    def martingale(
+        self, jump: float | None = None, bets: Sequence[float] | None = None
+    ) -> Martingale:
+        """The evidence against the model, from the labels that were learnt.
+
+        A `ShiftJumper` bets on their one-sided p-values or, given `jump` or `bets`, a
+        `SimpleJumper` on their `p_values`.
+        """
+        stakes, objection, _ = self._stakes
+        if objection:
+            raise InputError(f"a martingale would raise false alarms: {objection}")
+        if jump is None and bets is None:
+            return martingale(stakes)
+        return martingale(np.where(np.isnan(stakes), np.nan, self.p_values), jump, bets)
 
     def plot(self, significance: float = 0.05, ax: Axes | None = None) -> Axes:
         """Draws the cumulative errors beside their expected number, and for classes the
@@ -147,4 +171,29 @@ class Run:
         for place, rate in enumerate(levels):
             counts = "".join(f"{flags[place].sum():>11,}" for flags in columns.values())
             lines.append(f"{rate:>12}{rate * known:>11,.1f}{counts}")
-        return "\n".join(lines)
+        return "\n".join(lines + self._verdict())
+
+    def _verdict(self) -> list[str]:
+        stakes, objection, is_conservative = self._stakes
+        lines = []
+        if objection and not is_conservative:
+            lines.append(f"The model was not tested: {objection}.")
+        else:
+            path = Martingale(ShiftJumper(conservative=is_conservative).update(stakes))
+            if (alarm := path.alarm()) is None:
+                return [f"The model held: no evidence against it (p = {path.p_value:.2g})."]
+            lines.append(
+                f"The model fails, so these error rates are not guaranteed: the evidence against "
+                f"it reached 100 at step {alarm:,}, and peaks at 10^{path.log10.max():.0f}."
+            )
+        if not np.isnan(worst := self.coverage(0.1).worst()):
+            lines.append(f"At 90% confidence, the worst {YEAR} steps covered {worst:.0%}.")
+        if self.model.real_labels:
+            lines.append(
+                "For intervals that keep their coverage under drift, use conformal.adaptive."
+            )
+        return lines
+
+    def _upgrade(self, state: State, found: int) -> State:
+        stakes = np.where(state.pop("_unlearnt"), np.nan, state["p_values"])
+        return {"_stakes": _Stakes(stakes, state.pop("_objection"), False), **state}

@@ -1,4 +1,4 @@
-"""Significance levels, delays, and the lock of objects that threads share."""
+"""Arguments that many calls take, and the lock of objects that threads share."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ import threading
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Reals, numbers
 from .._core.conformal import threshold
+from .._core.ocm import codes
+from .._symbols import Symbols
 from .._versioned import State, Versioned
 from ..errors import InputError
 
@@ -38,6 +40,12 @@ def delays(delay: ArrayLike, steps: int) -> Reals:
     if array.shape not in ((), (steps,)) or not np.all((array >= 0) & (array == array.round())):
         raise InputError("delay must be a whole number of steps, 0 or more, or one for each step")
     return np.atleast_1d(array)
+
+
+def places(symbols: Symbols) -> NDArray[np.intp]:
+    """Each step's place among the labels, or -1 where it is missing."""
+    found = codes(symbols)
+    return (np.nan_to_num(found, nan=-1) if symbols.missing else found).astype(np.intp)
 
 
 class Locked(Versioned):

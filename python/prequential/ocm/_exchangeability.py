@@ -16,9 +16,10 @@ from ..errors import InputError
 from . import _sklearn
 from ._codec import Codec
 from ._model import Model
+from ._tunable import Tunable
 
 
-class Measure(Model):
+class Measure(Tunable, Model):
     """A strangeness measure that the core keeps up to date. Alone it means exchangeability."""
 
     takes_objects = True

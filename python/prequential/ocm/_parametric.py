@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._core.ocm import Blueprint
 from ._codec import Codec
 from ._model import Model
+from ._tunable import Tunable
 
 
 class _Numeric(Model):
@@ -22,7 +23,7 @@ class Gaussian(_Numeric):
         return Blueprint.gaussian()
 
 
-class GaussLinear(_Numeric):
+class GaussLinear(Tunable, _Numeric):
     """Labels are a linear function of the objects plus normal noise of constant variance.
 
     The objects may be chosen in any way, and the design may be singular.

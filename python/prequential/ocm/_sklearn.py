@@ -38,6 +38,11 @@ def fitted(estimator: Any, seed: int, x: Any, y: Any) -> Any:
 
 def label_scores(classifier: Any, x: Any, labels: NDArray[Any]) -> Reals:
     """How strange each of the sorted `labels` is for each object: minus the vote for it."""
+    return -label_votes(classifier, x, labels, unlearnt=-np.inf)
+
+
+def label_votes(classifier: Any, x: Any, labels: NDArray[Any], unlearnt: float) -> Reals:
+    """The vote for each of the sorted `labels`, or `unlearnt` if the classifier has not met it."""
     if hasattr(classifier, "predict_proba"):
         votes = classifier.predict_proba(x)
     elif hasattr(classifier, "decision_function"):
@@ -47,9 +52,11 @@ def label_scores(classifier: Any, x: Any, labels: NDArray[Any]) -> Reals:
         votes = 1.0 * (classifier.predict(x)[:, None] == classifier.classes_)
     if votes.shape[1] != len(classifier.classes_):
         raise InputError("the classifier must score each class; use decision_function_shape='ovr'")
-    scores = np.full((len(votes), len(labels)), np.inf)
-    scores[:, np.searchsorted(labels, classifier.classes_)] = -votes
-    return scores
+    if np.array_equal(labels, classifier.classes_):
+        return np.asarray(votes, np.float64)
+    every = np.full((len(votes), len(labels)), unlearnt, np.float64)
+    every[:, np.searchsorted(labels, classifier.classes_)] = votes
+    return every
 
 
 def refitted_scores(estimator: Any, seed: int, x: Reals, y: NDArray[Any]) -> Reals:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .._arrays import Reals
+from .._versioned import Versioned
 from ._codec import Decoder
 
 # How many values become Python objects at once, so that Ctrl-C is heard in between.
@@ -35,7 +36,7 @@ class Kernel(NamedTuple):
     spread: Beta | None = None
 
 
-class Summary:
+class Summary(Versioned):
     """All that a model keeps of some examples. Each of its `statistics` is also an attribute."""
 
     def __init__(self, source: Any, decoder: Decoder) -> None:

@@ -15,7 +15,9 @@ use super::distance::squared_distance;
 use super::ranks::Ranks;
 use crate::Runner;
 use crate::error::Result;
-use crate::ocm::{Bag, CompressionModel, Kernel, Listed, Summary, check_symbol, reserve};
+use crate::ocm::{
+    Bag, CompressionModel, Inspect, Kernel, Listed, Storable, Summary, check_symbol, reserve,
+};
 use crate::simd::Backend;
 use crate::symbols::Symbol;
 
@@ -233,6 +235,13 @@ impl CompressionModel for NearestNeighbours {
         Ok(Tail::of_counts(greater, equal + 1, size))
     }
 
+    fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
+        self.around.object = None;
+        self.screen.prepare(objects, &self.bag, &self.gaps, self.labels, runner)
+    }
+}
+
+impl Inspect for NearestNeighbours {
     fn summary(&self) -> Summary {
         self.bag.listing()
     }
@@ -240,22 +249,9 @@ impl CompressionModel for NearestNeighbours {
     fn kernel(&self, runner: &Runner) -> Result<Kernel> {
         self.bag.kernel(self.label_conditional, runner)
     }
+}
 
-    fn grown_bytes(&self) -> usize {
-        let each = size_of::<(Gaps, Near, Affected)>();
-        let ranks: usize = self.ranks.iter().map(Ranks::bytes).sum();
-        self.bag.bytes()
-            + 8 * self.bag.width()
-            + each * self.bag.len()
-            + ranks
-            + self.screen.bytes()
-    }
-
-    fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
-        self.around.object = None;
-        self.screen.prepare(objects, &self.bag, &self.gaps, self.labels, runner)
-    }
-
+impl Storable for NearestNeighbours {
     fn is_sound(&self) -> bool {
         let is_distance = |distance: f64| distance.is_sign_positive() && !distance.is_nan();
         if !self.bag.is_sound_over(self.labels)
@@ -273,6 +269,16 @@ impl CompressionModel for NearestNeighbours {
         }
         ranks.len() == self.ranks.len()
             && ranks.iter().zip(&self.ranks).all(|(ours, stored)| ours.counts().eq(stored.counts()))
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let each = size_of::<(Gaps, Near, Affected)>();
+        let ranks: usize = self.ranks.iter().map(Ranks::bytes).sum();
+        self.bag.bytes()
+            + 8 * self.bag.width()
+            + each * self.bag.len()
+            + ranks
+            + self.screen.bytes()
     }
 }
 

@@ -16,7 +16,10 @@ use space::Space;
 use super::Tail;
 use crate::Runner;
 use crate::error::{Result, ensure};
-use crate::ocm::{Bag, CompressionModel, Kernel, Listed, Outcome, Summary, check_symbol, reserve};
+use crate::ocm::{
+    Bag, CompressionModel, Inspect, Kernel, Listed, Outcome, Storable, Summary, check_symbol,
+    reserve,
+};
 use crate::symbols::Symbol;
 
 /// The examples with their tie-breakers.
@@ -290,14 +293,6 @@ impl CompressionModel for Universal {
         Ok(Tail::of_counts(greater, equal + 1, counts.iter().sum::<usize>() + 1))
     }
 
-    fn summary(&self) -> Summary {
-        self.examples.bag.listing()
-    }
-
-    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
-        self.examples.bag.kernel(self.label_conditional, runner)
-    }
-
     fn check_limits(
         &self,
         width: usize,
@@ -313,12 +308,6 @@ impl CompressionModel for Universal {
         if width == 1 { Ok(()) } else { space::check_size(size, self.neighbours(size.max(1))) }
     }
 
-    fn grown_bytes(&self) -> usize {
-        // The tie-breakers, and each example's share of the line or the space.
-        let each = 96 * self.bag().len();
-        self.bag().bytes() + each + self.space.bytes() + size_of_val(&self.changes.votes[..])
-    }
-
     fn look_ahead(&mut self, objects: &[&[f64]], runner: &Runner) -> Result<()> {
         if self.is_on_a_line() {
             return Ok(());
@@ -327,13 +316,31 @@ impl CompressionModel for Universal {
         let neighbours = self.neighbours(self.examples.bag.len() + objects.len() + 1);
         self.space.widen(&self.examples, neighbours, runner)
     }
+}
 
+impl Inspect for Universal {
+    fn summary(&self) -> Summary {
+        self.examples.bag.listing()
+    }
+
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        self.examples.bag.kernel(self.label_conditional, runner)
+    }
+}
+
+impl Storable for Universal {
     fn is_sound(&self) -> bool {
         let Examples { bag, breakers, labels } = &self.examples;
         bag.is_sound_over(*labels)
             && self.fixed != Some(0)
             && breakers.len() == bag.len()
             && breakers.iter().chain([&self.next_breaker]).all(|it| (0..1 << 62).contains(it))
+    }
+
+    fn grown_bytes(&self) -> usize {
+        // The tie-breakers, and each example's share of the line or the space.
+        let each = 96 * self.bag().len();
+        self.bag().bytes() + each + self.space.bytes() + size_of_val(&self.changes.votes[..])
     }
 }
 

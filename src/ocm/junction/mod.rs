@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use table::Table;
 
 use super::{
-    CompressionModel, Kernel, MAX_STEPS, Outcome, Statistic, Summary, Tail, check_object,
-    check_symbol,
+    CompressionModel, Inspect, Kernel, MAX_STEPS, Outcome, Statistic, Storable, Summary, Tail,
+    check_object, check_symbol,
 };
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -183,7 +183,9 @@ impl CompressionModel for JunctionTree {
             runner.advance(0)
         })
     }
+}
 
+impl Inspect for JunctionTree {
     fn summary(&self) -> Summary {
         let list = |table: &Table| {
             let counts = table.cells.iter().map(|cell| (cell.values.clone(), cell.count));
@@ -202,11 +204,9 @@ impl CompressionModel for JunctionTree {
         });
         Ok(Kernel::of_weights(atoms))
     }
+}
 
-    fn grown_bytes(&self) -> usize {
-        self.tables.iter().map(|table| table.cells.len() * (72 + 4 * table.variables.len())).sum()
-    }
-
+impl Storable for JunctionTree {
     fn is_sound(&self) -> bool {
         let is_joined = |(place, table): (usize, &Table)| {
             table.is_sound(self.variables, self.count) && table.follows(&self.tables[..place])
@@ -222,5 +222,9 @@ impl CompressionModel for JunctionTree {
                 .tables
                 .is_sorted_by_key(|table| !table.variables.contains(&(self.variables - 1)))
             && self.tables.iter().enumerate().all(is_joined)
+    }
+
+    fn grown_bytes(&self) -> usize {
+        self.tables.iter().map(|table| table.cells.len() * (72 + 4 * table.variables.len())).sum()
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Transitions;
 use crate::error::{Result, ensure};
-use crate::ocm::{Categorical, CompressionModel, MAX_STEPS};
+use crate::ocm::{Categorical, MAX_STEPS, Storable};
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ pub use shuffler::Shuffler;
 use transitions::Entry;
 pub use transitions::{MAX_STATES, Transitions};
 
-use super::{CompressionModel, Kernel, Outcome, Summary, Tail, check_symbol};
+use super::{CompressionModel, Inspect, Kernel, Outcome, Storable, Summary, Tail, check_symbol};
 use crate::Runner;
 use crate::error::{Result, ensure, zeroed};
 use crate::symbols::{BLOCK, Symbol};
@@ -125,20 +125,14 @@ impl CompressionModel for Markov {
         Ok(())
     }
 
-    /// The summary of the symbols before the first late or missing label.
-    fn summary(&self) -> Summary {
-        self.transitions.summary()
-    }
-
-    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
-        ensure!(self.horizons.is_none(), "a sequence with gaps has no Markov backward kernel");
-        self.transitions.kernel(runner)
-    }
-
     fn pass(&mut self) {
         if self.transitions.order > 0 {
             self.horizons.get_or_insert_with(|| Horizons::after(&self.transitions)).pass();
         }
+    }
+
+    fn has_gaps(&self) -> bool {
+        self.horizons.is_some()
     }
 
     fn update_late(&mut self, ago: u64, object: &[f64], label: Symbol) -> Result<()> {
@@ -175,12 +169,21 @@ impl CompressionModel for Markov {
         }
         Ok(())
     }
+}
 
-    fn grown_bytes(&self) -> usize {
-        let horizons = self.horizons.as_ref().map_or(0, Horizons::bytes);
-        size_of_val(&self.green[..]) + self.transitions.bytes() + horizons
+impl Inspect for Markov {
+    /// The summary of the symbols before the first late or missing label.
+    fn summary(&self) -> Summary {
+        self.transitions.summary()
     }
 
+    fn kernel(&self, runner: &Runner) -> Result<Kernel> {
+        ensure!(self.horizons.is_none(), "a sequence with gaps has no Markov backward kernel");
+        self.transitions.kernel(runner)
+    }
+}
+
+impl Storable for Markov {
     fn is_sound(&self) -> bool {
         self.transitions.is_sound()
             && self.stride.is_power_of_two()
@@ -191,6 +194,11 @@ impl CompressionModel for Markov {
                 .horizons
                 .as_ref()
                 .is_none_or(|horizons| horizons.is_sound(self.transitions.order))
+    }
+
+    fn grown_bytes(&self) -> usize {
+        let horizons = self.horizons.as_ref().map_or(0, Horizons::bytes);
+        size_of_val(&self.green[..]) + self.transitions.bytes() + horizons
     }
 }
 

@@ -5,10 +5,12 @@ use numpy::ndarray::{Axis, Ix2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::{Line, Reals, delay_of, ends, levels};
-use crate::conformal::{Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket};
+use super::{Line, Reals, delay_of, ends, levels, optional};
+use crate::conformal::{
+    Flaw, Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket,
+};
 use crate::error::ensure;
-use crate::ocm::{CompressionModel, Statistic};
+use crate::ocm::{CompressionModel, Inspect, Statistic};
 use crate::python::call::long_call;
 use crate::python::numbers::{Numbers, NumbersView, with_view};
 use crate::python::ocm::{
@@ -50,6 +52,9 @@ struct Examples<'py> {
     delays: Line<'py>,
     thetas: Option<Line<'py>>,
 }
+
+/// What a martingale would bet on, why it may not, and whether a conservative one still may.
+type Stakes<'py> = (Reals<'py>, Option<&'static str>, bool);
 
 /// A conformal predictor.
 #[pyclass(module = "prequential._core.conformal")]
@@ -133,6 +138,10 @@ impl Engine {
         Ok(self.0.p_value(object.as_slice()?, label)?)
     }
 
+    fn one_sided_p_value(&mut self, object: Line<'_>, label: f64) -> PyResult<f64> {
+        Ok(self.0.one_sided_p_value(object.as_slice()?, label)?)
+    }
+
     fn p_values(&mut self, py: Python<'_>, object: Line<'_>, labels: usize) -> PyResult<Vec<f64>> {
         let object = object.as_slice()?;
         long_call(py, None, |runner| self.0.watched_p_values(object, labels, runner))
@@ -159,20 +168,20 @@ impl Engine {
         Ok(self.0.reveal(Ticket(step), label)?)
     }
 
-    /// The true labels' p-values, every label's, and the intervals' ends. With no `request`, which
-    /// is a number of labels and some error rates, it only learns.
+    /// The true labels' p-values, every label's, the intervals' ends, and the stakes. With no
+    /// `request`, which is a number of labels and some error rates, it only learns.
     fn run<'py>(
         &mut self,
         py: Python<'py>,
         examples: Examples<'py>,
         request: Option<(usize, Vec<f64>)>,
         threads: Option<usize>,
-    ) -> PyResult<(Reals<'py>, Reals<'py>, Reals<'py>)> {
+    ) -> PyResult<(Reals<'py>, Reals<'py>, Reals<'py>, Stakes<'py>)> {
         let table = examples.objects.as_ref().map(|objects| Table(objects.view()));
         ensure!(table.iter().all(|table| table.0.shape().len() == 2), "x must have two dimensions");
         let labels = examples.labels.as_slice()?;
         let delay = delay_of(examples.delays.as_slice()?, labels.len())?;
-        let thetas = examples.thetas.as_ref().map(|thetas| thetas.as_slice()).transpose()?;
+        let thetas = optional(&examples.thetas)?;
         let run = long_call(py, threads, |runner| {
             let stream =
                 table.as_ref().map_or(Stream::of_labels(labels), |x| Stream::new(x, labels));
@@ -184,7 +193,9 @@ impl Engine {
                 None => self.0.learn(&stream, runner).map(|()| Run::default()),
             }
         })?;
+        let is_conservative = run.flaw == Some(Flaw::Deterministic);
+        let stakes = (run.stakes.into_pyarray(py), run.flaw.map(Flaw::cause), is_conservative);
         let ends = ends(py, run.intervals);
-        Ok((run.p_values.into_pyarray(py), run.label_p_values.into_pyarray(py), ends))
+        Ok((run.p_values.into_pyarray(py), run.label_p_values.into_pyarray(py), ends, stakes))
     }
 }

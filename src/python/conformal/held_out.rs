@@ -3,18 +3,18 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Line, Reals, levels};
+use super::{Line, Reals, levels, optional};
 use crate::conformal::{Calibration, Calibrations};
-use crate::error::{ensure, with_room, zeroed};
+use crate::error::{Result, ensure, with_room, zeroed};
 use crate::python::call::long_call;
 use crate::python::numbers::Numbers;
 use crate::python::pickle::{Pickled, pickled, unpickled};
 use crate::python::symbols::Symbols;
-use crate::symbols::Symbol;
+use crate::symbols::{Gaps, MAX_ALPHABET, Symbol, read_all};
 
 /// Held-out scores, by category. They never change, so threads share them freely.
 #[pyclass(frozen, module = "prequential._core.conformal")]
-pub struct HeldOut(Calibrations);
+pub struct HeldOut(pub(super) Calibrations);
 
 #[pymethods]
 impl HeldOut {
@@ -41,40 +41,58 @@ impl HeldOut {
         self.0.count()
     }
 
-    /// The p-value of each score, with its ties broken by its theta.
-    fn p_values<'py>(
-        &self,
-        py: Python<'py>,
-        scores: Line<'py>,
-        categories: Option<Symbols<'py>>,
-        thetas: Line<'py>,
-    ) -> PyResult<Reals<'py>> {
-        let (scores, thetas) = (scores.as_slice()?, thetas.as_slice()?);
-        ensure!(scores.len() == thetas.len(), "each score needs a theta");
-        let (categories, theta) = (categories.as_ref().map(Symbols::view), |row| thetas[row]);
-        let p_values = long_call(py, None, |runner| match categories {
-            Some(categories) => self.0.p_values(scores, &categories, theta, runner),
-            None => {
-                self.0.p_values(scores, &zeroed::<u8>(scores.len(), "the p-values")?, theta, runner)
-            }
-        })?;
-        Ok(p_values.into_pyarray(py))
-    }
-
-    /// A row for each error rate, with its bound for each theta.
+    /// A row for each error rate, with its bound in each category. Ties are broken by `thetas`.
     fn bounds<'py>(
         &self,
         py: Python<'py>,
         rates: Vec<f64>,
-        category: Symbol,
-        thetas: Line<'py>,
+        categories: Option<Symbols<'py>>,
+        thetas: Option<Line<'py>>,
     ) -> PyResult<Reals<'py>> {
-        let (held, thetas) = (self.0.of(category), thetas.as_slice()?);
-        let mut bounds = with_room(rates.len().saturating_mul(thetas.len()), "the bounds")?;
-        for level in levels(&rates)? {
-            bounds.extend(thetas.iter().map(|&theta| held.smoothed_bound(level, theta)));
-            py.check_signals()?;
-        }
+        let (categories, thetas) = (categories.as_ref().map(Symbols::view), optional(&thetas)?);
+        let bounds = long_call(py, None, |runner| {
+            let read = |view| read_all(&view, MAX_ALPHABET, Gaps::Refuse, runner);
+            let categories: Vec<Symbol> = categories.map_or(Ok(vec![0]), read)?;
+            let theta = tie_breaker(thetas, categories.len())?;
+            let mut bounds = with_room(rates.len().saturating_mul(categories.len()), "the bounds")?;
+            for level in levels(&rates)? {
+                let rows = categories.iter().enumerate();
+                bounds
+                    .extend(rows.map(|(row, &it)| self.0.of(it).smoothed_bound(level, theta(row))));
+                runner.advance(0)?;
+            }
+            Ok(bounds)
+        })?;
         Ok(bounds.into_pyarray(py))
     }
+}
+
+fn tie_breaker(thetas: Option<&[f64]>, rows: usize) -> Result<impl Fn(usize) -> f64 + Send> {
+    ensure!(thetas.is_none_or(|thetas| thetas.len() == rows), "each score needs a theta");
+    Ok(move |row: usize| thetas.map_or(1.0, |thetas| thetas[row]))
+}
+
+/// The p-value of each new example, from its score in each fold.
+#[pyfunction]
+pub fn p_values<'py>(
+    py: Python<'py>,
+    folds: Vec<(Bound<'py, HeldOut>, Line<'py>)>,
+    categories: Option<Symbols<'py>>,
+    thetas: Option<Line<'py>>,
+) -> PyResult<Reals<'py>> {
+    let folds = folds.iter().map(|(held, scores)| Ok((&held.get().0, scores.as_slice()?)));
+    let folds = folds.collect::<PyResult<Vec<_>>>()?;
+    let rows = folds.first().map_or(0, |fold| fold.1.len());
+    let (categories, theta) =
+        (categories.as_ref().map(Symbols::view), tie_breaker(optional(&thetas)?, rows)?);
+    let p_values = long_call(py, None, |runner| match categories {
+        Some(categories) => Calibrations::cross_p_values(&folds, &categories, theta, runner),
+        None => Calibrations::cross_p_values(
+            &folds,
+            &zeroed::<u8>(rows, "the p-values")?,
+            theta,
+            runner,
+        ),
+    })?;
+    Ok(p_values.into_pyarray(py))
 }

@@ -1,48 +1,67 @@
-//! Test martingales. The Python class that owns a `Jumper` holds a lock for it.
+//! Test martingales. The Python class that owns a `Jumper` or `Shifts` holds a lock for it.
 
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::{Line, Reals};
-use crate::conformal::{Martingale, SimpleJumper};
+use crate::conformal::{Martingale, ShiftJumper, SimpleJumper};
 use crate::error::with_room;
 use crate::python::call::long_call;
 use crate::python::pickle::{Pickled, pickled, unpickled};
 
-/// A Simple Jumper martingale.
-#[pyclass(module = "prequential._core.conformal")]
-pub struct Jumper(SimpleJumper);
+macro_rules! bettor {
+    ($(#[$doc:meta])* $class:ident($bettor:ty), $($start:tt)+) => {
+        $(#[$doc])*
+        #[pyclass(module = "prequential._core.conformal")]
+        pub struct $class($bettor);
 
-#[pymethods]
-impl Jumper {
-    #[new]
-    fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
-        unpickled(py, saved).map(Self)
-    }
+        #[pymethods]
+        impl $class {
+            #[new]
+            fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
+                unpickled(py, saved).map(Self)
+            }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
-        pickled(py, &self.0)
-    }
+            fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
+                pickled(py, &self.0)
+            }
 
-    #[staticmethod]
+            #[staticmethod]
+            $($start)+
+
+            fn log10(&self) -> f64 {
+                self.0.log10()
+            }
+
+            fn update(&mut self, p_value: f64) -> PyResult<f64> {
+                Ok(self.0.update(p_value)?)
+            }
+
+            /// The logarithm after each p-value. On an error, none has been bet on.
+            fn path<'py>(&mut self, py: Python<'py>, p_values: Line<'py>) -> PyResult<Reals<'py>> {
+                let p_values = p_values.as_slice()?;
+                let path = long_call(py, None, |runner| self.0.run(p_values, runner))?;
+                Ok(path.log10.into_pyarray(py))
+            }
+        }
+    };
+}
+
+bettor!(
+    /// A Simple Jumper martingale.
+    Jumper(SimpleJumper),
     fn start(jump: f64, bets: Vec<f64>) -> PyResult<Self> {
         Ok(Self(SimpleJumper::new(jump, &bets)?))
     }
+);
 
-    fn log10(&self) -> f64 {
-        self.0.log10()
+bettor!(
+    /// A martingale that bets on shifts of level and of spread.
+    Shifts(ShiftJumper),
+    fn start(conservative: bool) -> Self {
+        Self(if conservative { ShiftJumper::conservative() } else { ShiftJumper::default() })
     }
-
-    fn update(&mut self, p_value: f64) -> PyResult<f64> {
-        Ok(self.0.update(p_value)?)
-    }
-
-    /// The logarithm after each p-value. On an error, none has been bet on.
-    fn path<'py>(&mut self, py: Python<'py>, p_values: Line<'py>) -> PyResult<Reals<'py>> {
-        let p_values = p_values.as_slice()?;
-        Ok(long_call(py, None, |runner| self.0.run(p_values, runner))?.log10.into_pyarray(py))
-    }
-}
+);
 
 #[pyfunction]
 pub fn martingale_p_value(log10: Line<'_>) -> PyResult<f64> {

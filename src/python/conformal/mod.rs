@@ -4,6 +4,7 @@ mod adaptive;
 mod engine;
 mod held_out;
 mod martingale;
+mod split;
 
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -19,6 +20,10 @@ type Line<'py> = PyReadonlyArray1<'py, f64>;
 
 fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
     rates.iter().map(|&rate| Significance::new(rate)).collect()
+}
+
+fn optional<'a>(line: &'a Option<Line<'_>>) -> PyResult<Option<&'a [f64]>> {
+    Ok(line.as_ref().map(|line| line.as_slice()).transpose()?)
 }
 
 /// Each row's delay, from one value or one for each step. Infinity means never.
@@ -62,6 +67,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<engine::Engine>()?;
     module.add_class::<held_out::HeldOut>()?;
     module.add_class::<martingale::Jumper>()?;
+    module.add_class::<martingale::Shifts>()?;
+    module.add_class::<split::Isotonic>()?;
+    module.add_function(wrap_pyfunction!(held_out::p_values, module)?)?;
+    module.add_function(wrap_pyfunction!(split::cdf, module)?)?;
+    module.add_function(wrap_pyfunction!(split::crps, module)?)?;
+    module.add_function(wrap_pyfunction!(split::intervals, module)?)?;
+    module.add_function(wrap_pyfunction!(split::quantile, module)?)?;
+    module.add_function(wrap_pyfunction!(split::residuals, module)?)?;
+    module.add_function(wrap_pyfunction!(split::set_scores, module)?)?;
+    module.add_function(wrap_pyfunction!(split::venn_abers, module)?)?;
     module.add_function(wrap_pyfunction!(martingale::martingale_alarm, module)?)?;
     module.add_function(wrap_pyfunction!(martingale::martingale_p_value, module)?)?;
     module.add_function(wrap_pyfunction!(martingale::martingale_rise, module)?)?;

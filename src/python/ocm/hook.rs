@@ -6,9 +6,13 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Runner;
 use crate::conformal::{Model, forward_model};
 use crate::error::{Error, Result};
-use crate::ocm::{Bag, CompressionModel, Exchangeability, Listed, Strangeness, Tail};
+use crate::ocm::{
+    Bag, CompressionModel, Exchangeability, Inspect, Kernel, Listed, Storable, Strangeness,
+    Summary, Tail,
+};
 
 /// A Python object that never changes. Pickle stores it beside the saved bytes.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -60,6 +64,23 @@ impl CompressionModel for Hook {
     }
 }
 
+/// Python reads such a model's summary and kernel from its own object.
+impl Inspect for Hook {
+    fn summary(&self) -> Summary {
+        Summary::new()
+    }
+
+    fn kernel(&self, _: &Runner) -> Result<Kernel> {
+        Err(Error::Input("this model does not list its backward kernel".into()))
+    }
+}
+
+impl Storable for Hook {
+    fn is_sound(&self) -> bool {
+        true
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub enum AnyModel {
     BuiltIn(Model),
@@ -107,6 +128,4 @@ macro_rules! variant {
     };
 }
 
-impl CompressionModel for AnyModel {
-    forward_model!(variant);
-}
+forward_model!(AnyModel, variant);

@@ -1,16 +1,13 @@
-//! Conformal test martingales.
+//! The Simple Jumper.
 
 use std::f64::consts::LOG10_E;
 
 use serde::{Deserialize, Serialize};
 
+use super::path::{Martingale, SAFE, check_p_value};
 use crate::Runner;
-use crate::error::{Result, ensure, with_room};
+use crate::error::{Result, ensure};
 use crate::saved::Saved;
-use crate::symbols::BLOCK;
-
-/// Capital is moved into the logarithm when it leaves this range.
-const SAFE: std::ops::Range<f64> = 1e-30..1e30;
 
 /// Bets that p-values are not uniform (Vovk and others, 2021). If they are independent and uniform,
 /// the chance that its capital ever reaches c is at most 1 / c.
@@ -48,7 +45,7 @@ impl SimpleJumper {
         if p_value.is_nan() {
             return Ok(self.log10());
         }
-        ensure!((0.0..=1.0).contains(&p_value), "{p_value} is not a p-value, from 0 to 1");
+        check_p_value(p_value)?;
         let spread = self.total * (self.jump / self.accounts.len() as f64);
         let mut total = 0.0;
         for (bet, capital) in &mut self.accounts {
@@ -65,15 +62,7 @@ impl SimpleJumper {
 
     /// Bets on each p-value in turn. On an error, none has been bet on.
     pub fn run(&mut self, p_values: &[f64], runner: &Runner) -> Result<Martingale> {
-        let (mut jumper, mut log10) = (self.clone(), with_room(p_values.len(), "the martingale")?);
-        for block in p_values.chunks(BLOCK) {
-            for &p_value in block {
-                log10.push(jumper.update(p_value)?);
-            }
-            runner.advance(0)?;
-        }
-        *self = jumper;
-        Ok(Martingale { log10 })
+        Martingale::of_bets(self, Self::update, p_values, runner)
     }
 
     /// The logarithm of the capital.
@@ -107,59 +96,4 @@ impl Saved for SimpleJumper {
         ensure!(adds_up && is_sound && self.log10_unit.is_finite(), Format, "the capital is wrong");
         Ok(())
     }
-}
-
-/// The evidence against a model over time, from a capital of 1.
-///
-/// ```
-/// use prequential::{Runner, conformal::SimpleJumper};
-///
-/// let p_values = [[0.5; 100], [0.0; 100]].concat();
-/// let path = SimpleJumper::default().run(&p_values, &Runner::default())?;
-/// assert_eq!(path.alarm(100.0)?, Some(114));
-/// assert!(path.p_value() < 1e-15);
-/// # Ok::<(), prequential::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-pub struct Martingale<P = Vec<f64>> {
-    /// The log capital after each step.
-    pub log10: P,
-}
-
-impl<P: AsRef<[f64]>> Martingale<P> {
-    fn steps(&self) -> impl Iterator<Item = f64> {
-        self.log10.as_ref().iter().copied()
-    }
-
-    /// One over the highest capital: a p-value for the model, however the run was stopped.
-    pub fn p_value(&self) -> f64 {
-        libm::pow(10.0, -self.steps().fold(0.0, f64::max))
-    }
-
-    /// The log growth since the lowest point so far: the CUSUM statistic.
-    pub fn log10_rise(&self) -> impl Iterator<Item = f64> {
-        let mut lowest = 0.0;
-        self.steps().map(move |log10| {
-            lowest = log10.min(lowest);
-            log10 - lowest
-        })
-    }
-
-    /// The first step, from 0, at which the capital reached `threshold`. The chance of a false
-    /// alarm, ever, is at most 1 / `threshold`.
-    pub fn alarm(&self, threshold: f64) -> Result<Option<usize>> {
-        first_to_reach(self.steps(), threshold)
-    }
-
-    /// The same for [`log10_rise`](Self::log10_rise), which does not lag after a long calm. False
-    /// alarms come at least `threshold` steps apart on average.
-    pub fn cusum_alarm(&self, threshold: f64) -> Result<Option<usize>> {
-        first_to_reach(self.log10_rise(), threshold)
-    }
-}
-
-fn first_to_reach(mut log10: impl Iterator<Item = f64>, threshold: f64) -> Result<Option<usize>> {
-    ensure!(threshold > 1.0, "threshold must be above 1, not {threshold}");
-    let goal = libm::log10(threshold);
-    Ok(log10.position(|log10| log10 >= goal))
 }
