@@ -85,6 +85,15 @@ def write_ticks(path: Path, count: int) -> None:
     pl.DataFrame(rows).write_csv(path)
 
 
+def write_minutes(folder: Path, count: int) -> None:
+    """Minute bars whose dates and times of day are in two columns."""
+    folder.mkdir()
+    times = pl.Series(np.datetime64("2024-01-02T09:30", "us") + np.arange(len(DAYS)) * 60_000_000)
+    stamps = {"Date": times.dt.strftime("%Y.%m.%d"), "Time": times.dt.strftime("%H:%M")}
+    for number, close in enumerate(prices(count)):
+        pl.DataFrame({**stamps, "Close": close}).write_csv(folder / f"S{number:04}.csv")
+
+
 def report_memory(job: str, path: Path) -> None:
     """Loads `path` in a new interpreter, whose peak Linux reports."""
     script = (
@@ -115,6 +124,17 @@ def main(clock: Callable[[], float] = time.perf_counter) -> None:
         wide = pl.DataFrame({"time": DAYS, **{f"S{n}": row for n, row in enumerate(prices(500))}})
         wide.write_csv(path)
         race("load one wide file of 2,500 x 500", path, lambda: read_wide(path))
+        write_minutes(minutes := Path(scratch, "minutes"), 40)
+        thirds = wide[:, :21].with_columns(pl.col(pl.Float64) / 3)
+        thirds.write_excel(workbook := Path(scratch, "table.xlsx"))
+        for job, source in {
+            "load 40 files of 2,500 rows with Date and Time": minutes,
+            "load a workbook of 2,500 x 20 unrounded numbers": workbook,
+            "load a long frame of 1,250,000 rows": wide.unpivot(
+                index="time", variable_name="ticker"
+            ),
+        }.items():
+            report(job, "Python", best_of(lambda s=source: preq.load(s), 5, clock)[0])
         if sys.platform == "linux":
             for count in (2_000_000, 20_000_000):
                 write_ticks(path, count)
@@ -128,6 +148,8 @@ def main(clock: Callable[[], float] = time.perf_counter) -> None:
     for library, frame in (("polars", wide), ("pandas", wide.to_pandas().set_index("time"))):
         seconds, _ = best_of(lambda frame=frame: as_panel(frame), 5, clock)
         report(f"take a {library} frame of 2,500 x 500", "Python", seconds)
+    seconds, _ = best_of(lambda: preq.Panel(wide).jumps, 5, clock)
+    report("list the jumps of 2,500 x 500", "Python", seconds)
     dates = np.arange("1950-01-01", "2020-01-01", dtype="datetime64[D]")
     for state in ("first call", "later call"):
         seconds, _ = best_of(lambda: closing_times(INDICES, dates, None), 1, clock)

@@ -292,3 +292,19 @@ def test_volumes_in_a_wide_file_are_series_only_on_request(load):
     text = bars(header="Date,a,b,a_volume,Dividends", row="2024-03-{day},{price},1.5,7{day},0")
     assert load(text).names == ["a", "b"]
     assert load(text, layout="wide").names == ["a", "b", "a_volume", "Dividends"]
+
+
+def test_rows_with_no_ticker_and_no_price_are_left_out(load):
+    rows = [f"2024-03-{day} 21:00Z,{name},{day}.5" for day in range(11, 16) for name in "AB"]
+    blanks = ["2024-03-12 09:00Z,,", "2024-03-12 10:00Z,,"]
+    panel = load("\n".join(["Date,Ticker,Close", *rows[:4], *blanks, *rows[4:], ""]))
+    assert (panel.names, panel.frame.height, panel.time_dtype) == (["A", "B"], 5, pl.Date)
+    with pytest.raises(preq.InputError, match="row 3 has a value but nothing in column"):
+        load("\n".join(["Date,Ticker,Close", rows[0], "2024-03-12 21:00Z,,5.5", *rows[1:], ""]))
+
+
+def test_an_undated_long_table_is_aligned_by_each_series_rows(load):
+    text = "Ticker,Close\nA,1.5\nB,7.5\nB,8.5\nA,2.5\n"
+    assert values(load(text)) == {"A": [1.5, 2.5], "B": [7.5, 8.5]}
+    with pytest.raises(preq.InputError, match='"B" has more rows than "A"'):
+        load(text + "B,9.5\n")

@@ -81,7 +81,7 @@ def _daily_dates(
     """The trading dates, if each series has one stamp a day, at a few fixed times of day."""
     if not 2 * len(owners) <= len(local) <= 2 * len(owners) * (np.ptp(local) // DAY + 2):
         return None
-    days = np.empty_like(local)
+    days = local // DAY
     for rows in owners:
         own = local[rows]
         zoned = offsets[rows] if offsets is not None and not trust else None

@@ -11,7 +11,8 @@ from functools import lru_cache
 from ._dates import is_date
 from ._numbers import NUMBER_PATTERN
 from ._stamps import CLOCK_PATTERN, RESPELLINGS, STAMP_PATTERN
-from ._table import CLOCK, DATE, EMPTY, NUMBER, WORD
+
+EMPTY, NUMBER, DATE, CLOCK, WORD = "empty", "number", "date", "clock", "word"
 
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MISSING = re.compile(r"(?i)[-.?*:\u2013\u2014]*|n\.?/?[ad]\.?|nan|nat|null|none|nil|<na>|#n/a.*")

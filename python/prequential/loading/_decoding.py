@@ -14,17 +14,17 @@ from ._table import NotPrices, quoted
 PIECE_BYTES = 12 << 20
 _STEP = 1 << 18
 _DAMAGED = "it holds NUL bytes, so it is damaged or not text; download it again, or pass encoding="
-_LINE_END = re.compile(rb"\r*\n|\r+(?=[^\r\n])")
+_LINE_END = re.compile(rb"\n|\r(?=[^\r\n])")
 _FOREIGN_WORD = re.compile(rb"(?<![@-\xff])[@-~]*+[\x80-\xff][@-\xff]*")
 # Those in which spreadsheets and vendors save. Among all that exist, a lone "£" fits dozens.
 _ENCODINGS = """utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251
     cp1252 cp1254 gb18030 cp932 cp949 big5hkscs"""
 
 
-def pieces(text: Bytes, start: int = 0, size: int | None = None) -> Iterator[bytes]:
+def pieces(text: Bytes, start: int, size: int) -> Iterator[bytes]:
     """Runs of whole lines. One call on all of a large file would keep Ctrl-C waiting."""
     while start < len(text):
-        end, line_end = start + (size or PIECE_BYTES), None
+        end, line_end = start + size, None
         while end < len(text) and not (line_end := _LINE_END.search(text[end : end + 4096])):
             end += 4000
         yield text[start : (start := end + line_end.end() if line_end else len(text))]

@@ -16,7 +16,7 @@ from .._arrays import check_memory
 from .._forks import stop_if_abandoned
 from ..errors import InputError
 from . import _decoding
-from ._cells import kind_of, usual_kind
+from ._cells import DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
 from ._decoding import pieces, replaced
 from ._header import outline, runs_across
 from ._numbers import sampled_mark
@@ -25,12 +25,8 @@ from ._ragged import row_faults
 from ._stamps import typed_times
 from ._table import (
     CELL_BYTES,
-    DATE,
-    EMPTY,
     MOST_COLUMNS,
-    NUMBER,
     SAMPLE_ROWS,
-    WORD,
     Column,
     NotPrices,
     Options,
@@ -54,7 +50,7 @@ class TextTable(Table):
 
     def rows(self, numbers: Sequence[int]) -> Iterator[Row]:
         wanted, first = numbers if isinstance(numbers, range) else set(numbers), 0
-        for piece in self._records():
+        for piece in self._records(_decoding.PIECE_BYTES):
             # Only a quoted cell can hold a line end.
             pattern = rb'(?:"[^"]*"|[^\n])*+\n|.+'
             lines = re.findall(pattern, piece) if b'"' in piece else piece.splitlines()
@@ -71,7 +67,9 @@ class TextTable(Table):
         check_memory(rows * len(labels + values) * CELL_BYTES)
         first, left = 0, len(self.text) - len(self.heading)
         # Cells that must be kept as text at first take much more room than plain numbers.
-        for piece in self._records(_decoding.PIECE_BYTES // (1 if _are_plain(values) else 8) + 1):
+        size = _decoding.PIECE_BYTES // (1 if _are_plain(values) else 8)
+        # Polars keeps the room that it took for a piece, which for many columns is far more.
+        for piece in self._records(size // (2 if len(values) > 1000 else 1) + 1):
             stop_if_abandoned()
             left -= len(piece)
             is_open = left <= 0 and self.text[-1:] != b"\n"
@@ -80,7 +78,7 @@ class TextTable(Table):
             first += len(columns[0])
             yield columns
 
-    def _records(self, size: int | None = None) -> Iterator[bytes]:
+    def _records(self, size: int) -> Iterator[bytes]:
         """Pieces that end with a line end, outside quotes."""
         held, quotes = [], 0
         for piece in pieces(self.text, len(self.heading), size):
@@ -102,6 +100,7 @@ class TextTable(Table):
             # Polars would read "1.500" as 1.5, so every point must belong to a date or the like.
             others = "".join(cell for c in self.columns if c.kind != NUMBER for cell in c.cells[:1])
             floats *= piece.count(b".") == others.count(".") * piece.count(b"\n")
+        nullable = floats[:9] if b"u" in piece else []  # Looking for "null" in each cell is slow.
         typed = dict.fromkeys(floats, pl.Float64()) | {c.index: _label_type(c) for c in labels}
         # One more, to notice rows that are too long.
         wanted = [*(column.index for column in labels + values), width - 1, width]
@@ -112,7 +111,7 @@ class TextTable(Table):
                     has_header=False,
                     separator=self.separator or ",",
                     schema={str(i): types.get(i, _TEXT) for i in range(width + 1)},
-                    null_values=dict.fromkeys(map(str, floats[:9]), "null") or None,
+                    null_values=dict.fromkeys(map(str, nullable), "null") or None,
                     decimal_comma=self.mark == ",",
                     truncate_ragged_lines=True,
                     missing_columns="insert",

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise, zip_longest
 
 import numpy as np
 import polars as pl
@@ -24,7 +24,6 @@ from ._layout import Plan, make_plans
 from ._paths import SMALL_BYTES, Bytes, LargeFile, Source, contents
 from ._reading import read_block
 from ._table import AmbiguousDates, Block, NotPrices, Options, Table
-from ._workbook import sheets
 
 
 @contextmanager
@@ -50,29 +49,22 @@ class _Batch:
     files: list[tuple[Source, bytes]] = field(default_factory=list)
     size: int = 0
 
-    def tables(self) -> list[TextTable] | None:
-        """Each file's table from one pass over them all, or None if any file is not plain."""
+    def tables(self) -> Iterator[TextTable]:
+        """Each file's table from one pass over them all, or none if any file is not plain."""
         start, labels, values = len(self.model.heading), self.plan.labels, self.plan.values
-        piece = b"".join(memoryview(text)[start:] for _, text in self.files)
-        with suppress(InputError):
-            whole, faults = self.model.parse(piece, labels, values)
-            codes = (np.frombuffer(text, np.uint8)[start:] for _, text in self.files)
-            lengths = [int(np.count_nonzero(own == ord("\n"))) for own in codes]
-            if not faults and len(whole[0]) == sum(lengths):
-                columns, firsts = (
-                    dict(zip(labels + values, whole, strict=True)),
-                    accumulate([0, *lengths]),
-                )
-                if all(columns[column].dtype == pl.Float64 for column in values):
-                    return [
-                        replace(
-                            self.model,
-                            text=text,
-                            ready={c: own.slice(first, n) for c, own in columns.items()},
-                        )
-                        for (_, text), first, n in zip(self.files, firsts, lengths, strict=False)
-                    ]
-        return None
+        bodies = [memoryview(text)[start:] for _, text in self.files]
+        lengths = (np.count_nonzero(np.asarray(body) == ord("\n")) for body in bodies)
+        ends = list(accumulate(map(int, lengths)))
+        try:
+            whole, faults = self.model.parse(b"".join(bodies), labels, values)
+        except InputError:
+            return
+        is_plain = all(column.dtype == pl.Float64 for column in whole[len(labels) :])
+        if is_plain and not faults and len(whole[0]) == ends[-1]:
+            for (_, text), (first, end) in zip(self.files, pairwise([0, *ends]), strict=True):
+                own = (column.slice(first, end - first) for column in whole)
+                ready = dict(zip(labels + values, own, strict=True))
+                yield replace(self.model, text=text, ready=ready)
 
 
 class Reader:
@@ -85,7 +77,7 @@ class Reader:
         self._blocks: dict[str, list[Block]] = {}
         self._batches: list[_Batch] = []
         self._date_orders: dict[str, set[str]] = {}
-        self._undecided: list[tuple[Table, Source, str, AmbiguousDates]] = []
+        self._undecided: list[tuple[Table, Source, AmbiguousDates]] = []
 
     def add(self, file: Source) -> None:
         with blaming(file.path):
@@ -98,12 +90,12 @@ class Reader:
         """Every block, in the order of the files."""
         for batch in self._batches:
             self._flush(batch)
-        for table, source, stem, error in self._undecided:
+        for table, source, error in self._undecided:
             orders = self._date_orders.get(repr(table.header), set())
             with self._reading(source):
                 if len(orders) != 1:
                     raise error
-                self._read(table, source, stem, self.options._replace(date_order=min(orders)))
+                self._read(table, source, order=min(orders))
         return [block for blocks in self._blocks.values() for block in blocks]
 
     @contextmanager
@@ -129,24 +121,25 @@ class Reader:
                     rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
                 else:
                     rows = (pl.read_ipc if start == b"ARROW1" else pl.read_ipc_stream)(file).lazy()
-                self._read(stored_table(rows), source, source.stem, self.options)
+                self._read(stored_table(rows), source)
         elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             self._add_workbook(source, data[:])
         elif is_json((text := as_utf8(data, self.options.encoding))[:200]):
-            table = parse(json_as_csv(text[:]), self.options._replace(separator=","))
-            self._read(table, source, source.stem, self.options)
+            self._read(parse(json_as_csv(text[:]), self.options._replace(separator=",")), source)
         else:
             self._add_text(source, text)
 
     def _add_workbook(self, source: Source, data: bytes) -> None:
+        from ._workbook import sheets  # It brings in `zipfile`, which text never needs.
+
         texts, dated = dict(sheets(data, self.options.sheet)), []
         for name, text in texts.items():
             # A lone column may hold whole lines of CSV.
             options = self.options._replace(separator=None if text[:1] == b'"' else ",")
             if len(texts) == 1:
-                return self._read(parse(text, options), source, source.stem, options)
+                return self._read(parse(text, options), source)
             with self._reading(sheet := Source(f"{source.path}/{name}", True)):
-                self._read(parse(text, options), sheet, name, options)
+                self._read(parse(text, options), sheet)
             dated += [block for block in self._blocks[sheet.path] if block.axis != "row"]
         # A sheet's name is a series' name only where there are several sheets of prices.
         if len(dated) == 1 and dated[0].named_by_file and len(dated[0].series) == 1:
@@ -165,31 +158,26 @@ class Reader:
         by_names_alone = len(plans) == 1 and table.header and not table.fetched
         if by_names_alone and table.text is text:
             self._batches.append(_Batch(replace(table, text=b""), plans[0]))
-        self._read(table, source, source.stem, self.options, plans)
+        self._read(table, source, plans)
 
     def _flush(self, batch: _Batch) -> None:
-        tables = batch.tables() if batch.files else None
-        for place, (source, text) in enumerate(batch.files):
+        tables = batch.tables() if batch.files else ()
+        for (source, text), table in zip_longest(batch.files, tables):
             with self._reading(source):
-                table = tables[place] if tables else parse(text, self.options)
-                self._read(table, source, source.stem, self.options, [batch.plan] * bool(tables))
+                self._read(table or parse(text, self.options), source, [batch.plan] * bool(table))
         batch.files, batch.size = [], 0
 
     def _read(
-        self,
-        table: Table,
-        source: Source,
-        stem: str,
-        options: Options,
-        plans: list[Plan] | None = None,
+        self, table: Table, source: Source, plans: Sequence[Plan] = (), order: str | None = None
     ) -> None:
+        options = self.options._replace(date_order=order) if order else self.options
         try:
             plans = plans or make_plans(table, options)
-            blocks = [read_block(table, plan, options, source.path, stem) for plan in plans]
+            blocks = [read_block(table, plan, options, source.path, source.stem) for plan in plans]
         except AmbiguousDates as error:
-            self._undecided.append((table, source, stem, error))
+            self._undecided.append((table, source, error))
             return
         self._blocks[source.path] = blocks
-        for order, chosen in ORDERS.items():
+        for name, chosen in ORDERS.items():
             if Choice(chosen) in blocks[0].choices:
-                self._date_orders.setdefault(repr(table.header), set()).add(order)
+                self._date_orders.setdefault(repr(table.header), set()).add(name)

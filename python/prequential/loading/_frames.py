@@ -16,17 +16,12 @@ import polars as pl
 from .._arrays import check_memory
 from .._forks import stop_if_abandoned
 from ..errors import InputError, LimitError
-from ._cells import usual_kind
+from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, usual_kind
 from ._stamps import number_format
 from ._table import (
     CELL_BYTES,
-    CLOCK,
-    DATE,
-    EMPTY,
     MOST_COLUMNS,
-    NUMBER,
     SAMPLE_ROWS,
-    WORD,
     Column,
     Row,
     Table,

@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import zip_longest
 
 from ..errors import InputError
-from ._cells import kind_of, usual_kind
-from ._table import CLOCK, DATE, EMPTY, NUMBER, WORD, NotPrices, Options, Row
+from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
+from ._table import NotPrices, Options, Row
 from ._words import FIELDS, TIMES, role
 
 # Enough columns to tell data from titles, however wide the table is.

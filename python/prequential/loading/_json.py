@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from .._arrays import check_memory
 from ..errors import InputError
-from ._cells import kind_of
+from ._cells import DATE, kind_of
 from ._delimited import as_csv
 from ._stamps import number_format
-from ._table import DATE, NotPrices
+from ._table import NotPrices
 from ._words import FIELDS, VALUES, preference, role
 
 _OBJECT_BYTES = 12

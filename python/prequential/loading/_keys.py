@@ -10,22 +10,9 @@ from operator import getitem
 import numpy as np
 import polars as pl
 
+from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._numbers import read_numbers
-from ._table import (
-    DATE,
-    EMPTY,
-    NUMBER,
-    WORD,
-    Codes,
-    Column,
-    NotPrices,
-    Options,
-    Table,
-    Times,
-    Values,
-    category_codes,
-    quoted,
-)
+from ._table import Codes, Column, NotPrices, Options, Table, Times, Values, category_codes, quoted
 from ._words import VALUES, VARIETIES, meaning
 
 # The cells of a series in the key columns.
@@ -114,7 +101,7 @@ def _parts_levels(keys: pl.Series, values: Values) -> bool:
 def group_rows(columns: list[pl.Series]) -> dict[Key, Codes]:
     """The rows of each key. Tickers come in the order in which they appear."""
     codes = [category_codes(column)[0] for column in reversed(columns)]
-    order = np.lexsort(codes)
+    order = np.lexsort(codes) if len(codes) > 1 else np.argsort(codes[0], kind="stable")
     changes = np.logical_or.reduce([np.diff(own.take(order)) != 0 for own in codes])
     edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(order)]
     cells = (column.gather(order[edges[:-1]]).cast(pl.String).to_list() for column in columns)
@@ -136,12 +123,14 @@ def _spelt(cell: str | None) -> str:
     return text[:-2] if _FLOATED.fullmatch(text) else "" if text == "NaN" else text
 
 
-def row_numbers(groups: dict[Key, Codes]) -> Times:
-    """Each row's place in its own series, for a long table with no times."""
-    fewest, most = (pick(groups, key=lambda key: len(groups[key])) for pick in (min, max))
-    if len(groups[fewest]) < (length := len(groups[most])):
+def row_numbers(groups: dict[Key, Codes], count: int) -> Times:
+    """Each of `count` rows' place in its own series, for a table with no times."""
+    steps, keys = np.arange(count), sorted(groups, key=lambda key: len(groups[key]))
+    if keys and len(groups[keys[0]]) < len(groups[keys[-1]]):
         raise NotPrices(
-            f"there is no time column, and {quoted(most[0])} has more rows than "
-            f"{quoted(fewest[0])}, so they cannot be aligned; pass time="
+            f"there is no time column, and {quoted(keys[-1][0])} has more rows than "
+            f"{quoted(keys[0][0])}, so they cannot be aligned; pass time="
         )
-    return np.argsort(np.concatenate(list(groups.values()))) % length
+    for rows in groups.values():
+        steps[rows] = np.arange(len(rows))
+    return steps

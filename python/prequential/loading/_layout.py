@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from .._text import some
+from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._keys import find_qualifiers, find_ticker
 from ._labels import name_columns
-from ._table import DATE, EMPTY, NUMBER, WORD, Column, NotPrices, Options, Table, grouped, quoted
+from ._table import Column, NotPrices, Options, Table, grouped, quoted
 from ._time_column import TimeColumns, find_time, may_be_times
 from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, preference, role, split_field
 

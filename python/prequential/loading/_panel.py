@@ -31,9 +31,6 @@ class Sparse(NamedTuple):
     series: dict[str, Observations]
     dtype: pl.DataType
 
-    def time(self) -> pl.Series:
-        return pl.Series("time", _union(self.series.values())[0]).cast(self.dtype)
-
     def frame(self) -> pl.DataFrame:
         (axis, rows), count = _union(self.series.values()), len(self.series)
         if len(axis) * count > MOST_CELLS:
@@ -41,10 +38,10 @@ class Sparse(NamedTuple):
                 f"{count:,} series at {len(axis):,} distinct times make more than "
                 f"{MOST_CELLS:,} cells; load fewer series, or use the panel's observations()"
             )
-        cells = np.full((count, len(axis)), np.nan)
-        for line, own, (_, values) in zip(cells, rows, self.series.values(), strict=False):
-            line[own] = values
         time = pl.Series("time", axis).cast(self.dtype)
+        cells = np.full((count, len(axis)), np.nan)
+        for line, places, (_, values) in zip(cells, rows, self.series.values(), strict=False):
+            line[places] = values
         return pl.DataFrame([time, *map(pl.Series.alias, as_columns(cells), self.series)])
 
 
@@ -107,7 +104,9 @@ class Panel:
     @property
     def time(self) -> pl.Series:
         """The frame's "time", without the rest of it."""
-        return self._sparse.time() if self._sparse else self.frame.to_series(0)
+        if not self._sparse:
+            return self.frame.to_series(0)
+        return pl.Series("time", _union(self._sparse.series.values())[0]).cast(self.time_dtype)
 
     @property
     def names(self) -> list[str]:

@@ -170,7 +170,8 @@ def _check_size(size: int) -> None:
 
 
 def _limited(stream: IO[bytes]) -> bytes:
-    whole = io.BytesIO()
+    whole = io.BytesIO(stream.read(1 << 24))  # Most files are one piece, which is not copied.
+    _check_size(whole.seek(0, io.SEEK_END))
     while piece := stream.read(1 << 24):
         _check_size(whole.tell() + len(piece))
         whole.write(piece)

@@ -8,8 +8,8 @@ import re
 import numpy as np
 import polars as pl
 
-from ._cells import kind_of
-from ._table import EMPTY, NUMBER, WORD, Column, Table, quoted
+from ._cells import EMPTY, NUMBER, WORD, kind_of
+from ._table import Column, Table, quoted
 
 
 def row_faults(

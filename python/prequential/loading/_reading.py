@@ -14,25 +14,14 @@ import polars as pl
 from .._text import some
 from ..errors import InputError
 from ._axis import daily_columns, settle_axis, stamped_closes
+from ._cells import WORD
 from ._choices import Choice, Chose
 from ._keys import Key, group_rows, row_numbers
 from ._layout import Pick, Plan
 from ._numbers import PERCENT, UNREAD, Numbers, crosses_a_thousand, read_numbers, settle_marks
 from ._rows import data_rows
-from ._table import (
-    WORD,
-    Block,
-    Codes,
-    Mask,
-    NotPrices,
-    Options,
-    Rows,
-    Series,
-    Table,
-    Values,
-    quoted,
-)
-from ._units import settle_units
+from ._table import Block, Codes, Mask, NotPrices, Options, Rows, Series, Table, Values, quoted
+from ._units import blank_zeros, settle_units
 from ._verifying import check_series, confirm_picks
 from ._words import role
 from ._zones import newest_first
@@ -91,7 +80,7 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
 
     owners: list[Rows] = [*groups.values()] or [slice(None)]
     if stamps is None:
-        times = row_numbers(groups) if groups else np.arange(numbers.values.shape[1])
+        times = row_numbers(groups, numbers.values.shape[1])
         block.choices.append(Choice(Chose.ROW_ORDER))
     else:
         is_snapshot = any(column.is_named("snappedat") for column in plan.time.dates)
@@ -99,10 +88,8 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
         block.choices += (*stamps.choices, *more)
     longest = max(groups.values(), key=len, default=owners[0])
     if block.kind is None:
-        read, plan = (
-            plan.values,
-            confirm_picks(plan, options, numbers.values, times, longest, block),
-        )
+        read = plan.values
+        plan = confirm_picks(plan, options, numbers.values, times, longest, block)
         if plan.values != read:
             numbers = numbers.part(list(map(read.index, plan.values)))
     _check_cells(table, plan, numbers, keep)
@@ -118,20 +105,34 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
     block.named_by_file = not plan.keys and not plan.picks[0].name
 
     order = slice(None, None, -1 if newest_first(times[longest]) else 1)
-    places = [_where(plan, pick, block) for pick in plan.picks]
-    labels, columns = [column.label for column in plan.keys[1:]], list(values)
-    for key, rows in groups.items() or [(Key(), order)]:
-        rows = rows if isinstance(rows, slice) else rows[order]
-        own, stamped = times[rows], None if closes is None else closes[rows]
-        cells = (column[rows] for column in columns)
-        for pick, where in zip(plan.picks, places, strict=True):
-            name = key[0] if key else _name(pick, plan, stem)
-            price = next(cells) if len(pick.columns) == 1 else _midpoint(cells, block.ticks)
-            tags, alias = tuple(zip(labels, key[1:], strict=False)), key[-1] if plan.alias else ""
-            if name:  # Rows with no ticker are blank.
-                block.series.append(Series(name, own, price, where, tags, alias, stamped))
+    ordered: dict[Key, Rows] = {key: rows[order] for key, rows in groups.items()}
+    _add_series(block, plan, ordered or {(): order}, Series(stem, times, values, closes=closes))
+    if block.kind == "prices" and not values.all():
+        blank_zeros(block)
     check_series(block, plan, options)
     return block
+
+
+def _add_series(block: Block, plan: Plan, groups: dict[Key, Rows], whole: Series) -> None:
+    """Takes each pick of each key from `whole`, which has a row of values for each column."""
+    picks = [
+        (pick, _name(pick, plan, whole.name), _where(plan, pick, block)) for pick in plan.picks
+    ]
+    labels, columns, times = [c.label for c in plan.keys[1:]], list(whole.values), whole.times[:0]
+    for key, rows in groups.items():
+        # Series that share one array of times are aligned at no cost.
+        own = whole.times[rows]
+        times = times if len(own) == len(times) and own.tobytes() == times.tobytes() else own
+        closes = None if whole.closes is None else whole.closes[rows]
+        tags, alias = (
+            tuple(zip(labels, key[1:], strict=False)),
+            key[-1] if key and plan.alias else "",
+        )
+        cells = iter([column[rows] for column in columns])
+        for pick, name, where in picks:
+            price = next(cells) if len(pick.columns) == 1 else _midpoint(cells, block.ticks)
+            name = key[0] if key else name
+            block.series.append(Series(name, times, price, where, tags, alias, closes))
 
 
 def _name(pick: Pick, plan: Plan, stem: str) -> str:
@@ -149,7 +150,7 @@ def _groups(table: Table, plan: Plan, keep: Mask | None, values: Values) -> dict
                 f"row {table.first_row + _row(keep, lost[0])} has a value but nothing in column "
                 f"{plan.keys[0].label}; fill it in, or pass ticker="
             )
-    return groups
+    return {key: rows for key, rows in groups.items() if key[0]}
 
 
 def _where(plan: Plan, pick: Pick, block: Block) -> str:

@@ -7,11 +7,11 @@ import re
 import numpy as np
 
 from ..errors import InputError
-from ._cells import kind_of
+from ._cells import DATE, EMPTY, WORD, kind_of
 from ._choices import Choice, Chose
 from ._layout import Plan
 from ._stamps import NO_TIME, Stamps
-from ._table import DATE, EMPTY, WORD, Column, Mask, NotPrices, Row, Table, Values, quoted
+from ._table import Column, Mask, NotPrices, Row, Table, Values, quoted
 
 
 def data_rows(

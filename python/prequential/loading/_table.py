@@ -30,7 +30,6 @@ Rows = Codes | slice
 # Times count days on the first axis, microseconds on the next two, and steps on the rest.
 Axis = Literal["date", "utc", "naive", "step", "row"]
 
-EMPTY, NUMBER, DATE, CLOCK, WORD = "empty", "number", "date", "clock", "word"
 # As many series as a scan takes, and their time.
 MOST_COLUMNS = 200_001
 SAMPLE_ROWS = 150

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
+from ._cells import CLOCK, DATE, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._dates import is_date
 from ._stamps import Stamps, at_clock, from_parts, number_format, read_clock, read_stamps
-from ._table import CLOCK, DATE, NUMBER, WORD, Column, Table
+from ._table import Column, Table
 from ._words import TIMES
 
 _PARTS = ("year", "month", "day")

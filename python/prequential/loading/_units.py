@@ -55,6 +55,15 @@ def settle_units(
         block.choices.append(Choice(Chose.LOG_RETURNS))
 
 
+def blank_zeros(block: Block) -> None:
+    """Reads prices of 0 as missing, in each series that does not come near 0 as a yield may."""
+    for each in (each for each in block.series if np.fmin.reduce(each.values) == 0):
+        positive = each.values[each.values > 0]
+        if not len(positive) or positive.min() > 0.05 * np.median(positive):
+            each.values = np.where(each.values == 0, np.nan, each.values)
+            block.choices.append(Choice(Chose.ZEROS))
+
+
 def _mostly_persistent(values: Values) -> bool:
     some = values[:50]
     return 2 * sum(map(is_persistent, some)) > len(some)

@@ -73,14 +73,7 @@ def _differs_later(values: Values, sample: Values, close: int) -> bool:
 
 
 def check_series(block: Block, plan: Plan, options: Options) -> None:
-    """Reads prices of 0 as missing, and refuses a series that is several instruments in turn."""
-    for each in block.series if block.kind == "prices" else ():
-        if np.fmin.reduce(each.values) == 0:
-            positive = each.values[each.values > 0]
-            # A yield comes near 0 before it gets there.
-            if not len(positive) or positive.min() > 0.05 * np.median(positive):
-                each.values = np.where(each.values == 0, np.nan, each.values)
-                block.choices.append(Choice(Chose.ZEROS))
+    """Refuses a series that is several instruments in turn."""
     # Daily bars of several instruments clash on their dates, and a thin venue's quotes may flicker.
     is_quoted = bool(plan.keys) and len(plan.values) == 2
     is_settled = is_quoted or options.ticker is not None or options.layout == "wide"

@@ -40,14 +40,10 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
                 raise InputError(f"there is no sheet {quoted(wanted)} among {some(names, 10)}")
             wanted = names[int(wanted)]
         for name in names if wanted is None else [str(wanted)]:
-            try:
-                # Texts and floats each take a pass over the sheet, so the two are made at once.
-                with ThreadPoolExecutor() as threads:
-                    cells = reduce(
-                        _exact, threads.map(partial(_cells, name), books, ("string", "float"))
-                    )
-            except fastexcel.CalamineError:  # Such as a chart.
-                cells = pl.DataFrame()
+            # Texts and floats each take a pass over the sheet, so the two are made at once.
+            with ThreadPoolExecutor() as threads:
+                cells, *floats = threads.map(partial(_cells, name), books, ("string", "float"))
+            cells = _exact(cells, *floats) if floats and len(cells) else cells
             # The letters of old workbooks gain NULs.
             yield name, cells.write_csv(include_header=False).encode().replace(b"\0", b"")
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
@@ -59,7 +55,12 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
 
 
 def _cells(sheet: str, book: Any, dtype: str) -> Any:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    from fastexcel import CalamineError
+
+    try:
+        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+    except CalamineError:  # Such as a chart.
+        return pl.DataFrame()
 
 
 def _has_long_numbers(sheet: bytes) -> bool:
@@ -71,8 +72,6 @@ def _has_long_numbers(sheet: bytes) -> bool:
 
 def _exact(texts: pl.DataFrame, floats: pl.DataFrame) -> pl.DataFrame:
     """As text, a number cell is cut to nine decimals."""
-    if texts.is_empty():
-        return texts
     text, number = (pl.concat(frame.get_columns()) for frame in (texts, floats))
     cut = (text.cast(pl.Float64, strict=False) != number).arg_true()
     text = text.scatter(cut, number.gather(cut).cast(pl.String))
