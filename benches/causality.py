@@ -43,7 +43,7 @@ def all_pairs(series: int, steps: int, depth: int) -> None:
     pairs = list(permutations(range(series), 2))
     ours, matrix = timed(lambda: preq.lagged_matrix(data.T, depth, threads=1))
     theirs, loop = timed(
-        lambda: [preq.directed_information(data[i], data[j], depth).lagged for i, j in pairs]
+        lambda: [preq.directed_information(data[i], data[j], depth, "E4").lagged for i, j in pairs]
     )
     assert np.allclose([matrix[pair] for pair in pairs], loop, rtol=0, atol=1e-12)
     compare(f"E4, all pairs of {series} x {steps:,}, depth {depth}", ours, "pair loop", theirs)

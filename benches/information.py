@@ -33,7 +33,7 @@ def against_the_peer(x: np.ndarray, y: np.ndarray, depth: int) -> None:
     from directed_information import compute_DI_MI
 
     theirs, sums = best_of(lambda: compute_DI_MI(x, y, 3, depth, "E4", 0), 2, CPU)
-    ours, flow = best_of(lambda: preq.directed_information(x, y, depth), 50, CPU)
+    ours, flow = best_of(lambda: preq.directed_information(x, y, depth, "E4"), 50, CPU)
     np.testing.assert_allclose([flow.forward * flow.n], [sums[0][-1]], rtol=1e-9)
     compare(f"E4, 3 symbols, depth {depth}, {len(x):,} steps", ours, "directed-information", theirs)
 
@@ -45,7 +45,10 @@ def main() -> None:
         against_the_peer(x, y, depth)
     if sys.platform == "linux":
         setup = "x = np.random.default_rng(0).integers(0, 4, (2, 10**8), dtype=np.uint8)"
-        for call, size in (("directed_information(*x)", 2e8), ("entropy_rate(x[0], 8)", 1e8)):
+        for call, size in (
+            ("directed_information(*x, 3, 'E4')", 2e8),
+            ("entropy_rate(x[0], 8)", 1e8),
+        ):
             added = added_memory(setup, f"preq.{call}")
             print(f"{call}, 100 million steps: {added / 1e6:.1f} MB more, {added / size:.1%}")
 

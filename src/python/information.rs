@@ -15,7 +15,7 @@ use crate::predict::TreePrior;
 use crate::symbols::{Sequence, Symbol};
 
 /// Forward, reverse, mutual, lagged and instantaneous.
-fn parts(flow: Flow) -> [f64; 5] {
+pub(super) fn parts(flow: Flow) -> [f64; 5] {
     [flow.forward, flow.reverse, flow.mutual(), flow.lagged, flow.instantaneous()]
 }
 

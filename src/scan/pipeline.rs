@@ -12,7 +12,6 @@ use super::align::panel::Panel;
 use super::align::sparse;
 use super::clean::columns::{clean, readings};
 use super::clean::kind::Kind;
-use super::clean::reading::Reading;
 use super::clean::record::{MIN_STEPS, SeriesInfo};
 use super::input::{Columns, Times};
 use super::observations::{Observations, Ragged};
@@ -109,6 +108,9 @@ impl Scan {
         let cleaned = clean(values, times, &settings, runner)?;
         let panel = match sparse::applies(&cleaned.1, &settings) {
             true => sparse::panel(cleaned, settings, runner)?,
+            false if cleaned.0 == Kind::Measurements => {
+                line_up(cleaned, &Times::Rows, rows, settings, runner)?
+            }
             false => line_up(cleaned, times, rows, settings, runner)?,
         };
         for &given in &panel.settings.given {
@@ -144,7 +146,9 @@ impl Scan {
     /// ```
     pub fn of_ticks(series: &[Observations], settings: Settings, runner: &Runner) -> Result<Self> {
         let series = Ragged(series);
-        if readings(&series, &settings, runner)?.contains(&Reading::Symbols) {
+        let readings = readings(&series, &settings, runner)?;
+        if readings.iter().any(|reading| reading.is_in_rows()) {
+            let settings = Settings { readings: Some(readings), ..settings };
             return Self::new(&series.in_rows(runner)?, &Times::Rows, settings, runner);
         }
         Self::new(&series, &Times::Instants(Vec::new()), settings, runner)
@@ -351,7 +355,7 @@ impl Scan {
     }
 
     /// How large a lead would have had to be for `table` to show it as its only link. `None` for
-    /// symbols, ticks and Granger's test, and where there are too few steps for any.
+    /// symbols, measurements, ticks and Granger's test, and where there are too few steps for any.
     pub fn detectable(&self, table: &Table, runner: &Runner) -> Result<Option<Detectable>> {
         let level = self.settings().fdr / table.all_tests.max(1) as f64;
         Ok(self.engine(runner)?.detectable(&self.panel, &self.targets(), level))

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from statsmodels.tsa.stattools import grangercausalitytests
+from systems import autoregressions, late_copies, seasonal
 
 import prequential as preq
 
@@ -24,7 +25,7 @@ def test_matches_statsmodels(lags, steps, levels):
     x, y = (1000 + s.cumsum() if levels else s for s in linked(steps))
     tests, (alone, informed, _) = grangercausalitytests(np.c_[y, x], [lags])[lags]
     f, p, left, added = tests["ssr_ftest"]
-    found = preq.granger(x, y, lags)
+    found = preq.granger(x, y, lags, guarded=not levels)
     assert found.df == (added, left)
     expected = f, p, np.log2(alone.ssr / informed.ssr) / 2
     assert (found.f, found.p_value, found.bits) == pytest.approx(expected, rel=1e-8, abs=0)
@@ -51,6 +52,49 @@ def test_only_the_robust_test_keeps_its_level_under_shared_volatility():
     tests = [preq.granger(*pair, 2) for pair in sizes * rng.standard_normal((2000, 2, 1000))]
     assert np.mean([test.p_value <= 0.05 for test in tests]) > 0.3
     assert np.mean([test.robust_p_value <= 0.05 for test in tests]) < 0.07
+
+
+def rejected(runs, lags=1, **options):
+    tests = [preq.granger(*run.T, lags, **options) for run in runs]
+    return max(np.mean([[t.p_value <= 0.05, t.robust_p_value <= 0.05] for t in tests], axis=0))
+
+
+def test_unrelated_price_levels_keep_the_level_and_related_ones_are_found():
+    walks = 100 + autoregressions(np.random.default_rng(4), 1000, 500, (1, 1))
+    assert rejected(walks, guarded=False) > 0.12
+    assert rejected(walks) < 0.07
+    found = preq.granger(*(100 + series.cumsum() for series in linked(8000)), 3)
+    assert found.augmented
+    assert found.robust_p_value < 1e-3
+    assert "wanders" in repr(found)
+
+
+@pytest.mark.parametrize(("period", "shape"), [(12, "wave"), (29.53, "wave"), (24, "pattern")])
+def test_a_shared_season_or_trend_is_no_lead(period, shape):
+    runs = seasonal(np.random.default_rng(5), 200, 1000, period, 1, shape)
+    assert rejected(runs, 2, guarded=False) > 0.7
+    assert rejected(runs, 2) < 0.09
+    assert rejected(runs + np.linspace(0, 20, 1000)[:, None], 2) < 0.1
+    x, y = runs[0].T
+    found = preq.granger(x, y + 0.3 * np.roll(x, 1))
+    assert found.robust_p_value < 1e-6
+    assert period == pytest.approx(max(found.seasons), abs=0.1)
+
+
+def test_a_late_copy_of_a_target_with_old_memory_is_no_lead():
+    runs = late_copies(np.random.default_rng(6), 200, 1000, noise=0.3)
+    assert rejected(runs, guarded=False) > 0.9
+    assert rejected(runs) < 0.09
+    assert preq.granger(*runs[0].T).own_lags == [12]
+
+
+def test_given_series_and_several_sources_match_statsmodels():
+    (x, y), (z, w) = linked(), np.random.default_rng(7).standard_normal((2, 600))
+    past = [s[2 - lag : -lag] for s in (y, w, z, x) for lag in (1, 2)]
+    fit = sm.OLS(y[2:], sm.add_constant(np.column_stack(past))).fit(cov_type="HC3")
+    found = preq.granger([z, x], y, 2, given=w)
+    assert found.robust_p_value == pytest.approx(fit.f_test(np.eye(9)[5:]).pvalue, rel=1e-8)
+    assert (found.df, found.lag) == ((4, 589), 2)
 
 
 @pytest.mark.parametrize("lag", [1, 2, 4])
@@ -91,7 +135,7 @@ def test_a_lone_spike_is_not_taken_for_a_noiseless_lead():
         ({"source": [], "target": []}, "too few rows"),
         ({"source": np.full(600, np.inf)}, "infinity"),
         ({"source": np.ones(5)}, "5 steps"),
-        ({"source": np.ones((600, 2))}, "one sequence"),
+        ({"source": np.ones((600, 2, 2))}, "one sequence"),
         ({"errors": "HAC"}, "HC0"),
     ],
 )

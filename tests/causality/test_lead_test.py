@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from processes import markov_chains
+from systems import autoregressions, late_copies, seasonal
 
 import prequential as preq
 
@@ -54,6 +55,28 @@ def test_finds_a_lag_two_xor(other, surrogates):
     assert test.p_value <= 0.005
     assert test.lag == 2
     assert test.bits == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("background", ["wave", "pattern", "trend", "late copy"])
+def test_a_shared_background_is_no_lead_and_hides_none(background):
+    rng = np.random.default_rng(8)
+    if background == "late copy":
+        runs = late_copies(rng, 60, 2000)
+    elif background == "trend":
+        runs = autoregressions(rng, 60, 2000, (0.3, 0.3)) + np.linspace(0, 5, 2000)[:, None]
+    else:
+        runs = seasonal(rng, 60, 2000, 12, 1, background)
+    chains = [preq.quantise(series) for run in runs for series in run.T]
+    assert rejected(chains, 1, surrogates=99) <= 0.12
+    x, y = chains[:2]
+    y = np.where(rng.random(2000) < 0.3, late(x), y)
+    assert background == "late copy" or preq.lead_test(x, y).p_value < 1e-3
+
+
+def test_a_long_pair_is_searched_for_a_season_too():
+    x, y = map(preq.quantise, seasonal(np.random.default_rng(9), 1, 50_000, 24)[0].T)
+    assert preq.lead_test(x, y).p_value > 0.01
+    assert abs(preq.directed_information(x, y, 1).lagged) < 0.001
 
 
 def test_direction_and_depth():
@@ -176,7 +199,8 @@ def test_large_alphabets_and_depths_cost_no_more_than_the_data():
         ({"source": [], "target": []}, "too few rows"),
         ({"source": np.full(500, np.nan)}, "too few rows"),
         ({"given": np.full(500, np.nan)}, "too few rows"),
-        ({"source": np.linspace(0, 1, 500)}, "quantise"),
+        ({"source": np.linspace(0, 1, 500), "kind": "symbols"}, "quantise"),
+        ({"kind": "prices"}, "kind must be"),
         ({"segments": [1, 2]}, "segments"),
     ],
 )

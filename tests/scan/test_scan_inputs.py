@@ -104,11 +104,11 @@ def test_an_impossible_price_is_missing(value):
     assert any("2 values in 2" in note for note in result.notes)
 
 
-def test_rounded_returns_are_returns_and_overlapping_ones_are_unclear():
+def test_rounded_returns_are_returns_and_overlapping_ones_are_measurements():
     logs = np.log(simulate(0, 6).prices)
     assert preq.scan(np.round(100 * np.diff(logs, axis=0))).kind == "returns"
-    with pytest.raises(preq.InputError, match="kind"):
-        preq.scan(logs[5:] - logs[:-5])
+    overlapping = preq.scan(logs[5:] - logs[:-5])
+    assert (overlapping.kind, len(overlapping.links)) == ("measurements", 0)
 
 
 def test_levels_that_cross_zero_are_differenced():
@@ -125,7 +125,7 @@ def test_levels_that_cross_zero_are_differenced():
         (PRICES[:, 0], {}, "shape"),
         ([[1, 2, 3], [1, 2]], {}, "one length"),
         (PRICES.astype(complex), {}, "real numbers"),
-        (np.random.default_rng(0).uniform(50, 60, (500, 3)), {}, "kind"),
+        (np.random.default_rng(0).uniform(50, 60, (500, 3)), {"horizon": 2}, "kind"),
         (PRICES, {"lags": 0}, "lags"),
         (PRICES, {"lags": -2}, "lags"),
         (PRICES, {"lags": 1.5}, "lags"),

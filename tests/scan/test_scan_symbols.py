@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from markets import simulate
@@ -42,6 +43,13 @@ def test_symbols_are_recognised_and_a_chain_is_explained():
 )
 def test_labels_change_nothing(relabel):
     assert_frame_equal(preq.scan(relabel(chain())).table, preq.scan(chain()).table)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pl.DataFrame, pd.DataFrame])
+def test_huge_integer_labels_stay_distinct(form):
+    found = preq.scan(form(2**60 + chain()), kind="symbols")
+    assert not found.skipped
+    assert found.table["p"].equals(preq.scan(chain()).table["p"])
 
 
 def test_sparse_tables_give_no_links():

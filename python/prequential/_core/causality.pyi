@@ -1,30 +1,39 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._symbols import Symbols
 
-__all__ = ["event_information", "granger", "lagged_matrix", "lead_test"]
+__all__ = [
+    "adjusted_flow",
+    "event_information",
+    "granger",
+    "lagged_matrix",
+    "lead_test",
+    "measured_flow",
+    "measured_lead_test",
+]
+
+_Reals: TypeAlias = tuple[Sequence[NDArray[Any]], NDArray[Any], Sequence[NDArray[Any]]]
 
 def lead_test(
     series: Sequence[Symbols],
-    starts: Sequence[int],
     depth: int,
     seed: int,
     draws: tuple[int, bool],
     threads: int | None,
 ) -> dict[str, Any]: ...
-def granger(
-    source: NDArray[Any], target: NDArray[Any], lags: int, errors: str
+def measured_lead_test(
+    series: _Reals, depth: int, surrogates: tuple[int, int] | None
 ) -> dict[str, Any]: ...
+def adjusted_flow(series: Sequence[Symbols], depth: int) -> dict[str, Any]: ...
+def measured_flow(series: _Reals, depth: int) -> dict[str, Any]: ...
+def granger(series: _Reals, lags: int, errors: str, guarded: bool) -> dict[str, Any]: ...
 def event_information(
-    source: NDArray[Any],
-    target: NDArray[Any],
+    episodes: Sequence[tuple[Sequence[NDArray[Any]], float, float]],
     width: float | None,
-    start: float | None,
-    end: float | None,
     threads: int | None,
 ) -> dict[str, Any]: ...
 def lagged_matrix(

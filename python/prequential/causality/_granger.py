@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from .._arrays import one_series, whole
+from .._arrays import whole
 from .._core import causality as _core
-from .._pairs import check_aligned
+from .._pair_values import read_reals
+from .._pairs import Arrangement
 from ._pair import PairResult
 
 
@@ -21,6 +23,9 @@ class Granger(PairResult):
         df: The degrees of freedom of both tests.
         lag: The lag that is most correlated with what the target's own past leaves.
         n: The steps used.
+        augmented: Whether a source wanders, as a price does, so that one more lag is a control.
+        seasons: The length in steps of each season that was taken out of every series.
+        own_lags: Older lags of the target that are controls, because the source repeats them.
     """
 
     bits: float
@@ -34,12 +39,15 @@ class Granger(PairResult):
     n: int
     lags: int
     errors: str
+    augmented: bool = False
+    seasons: Sequence[float] = ()
+    own_lags: Sequence[int] = ()
 
     @property
     def null(self) -> str:
         """The hypothesis tested, in words."""
         source, target = self._printable_names()
-        return f"Given its own past, {target} has no linear dependence on {source}'s past."
+        return f"{self._known()}, {target} has no linear dependence on {source}'s past."
 
     @property
     def notes(self) -> list[str]:
@@ -49,7 +57,16 @@ class Granger(PairResult):
                 "there is nothing to test: a series is constant, or the target's past already "
                 "fixes the source's past or the target, as with a duplicate"
             ]
-        return ["the lead is perfect: no error is left"] if self.f == float("inf") else []
+        notes = ["the lead is perfect: no error is left"] if self.f == float("inf") else []
+        if self.augmented:
+            notes.append(f"the source wanders, so lag {self.lags + 1} of each series is a control")
+        if self.seasons:
+            lengths = ", ".join(f"{length:.4g}" for length in self.seasons)
+            notes.append(f"seasons of {lengths} steps were taken out of each series")
+        if self.own_lags:
+            lags = ", ".join(map(str, self.own_lags))
+            notes.append(f"the source repeats the target's lags {lags}, which are controls")
+        return notes
 
     def __repr__(self) -> str:
         source, target = self._printable_names()
@@ -69,20 +86,25 @@ def granger(
     target: Any,
     lags: int = 1,
     *,
+    given: Any = None,
+    segments: Any = None,
     errors: str = "HC3",
+    guarded: bool = True,
     names: tuple[str, str] | None = None,
 ) -> Granger:
     """Measures and tests what `source`'s past adds to a linear autoregression of `target`.
 
-    The values are used as they are, so pass returns and not prices. A step is left out if it or
-    one of its lags is NaN, null or masked.
+    A step is left out if it or one of its lags is NaN, null or masked.
 
     Args:
+        source, target, given, segments: As in `lead_test`.
         lags: Both regressions use lags 1 to `lags`, and a constant.
         errors: The robust errors: "HC0" to "HC3", as in statsmodels.
+        guarded: Allow for a wandering level, a shared season and a late copy of the target, where
+            the data show one. `False` gives the textbook's test, which takes each for a lead.
         names: What to call the two series. By default, their columns' names.
     """
-    check_aligned(source, target)
     lags, errors = whole(lags, "lags", 1), str(errors)
-    found = _core.granger(one_series(source, "source"), one_series(target, "target"), lags, errors)
-    return Granger(source, target, names, lags=lags, errors=errors, **found)
+    pair = Arrangement(source, target, given, segments)
+    found = _core.granger(read_reals(pair), lags, errors, bool(guarded))
+    return Granger(source, target, names, lags=lags, errors=errors, given=pair.given, **found)

@@ -16,7 +16,7 @@ from ..errors import InputError
 def lagged_matrix(
     data: Any, depth: int = 3, estimator: str = "E4", *, threads: int | None = None
 ) -> NDArray[np.float64]:
-    """`directed_information(...).lagged` for every ordered pair, as `matrix[source, target]`.
+    """The lagged E1 to E4 estimate for every ordered pair, as `matrix[source, target]`.
 
     `data` is a (steps, series) array or a frame, of labels. The diagonal is NaN, as is a pair
     that shares too few steps.

@@ -1,9 +1,8 @@
-"""The test of whether one series of symbols leads another."""
+"""The test of whether one series leads another."""
 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,10 +10,11 @@ from numpy.typing import NDArray
 
 from .._arrays import thread_count, whole
 from .._core import causality as _core
-from .._pairs import check_aligned
+from .._pair_values import Kind, Reals, cut_note, held_words, read
+from .._pairs import Arrangement
 from .._plotting import axes, literal
-from .._symbols import encode
-from ..errors import DataWarning, InputError
+from .._text import printable
+from ..errors import DataWarning
 from ._pair import PairResult
 
 if TYPE_CHECKING:
@@ -32,12 +32,13 @@ class LeadTest(PairResult):
         null_mean: What counting finds on average with no lead: the small-sample bias.
         lag: The lag with the strongest evidence; 1 means one step.
         n: The steps used.
-        method: Where the p-value came from: "chi-square", "Markov surrogates",
-            "stratified surrogates" or "bound".
+        method: Where the p-value came from. For symbols, "chi-square", "Markov surrogates",
+            "stratified surrogates" or "bound"; for real values, "regression" or "sign surrogates".
         draws: The number of surrogates drawn.
         scores: The evidence at each lag, roughly -ln p. `statistic` is the largest.
         surrogates: With `surrogates=`, each one's statistic; otherwise empty.
         sparse: Whether there are few steps for so many histories, which makes `bits` rough.
+        kind: Whether the series were read as "symbols" or as "measurements".
     """
 
     p_value: float
@@ -51,7 +52,9 @@ class LeadTest(PairResult):
     surrogates: NDArray[np.float64]
     sparse: bool
     depth: int
-    given: tuple[str, ...]
+    kind: str = "symbols"
+    _reading: tuple[str, ...] = ()
+    _is_echo: bool = False
 
     @property
     def raw_bits(self) -> float:
@@ -67,13 +70,21 @@ class LeadTest(PairResult):
     def null(self) -> str:
         """The hypothesis tested, in words."""
         source, target = self._printable_names()
-        others = f" and that of {len(self.given)} other series" if self.given else ""
         steps = "step" if self.depth == 1 else f"{self.depth} steps"
-        return f"Given its own past{others}, {target} is independent of {source}'s last {steps}."
+        claim = "is independent of" if self.kind == "symbols" else "has a mean that is free of"
+        return f"{self._known()}, {target} {claim} {source}'s last {steps}."
 
     @property
     def notes(self) -> list[str]:
         """What a reader of these figures should know about the data."""
+        return [*self._cautions(), *self._reading]
+
+    def _cautions(self) -> list[str]:
+        if self._is_echo:
+            return [
+                "the target drives the source, whose past therefore helps as a second, noisy "
+                "reading of the target's own; that help was not counted as a lead"
+            ]
         if self.statistic == -np.inf:
             return [
                 "there is nothing to test: a series is constant, or the past that is given already "
@@ -116,7 +127,7 @@ class LeadTest(PairResult):
             f" - {self.null_mean:.4f} null mean",
             f"lag        {self.lag}",
         ]
-        return "\n".join(lines + [f"Note: {note}." for note in self.notes])
+        return "\n".join(lines + [f"Note: {printable(note)}." for note in self.notes])
 
 
 def lead_test(
@@ -128,69 +139,42 @@ def lead_test(
     surrogates: int | None = None,
     given: Any = None,
     segments: Any = None,
+    kind: Kind = "auto",
     names: tuple[str, str] | None = None,
     threads: int | None = None,
 ) -> LeadTest:
     """Tests whether the past of `source` helps to predict `target`, beyond the target's own past.
 
-    Both are sequences of labels over the same steps; cut real values with `quantise` first. A step
-    that is NaN, None, null or masked is left out, and no history spans it.
+    The series hold labels or real values, over the same steps. A step that is NaN, None, null or
+    masked is left out, and no history spans it.
 
     Args:
+        source: A series, or several in a list, dict or table, which are tested together.
+        target: A series; or trials, as an array of shape (trials, steps) or a list of series. Each
+            other series then has the same trials.
         depth: The source's lags 1 to `depth` are tested, singly and together.
         surrogates: Draw exactly this many, for p = (1 + hits) / (1 + surrogates). By default they
             are drawn only for sparse tables, until the p-value is clear or 9,999 are drawn.
         given: A series, or a list or dict of them, whose past is also taken as known.
         segments: A label for each step, such as its day or trial. Histories restart where it
             changes.
+        kind: "symbols" or "measurements", where the values do not show which they are.
         names: What to call the two series. By default, their columns' names.
         threads: For a fixed number of `surrogates`. By default, every core.
     """
     depth, seed = whole(depth, "depth", 1), whole(seed, "seed")
     fixed = surrogates is not None
     draws = whole(surrogates, "surrogates", 1) if fixed else _MOST_DRAWS
-    others = _named(given)
-    named = [("source", source), ("target", target), *others.items()]
-    series = [encode(values, name, gaps=True) for name, values in named]
-    steps = len(series[1])
-    for symbols, (_, values) in zip(series, named, strict=True):
-        _check_steps(symbols.name, len(symbols), steps)
-        check_aligned(values, target)
-    starts = [] if segments is None else _starts(segments, steps)
-    found = _core.lead_test(series, starts, depth, seed, (draws, fixed), thread_count(threads))
-    test = LeadTest(source, target, names, depth=depth, given=tuple(others), **found)
+    threads, pair = thread_count(threads), Arrangement(source, target, given, segments)
+    series = read(pair, kind)
+    if isinstance(series, Reals):
+        found = _core.measured_lead_test(series, depth, (draws, seed) if fixed else None)
+        reading = (held_words(found.pop("held")),)
+        found.update(kind="measurements", _reading=reading, _is_echo=found.pop("echo"))
+    else:
+        found = _core.lead_test(series.series, depth, seed, (draws, fixed), threads)
+        found["_reading"] = tuple(cut_note(series.cut))
+    test = LeadTest(source, target, names, depth=depth, given=pair.given, **found)
     if test.sparse:
         warnings.warn(test.notes[0], DataWarning, stacklevel=2)
     return test
-
-
-def _check_steps(name: str, found: int, steps: int) -> None:
-    if found != steps:
-        raise InputError(
-            f"{name} has {found:,} steps and the target {steps:,}; align them to the same steps"
-        )
-
-
-def _named(given: Any) -> dict[str, Any]:
-    """The given series by name: none, one, several in a list or dict, or a table's columns."""
-    if given is None:
-        return {}
-    if isinstance(given, Mapping):
-        return {str(name): values for name, values in given.items()}
-    if hasattr(given, "columns"):
-        return {str(name): given[name] for name in given.columns}
-    if getattr(given, "ndim", 1) == 2:
-        given = list(given.T)
-    is_several = isinstance(given, list | tuple) and all(
-        hasattr(item, "__len__") and not isinstance(item, str) for item in given
-    )
-    return {f"given[{i}]": s for i, s in enumerate(given)} if is_several else {"given": given}
-
-
-def _starts(segments: Any, steps: int) -> list[int]:
-    labels = np.asarray(segments)
-    if labels.ndim != 1:
-        raise InputError(f"segments must be one label for each step, not shape {labels.shape}")
-    _check_steps("segments", len(labels), steps)
-    starts: list[int] = (np.flatnonzero(labels[1:] != labels[:-1]) + 1).tolist()
-    return starts

@@ -13,10 +13,15 @@ class PairResult:
 
     source: str
     target: str
+    given: tuple[str, ...] = ()
 
     def __init__(self, source: Any, target: Any, names: Any, **figures: Any) -> None:
         self.source, self.target = pair_names(names, source, target)
         vars(self).update(figures)
+
+    def _known(self) -> str:
+        others = f" and that of {len(self.given)} other series" if self.given else ""
+        return f"Given its own past{others}"
 
     def _printable_names(self) -> tuple[str, str]:
         return printable(self.source), printable(self.target)

@@ -1,9 +1,13 @@
 """Entropy rate and directed information, in bits per step."""
 
-from ._directed import DirectedInformation, Flow, FlowStream, directed_information
+from ._adjusted import AdjustedInformation
+from ._directed import DirectedInformation, FlowStream
 from ._entropy import EntropyRate, entropy_rate
+from ._estimate import directed_information
+from ._rates import Flow
 
 __all__ = [
+    "AdjustedInformation",
     "DirectedInformation",
     "EntropyRate",
     "Flow",

@@ -1,42 +1,31 @@
-"""Directed information between two series."""
+"""The estimators E1 to E4 of directed information, which predict and learn step by step."""
 
 from __future__ import annotations
 
-import warnings
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .._arrays import whole
 from .._core.information import Stream
 from .._pairs import check_aligned, pair_names
-from .._symbols import Alphabet, Symbols, alphabet_labels, encode, encode_steps, stated_labels
-from .._text import printable
-from ..errors import DataWarning, InputError
+from .._symbols import Alphabet, Symbols, alphabet_labels, encode_steps, stated_labels
+from ..errors import InputError
 from ..predict import Predictor, checked_predictor
-from ._running import plot_running, running_table
+from ._kept import check_unchanged
+from ._rates import Flow, Rates
+from ._running import running_table
 
 if TYPE_CHECKING:
     import polars as pl
-    from matplotlib.axes import Axes
 
-_DEPTH = 3
+DEPTH = 3
 _STEPS_PER_CONTEXT = 3
 # Up to this many steps times pairs of symbols, printing a result computes its null mean.
 _CHEAP_NULL = 1_000_000
 
 
-class Flow(NamedTuple):
-    """The five rates, in bits per step."""
-
-    forward: float
-    reverse: float
-    mutual: float
-    lagged: float
-    instantaneous: float
-
-
-class _Estimate:
+class _Estimate(Rates):
     """What a finished estimate and a stream share."""
 
     def __init__(
@@ -52,7 +41,7 @@ class _Estimate:
         self.estimator = estimator
         self._model = None if predictor is None else checked_predictor(predictor, depth=depth)
         if self._model is None:
-            self.depth = _DEPTH if depth is None else whole(depth, "depth")
+            self.depth = DEPTH if depth is None else whole(depth, "depth")
         else:
             self._model = self._model.fresh()
             self.depth = self._model._settings.get("depth", self._model._settings.get("order", 0))
@@ -67,31 +56,6 @@ class _Estimate:
     def rates(self) -> Flow:
         """All five rates together."""
         return Flow(*self._stream.rate())
-
-    @property
-    def forward(self) -> float:
-        """From the source's past and present to the target."""
-        return self.rates.forward
-
-    @property
-    def reverse(self) -> float:
-        """From the target's past to the source. To ask who leads, compare it with `lagged`."""
-        return self.rates.reverse
-
-    @property
-    def mutual(self) -> float:
-        """All that the two share: `forward + reverse`."""
-        return self.rates.mutual
-
-    @property
-    def lagged(self) -> float:
-        """From the source's past to the target: the transfer entropy."""
-        return self.rates.lagged
-
-    @property
-    def instantaneous(self) -> float:
-        """What the two share within a step: `forward - lagged`."""
-        return self.rates.instantaneous
 
     @property
     def n(self) -> int:
@@ -125,59 +89,33 @@ class _Estimate:
             "contexts, so bias can look like flow; compare with the null mean, or lower the depth"
         ]
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draws the running estimates in both directions, and within a step."""
-        rates, meanings = self.rates._asdict(), self._meanings()
-        lines = {
-            part: f"{part}, {meanings[part]}: {rates[part]:.4f}"
-            for part in ("lagged", "reverse", "instantaneous")
-        }
-        return plot_running(self.running, lines, f"Directed information ({self._method()})", ax)
-
     def _method(self) -> str:
         if self._model is None:
             return f"{self.estimator}, depth {self.depth}"
         depth = f", depth {self.depth}" if self.depth else ""
         return f"{self.estimator}, {type(self._model).__name__}{depth}"
 
-    def _meanings(self) -> dict[str, str]:
-        source, target = printable(self.source), printable(self.target)
-        return {
-            "lagged": f"{source}'s past -> {target}",
-            "reverse": f"{target}'s past -> {source}",
-            "instantaneous": "within a step",
-            "forward": "lagged + instantaneous",
-            "mutual": "forward + reverse",
-        }
-
-    def _columns(self) -> dict[str, Flow]:
-        return {"bits/step": self.rates}
-
-    def __repr__(self) -> str:
-        title = f"Directed information from {self.source} to {self.target}"
-        lines = [f"{printable(title)} ({self._method()}, {self.n:,} steps)"]
-        try:
-            columns = self._columns()
-        except InputError as error:
-            return f"{lines[0]}\n{error}"
-        lines.append(" " * 13 + "".join(f"{name:>11}" for name in columns))
-        for part, meaning in self._meanings().items():
-            figures = "".join(f"{getattr(flow, part):>z11.4f}" for flow in columns.values())
-            lines.append(f"{part:<13}{figures}   {meaning}")
-        return "\n".join(lines + [f"Note: {printable(note)}." for note in self.notes])
-
 
 class DirectedInformation(_Estimate):
-    """What `directed_information` found: rates in bits per step from `source` to `target`."""
+    """What a named estimator found: rates in bits per step from `source` to `target`."""
 
     _series: tuple[Symbols, Symbols]
+    _marks: tuple[int, ...] | None = None
+    _reading: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of these figures should know about the data."""
+        return [*super().notes, *self._reading]
 
     @cached_property
     def null_mean(self) -> Flow:
         """What the estimator reports when the source is shifted far in time: its bias.
 
-        It is computed on first use, from the arrays passed in; those over 1 MB were not copied.
+        It is computed on first use, from the arrays passed in. Those over 1 MB were not copied, and
+        it is refused if they have changed.
         """
+        check_unchanged([symbols.values for symbols in self._series], self._marks, "null_mean")
         return Flow(*self._start(running=False).null_mean(*self._series))
 
     @property
@@ -198,7 +136,8 @@ class FlowStream(_Estimate):
     """Directed information between two series that arrive a step or a batch at a time.
 
     `alphabet` is a number of symbols or their labels; it is the target's too, unless
-    `target_alphabet` is given. The other arguments are those of `directed_information`.
+    `target_alphabet` is given. The other arguments are those of `directed_information`, whose
+    default estimator needs all the data at once.
     """
 
     def __init__(
@@ -239,43 +178,3 @@ class FlowStream(_Estimate):
         return twin
 
     __copy__ = copy
-
-
-def directed_information(
-    source: Any,
-    target: Any,
-    depth: int | None = None,
-    estimator: str = "E4",
-    *,
-    alphabet: Alphabet | None = None,
-    predictor: Predictor | None = None,
-    running: bool = False,
-    names: tuple[str, str] | None = None,
-) -> DirectedInformation:
-    """Estimates the information that flows from `source` to `target`, and back.
-
-    Both are sequences of labels over the same steps; cut real values with `quantise` first. A step
-    that either lacks is left out, and no context spans it.
-
-    Args:
-        depth: How many past steps of both series are used: 3 by default, and 1 means one step.
-        estimator: "E1" to "E4" of Jiao, Permuter, Zhao, Kim and Weissman (2013).
-        alphabet: The labels that both could take. By default each has those that it shows.
-        predictor: A model whose fresh copies replace the context trees, and which sets the depth.
-        running: Keep the rates after every step, not only enough for a plot.
-        names: What to call the two series. By default, their columns' names.
-    """
-    check_aligned(source, target)
-    labels = stated_labels(alphabet)
-    x, y = encode(source, "source", labels, gaps=True), encode(target, "target", labels, gaps=True)
-    names = pair_names(names, source, target)
-    sizes = max(len(x.labels), 1), max(len(y.labels), 1)
-    flow = DirectedInformation(names, sizes, depth, estimator, predictor, running)
-    x.detach()
-    y.detach()
-    flow._series = x, y
-    flow._stream.update(x, y)
-    flow._stream.rate()  # Refuses too few rows now, not at first use.
-    for note in flow._sparse_notes():
-        warnings.warn(note, DataWarning, stacklevel=2)
-    return flow

@@ -18,6 +18,7 @@ from .._text import some, suggestion
 from ..errors import InputError
 from ..loading import DAY, StampedCloses, as_panel, is_frame
 from ._clocks import Bars, closing_times
+from ._labels import with_exact_labels
 from ._ticks import Ticks
 
 if TYPE_CHECKING:
@@ -76,7 +77,8 @@ class Input(NamedTuple):
             values, kind = codes[symbols.values].reshape(labels.shape), "symbols"
         if values.ndim != 2:
             raise InputError(f"expected an array of shape (steps, series), not {values.shape}")
-        return cls([str(column) for column in range(values.shape[1])], values, None, kind)
+        names = [str(column) for column in range(values.shape[1])]
+        return cls(names, with_exact_labels(values), None, kind)
 
     def check_width(self) -> None:
         if len(self.names) == 1 and self.notes:

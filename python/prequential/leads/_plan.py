@@ -21,7 +21,7 @@ from ._ticks import Ticks
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Kind = Literal["auto", "prices", "returns", "relatives", "symbols"]
+Kind = Literal["auto", "prices", "returns", "relatives", "symbols", "measurements"]
 Channel = Literal["direction", "size"]
 Estimator = Literal["E1", "E2", "E3", "E4", "granger"]
 

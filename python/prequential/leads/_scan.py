@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..loading import load
 from ._input import Closes, Input, Names
+from ._labels import with_exact_labels
 from ._plan import Channel, Estimator, Kind, Plan
 from ._result import ScanResult
 from ._signals import with_signals
@@ -47,7 +48,8 @@ def scan(
         lags: Lags 1 to `lags` are tested. Lag 1 is one step. The default is 3, or on a fine
             grid up to 40, to reach 20 seconds. Ticks are tested at every scale up to minutes.
         fdr: The expected share of false links to tolerate.
-        kind: What the numbers are. "auto" decides for each series.
+        kind: What the numbers are. "auto" decides for each series, and takes them all for
+            "measurements" if most are neither prices nor returns.
         channel: "direction" predicts the move; "size" finds volatility spill-over.
         closes: When daily prices are taken: an exchange code such as "XHKG" or a time and zone
             such as "16:00 America/New_York", by name or for each column; or "same".
@@ -72,6 +74,8 @@ def scan(
         InputError: If an argument or the data as a whole cannot be used. A single bad series is
             named in the result's `skipped` instead.
     """
+    if kind == "symbols":
+        data = with_exact_labels(data)
     prices = Input.of(load(data, kind=kind, **reading) if reading else data)
     source = with_signals(prices, data, signals, **reading)
     plan = Plan(

@@ -24,8 +24,12 @@ impl<'a> Column<'a> {
         Ok(Self { values, lag: 0, scale: libm::ldexp(1.0, i32::from(1023 - largest).max(-1022)) })
     }
 
+    pub fn at_lag(self, lag: usize) -> Self {
+        Self { lag, ..self }
+    }
+
     pub fn at_lags(self, lags: usize) -> impl Iterator<Item = Self> {
-        (1..=lags).map(move |lag| Self { lag, ..self })
+        (1..=lags).map(move |lag| self.at_lag(lag))
     }
 
     pub fn len(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Granger's measure, with the classical and the robust F test.
 
 mod design;
+mod guards;
 
 use std::f64::consts::LN_2;
 use std::str::FromStr;
@@ -8,6 +9,7 @@ use std::str::FromStr;
 use statrs::function::beta::beta_reg;
 
 use self::design::{Column, Design, dot, subtract};
+pub use self::guards::{Guards, guarded_granger};
 use super::codes::check_aligned;
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
@@ -108,7 +110,7 @@ impl GrangerTarget {
     /// Tests the last `lags` values of a series on the same steps as the target.
     pub fn test(&self, source: &[f64], errors: RobustErrors, runner: &Runner) -> Result<Granger> {
         let source = Column::new(source)?.at_lags(self.lags);
-        regress((&self.target, self.lags), &self.given, source.collect(), errors, runner)
+        self.regress(source.collect(), errors, runner)
     }
 
     /// Tests a source given as one column for each lag, where `columns[k][t]` is its value at lag
@@ -121,12 +123,22 @@ impl GrangerTarget {
     ) -> Result<Granger> {
         check_lags(columns.len(), "the number of columns")?;
         let source = columns.iter().map(|column| Column::new(column.as_ref()));
-        let source = source.collect::<Result<_>>()?;
-        regress((&self.target, self.lags), &self.given, source, errors, runner)
+        self.regress(source.collect::<Result<_>>()?, errors, runner)
+    }
+
+    fn regress(
+        &self,
+        source: Vec<Column>,
+        errors: RobustErrors,
+        runner: &Runner,
+    ) -> Result<Granger> {
+        let given = self.given.iter().map(|values| Column::new(values)).collect::<Result<_>>()?;
+        regress((Column::new(&self.target)?, self.lags), given, source, errors, runner)
     }
 }
 
-/// Granger's measure and tests of the last `lags` values of `source`. See [`GrangerTarget`].
+/// Granger's measure and tests of the last `lags` values of `source`, as the textbook has them. See
+/// [`GrangerTarget`], and [`guarded_granger`] for series that wander or have seasons.
 ///
 /// ```
 /// use prequential::{Runner, causality::{RobustErrors, granger}};
@@ -145,22 +157,21 @@ pub fn granger(
     runner: &Runner,
 ) -> Result<Granger> {
     check_lags(lags, "lags")?;
-    regress((target, lags), &[], Column::new(source)?.at_lags(lags).collect(), errors, runner)
+    let source = Column::new(source)?.at_lags(lags).collect();
+    regress((Column::new(target)?, lags), Vec::new(), source, errors, runner)
 }
 
 fn regress(
-    (target, lags): (&[f64], usize),
-    given: &[Vec<f64>],
+    (target, lags): (Column, usize),
+    given: Vec<Column>,
     source: Vec<Column>,
     errors: RobustErrors,
     runner: &Runner,
 ) -> Result<Granger> {
     source.iter().try_for_each(|column| check_aligned("the source", column.len(), target.len()))?;
-    let (target, own) = (Column::new(target)?, 1 + lags + given.len());
+    let own = 1 + lags + given.len();
     let mut columns: Vec<_> = target.at_lags(lags).collect();
-    for values in given {
-        columns.push(Column::new(values)?);
-    }
+    columns.extend(given);
     columns.extend(source);
     columns.push(target);
     let design = Design::new(columns);

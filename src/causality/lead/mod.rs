@@ -3,20 +3,23 @@
 //! The source is read in several ways: its symbol at each lag, and its last 2, 3, ... symbols as
 //! one word. Each reading is tested against the target's next symbol, in strata that hold the leaf
 //! of the target's best context tree and the target's own symbols at the same lags. Those keep the
-//! target's memory from leaking through a source that moves with it.
+//! target's memory from leaking through a source that moves with it. A pair that seems linked is
+//! then searched for a shared season, drift or late copy, and tested again with those in the strata.
 
+pub(super) mod background;
 mod judge;
 mod own_past;
 mod streamed;
-mod sums;
+pub(super) mod sums;
 mod surrogates;
 mod table;
-mod tails;
+pub(super) mod tails;
 
 use std::borrow::Cow;
 use std::f64::consts::LN_2;
 use std::sync::Arc;
 
+use self::background::{GLANCE, shared_background};
 pub(crate) use self::streamed::streamed_test;
 use self::sums::Logs;
 use self::table::{Table, Tallies};
@@ -26,7 +29,7 @@ use super::granger::check_lags;
 use crate::Runner;
 use crate::error::{Result, check_room, ensure, with_room};
 use crate::information::MIN_STEPS;
-use crate::symbols::{MISSING, Symbol};
+use crate::symbols::{Gaps, MISSING, Sequence, Symbol, read_checked};
 
 /// The most surrogates that one test may draw.
 pub const MAX_DRAWS: usize = 100_000_000;
@@ -50,6 +53,13 @@ pub enum Draws {
     Exactly(usize),
 }
 
+impl Draws {
+    /// The p-value up to which a pair is searched for a shared background.
+    fn worth_a_closer_look(self) -> f64 {
+        if matches!(self, Self::Screening(_)) { 0.005 } else { 0.1 }
+    }
+}
+
 /// Where a p-value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -61,6 +71,10 @@ pub enum Method {
     MarkovSurrogates,
     /// The source's past, dealt at random within strata.
     StratifiedSurrogates,
+    /// For real values, the chi-square tail of a score test with robust errors.
+    Regression,
+    /// For real values, the target's surprises with random signs.
+    SignSurrogates,
 }
 
 /// The result of a test for a lead.
@@ -283,17 +297,27 @@ impl LeadTarget {
             return self.given(given, runner)?.test(source, &[], seed, draws, runner);
         }
         let (Draws::AtMost(most) | Draws::Screening(most) | Draws::Exactly(most)) = draws;
-        ensure!(most > 0, "a test needs at least one surrogate");
-        ensure!(
-            most <= MAX_DRAWS,
-            Limit,
-            "at most {MAX_DRAWS} surrogates can be drawn, not {most}"
-        );
+        check_draws(most)?;
         check_aligned("the source", source.len(), self.base.ids.len())?;
         let source = Codes::of(source, "the source")?;
-        let (readings, steps) = self.read(&source, runner)?;
-        let pair =
-            judge::Pair { target: self, source: &source, readings: &readings, steps: &steps };
+        let lead = self.judge(&source, seed, draws, runner)?;
+        if lead.p > draws.worth_a_closer_look() {
+            return Ok(lead);
+        }
+        let Some(background) =
+            shared_background(&source, &self.outcomes, (lead.lag, lead.bits), runner)?
+        else {
+            return Ok(lead);
+        };
+        let base = self.base.refined(&background, 0, runner)?;
+        let shared = (self.outcomes.clone(), self.logs.clone());
+        Self::stratified(self.depth, shared, base, true, runner)?
+            .judge(&source, seed, draws, runner)
+    }
+
+    fn judge(&self, source: &Codes, seed: u64, draws: Draws, runner: &Runner) -> Result<Lead> {
+        let (readings, steps) = self.read(source, runner)?;
+        let pair = judge::Pair { target: self, source, readings: &readings, steps: &steps };
         Ok(Lead::new(&readings, steps.len(), pair.judge(seed, draws, runner)?))
     }
 
@@ -325,7 +349,20 @@ impl LeadTarget {
     }
 }
 
-fn check_enough(steps: usize) -> Result<()> {
+/// The first steps of a series, in which to look for a background.
+pub(super) fn glance((series, alphabet): (&dyn Sequence, usize)) -> Result<Codes> {
+    let mut symbols = vec![0; series.len().min(GLANCE)];
+    read_checked(series, 0, &mut symbols, alphabet, Gaps::Keep)?;
+    Codes::of(&symbols, "a series")
+}
+
+pub(super) fn check_draws(draws: usize) -> Result<()> {
+    ensure!(draws > 0, "a test needs at least one surrogate");
+    ensure!(draws <= MAX_DRAWS, Limit, "at most {MAX_DRAWS} surrogates can be drawn, not {draws}");
+    Ok(())
+}
+
+pub(super) fn check_enough(steps: usize) -> Result<()> {
     ensure!(
         steps as u64 >= MIN_STEPS,
         "too few rows: {steps} steps have a whole history, and a test needs at least {MIN_STEPS}; \

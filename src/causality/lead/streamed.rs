@@ -5,11 +5,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use super::background::shared_background;
 use super::judge::Tails;
 use super::sums::{LawSum, Logs, statistic};
 use super::table::Table;
 use super::tails::NullLaw;
-use super::{Draws, Lead, Reach, Reading, own_past};
+use super::{Draws, Lead, Reach, Reading, glance, own_past};
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Error, Result};
@@ -47,7 +48,7 @@ impl Window {
     }
 }
 
-/// The test, or `None` if the pair is short, has gaps or many contexts, or needs draws. Each series
+/// The test, or `None` if the pair is short, has gaps or many contexts, or needs draws or a background. Each series
 /// comes with the number of symbols that it shows.
 pub(crate) fn streamed_test(
     source: (&dyn Sequence, usize),
@@ -99,7 +100,14 @@ pub(crate) fn streamed_test(
     }
     Reading::share_out(&mut readings);
     let verdict = Tails::new(&readings, steps).settled(draws);
-    Ok(verdict.map(|verdict| Lead::new(&readings, steps, verdict)))
+    let lead = verdict.map(|verdict| Lead::new(&readings, steps, verdict));
+    if let Some(Lead { lag, bits, .. }) =
+        lead.as_ref().filter(|l| l.p <= draws.worth_a_closer_look())
+        && shared_background(&glance(source)?, &glance(target)?, (*lag, *bits), runner)?.is_some()
+    {
+        return Ok(None);
+    }
+    Ok(lead)
 }
 
 /// The count of each outcome and word.

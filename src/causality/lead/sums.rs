@@ -15,7 +15,7 @@ pub(super) const LISTED: usize = 1 << 14;
 
 /// `k ln k`, in fixed point.
 #[derive(Debug)]
-pub(super) struct Logs(Vec<i64>);
+pub(in crate::causality) struct Logs(Vec<i64>);
 
 impl Logs {
     /// Quick for counts up to `most`.
@@ -40,7 +40,7 @@ impl Logs {
 
 /// What one word of a stratum adds to the null law, given only how often it occurs there.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct WordTerm {
+pub(in crate::causality) struct WordTerm {
     mean: f64,
     thin_cells: usize,
 }
@@ -63,7 +63,7 @@ pub(super) fn statistic(half: i64) -> f64 {
 
 /// The law of G when words are dealt at random within each stratum, added up stratum by stratum.
 #[derive(Default)]
-pub(super) struct LawSum {
+pub(in crate::causality) struct LawSum {
     mean: f64,
     freedom: usize,
     cells: usize,

@@ -7,7 +7,7 @@ use statrs::function::gamma::gamma_ur;
 /// From this expected count on, a series in the moments replaces the sum over counts.
 const LARGE_CELL: f64 = 8.0;
 
-pub(super) fn x_ln_x(x: f64) -> f64 {
+pub(in crate::causality) fn x_ln_x(x: f64) -> f64 {
     if x > 0.0 { x * libm::log(x) } else { 0.0 }
 }
 
@@ -37,7 +37,7 @@ pub(super) fn mean_x_ln_x(a: usize, b: usize, total: usize, known: impl Fn(usize
 
 /// The law of G given a table's margins.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct NullLaw {
+pub(in crate::causality) struct NullLaw {
     /// The exact mean, which in a sparse table is far from `freedom`.
     pub mean: f64,
     pub freedom: f64,
@@ -77,7 +77,7 @@ impl NullLaw {
     }
 }
 
-fn chi_square_tail(statistic: f64, freedom: f64) -> f64 {
+pub(in crate::causality) fn chi_square_tail(statistic: f64, freedom: f64) -> f64 {
     if statistic > 0.0 { gamma_ur(freedom / 2.0, statistic / 2.0) } else { 1.0 }
 }
 

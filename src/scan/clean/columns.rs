@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::interpolation;
 use super::kind::{Guess, Kind, usual_kind};
+use super::measurements;
 use super::moves::Moves;
 use super::reading::Reading;
-use super::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use super::record::{Record, SeriesInfo};
 use super::symbols;
 use super::ticks::Ticks;
 use crate::error::check_room;
@@ -24,18 +25,20 @@ pub fn clean(
     settings: &Settings,
     runner: &Runner,
 ) -> Result<(Kind, Vec<(SeriesInfo, Record)>)> {
-    let (kind, records) = read_each(values, settings, runner, |moves, index, column, reading| {
-        // The copy is checked, as another thread may write to the original.
-        let own = values.own_times(index).map(|own| Times::Instants(own.to_vec()));
-        own.iter().try_for_each(|own| own.check(column.len(), 1))?;
-        let times = own.as_ref().unwrap_or(times);
-        settings.backend.run(
-            #[inline(always)]
-            || record(moves, column, reading, times, settings, runner),
-        )
-    })?;
+    let (kind, records) =
+        read_each((values, times), settings, runner, |moves, index, column, reading| {
+            // The copy is checked, as another thread may write to the original.
+            let own = values.own_times(index).map(|own| Times::Instants(own.to_vec()));
+            own.iter().try_for_each(|own| own.check(column.len(), 1))?;
+            let times = own.as_ref().unwrap_or(times);
+            settings.backend.run(
+                #[inline(always)]
+                || record(moves, column, reading, times, settings, runner),
+            )
+        })?;
     match kind {
         Kind::Symbols => Ok((kind, symbols::read(values, times, settings, runner)?)),
+        Kind::Measurements => Ok((kind, measurements::read(values, times, settings, runner)?)),
         _ => Ok((kind, records)),
     }
 }
@@ -51,21 +54,30 @@ pub fn readings(
 ) -> Result<Vec<Reading>> {
     let series = values.shape()?.1;
     settings.check(series)?;
-    let (kind, readings) = read_each(values, settings, runner, |_, _, _, reading| Ok(reading))?;
-    Ok(if kind == Kind::Symbols { vec![Reading::Symbols; series] } else { readings })
+    let (kind, readings) =
+        read_each((values, &Times::Rows), settings, runner, |_, _, _, reading| Ok(reading))?;
+    Ok(match kind {
+        Kind::Symbols | Kind::Measurements => vec![Reading::of(kind, &[]); series],
+        _ => readings,
+    })
 }
 
-/// Calls `work` on each column with its reading, unless they are symbols. Most columns show their
-/// kind alone; the rest are read a second time, once the usual kind is known.
+/// Calls `work` on each column with its reading, unless they are symbols or measurements. Most
+/// columns show their kind alone; the rest are read a second time, once the usual kind is known.
 fn read_each<T: Send>(
-    values: &dyn Columns,
+    (values, times): (&dyn Columns, &Times),
     settings: &Settings,
     runner: &Runner,
     work: impl Fn(&mut Vec<f64>, usize, &mut [f64], Reading) -> Result<T> + Sync,
 ) -> Result<(Kind, Vec<T>)> {
     let stated = settings.kind.or_else(|| settings.readings.as_deref().map(commonest_kind));
-    if stated == Some(Kind::Symbols) {
-        return Ok((Kind::Symbols, Vec::new()));
+    if let Some(kind @ (Kind::Symbols | Kind::Measurements)) = stated {
+        return Ok((kind, Vec::new()));
+    }
+    let may_be_measured = stated.is_none() && measurements::check(times, settings).is_ok();
+    let may_be_measured = may_be_measured && measurements::share_a_beat(values, times)?;
+    if may_be_measured && measurements::fit_no_market(values, settings, runner)? {
+        return Ok((Kind::Measurements, Vec::new()));
     }
     let signals: HashSet<_> = settings.signals.iter().collect();
     let reading_of = |kind, column: &[f64]| {
@@ -90,11 +102,11 @@ fn read_each<T: Send>(
         Ok((guess, reading.map(|reading| work(scratch, index, column, reading)).transpose()?))
     })?;
     let kind = stated.or_else(|| usual_kind(found.iter().map(|(guess, _)| *guess)));
-    let kind = kind.ok_or_else(|| {
-        let remedy = "say which with kind: prices, returns, relatives or symbols";
+    let kind = kind.or(may_be_measured.then_some(Kind::Measurements)).ok_or_else(|| {
+        let remedy = "say which with kind: prices, returns, relatives, symbols or measurements";
         Error::Input(format!("cannot tell what these numbers are; {remedy}"))
     })?;
-    if kind == Kind::Symbols {
+    if matches!(kind, Kind::Symbols | Kind::Measurements) {
         return Ok((kind, Vec::new()));
     }
     let rows = values.shape()?.0;
@@ -113,6 +125,7 @@ fn read_each<T: Send>(
 fn commonest_kind(readings: &[Reading]) -> Kind {
     let votes = |of: &[Reading]| readings.iter().filter(|reading| of.contains(reading)).count();
     let kinds = [
+        (votes(&[Reading::Measurements]), Kind::Measurements),
         (votes(&[Reading::Symbols]), Kind::Symbols),
         (votes(&[Reading::Relatives]), Kind::Relatives),
         (votes(&[Reading::Returns]), Kind::Returns),
@@ -133,26 +146,12 @@ fn record(
     runner.advance(0)?;
     let dropped = reading.blank(column);
     let interpolated = interpolation::blank(column, reading, times);
-    let observed = column.iter().filter(|value| !value.is_nan()).count();
-    let first = column.iter().find(|value| !value.is_nan());
-    let skipped = match () {
-        () if observed <= MIN_STEPS => Some(Skipped::TooShort),
-        () => column.iter().all(|x| x.is_nan() || Some(x) == first).then_some(Skipped::Constant),
-    };
-    let info = SeriesInfo {
-        reading,
-        moves: 0,
-        dropped,
-        interpolated,
-        exchange: None,
-        clock_in_doubt: false,
-        skipped,
-        duplicate_of: None,
-    };
-    if skipped.is_some() {
+    let info = SeriesInfo::of(column, reading, dropped, interpolated);
+    if info.skipped.is_some() {
         return Ok((info, Record::Skipped));
     }
     if let Times::Instants(instants) = times {
+        let observed = column.iter().filter(|value| !value.is_nan()).count();
         // Another thread may be about to take as much.
         check_room::<[u8; TICK_BYTES]>(observed * runner.threads().min(2), "this scan")?;
         return Ok((info, Record::Ticks(Ticks::new(instants, column, reading))));
@@ -191,6 +190,7 @@ fn hold_if_slow(levels: &mut [f64]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scan::clean::record::Skipped;
     use crate::scan::simulate::simulate;
 
     #[test]

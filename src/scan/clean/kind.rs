@@ -1,4 +1,4 @@
-//! What the numbers are: prices, returns, price relatives or symbols.
+//! What the numbers are: prices, returns, price relatives, symbols or measurements.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,8 @@ pub enum Kind {
     Relatives,
     /// Labels.
     Symbols,
+    /// Any other real values, used as they are.
+    Measurements,
 }
 
 /// Neighbouring values looked at, evenly spread over the series.
@@ -27,12 +29,12 @@ const FEW_WHOLE_VALUES: usize = 20;
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Guess {
     /// The reading as numbers, if one fits.
-    numeric: Option<Kind>,
+    pub numeric: Option<Kind>,
     sure: bool,
     signed: bool,
-    few_values: bool,
+    pub few_values: bool,
     /// False if the sample is empty or constant.
-    varies: bool,
+    pub varies: bool,
 }
 
 impl Guess {
@@ -91,7 +93,7 @@ impl Guess {
             Kind::Relatives => !self.signed,
             Kind::Returns => self.signed,
             Kind::Prices => !self.signed || self.numeric == Some(Kind::Prices),
-            Kind::Symbols => return usual,
+            Kind::Symbols | Kind::Measurements => return usual,
         };
         self.numeric.filter(|_| self.sure || !fits).unwrap_or(usual)
     }
@@ -115,7 +117,8 @@ pub(super) fn usual_kind(guesses: impl Iterator<Item = Guess> + Clone) -> Option
         .then_some(kind)
 }
 
-/// The kind of most of the series, or `None` if it is not clear.
+/// The kind of most of the series, taken as data from a market, or `None` if it is not clear. For
+/// what a scan would make of them, see [`readings`](crate::scan::readings).
 pub fn detect_kind(values: &dyn Columns, runner: &Runner) -> Result<Option<Kind>> {
     let guesses = map_columns(values, runner, |(), _, column| Ok(Guess::of(column)))?;
     Ok(usual_kind(guesses.into_iter()))

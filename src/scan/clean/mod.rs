@@ -3,6 +3,7 @@
 pub mod columns;
 mod interpolation;
 pub mod kind;
+mod measurements;
 pub mod moves;
 pub mod reading;
 pub mod record;

@@ -20,6 +20,8 @@ pub enum Reading {
     Symbols,
     /// The levels of a signal, such as volume, which only ever leads.
     Signal,
+    /// Real values, used as they are.
+    Measurements,
 }
 
 impl Reading {
@@ -36,6 +38,7 @@ impl Reading {
             Kind::Relatives => Self::Relatives,
             Kind::Returns => Self::Returns,
             Kind::Symbols => Self::Symbols,
+            Kind::Measurements => Self::Measurements,
         }
     }
 
@@ -50,6 +53,11 @@ impl Reading {
             *value = if unusable { f64::NAN } else { *value };
         }
         blanked
+    }
+
+    /// Whether its series are taken in row order, whatever their times.
+    pub(crate) fn is_in_rows(self) -> bool {
+        matches!(self, Self::Symbols | Self::Measurements)
     }
 
     pub(super) fn takes_logs(self) -> bool {
@@ -87,7 +95,7 @@ impl Reading {
             }
         }
         match self {
-            Self::Levels | Self::Returns | Self::Symbols | Self::Signal => {
+            Self::Levels | Self::Returns | Self::Symbols | Self::Signal | Self::Measurements => {
                 moves.iter_mut().zip(values).for_each(|(start, end)| *start = end - *start);
             }
             Self::Prices | Self::Relatives => {

@@ -31,6 +31,37 @@ pub struct SeriesInfo {
     pub duplicate_of: Option<usize>,
 }
 
+impl SeriesInfo {
+    /// For a `column` whose unusable values are already blank.
+    #[inline(always)]
+    pub(super) fn of(
+        column: &[f64],
+        reading: Reading,
+        dropped: usize,
+        interpolated: usize,
+    ) -> Self {
+        let observed = column.iter().filter(|value| !value.is_nan()).count();
+        let first = column.iter().find(|value| !value.is_nan());
+        let skipped = match () {
+            () if observed <= MIN_STEPS => Some(Skipped::TooShort),
+            () => {
+                column.iter().all(|x| x.is_nan() || Some(x) == first).then_some(Skipped::Constant)
+            }
+        };
+        let (exchange, duplicate_of) = (None, None);
+        Self {
+            reading,
+            moves: 0,
+            dropped,
+            interpolated,
+            exchange,
+            clock_in_doubt: false,
+            skipped,
+            duplicate_of,
+        }
+    }
+}
+
 /// Why a series cannot be tested.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Skipped {

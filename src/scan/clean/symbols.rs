@@ -1,7 +1,7 @@
 //! Reads series of symbols, which are taken in row order.
 
 use super::reading::Reading;
-use super::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use super::record::{Record, SeriesInfo};
 use crate::error::ensure;
 use crate::scan::input::{Columns, Times, map_columns};
 use crate::scan::settings::{Channel, Measure, Settings};
@@ -11,6 +11,24 @@ use crate::{Error, Result, Runner};
 /// With fewer steps than this for each of over twenty values, they are measurements.
 const LEAST_REPEATS: usize = 4;
 
+/// Refuses what cannot be done with series that are taken in row order, and are called `what`.
+pub fn check_in_rows(what: &str, times: &Times, settings: &Settings) -> Result<()> {
+    let remedy = format!("these values are {what}; if they are not, say so with kind");
+    ensure!(settings.channel == Channel::Direction, "the size channel needs moves, and {remedy}");
+    ensure!(settings.measure != Measure::Granger, "Granger's test needs moves, and {remedy}");
+    ensure!(settings.every.is_none(), "every needs prices, and {remedy}");
+    ensure!(settings.horizon == 1, "horizon needs moves, and {remedy}");
+    if let Times::Dates { clock_of, .. } = times {
+        let known: Vec<_> = clock_of.iter().flatten().collect();
+        ensure!(
+            known.windows(2).all(|pair| pair[0] == pair[1]),
+            "{what} are taken in row order, but these series close at different times; pass \
+             their prices or returns, or closes=\"same\""
+        );
+    }
+    Ok(())
+}
+
 pub fn read(
     values: &dyn Columns,
     times: &Times,
@@ -18,20 +36,8 @@ pub fn read(
     runner: &Runner,
 ) -> Result<Vec<(SeriesInfo, Record)>> {
     let remedy = "these values are symbols; if they are not, say so with kind";
-    ensure!(settings.channel == Channel::Direction, "the size channel needs moves, and {remedy}");
-    ensure!(settings.measure != Measure::Granger, "Granger's test needs moves, and {remedy}");
-    ensure!(settings.every.is_none(), "every needs prices, and {remedy}");
-    ensure!(settings.horizon == 1, "horizon needs moves, and {remedy}");
     ensure!(settings.signals.is_empty(), "signals need targets that move, and {remedy}");
-    if let Times::Dates { clock_of, .. } = times {
-        let known: Vec<_> = clock_of.iter().flatten().collect();
-        ensure!(
-            known.windows(2).all(|pair| pair[0] == pair[1]),
-            "symbols are taken in row order, but these series close at different times; pass \
-             their prices or returns, or closes=\"same\""
-        );
-    }
-
+    check_in_rows("symbols", times, settings)?;
     map_columns(values, runner, |(), index, column| {
         let dropped = column.iter_mut().filter(|x| x.is_infinite()).map(|x| *x = f64::NAN).count();
         let too_many = || {
@@ -49,20 +55,7 @@ pub fn read(
         if alphabet > (moves / LEAST_REPEATS).max(20) {
             return Err(too_many());
         }
-        let skipped = match () {
-            () if moves <= MIN_STEPS => Some(Skipped::TooShort),
-            () => (alphabet == 1).then_some(Skipped::Constant),
-        };
-        let info = SeriesInfo {
-            reading: Reading::Symbols,
-            moves,
-            dropped,
-            skipped,
-            interpolated: 0,
-            exchange: None,
-            clock_in_doubt: false,
-            duplicate_of: None,
-        };
+        let info = SeriesInfo { moves, ..SeriesInfo::of(column, Reading::Symbols, dropped, 0) };
         Ok((info, Record::Symbols(symbols)))
     })
 }

@@ -76,7 +76,7 @@ fn symbols(panel: &Panel, series: usize) -> Cow<'_, [Symbol]> {
     }
     let mut moves: Vec<f64> = panel.series[series].moves.values.iter().map(|&x| x.into()).collect();
     let mut sizes = vec![1.0; moves.len()];
-    if !panel.is_signal(series) {
+    if !panel.is_signal(series) && panel.kind != Kind::Measurements {
         scales(&moves, &mut sizes);
         if panel.settings.channel == Channel::Size {
             moves.iter_mut().for_each(|x| *x = x.abs());

@@ -20,10 +20,10 @@ pub struct Granger(pub Box<dyn Engine>);
 impl Granger {
     /// Where a wrong clock could explain lag 1, the lags start at 2.
     fn leads(&self, panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
-        let mut verdicts = serial::test::<Lags<1>>(panel, pairs, runner)?;
+        let mut verdicts = serial::test(&LagsFrom(1), panel, pairs, runner)?;
         if panel.has_doubt() {
             let doubts = self.0.test(panel, pairs, Question::Doubt, runner)?;
-            let later = serial::test::<Lags<2>>(panel, pairs, runner)?;
+            let later = serial::test(&LagsFrom(2), panel, pairs, runner)?;
             for row in (0..doubts.p.len()).filter(|&row| doubts.p[row] <= DOUBTFUL) {
                 (verdicts.lag[row], verdicts.bits[row]) = (later.lag[row], later.bits[row]);
                 (verdicts.p[row], verdicts.n[row]) = (later.p[row], later.n[row]);
@@ -53,7 +53,7 @@ impl Engine for Granger {
             return Ok(());
         }
         links.iter_mut().for_each(|link| (link.weakest, link.explained_by) = (link.p, None));
-        serial::weaken::<Lags<1>>(panel, links, runner)
+        serial::weaken(&LagsFrom(1), panel, links, runner)
     }
 
     fn profile(
@@ -67,33 +67,40 @@ impl Engine for Granger {
     }
 }
 
-/// The test of a source's lags from `FIRST` on.
-struct Lags<const FIRST: usize>(GrangerTarget);
+/// The test of a source's lags from this one on.
+struct LagsFrom(usize);
 
-impl<const FIRST: usize> PairTest for Lags<FIRST> {
-    fn prepare(panel: &Panel, target: usize, given: &[usize], runner: &Runner) -> Result<Self> {
+impl PairTest for LagsFrom {
+    type Target = GrangerTarget;
+
+    fn prepare(
+        &self,
+        panel: &Panel,
+        target: usize,
+        given: &[usize],
+        runner: &Runner,
+    ) -> Result<GrangerTarget> {
         let columns: Vec<_> =
             given.iter().flat_map(|&series| lagged_moves(panel, series, target, 1)).collect();
         let columns: Vec<_> = columns.iter().map(Vec::as_slice).collect();
         GrangerTarget::given(&panel.series[target].moves.exact, panel.lags, &columns, runner)
-            .map(Self)
     }
 
-    fn test(
+    fn judge(
         &self,
         panel: &Panel,
-        source: usize,
-        target: usize,
+        prepared: &GrangerTarget,
+        (source, target): (usize, usize),
         runner: &Runner,
     ) -> Result<Verdict> {
-        let fit = self.0.test_columns(
-            &lagged_moves(panel, source, target, FIRST),
+        let fit = prepared.test_columns(
+            &lagged_moves(panel, source, target, self.0),
             RobustErrors::default(),
             runner,
         )?;
         let fired = (Feature::Whole, Through::Own);
         Ok(Verdict {
-            lag: fit.lag + FIRST - 1,
+            lag: fit.lag + self.0 - 1,
             bits: fit.bits,
             p: fit.robust_p,
             n: fit.n as u32,

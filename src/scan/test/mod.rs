@@ -4,6 +4,7 @@ pub mod engine;
 pub mod estimates;
 mod granger;
 pub mod link;
+mod measurements;
 pub mod pairs;
 mod products;
 mod serial;
@@ -25,6 +26,7 @@ pub fn engine(panel: &Panel, runner: &Runner) -> Result<Arc<dyn Engine>> {
     let products = || products::Products::new(panel, encoder(panel.settings.channel), runner);
     Ok(match (panel.kind, panel.settings.measure) {
         (Kind::Symbols, _) => Arc::new(symbols::Symbols),
+        (Kind::Measurements, _) => Arc::new(measurements::Measurements::new(panel, runner)?),
         _ if panel.is_sparse() => Arc::new(ticks::Ladder::new(panel, runner)?),
         (_, Measure::Granger) => Arc::new(granger::Granger(Box::new(products()?))),
         _ => Arc::new(products()?),

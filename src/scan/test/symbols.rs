@@ -14,12 +14,12 @@ pub struct Symbols;
 
 impl Engine for Symbols {
     fn test(&self, panel: &Panel, pairs: &Pairs, _: Question, runner: &Runner) -> Result<Verdicts> {
-        serial::test::<LeadTarget>(panel, pairs, runner)
+        serial::test(self, panel, pairs, runner)
     }
 
     fn examine(&self, panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()> {
         links.iter_mut().for_each(|link| link.shape = Shape::General);
-        serial::weaken::<LeadTarget>(panel, links, runner)
+        serial::weaken(self, panel, links, runner)
     }
 
     fn profile(&self, _: &Panel, _: (usize, usize), _: usize, _: &Runner) -> Result<Vec<LagTest>> {
@@ -27,19 +27,33 @@ impl Engine for Symbols {
     }
 }
 
-impl PairTest for LeadTarget {
-    fn prepare(panel: &Panel, target: usize, given: &[usize], runner: &Runner) -> Result<Self> {
-        let alone = Self::new(&panel.series[target].symbols, panel.lags, runner)?;
+impl PairTest for Symbols {
+    type Target = LeadTarget;
+
+    fn prepare(
+        &self,
+        panel: &Panel,
+        target: usize,
+        given: &[usize],
+        runner: &Runner,
+    ) -> Result<LeadTarget> {
+        let alone = LeadTarget::new(&panel.series[target].symbols, panel.lags, runner)?;
         let given: Vec<_> = given.iter().map(|&series| &panel.series[series].symbols[..]).collect();
         if given.is_empty() { Ok(alone) } else { alone.given(&given, runner) }
     }
 
-    fn test(&self, panel: &Panel, source: usize, _: usize, runner: &Runner) -> Result<Verdict> {
+    fn judge(
+        &self,
+        panel: &Panel,
+        target: &LeadTarget,
+        (source, _): (usize, usize),
+        runner: &Runner,
+    ) -> Result<Verdict> {
         // Enough surrogates for a lone link to pass, within reason.
         let needed = 2.0 * (panel.series.len() as f64).powi(2) / panel.settings.fdr;
         let draws = Draws::Screening(needed.clamp(1e4, 1e6) as usize);
         let lead =
-            self.test(&panel.series[source].symbols, &[], panel.settings.seed, draws, runner)?;
+            target.test(&panel.series[source].symbols, &[], panel.settings.seed, draws, runner)?;
         Ok(Verdict {
             lag: lead.lag,
             bits: lead.bits,

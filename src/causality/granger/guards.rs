@@ -1,0 +1,186 @@
+//! Granger's test, guarded against three things that make the textbook one find false leads.
+
+use std::borrow::Cow;
+
+use super::design::Column;
+use super::{Granger, RobustErrors, check_lags, f_tail, regress};
+use crate::Runner;
+use crate::causality::codes::check_aligned;
+use crate::causality::fourier::Fourier;
+use crate::causality::seasons::{Seasons, drift_columns, mean, remove_pattern, wanders};
+use crate::error::{Result, check_room, ensure};
+
+/// Seasons and late copies are sought in so many steps first, which keeps a long test quick.
+const GLANCE: usize = 1 << 13;
+/// Above this p-value there is no lead to explain away.
+const HOPELESS: f64 = 0.1;
+/// A late copy is sought this far back.
+const LONGEST_DELAY: usize = 512;
+/// The squared errors of correlation with which a source must repeat an old surprise of the target.
+const COPIED: f64 = 50.0;
+/// The p-value with which the target's old values must matter to it.
+const REMEMBERED: f64 = 0.05;
+
+/// What [`guarded_granger`] had to allow for. With none of it, the test is the textbook's.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Guards {
+    /// A source wanders, as a price does, so one more lag of each series is a control (Toda and
+    /// Yamamoto, 1995). If the target wanders too, so are a trend and its moving averages.
+    pub is_augmented: bool,
+    /// The length of each season that was taken out of every series.
+    pub seasons: Vec<f64>,
+    /// Older lags of the target that are controls, because a source repeats them.
+    pub own_lags: Vec<usize>,
+}
+
+/// Granger's measure and tests of the last `lags` values of several sources together, beyond those
+/// of the target and of each given series. Unless `is_guarded`, it is the textbook's test.
+pub fn guarded_granger(
+    (sources, target, given): (&[&[f64]], &[f64], &[&[f64]]),
+    lags: usize,
+    errors: RobustErrors,
+    is_guarded: bool,
+    runner: &Runner,
+) -> Result<(Granger, Guards)> {
+    check_lags(lags, "lags")?;
+    ensure!(!sources.is_empty(), "a test needs a source");
+    sources
+        .iter()
+        .try_for_each(|source| check_aligned("the source", source.len(), target.len()))?;
+    given
+        .iter()
+        .try_for_each(|given| check_aligned("a given series", given.len(), target.len()))?;
+    let series = [target].into_iter().chain(sources.iter().chain(given).copied()).map(Cow::from);
+    let mut test = Test {
+        series: series.collect(),
+        period: 1,
+        sources: sources.len(),
+        waves: Vec::new(),
+        lags,
+        errors,
+    };
+    let mut guards = Guards::default();
+    let plain = test.run(&guards, runner)?;
+    if !is_guarded || plain.freedom.0 == 0 {
+        return Ok((plain, guards));
+    }
+    let is_long = plain.freedom.1 > 2 * test.series.len() + 8;
+    guards.is_augmented = is_long && sources.iter().any(|source| wanders(source));
+    let mut found = if guards.is_augmented { test.run(&guards, runner)? } else { plain };
+    if found.p.min(found.robust_p) < HOPELESS {
+        guards.seasons = test.remove_seasons(runner)?;
+        guards.own_lags = test.copied_lags(runner)?;
+        if !guards.seasons.is_empty() || !guards.own_lags.is_empty() {
+            guards.is_augmented |= is_long && test.sources().iter().any(|source| wanders(source));
+            found = test.run(&guards, runner)?;
+        }
+    }
+    Ok((found, guards))
+}
+
+struct Test<'a> {
+    /// The target, then the sources, then the given series.
+    series: Vec<Cow<'a, [f64]>>,
+    sources: usize,
+    /// The period whose pattern has been taken out of them.
+    period: usize,
+    /// Controls for the seasons that no whole period holds.
+    waves: Vec<Vec<f64>>,
+    lags: usize,
+    errors: RobustErrors,
+}
+
+impl Test<'_> {
+    fn sources(&self) -> &[Cow<'_, [f64]>] {
+        &self.series[1..=self.sources]
+    }
+
+    fn run(&self, guards: &Guards, runner: &Runner) -> Result<Granger> {
+        let series = self.series.iter().map(|values| Column::new(values));
+        let (series, lags) = (series.collect::<Result<Vec<_>>>()?, self.lags);
+        let (sources, given) = series[1..].split_at(self.sources);
+        let mut controls = Vec::from_iter(given.iter().flat_map(|given| given.at_lags(lags)));
+        controls.extend(series.iter().filter(|_| guards.is_augmented).map(|s| s.at_lag(lags + 1)));
+        controls.extend(guards.own_lags.iter().map(|&lag| series[0].at_lag(lag)));
+        let has_room = self.series[0].len() > 50 + 4 * (lags + 1) * series.len();
+        let drifts = guards.is_augmented && has_room && wanders(&self.series[0]);
+        let drift = drifts.then(|| drift_columns(&self.series[0]));
+        for column in drift.iter().flatten().chain(&self.waves) {
+            controls.push(Column::new(column)?);
+        }
+        let tested = sources.iter().flat_map(|source| source.at_lags(lags)).collect();
+        let found = regress((series[0], lags), controls, tested, self.errors, runner)?;
+        // Each mean of the pattern costs a degree of freedom, as the constant does.
+        let freedom = (found.freedom.0, found.freedom.1.saturating_sub(self.period - 1).max(1));
+        let share = freedom.1 as f64 / found.freedom.1 as f64;
+        let (f, robust_f) = (found.f * share, found.robust_f * share);
+        let (p, robust_p) = (f_tail(f, freedom), f_tail(robust_f, freedom));
+        let (lag, null_bits) = ((found.lag - 1) % lags + 1, found.null_bits / share);
+        Ok(Granger { f, p, robust_f, robust_p, freedom, lag, null_bits, ..found })
+    }
+
+    /// Takes out the seasons that the target and a source may share, and gives their lengths.
+    fn remove_seasons(&mut self, runner: &Runner) -> Result<Vec<f64>> {
+        let find = |steps: usize| {
+            let each = self.series[..=self.sources].iter();
+            each.map(|values| Seasons::find(&values[..steps], runner)).collect::<Result<Vec<_>>>()
+        };
+        let len = self.series[0].len();
+        let mut found = find(len.min(GLANCE))?;
+        let both_have_one = !found[0].is_empty() && !found[1..].iter().all(Seasons::is_empty);
+        if !both_have_one && !found.iter().any(Seasons::is_plain) {
+            return Ok(Vec::new());
+        }
+        if len > GLANCE {
+            found = find(len)?;
+        }
+        let all = found.iter().fold(Seasons::default(), |all, more| all.joined(more, len));
+        if let Some(period) = all.period {
+            self.period = period;
+            self.series.iter_mut().for_each(|values| remove_pattern(values.to_mut(), period));
+        }
+        check_room::<f64>(4 * all.waves.len() * len, "the seasons")?;
+        self.waves = all.wave_columns(len).take(len / 8).collect();
+        Ok(all.lengths())
+    }
+
+    /// The target's older lags that a source's tested lags repeat, if the target remembers them.
+    fn copied_lags(&self, runner: &Runner) -> Result<Vec<usize>> {
+        let steps = self.series[0].len().min(GLANCE);
+        let (own, reach) = (news(&self.series[0][..steps]), LONGEST_DELAY.min(steps / 4));
+        let (fourier, mut lags) = (Fourier::new(steps + reach)?, Vec::new());
+        for source in self.sources() {
+            let [_, sums] = fourier.lagged_sums(&news(&source[..steps]), &own, runner)?;
+            let delay = (0..reach).max_by(|&a, &b| sums[a].abs().total_cmp(&sums[b].abs()));
+            let is_copy = |&delay: &usize| delay > 0 && sums[delay].powi(2) > COPIED * steps as f64;
+            let repeated = delay.filter(is_copy).into_iter().flat_map(|d| d + 1..=d + self.lags);
+            lags.extend(repeated.filter(|&lag| lag > self.lags));
+        }
+        lags.sort_unstable();
+        lags.dedup();
+        if lags.is_empty() {
+            return Ok(lags);
+        }
+        let target = Column::new(&self.series[0])?;
+        let mut controls = Vec::new();
+        for given in &self.series[1 + self.sources..] {
+            controls.extend(Column::new(given)?.at_lags(self.lags));
+        }
+        let old = lags.iter().map(|&lag| target.at_lag(lag)).collect();
+        match regress((target, self.lags), controls, old, self.errors, runner) {
+            Ok(memory) if memory.robust_p < REMEMBERED => Ok(lags),
+            Ok(_) | Err(crate::Error::Input(_)) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// What each value's predecessor leaves of it, in deviations, and zero where it is missing.
+fn news(values: &[f64]) -> Vec<f64> {
+    let centre = mean(values.iter().copied());
+    let pairs = || values.windows(2).map(|pair| (pair[0] - centre, pair[1] - centre));
+    let slope = mean(pairs().map(|(a, b)| a * b)) / mean(pairs().map(|(a, _)| a * a));
+    let deviation = mean(pairs().map(|(a, b)| (b - slope * a).powi(2))).sqrt();
+    let news = pairs().map(|(a, b)| (b - slope * a) / deviation);
+    news.map(|news| if news.is_finite() { news } else { 0.0 }).collect()
+}
