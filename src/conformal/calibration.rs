@@ -34,9 +34,13 @@ impl Calibration {
         Self::watched(scores, &Runner::with_threads(1)?)
     }
 
-    pub(crate) fn watched(mut scores: Vec<f64>, runner: &Runner) -> Result<Self> {
+    pub(crate) fn watched(scores: Vec<f64>, runner: &Runner) -> Result<Self> {
         check_scores(&scores)?;
-        sort_by(&mut scores, f64::total_cmp, runner).map(|()| Self { sorted: scores })
+        // These integers are in the order of `f64::total_cmp`, and sort faster. Both maps are in place.
+        let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+        let mut keys: Vec<i64> = scores.into_iter().map(|it| flip(it.to_bits() as i64)).collect();
+        sort_by(&mut keys, i64::cmp, runner)?;
+        Ok(Self { sorted: keys.into_iter().map(|key| f64::from_bits(flip(key) as u64)).collect() })
     }
 
     /// The scores, in ascending order.

@@ -69,6 +69,13 @@ def test_a_halt_and_a_glitch_are_soon_forgotten():
     assert np.all(radii(np.zeros(100))[9:] == 0)
 
 
+@pytest.mark.parametrize("step", [0, 2, 10])
+def test_a_wild_early_forecast_leaves_no_trace(step):
+    y = DRIFTS["growing noise"][:1500]
+    spoilt = judged(y, radii(y + 1e9 * (TIME[:1500] == step)))
+    assert spoilt.score == pytest.approx(judged(y, radii(y)).score, rel=0.02)
+
+
 @pytest.mark.parametrize("law", ["normal", "laplace", "lognormal", "uniform", "student"])
 def test_exchangeable_data_cost_little_width(law):
     rng = np.random.default_rng(0)

@@ -44,6 +44,7 @@ def test_a_fitted_regressor_is_kept_and_calibrates_on_every_row(rng):
         radius = np.sort(np.abs(y - kept.predict(x))[20:])[89]
         expected = kept.predict(x)[:, None] + [-radius, radius]
         np.testing.assert_allclose(regressor.predict_interval(x, 0.1), expected)
+    assert trained.set_params(measure=model).calibrate(x, y).predict(x[:1]) == model.predict(x[:1])
     with pytest.warns(UserWarning, match="calibrate"):
         ConformalRegressor(model).fit(x, y)
     with pytest.raises(NotFittedError):
@@ -228,6 +229,7 @@ def test_options_that_cannot_work_are_refused(rng, estimator, message):
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_pickles_that_name_no_format_answer_as_they_did():
+    pytest.importorskip("sklearn", "1.9")  # The stored models are from that release.
     stored = pickle.loads(Path(__file__).with_name("wrappers-1.pickle").read_bytes())
     cases, run, log10 = pickle.loads(pickle.dumps(stored))
     for opened, method, arguments, expected in cases:

@@ -55,10 +55,9 @@ else:
     def __getattr__(name: str) -> type:
         if name not in ("ConformalClassifier", "ConformalRegressor", "VennAbersClassifier"):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from importlib.util import find_spec
-
-        if find_spec("sklearn") is None:
-            raise ImportError(f"{name} needs scikit-learn: pip install scikit-learn")
-        from . import _estimators
-
+        try:
+            from . import _estimators
+        except ImportError as error:
+            message = f"{name} needs scikit-learn 1.6 or later: pip install -U scikit-learn"
+            raise ImportError(message) from error
         return getattr(_estimators, name)

@@ -449,4 +449,4 @@ def _with_calibration(state: State) -> State:
     stored = state.get("_predictor")
     if stored is not None and isinstance(stored.model, Scores):
         state["_calibration"] = calibration_of(state.pop("_predictor"))
-    return state | {"_has_trained": "estimator_" in state}
+    return state | {"_trained_from": state["measure"] if "estimator_" in state else None}

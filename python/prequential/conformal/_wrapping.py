@@ -38,8 +38,12 @@ class Wrapper(Versioned, BaseEstimator):  # type: ignore[misc]
     cv: Any
     held_out: float
     seed: int
-    _has_trained = False
-    """Whether `fit` trained a model of its own."""
+    _trained_from: Any = None
+
+    @property
+    def _has_trained(self) -> bool:
+        """Whether `fit` has trained its own copy of the present measure."""
+        return self._trained_from is self.measure and not is_frozen(self.measure)
 
     @property
     def _splits(self) -> bool:
@@ -74,7 +78,7 @@ class Wrapper(Versioned, BaseEstimator):  # type: ignore[misc]
                 raise InputError(f"`{name}` needs a scikit-learn model as the measure")
 
     def _begin_training(self) -> None:
-        self._has_trained = not is_frozen(self.measure)
+        self._trained_from = self.measure
         if self._has_trained and is_fitted(self.measure):
             message = (
                 "the model is fitted already, and `fit` trains a fresh copy; to keep it, call "

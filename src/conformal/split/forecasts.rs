@@ -2,6 +2,7 @@
 
 use crate::error::{Result, ensure, with_room};
 use crate::ocm::Interval;
+use crate::simd::Backend;
 use crate::symbols::Symbol;
 
 /// A model's forecast of each example: a point or a band, with a scale and a category if wanted.
@@ -119,7 +120,11 @@ pub(super) fn check_each(
     fits: impl Fn(f64) -> bool,
 ) -> Result<()> {
     // A loop that cannot stop early is vectorised.
-    if !values.iter().fold(true, |all, &value| all & fits(value)) {
+    let misfits = Backend::default().run(
+        #[inline(always)]
+        || values.iter().fold(0, |any, &value| any | u64::from(!fits(value))),
+    );
+    if misfits != 0 {
         for (row, &value) in values.iter().enumerate() {
             ensure!(fits(value), "{what} {row} is {value}; it must be {rule}");
         }

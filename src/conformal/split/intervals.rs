@@ -7,6 +7,7 @@ use crate::Runner;
 use crate::conformal::calibration::{Calibrations, upper_bound};
 use crate::error::{Error, Result, ensure, with_room};
 use crate::ocm::{Interval, Significance};
+use crate::simd::Backend;
 use crate::sort::near_partition_point;
 use crate::symbols::{BLOCK, Symbol};
 
@@ -103,10 +104,22 @@ fn widen_alike(
     let widen = |(lower, upper): (&f64, &f64), scale: f64| {
         Interval::between(lower - down * scale, upper + up * scale)
     };
-    match forecasts.scales {
-        None => found.extend(bands.map(|band| widen(band, 1.0))),
-        Some(scales) => found.extend(bands.zip(&scales[rows]).map(|(band, &it)| widen(band, it))),
-    }
+    Backend::default().run(
+        #[inline(always)]
+        || {
+            let start = found.len();
+            found.resize(start + rows.len(), Interval::EMPTY);
+            let places = found[start..].iter_mut().zip(bands);
+            match forecasts.scales {
+                None => places.for_each(|(place, band)| *place = widen(band, 1.0)),
+                Some(scales) => {
+                    places
+                        .zip(&scales[rows])
+                        .for_each(|((place, band), &it)| *place = widen(band, it));
+                }
+            }
+        },
+    );
 }
 
 /// Each held-out score proposes an end, from the model that did not see it.
