@@ -222,6 +222,9 @@ impl Adaptive {
     fn score(&mut self, prediction: &Prediction, residual: f64, pace: f64) -> f64 {
         let before = self.scale.value();
         self.scale.update(residual, &prediction.averages, pace);
+        if let Some(typical) = self.scale.is_warming_up().then(|| self.scores.typical()).flatten() {
+            self.scale.rein_in(typical * before);
+        }
         let now = self.scale.value().max(f64::MIN_POSITIVE);
         if self.scale.is_warming_up() {
             // Early scales are wild, so all the scores share the latest, as in plain conformal.

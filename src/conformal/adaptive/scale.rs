@@ -67,6 +67,12 @@ impl Scale {
         }
     }
 
+    /// Holds every average near a `typical` size. The first residuals have none before them to be
+    /// limited by, and a wild one would stay in the longest average for thousands of steps.
+    pub fn rein_in(&mut self, typical: f64) {
+        self.averages = self.averages.map(|average| average.min(2.0 * typical));
+    }
+
     /// A multiplicative step up the Laplace likelihood of `size`.
     fn reweigh(&mut self, size: f64, then: &Averages, pace: f64) {
         let inverse = self.mix(then).recip();

@@ -46,6 +46,12 @@ impl Window {
         }
     }
 
+    /// The median of the scores that are not 0, if there are three or more.
+    pub fn typical(&self) -> Option<f64> {
+        let positive = &self.sorted[self.sorted.partition_point(|&score| score == 0.0)..];
+        (positive.len() >= 3).then(|| positive[positive.len() / 2].into())
+    }
+
     pub fn multiply(&mut self, factor: f64) {
         let scores = self.oldest_first.iter_mut().chain(&mut self.sorted);
         scores.for_each(|score| *score = single(f64::from(*score) * factor));
