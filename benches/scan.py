@@ -8,6 +8,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from numpy_scan import q_values
@@ -25,8 +26,11 @@ from markets import simulate  # noqa: E402
 from scanning import dated, pairs  # noqa: E402
 
 TOOLS = TESTS.parents[1] / "shared/tools"
-# The sums of a pair at three lags, and the products of bytes that take as long as one of floats.
-SUMS, BYTES_PER_FLOAT = 14, 4
+# A pair's products at each step: four features at three lags, one more, and a sample at lag 0.
+# On AVX-512 three lags take 1.75 products.
+PRODUCTS = 4 * (1.75 if backends()[-1] == "avx512" else 3) + 1.25
+# The products of bytes that take as long as one of floats, at best.
+BYTES_PER_FLOAT = 4 if backends()[-1] == "avx512" else 2
 scan = partial(preq.scan, threads=1)
 
 PEAK_MEMORY = """
@@ -96,12 +100,21 @@ def where_the_time_goes() -> None:
         prices = simulate(1, series).prices
         stages, whole = stage_times(prices), best_of(lambda x=prices: scan(x).table)[0]
         shares = ", ".join(f"{name} {time / whole:.0%}" for name, time in stages.items())
-        rate = SUMS * series**2 * len(prices) / stages["test"]
+        rate = PRODUCTS * series**2 * len(prices) / stages["test"]
         report(f"scan {series:,} x 2,500, {backends()[-1]}", "Python", whole, shares)
         print(
             f"  the test stage makes {rate / 1e9:.0f} billion products a second, "
             f"{rate / peak:.0%} of peak"
         )
+
+
+def instruction_sets() -> None:
+    prices = simulate(1, 100, 25_000).prices
+    for backend in backends():
+        with patch.dict(os.environ, PREQUENTIAL_SIMD=backend):
+            report(
+                f"scan 100 x 25,000, {backend}", "Python", best_of(lambda: scan(prices).table)[0]
+            )
 
 
 def beside_a_loop() -> None:
@@ -118,12 +131,17 @@ def beside_a_loop() -> None:
 def other_inputs() -> None:
     large, zones = simulate(1, 500, link="linear").prices, simulate(1, 500, time_zones=True)
     frame, holidays = dated(large), dated(simulate(1, 500, holidays="missing").prices)
+    apart = zones.prices.copy()
+    for zone, is_shut in enumerate(np.random.default_rng(1).random((3, len(apart))) < 0.04):
+        apart[is_shut, zone::3] = np.nan
+    apart = dated(apart)
     three, long = dated(zones.prices), simulate(1, 500, 5750).prices
     plain = best_of(lambda: scan(large).table)[0]
     for job, call in {
         "a dated frame": lambda: scan(frame).table,
         "each its own holidays": lambda: scan(holidays).table,
         "three clocks": lambda: scan(three, closes=zones.closes).table,
+        "three clocks, each with holidays": lambda: scan(apart, closes=zones.closes).table,
         "given one": lambda: scan(large, given="0").table,
         "one source": lambda: scan(large, sources="0").table,
     }.items():
@@ -180,6 +198,7 @@ def main() -> None:
     subprocess.run(
         call, cwd=Path(__file__).parent, env=kept | {"OPENBLAS_NUM_THREADS": "1"}, check=True
     )
+    instruction_sets()
     beside_a_loop()
     other_inputs()
     command_line()

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use crate::error::{Error, Result, ensure, with_room};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
+/// The other threads mostly finish within this, sooner than a sleeping one would wake.
+const STAY_AWAKE: Duration = Duration::from_micros(200);
 const MAX_THREADS: usize = 4096;
 
 // Asking for the current thread each time would take two atomic operations.
@@ -165,9 +167,12 @@ impl<'a> Runner<'a> {
             }
             drop(sender);
             let mut results = drain();
+            let finished = Instant::now();
             loop {
-                match receiver.recv_timeout(WATCH_EVERY) {
+                let is_soon = threads > 1 && finished.elapsed() < STAY_AWAKE;
+                match receiver.recv_timeout(if is_soon { Duration::ZERO } else { WATCH_EVERY }) {
                     Ok(more) => results.extend(more),
+                    Err(RecvTimeoutError::Timeout) if is_soon => thread::yield_now(),
                     // Keep watching; the other threads see a stop at their next `advance`.
                     Err(RecvTimeoutError::Timeout) => drop(self.advance(0)),
                     Err(RecvTimeoutError::Disconnected) => return results,

@@ -3,7 +3,7 @@
 //! A q-value is the least `p * tests / rank` at or above its own p. A histogram bounds that ratio
 //! in each bucket, and only the buckets that could hold a new minimum are sorted.
 
-use crate::error::{Result, ensure, with_room, zeroed};
+use crate::error::{Result, ensure, zeroed};
 use crate::runner::Runner;
 
 /// A bucket spans 2^-7 of a power of two; those under 2^-32 are merged.
@@ -15,8 +15,7 @@ const BUCKETS: usize = LAST + 2;
 const CHUNK: usize = 1 << 15;
 
 fn bucket(p: f64) -> usize {
-    // In 32 bits, this vectorises on any processor.
-    ((p.abs().to_bits() >> SHIFT) as i32 - FIRST as i32).clamp(0, LAST as i32 + 1) as usize
+    ((p.abs().to_bits() >> SHIFT).saturating_sub(FIRST) as usize).min(LAST + 1)
 }
 
 fn lower_edge(bucket: usize) -> f64 {
@@ -49,9 +48,9 @@ pub(crate) fn benjamini_hochberg_within(
     let share = p.len().div_ceil(runner.threads()).clamp(CHUNK, 1 << 22);
     let cells =
         BUCKETS * (1 + usize::from(families.iter().fold(0, |most, &family| family.max(most))));
-    assert!(cells <= 1 << 16, "a cell is numbered in 16 bits");
-    let parts = p.chunks(share).zip(families.chunks(share));
-    let parts = runner.map(parts, |(p, families)| Share::new(p, families, cells))?;
+    let mut q = runner.filled(0.0, p.len(), "the q-values")?;
+    let parts = p.chunks(share).zip(families.chunks(share)).zip(q.chunks_mut(share));
+    let parts = runner.map(parts, |((p, families), q)| Ok(Share::new(p, families, q, cells)))?;
     let mut sizes = vec![0; cells];
     for part in &parts {
         sizes.iter_mut().zip(&part.sizes).for_each(|(size, &more)| *size += more as usize);
@@ -68,7 +67,7 @@ pub(crate) fn benjamini_hochberg_within(
     let (mut sorted, mut next) = (vec![(0.0f64, 0.0); starts[cells]], starts.clone());
     for (part, rows) in parts.iter().zip(&members) {
         for &row in rows {
-            let next = &mut next[usize::from(part.cells[row as usize])];
+            let next = &mut next[cell_in(part.q[row as usize])];
             sorted[*next].0 = part.p[row as usize].abs();
             *next += 1;
         }
@@ -96,41 +95,49 @@ pub(crate) fn benjamini_hochberg_within(
         }
     }
 
-    let mut q = runner.filled(0.0, p.len(), "the q-values")?;
-    runner.map(q.chunks_mut(share).zip(parts).zip(members), |((q, part), rows)| {
-        q.iter_mut().zip(&part.cells).for_each(|(q, &cell)| *q = inherited[usize::from(cell)]);
-        for row in rows.into_iter().map(|row| row as usize) {
-            let cell = usize::from(part.cells[row]);
+    runner.map(parts.into_iter().zip(members), |(Share { p, q, .. }, rows)| {
+        let own = |&row: &u32| {
+            let cell = cell_in(q[row as usize]);
             let bucket = &sorted[starts[cell]..starts[cell + 1]];
-            q[row] = bucket[bucket.partition_point(|member| member.0 < part.p[row])].1;
-        }
+            bucket[bucket.partition_point(|member| member.0 < p[row as usize])].1
+        };
+        let found: Vec<f64> = rows.iter().map(own).collect();
+        q.iter_mut().for_each(|q| *q = inherited[cell_in(*q)]);
+        rows.into_iter().zip(found).for_each(|(row, found)| q[row as usize] = found);
         Ok(())
     })?;
     Ok(q)
 }
 
-/// One thread's p-values. A cell is a bucket of one family.
+/// One thread's rows. A cell is a bucket of one family.
 struct Share<'a> {
     p: &'a [f64],
-    /// The cell of each, and how many each cell holds.
-    cells: Vec<u16>,
+    /// Until a q-value is known, its bits hold the row's cell, which saves a column.
+    q: &'a mut [f64],
+    /// The rows in each cell.
     sizes: Vec<u32>,
 }
 
 impl<'a> Share<'a> {
-    fn new(p: &'a [f64], families: &[u8], count: usize) -> Result<Self> {
-        let (mut cells, mut sizes) = (with_room(p.len(), "the q-values")?, vec![0; count]);
-        let cell = |(&p, &family)| (usize::from(family) * BUCKETS + bucket(p)) as u16;
-        cells.extend(p.iter().zip(families).map(cell));
-        cells.iter().for_each(|&cell| sizes[usize::from(cell)] += 1);
-        Ok(Self { p, cells, sizes })
+    fn new(p: &'a [f64], families: &[u8], q: &'a mut [f64], cells: usize) -> Self {
+        let mut sizes = vec![0; cells];
+        for ((q, &p), &family) in q.iter_mut().zip(p).zip(families) {
+            let cell = usize::from(family) * BUCKETS + bucket(p);
+            *q = f64::from_bits(cell as u64);
+            sizes[cell] += 1;
+        }
+        Self { p, q, sizes }
     }
 
     /// The rows whose cells are open.
     fn rows_in(&self, is_open: &[bool]) -> Vec<u32> {
-        let rows = (0..).zip(&self.cells).filter(|&(_, &cell)| is_open[usize::from(cell)]);
+        let rows = (0..).zip(&*self.q).filter(|&(_, &q)| is_open[cell_in(q)]);
         rows.map(|(row, _)| row).collect()
     }
+}
+
+fn cell_in(q: f64) -> usize {
+    q.to_bits() as usize
 }
 
 /// Which of one family's buckets could hold a new minimum.

@@ -6,10 +6,12 @@ use super::tile::Tile;
 
 /// The products of each of `tiles` with the four rows `y`.
 pub fn strip(tiles: &[Tile], y: [&[i8]; 4], _next: [&[i8]; 4], sums: &mut [[[i32; 4]; 6]]) {
-    let y = y.map(|row| row.as_chunks().0);
-    let y: Vec<_> = (0..y[0].len()).map(|step| y.map(|row| widened(&row[step]))).collect();
+    let mut wide = vec![[[i16x8::ZERO; 2]; 4]; y[0].len() / 16];
+    for (place, row) in y.into_iter().enumerate() {
+        wide.iter_mut().zip(row.as_chunks().0).for_each(|(slots, y)| slots[place] = widened(y));
+    }
     for (tile, sums) in tiles.iter().zip(sums) {
-        *sums = tile.rows.map(|x| row_times(x, &y));
+        *sums = tile.rows.map(|x| row_times(x, &wide));
     }
 }
 

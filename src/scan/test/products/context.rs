@@ -45,6 +45,9 @@ pub struct Prepared {
     pub fifths: Vec<[OnceLock<(i8, i8)>; Feature::COUNT]>,
     /// Found when a calendar's clock is first in doubt.
     pub bystanders: Vec<OnceLock<Bystanders>>,
+    /// For each target, the correlations of its own features with its outcomes. A links-only scan
+    /// would otherwise find them again for each batch of sources.
+    pub own: Vec<OnceLock<Vec<f32>>>,
     /// By the source's calendar and then the target's. Each is found when it is first needed.
     views: Vec<Vec<OnceLock<View>>>,
 }
@@ -59,6 +62,7 @@ impl Prepared {
             samples: samples(&encoded),
             deviations: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             fifths: encoded.series.iter().map(|_| Default::default()).collect(),
+            own: encoded.series.iter().map(|_| OnceLock::new()).collect(),
             neighbours: encoded.series.iter().map(|_| OnceLock::new()).collect(),
             bystanders: encoded.groups.iter().map(|_| OnceLock::new()).collect(),
             encoded,

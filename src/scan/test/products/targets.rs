@@ -1,7 +1,7 @@
 //! Some targets of one calendar or one chain of them, side by side, with what the screen needs to know of each.
 
 use super::context::Context;
-use super::trial::Trial;
+use super::trial::{self, Trial};
 use crate::linear::products::product;
 use crate::scan::encode::coded::{Coded, Row};
 use crate::scan::encode::statistic::{Feature, Outcome};
@@ -51,17 +51,16 @@ impl Targets {
                     .get_or_insert_with(|| lanes(&|coded| precision(coded.variance(row))).into());
             }
         }
+        let mut leads = trial::leads(&context.prepared.statistics, context.panel.lags);
+        leads.retain(|trial| trial.is_linear() && trial.informs);
         let own = |trial: &Trial, sheet: usize| {
-            let row = (trial.outcome, sheet);
-            let correlation = |coded: &Coded| {
-                let sum = product(
-                    context.backend,
-                    coded.lagged(trial.feature, trial.lag),
-                    coded.row(row),
-                );
-                sum as f32 * precision(coded.squares(trial.feature)) * precision(coded.squares(row))
-            };
-            (trial.is_linear() && trial.informs).then(|| lanes(&correlation).into())
+            let is_same = |lead: &Trial| (lead.feature, lead.lag) == (trial.feature, trial.lag);
+            let place = sheet * leads.len() + leads.iter().position(is_same)?;
+            let each =
+                series.iter().map(|&target| own_correlations(context, &leads, target)[place]);
+            let mut lanes = Box::new(Aligned([0.0; TARGETS]));
+            lanes.0.iter_mut().zip(each).for_each(|(lane, correlation)| *lane = correlation);
+            Some(lanes)
         };
         let factors = context.group(series[0]).factor_count;
         Self {
@@ -88,6 +87,20 @@ impl Targets {
     pub fn own(&self, sheet: usize, trial: usize) -> &Lanes {
         self.own[sheet][trial].as_deref().map_or(&[0.0; TARGETS], |lanes| &lanes.0)
     }
+}
+
+/// For each sheet and each of `leads`, the correlation of a target's own feature with its outcome.
+fn own_correlations<'a>(context: Context<'a>, leads: &[Trial], target: usize) -> &'a [f32] {
+    let coded = context.coded(target);
+    let correlation = move |trial: &Trial, sheet: usize| {
+        let row = (trial.outcome, sheet);
+        let sum = product(context.backend, coded.lagged(trial.feature, trial.lag), coded.row(row));
+        sum as f32 * precision(coded.squares(trial.feature)) * precision(coded.squares(row))
+    };
+    context.prepared.own[target].get_or_init(|| {
+        let sheets = 0..=context.panel.settings.given.len();
+        sheets.flat_map(|sheet| leads.iter().map(move |trial| correlation(trial, sheet))).collect()
+    })
 }
 
 /// The reciprocal of a deviation, or 0 for a row that does not vary.
