@@ -5,7 +5,7 @@
 
 use super::cholesky::Cholesky;
 use super::columns::{Column, Workspace};
-use super::products::{LARGEST, products, stretches};
+use super::products::{LARGEST, product, products, stretches};
 
 /// The products of some rows with each other.
 pub struct Gram {
@@ -24,7 +24,10 @@ impl Gram {
             // The ragged tile goes first, where it meets the fewest columns.
             for end in (1..=count).rev().step_by(6) {
                 let top = end.saturating_sub(6);
-                products(work.backend, &rows[top..end], &rows[..end], &mut strip);
+                match end {
+                    1 => strip[0] = product(work.backend, rows[0], rows[0]) as f32,
+                    _ => products(work.backend, &rows[top..end], &rows[..end], &mut strip),
+                }
                 for (row, found) in (top..end).zip(strip.chunks(end)) {
                     sums[row * count..].iter_mut().zip(found).for_each(|(sum, more)| *sum += more);
                 }

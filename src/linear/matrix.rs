@@ -48,6 +48,13 @@ impl<T: Copy + Default> Matrix<T> {
         &self.values[self.start + row * (PAD + self.width)..][PAD - lag..][..self.width]
     }
 
+    /// A row as it will stand `lead` steps after each step. Another row must follow it, whose
+    /// zeros allow a lead of up to [`PAD`].
+    #[inline]
+    pub fn ahead(&self, row: usize, lead: usize) -> &[T] {
+        &self.values[self.start + row * (PAD + self.width)..][PAD + lead..][..self.width]
+    }
+
     #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [T] {
         &mut self.values[self.start + row * (PAD + self.width)..][PAD..][..self.width]

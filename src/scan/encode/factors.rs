@@ -5,7 +5,7 @@
 
 use super::coded::{FEATURE_RANGE, MOST_FACTORS, Rounder, scatter};
 use crate::linear::eigen::eigenpairs;
-use crate::linear::least_squares::gram;
+use crate::linear::least_squares::{gram, moments};
 use crate::linear::matrix::{LINE, Matrix};
 use crate::linear::products::{product, products};
 use crate::simd::{Backend, prefetch};
@@ -171,7 +171,8 @@ impl Market<'_> {
         let mut bytes = Matrix::new(count, moves.width());
         for row in 0..count {
             let values = moves.lagged(row, 0);
-            let deviation = (gram(self.backend, &[values])[0] / self.steps as f64).sqrt() as f32;
+            let deviation =
+                (moments(self.backend, values, &[values])[0] / self.steps as f64).sqrt() as f32;
             self.rounder.round(bytes.row_mut(row), [values], FEATURE_RANGE * deviation, |[x]| x);
         }
         bytes

@@ -1,12 +1,14 @@
 //! The controls that stand for a target's whole past.
 
+use std::array::from_fn;
+
 use super::coded::{Coded, FEATURE_RANGE, Rounder, Row};
 use super::standardise::Standardised;
-use super::statistic::Feature;
+use super::statistic::{Feature, Outcome};
 use crate::linear::columns::{Column, Workspace, at_most, clip};
 use crate::linear::least_squares::{Fit, moments};
 use crate::linear::matrix::Matrix;
-use crate::linear::products::{product, weighted_product};
+use crate::linear::products::{products, weighted_product};
 
 /// The lags that are always held fixed, and the longest that is looked for.
 const USUAL_LAGS: usize = 5;
@@ -93,12 +95,16 @@ pub fn bytes<'w>(
     in_order(first, |lag| work.masked(whole(lag), usable, |x| x), slow, steps)
 }
 
-/// The longest lag past the usual ones on which a series' `scores` evidently depend.
-pub fn further(work: &Workspace, coded: &Coded, scores: &[i8]) -> Option<usize> {
-    let lagged = |lag| coded.lagged(Feature::Whole, lag);
-    let variance =
-        weighted_product(work.backend, lagged(USUAL_LAGS + 1), lagged(USUAL_LAGS + 1), scores);
-    let sums = further_lags().map(|lag| product(work.backend, lagged(lag), scores)).collect();
+/// The longest lag past the usual ones on which a series' bare scores evidently depend.
+pub fn further(work: &Workspace, coded: &Coded) -> Option<usize> {
+    // Six lags of the moves and four leads of the scores meet at 24 lags in one small product.
+    let moves: [_; 6] = from_fn(|more| coded.lagged(Feature::Whole, USUAL_LAGS + 1 + more));
+    let scores: [_; 4] = from_fn(|lead| coded.rows().ahead((Outcome::Bare, 0).index(), 6 * lead));
+    let mut sums = [0.0; 24];
+    products(work.backend, &moves, &scores, &mut sums);
+    let sums =
+        (0..further_lags().count()).map(|more| sums[more % 6 * 4 + more / 6].into()).collect();
+    let variance = weighted_product(work.backend, moves[0], moves[0], scores[0]);
     last_evident(sums, variance)
 }
 

@@ -79,7 +79,7 @@ impl<'a> Target<'a, '_> {
         let (last, centred) = (coded.lagged(Feature::Whole, 1), coded.row((Outcome::Bare, 0)));
         let variance = weighted_product(work.backend, last, last, centred);
         let memory = product(work.backend, last, centred) / variance.max(1.0).sqrt();
-        let further = own_past::further(work, coded, centred);
+        let further = own_past::further(work, coded);
         coded.memory = memory as f32;
 
         let controls = self.controls(coded, steps);

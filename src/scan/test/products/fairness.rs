@@ -5,7 +5,7 @@
 //! plain outcome.
 
 use super::context::Context;
-use super::sums::{Source, Sum, Sums};
+use super::sums::{Multiplier, Source, Sum, Sums};
 use super::trial::Trial;
 use crate::linear::arena::Piece;
 use crate::linear::columns::{LANES, total};
@@ -21,6 +21,19 @@ const CROWDED: f32 = 2.5;
 /// or if it predicts a factor by so many.
 const MOVES_FACTOR: f32 = 3.0;
 
+/// The series whose sums decide the outcomes for the targets of `calendar`. There are none if
+/// nothing is to be decided.
+pub fn witnesses<'a>(context: Context<'a>, trials: &[Trial], calendar: usize) -> &'a [usize] {
+    let group = &context.prepared.encoded.groups[calendar];
+    let is_open = group.factor_count > 0 && !sharp(trials).is_empty();
+    &group.members[..if is_open { group.members.len().min(WITNESSES) } else { 0 }]
+}
+
+/// The places of the trials that could be unfair.
+fn sharp(trials: &[Trial]) -> Vec<usize> {
+    (0..trials.len()).filter(|&i| trials[i].outcome.plain() != trials[i].outcome).collect()
+}
+
 /// Gives each source's trials the plain outcome where the sharp one would be unfair to the targets
 /// of this `calendar`.
 pub fn choose_outcomes(
@@ -29,18 +42,33 @@ pub fn choose_outcomes(
     trials: &[Trial],
     calendar: usize,
 ) {
-    let group = &context.prepared.encoded.groups[calendar];
-    let sharp: Vec<usize> =
-        (0..trials.len()).filter(|&i| trials[i].outcome.plain() != trials[i].outcome).collect();
-    if group.factor_count == 0 || sharp.is_empty() {
-        return;
+    let witnesses = witnesses(context, trials, calendar);
+    if !witnesses.is_empty() {
+        let wanted: Vec<Sum> = sharp(trials).into_iter().map(Sum::Trial).collect();
+        let mut multiplier = Multiplier::new(context, sources, &wanted, Piece::default());
+        multiplier.multiply(witnesses);
+        let (sums, lanes) = (multiplier.into_sums(), Vec::from_iter(0..witnesses.len()));
+        choose_from(context, sources, trials, calendar, (&sums, &lanes));
     }
-    let witnesses = &group.members[..group.members.len().min(WITNESSES)];
-    let wanted: Vec<Sum> = sharp.iter().map(|&index| Sum::Trial(index)).collect();
-    let (mut values, mut unfair) = (Piece::default(), Vec::new());
-    let mut sums = Sums::new(context, sources, &wanted, &mut values);
-    sums.multiply(witnesses);
+}
 
+/// The same from `sums` that have the [`witnesses`] at these `lanes`. It returns the sources and
+/// trials that it changed.
+pub fn choose_from(
+    context: Context,
+    sources: &mut [Source],
+    trials: &[Trial],
+    calendar: usize,
+    (sums, lanes): (&Sums, &[usize]),
+) -> Vec<(usize, usize)> {
+    let group = &context.prepared.encoded.groups[calendar];
+    let (witnesses, sharp) = (witnesses(context, trials, calendar), sharp(trials));
+    let with_witnesses = |place: usize, sum: Sum| {
+        let (all, mut theirs) = (sums.get(place, sum), [0.0; WITNESSES]);
+        theirs.iter_mut().zip(lanes).for_each(|(sum, &lane)| *sum = all[lane]);
+        theirs
+    };
+    let mut unfair = Vec::new();
     let factors: Vec<&[i8]> =
         (0..group.factor_count).map(|factor| group.factors.lagged(factor, 0)).collect();
     let factor_variance = (f32::from(LARGEST) / FEATURE_RANGE).powi(2);
@@ -61,13 +89,14 @@ pub fn choose_outcomes(
     };
     let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
     for (place, source) in sources.iter().enumerate() {
-        let steps = sums.get(place, Sum::Steps);
+        let steps = &with_witnesses(place, Sum::Steps);
         let own = witnesses.iter().position(|&witness| witness == source.series);
         let most_steps = steps.iter().copied().fold(1.0, f32::max);
         for &index in &sharp {
             let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
             let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
-            let each = sums.get(place, Sum::Trial(index)).iter().zip(steps).zip(precisions);
+            let found = with_witnesses(place, Sum::Trial(index));
+            let each = found.iter().zip(steps).zip(precisions);
             let mut squares = [f32::NAN; WITNESSES];
             for (square, ((sum, steps), precision)) in squares.iter_mut().zip(each) {
                 *square = sum * sum * precision / (steps * variance);
@@ -81,9 +110,10 @@ pub fn choose_outcomes(
             }
         }
     }
-    for (place, index) in unfair {
+    for &(place, index) in &unfair {
         sources[place].outcomes[index] = trials[index].outcome.plain();
     }
+    unfair
 }
 
 /// How far the known `squares` exceed noise, in errors, leaving aside the largest, which may be a

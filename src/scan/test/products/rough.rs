@@ -54,16 +54,16 @@ impl Rough {
         }
     }
 
-    /// Judges `source`, the `place`-th of those in `sums`.
+    /// Judges `source`, the `place`-th of those in `sums`, whose targets start at `first`.
     #[inline(always)]
     pub fn judge(
         &mut self,
         (source, place): (&Source, usize),
         targets: &Targets,
         trials: &[Trial],
-        sums: &Sums,
+        (sums, first): (&Sums, usize),
     ) {
-        let sum = |sum| sums.lanes(place, sum);
+        let sum = |sum| sums.lanes(place, sum, first);
         let steps = sum(Sum::Steps);
         let mut per_step = [0.0; TARGETS];
         for lane in 0..TARGETS {

@@ -1,14 +1,15 @@
 //! Judges every pair from its sums, and takes a second look at the few that could be links.
 
 use std::collections::HashMap;
+use std::mem::take;
 use std::ops::Range;
 
 use super::context::Context;
-use super::fairness::choose_outcomes;
+use super::fairness::{choose_from, choose_outcomes, witnesses};
 use super::pair::Pair;
 use super::refine::Refiner;
 use super::rough::Rough;
-use super::sums::{Source, Sum, Sums};
+use super::sums::{Multiplier, Source, Sum, Sums};
 use super::targets::{TARGETS, Targets};
 use super::trial::Trial;
 use super::volatility::inflate;
@@ -22,6 +23,8 @@ use crate::{Result, Runner};
 
 /// The most sources that meet each target together, and so share the cost of fetching it.
 const SOURCES: usize = 264;
+/// The sums with so many targets stay in the cache, if they are all found at once.
+const FEW_TARGETS: usize = 4 * TARGETS;
 /// A block takes at most this many bytes, and about this many products between looks at the runner.
 const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
@@ -122,46 +125,96 @@ impl Screen<'_> {
         if sources.is_empty() {
             return Ok(());
         }
-        choose_outcomes(context, &mut sources, self.trials, panel.series[first].calendar);
         sources.iter_mut().for_each(|source| inflate(context, source, self.trials, first));
         let wanted: Vec<Sum> =
             (0..self.trials.len()).map(Sum::Trial).chain([Sum::Together]).collect();
-        let sums = &mut Sums::new(context, &sources, &wanted, values);
-        for targets in chunks {
-            sums.multiply(&targets.series);
-            for (place, (source, &(index, lanes))) in sources.iter().zip(&asked).enumerate() {
-                if let Some(&(later, _)) = asked.get(place + 2) {
-                    block[later].prefetch(&targets.places);
-                }
-                let (rows, lanes) =
-                    (&mut *block[index], lanes.start..lanes.end.min(targets.series.len()));
-                let doubts = context.backend.run_on(
-                    rough,
-                    #[inline(always)]
-                    |rough| {
-                        rough.judge((source, place), targets, self.trials, sums);
-                        self.record(rough, targets, lanes, rows)
-                    },
-                );
-                let is_ordinary = Refiner::is_ordinary(context, source, first);
-                for lane in doubts {
-                    let (target, n) = (targets.series[lane], rough.n[lane]);
-                    let verdict = match (n as usize) < MIN_STEPS || target == source.series {
-                        true => Verdict::untested(n),
-                        false if is_ordinary && self.refiner.spares(rough, lane) => continue,
-                        false => self.refiner.refine(
-                            &Pair::new(context, source, target),
-                            is_ordinary,
-                            rough,
-                            lane,
-                        ),
-                    };
-                    rows.set(targets.places[lane], verdict);
-                }
+        let calendar = panel.series[first].calendar;
+        if let Some((all, lanes)) = self.with_witnesses(chunks, sources.len()) {
+            // The witnesses are among a few targets, so one product serves both ends.
+            let mut multiplier = Multiplier::new(context, &sources, &wanted, take(values));
+            multiplier.multiply(&all);
+            let mut sums = multiplier.into_sums();
+            let changed =
+                choose_from(context, &mut sources, self.trials, calendar, (&sums, &lanes));
+            sums.redo(context, &sources, &changed, &all);
+            let mut lane = 0;
+            for targets in chunks {
+                self.judge(block, (&sources, &asked), targets, (&sums, lane), rough);
+                lane += targets.series.len();
+                runner.advance(block.len() * targets.series.len())?;
             }
+            *values = sums.values;
+            return Ok(());
+        }
+        choose_outcomes(context, &mut sources, self.trials, calendar);
+        let mut multiplier = Multiplier::new(context, &sources, &wanted, take(values));
+        for targets in chunks {
+            multiplier.multiply(&targets.series);
+            self.judge(block, (&sources, &asked), targets, (&multiplier.sums, 0), rough);
             runner.advance(block.len() * targets.series.len())?;
         }
+        *values = multiplier.into_sums().values;
         Ok(())
+    }
+
+    /// All the targets and the witnesses' places among them, if they are all there, and so many
+    /// `sources` can meet them at once.
+    fn with_witnesses(
+        &self,
+        chunks: &[Targets],
+        sources: usize,
+    ) -> Option<(Vec<usize>, Vec<usize>)> {
+        let (panel, first) = (self.context.panel, chunks[0].series[0]);
+        let count: usize = chunks.iter().map(|targets| targets.series.len()).sum();
+        let work = sources * count * self.trials.len() * panel.calendar(first).steps;
+        let witnesses = witnesses(self.context, self.trials, panel.series[first].calendar);
+        if witnesses.is_empty() || count > FEW_TARGETS || work > 2 * BLOCK_WORK {
+            return None;
+        }
+        let all: Vec<usize> = chunks.iter().flat_map(|targets| &targets.series).copied().collect();
+        let lanes = witnesses.iter().map(|witness| all.iter().position(|target| target == witness));
+        let lanes = lanes.collect::<Option<_>>()?;
+        Some((all, lanes))
+    }
+
+    /// Judges `sources` against `targets`. Each is `asked` for some lanes of one of the `block`.
+    fn judge(
+        &self,
+        block: &mut [&mut Rows],
+        (sources, asked): (&[Source], &[(usize, &Range<usize>)]),
+        targets: &Targets,
+        sums: (&Sums, usize),
+        rough: &mut Rough,
+    ) {
+        let context = self.context;
+        for (place, (source, &(index, lanes))) in sources.iter().zip(asked).enumerate() {
+            if let Some(&(later, _)) = asked.get(place + 2) {
+                block[later].prefetch(&targets.places);
+            }
+            let (rows, lanes) =
+                (&mut *block[index], lanes.start..lanes.end.min(targets.series.len()));
+            let doubts = context.backend.run_on(
+                rough,
+                #[inline(always)]
+                |rough| {
+                    rough.judge((source, place), targets, self.trials, sums);
+                    self.record(rough, targets, lanes, rows)
+                },
+            );
+            let is_ordinary = Refiner::is_ordinary(context, source, targets.series[0]);
+            for lane in doubts {
+                let (target, n) = (targets.series[lane], rough.n[lane]);
+                let verdict = match (n as usize) < MIN_STEPS || target == source.series {
+                    true => Verdict::untested(n),
+                    false if is_ordinary && self.refiner.spares(rough, lane) => continue,
+                    false => {
+                        let pair = Pair::new(context, source, target);
+                        self.refiner.refine(&pair, is_ordinary, rough, lane)
+                    }
+                };
+                rows.set(targets.places[lane], verdict);
+            }
+        }
     }
 
     /// Writes the rough verdicts to the table, and returns the lanes of those that cannot stand.

@@ -70,29 +70,34 @@ pub enum Sum {
     Steps,
 }
 
-/// For each of a block's sources and each of its sums, a value for each target.
-pub struct Sums<'a> {
+/// The products that give a block of sources their sums.
+pub struct Multiplier<'a> {
     context: Context<'a>,
     /// The sources' rows that meet the same row of each target, and that row.
     products: Vec<(Left<'a>, usize)>,
+    pub sums: Sums,
+}
+
+/// For each of a block's sources and each of its sums, a value for each target.
+pub struct Sums {
     /// For each source and each of its sums, the place of its row in `values`.
     places: Vec<usize>,
-    values: &'a mut Piece<f32>,
+    pub values: Piece<f32>,
     targets: usize,
     trials: usize,
 }
 
-impl<'a> Sums<'a> {
-    /// For the count of steps, and the sums that are `wanted`. They are kept in `values`.
+impl<'a> Multiplier<'a> {
+    /// For the count of steps, and the sums that are `wanted`. It reuses the room in `values`.
     pub fn new(
         context: Context<'a>,
         sources: &'a [Source],
         wanted: &[Sum],
-        values: &'a mut Piece<f32>,
+        values: Piece<f32>,
     ) -> Self {
         let trials = sources[0].rows.len();
         let places = vec![0; sources.len() * (trials + 2)];
-        let mut sums = Self { context, products: Vec::new(), places, values, targets: 0, trials };
+        let mut sums = Sums { places, values, targets: 0, trials };
         let mut factors = Vec::with_capacity(sources.len() * (wanted.len() + 1));
         for (place, source) in sources.iter().enumerate() {
             for &sum in wanted.iter().chain(&[Sum::Steps]) {
@@ -114,33 +119,75 @@ impl<'a> Sums<'a> {
         }
         factors.sort_by_key(|(against, ..)| *against);
         (COUNTED..).zip(&factors).for_each(|(row, &(_, slot, _))| sums.places[slot] = row);
-        for alike in factors.chunk_by(|a, b| a.0 == b.0) {
-            let rows: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
-            sums.products.push((Left::new(context.backend, &rows), alike[0].0));
-        }
-        sums
+        Self { context, products: grouped(context, &factors), sums }
     }
 
     /// Finds the sums with each of `targets`.
     pub fn multiply(&mut self, targets: &[usize]) {
-        self.targets = targets.len();
+        let sums = &mut self.sums;
+        sums.targets = targets.len();
         let rows = COUNTED + self.products.iter().map(|(left, _)| left.rows()).sum::<usize>();
-        if self.values.len() < rows * targets.len() + TARGETS {
-            *self.values = Arena::default().take(rows * targets.len() + TARGETS);
+        if sums.values.len() < rows * targets.len() + TARGETS {
+            sums.values = Arena::default().take(rows * targets.len() + TARGETS);
         }
-        let (counted, mut rest) = self.values.split_at_mut(COUNTED * targets.len());
+        let (counted, rest) = sums.values.split_at_mut(COUNTED * targets.len());
         for (lane, &target) in targets.iter().enumerate() {
             let (coded, usable) = (self.context.coded(target), (Outcome::Usable, 0));
             counted[lane] = coded.squares(usable) - f32::from(coded.row(usable)[1]);
             counted[targets.len() + lane] = coded.squares(usable);
         }
-        for (left, against) in &self.products {
-            let row = |&target: &usize| match *against {
-                SAMPLE => self.context.prepared.samples[target].as_deref().unwrap_or_default(),
-                row => self.context.coded(target).rows().lagged(row, 0),
-            };
-            let ys: Vec<&[i8]> = targets.iter().map(row).collect();
-            left.times(&ys, rest.split_off_mut(..left.rows() * targets.len()).unwrap_or_default());
+        multiply(self.context, &self.products, targets, rest);
+    }
+
+    /// The last sums, which no longer borrow the sources.
+    pub fn into_sums(self) -> Sums {
+        self.sums
+    }
+}
+
+/// A row of the targets, the slot of a sum, and the source's row that meets the former.
+type Factor<'a> = (usize, usize, &'a [i8]);
+
+/// `factors`, which are in the order of the targets' rows, with those that meet the same together.
+fn grouped<'a>(context: Context, factors: &[Factor<'a>]) -> Vec<(Left<'a>, usize)> {
+    let left = |alike: &[Factor<'a>]| {
+        let rows: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
+        (Left::new(context.backend, &rows), alike[0].0)
+    };
+    factors.chunk_by(|a, b| a.0 == b.0).map(left).collect()
+}
+
+/// Writes a row of `out` for each row of `products`.
+fn multiply(context: Context, products: &[(Left, usize)], targets: &[usize], mut out: &mut [f32]) {
+    for (left, against) in products {
+        let row = |&target: &usize| match *against {
+            SAMPLE => context.prepared.samples[target].as_deref().unwrap_or_default(),
+            row => context.coded(target).rows().lagged(row, 0),
+        };
+        let ys: Vec<&[i8]> = targets.iter().map(row).collect();
+        left.times(&ys, out.split_off_mut(..left.rows() * targets.len()).unwrap_or_default());
+    }
+}
+
+impl Sums {
+    /// Finds some sums with the same `targets` again, for sources and trials whose outcome `changed`.
+    pub fn redo(
+        &mut self,
+        context: Context,
+        sources: &[Source],
+        changed: &[(usize, usize)],
+        targets: &[usize],
+    ) {
+        let factor = |&(place, trial): &(usize, usize)| {
+            let (source, slot) = (&sources[place], self.slot(place, Sum::Trial(trial)));
+            ((source.outcomes[trial], source.sheet).index(), slot, &source.rows[trial][..])
+        };
+        let mut factors: Vec<Factor> = changed.iter().map(factor).collect();
+        factors.sort_by_key(|(against, ..)| *against);
+        let mut found = vec![0.0; factors.len() * targets.len()];
+        multiply(context, &grouped(context, &factors), targets, &mut found);
+        for (&(_, slot, _), found) in factors.iter().zip(found.chunks(targets.len())) {
+            self.values[self.places[slot] * targets.len()..][..found.len()].copy_from_slice(found);
         }
     }
 
@@ -156,13 +203,13 @@ impl<'a> Sums<'a> {
     /// One sum of the `source`-th of the block, for each target.
     #[inline(always)]
     pub fn get(&self, source: usize, sum: Sum) -> &[f32] {
-        &self.lanes(source, sum)[..self.targets]
+        &self.values[self.places[self.slot(source, sum)] * self.targets..][..self.targets]
     }
 
-    /// The same, followed by meaningless values.
+    /// The same from the `first` target on, followed by meaningless values.
     #[inline(always)]
-    pub fn lanes(&self, source: usize, sum: Sum) -> &Lanes {
-        let values = &self.values[self.places[self.slot(source, sum)] * self.targets..];
+    pub fn lanes(&self, source: usize, sum: Sum, first: usize) -> &Lanes {
+        let values = &self.values[self.places[self.slot(source, sum)] * self.targets + first..];
         values.first_chunk().unwrap_or(&[0.0; TARGETS])
     }
 }
