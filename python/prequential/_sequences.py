@@ -121,9 +121,9 @@ def _are_words(values: Any, sample: list[Any]) -> bool:
     are_long = max(lengths) > _LONGEST_LABEL
     if are_long and len(values) <= _LONGEST_LABEL:
         return True
-    if max(lengths) <= 1 or not (are_long or len(values) >= _FEWEST_WORDS):
-        return False
-    if len(set(sample)) <= _NEARLY_ALL * len(sample):
+    share = len(set(sample)) / len(sample)
+    is_telling = are_long or len(values) >= _FEWEST_WORDS or share == 1
+    if max(lengths) <= 1 or share <= _NEARLY_ALL or not is_telling:
         return False
     # Codes and numbers are labels even where they never repeat.
     are_codes = len(lengths) == 1 or all(_NUMBER.fullmatch(str(item)) for item in sample)

@@ -217,7 +217,9 @@ def _from_objects(items: Sequence[Any] | NDArray[Any], name: str) -> Symbols:
     try:
         return _from_codes(*number_objects(items, is_missing), name)
     except TypeError as error:
-        raise InputError(f"{name} must be one sequence of labels: {error}") from None
+        is_nested = isinstance(items[0], list | np.ndarray)
+        cause = ", not a list of sequences" if is_nested else f": {error}"
+        raise InputError(f"{name} must be one sequence of labels{cause}") from None
 
 
 def _from_codes(codes: NDArray[Any], meanings: list[Any], name: str) -> Symbols:

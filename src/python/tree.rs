@@ -13,6 +13,9 @@ use crate::predict::{Predictor, TreePrior, sample};
 use crate::symbols::Symbol;
 use crate::tree::{self, ContextTree, Counts, TreeSource};
 
+/// A context, and the symbols that followed it with their counts.
+type Start<'a> = (Vec<Symbol>, &'a [(Symbol, u64)]);
+
 #[pyclass(frozen, module = "prequential._core.tree")]
 struct Tree(ContextTree);
 
@@ -50,7 +53,7 @@ impl Tree {
         Ok(self.0.laws()?.into_pyarray(py))
     }
 
-    fn start_counts(&self) -> Vec<(Vec<Symbol>, &[(Symbol, u64)])> {
+    fn start_counts(&self) -> Vec<Start<'_>> {
         self.0.start_counts().collect()
     }
 

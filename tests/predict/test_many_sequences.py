@@ -75,6 +75,7 @@ def test_a_list_of_words_is_learnt_from_its_first_letters():
     assert np.mean([word[1] for word in bits]) == pytest.approx(np.log2(3), abs=0.1)
     letters = sum(map(len, WORDS))
     assert preq.context_tree(WORDS).n == preq.entropy_rate(WORDS).n == letters
+    assert preq.context_tree(["cat", "horse"]).n == 8
     assert preq.entropy_rate(WORDS, many=False).alphabet == tuple(WORDS)
 
 

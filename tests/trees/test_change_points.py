@@ -1,4 +1,5 @@
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -38,6 +39,17 @@ def test_unchanged_chains_have_no_change():
     chains = [echo(rng, [1 + run % 4], [rng.integers(100, 3000)]) for run in range(100)]
     chains += [rng.choice(m, 1000, p=rng.dirichlet([1] * m)) for m in [2, 4, 9, 30] * 25]
     assert np.mean([bool(change_points(chain).places) for chain in chains]) <= 0.05
+
+
+@pytest.mark.parametrize(("size", "steps"), [(64, 200), (256, 600), (3000, 10_000), (40_000, 50_000)])
+def test_noise_on_a_wide_alphabet_has_no_change(size, steps):
+    assert change_points(np.random.default_rng(6).integers(0, size, steps)).places == []
+
+
+def test_prose_is_told_from_a_program(shared):
+    with zipfile.ZipFile(shared / "data/calgary.zip") as corpus:
+        text = corpus.read("book1")[9000:19_000] + corpus.read("progc")[9000:19_000]
+    assert any(abs(place - 10_000) < 50 for place in change_points(text).places)
 
 
 def test_intervals_hold_the_place():

@@ -16,11 +16,12 @@ pub struct Path {
     pub bits: Row,
 }
 
-/// Stands for no nibble, whose path is empty.
-pub const NO_NIBBLE: usize = 16;
+/// Stands for no nibble, whose path is empty. It is the first bit past a byte.
+pub const NO_NIBBLE: usize = 256;
 
-pub static PATHS: [Path; 17] = {
-    let mut paths = [Path { mask: Row::ZERO, bits: Row::ZERO }; 17];
+/// Most entries are unused. They let a mask of bits stand in for a check of bounds.
+pub static PATHS: [Path; NO_NIBBLE + 16] = {
+    let mut paths = [Path { mask: Row::ZERO, bits: Row::ZERO }; NO_NIBBLE + 16];
     let mut index = 0;
     while index < 64 {
         let (nibble, below) = (index / 4, index % 4);

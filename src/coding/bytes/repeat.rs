@@ -1,7 +1,9 @@
 //! The deepest context: the latest earlier place where the last few bytes occurred.
 
-use super::SPREAD;
+use std::hint::select_unpredictable;
+
 use super::nodes::NO_NIBBLE;
+use super::table::SPREAD;
 use crate::error::{Result, with_room, zeroed};
 use crate::simd::prefetch;
 
@@ -61,12 +63,28 @@ impl Repeat {
         1 + (self.length / 8).min(2)
     }
 
+    #[inline(always)]
+    fn bucket_after(&self, recent: u64) -> usize {
+        let hash = (recent << (64 - 8 * SHORTEST)).wrapping_mul(SPREAD);
+        (((hash >> 32) * self.places.len() as u64) >> 32) as usize
+    }
+
+    /// Starts to fetch what [`Repeat::search`] will read for each of the `coming` bytes.
+    #[inline(always)]
+    pub fn fetch_for(&self, coming: &[u8]) {
+        let mut recent = self.recent as u64;
+        for &byte in coming {
+            recent = recent << 8 | u64::from(byte);
+            let found = self.places[self.bucket_after(recent)] as usize;
+            prefetch(self.text.as_ptr().wrapping_add(found).wrapping_sub(MARGIN / 2));
+        }
+    }
+
     /// Appends a byte, and starts to fetch what [`Repeat::search`] reads.
     #[inline(always)]
     pub fn push(&mut self, byte: u8) {
         self.recent = self.recent << 8 | u128::from(byte);
-        let hash = ((self.recent as u64) << (64 - 8 * SHORTEST)).wrapping_mul(SPREAD);
-        self.bucket = (((hash >> 32) * self.places.len() as u64) >> 32) as usize;
+        self.bucket = self.bucket_after(self.recent as u64);
         prefetch(&self.places[self.bucket]);
 
         let (active, hit) = (self.place != 0, self.text[self.place] == byte);
@@ -80,13 +98,12 @@ impl Repeat {
     #[inline(always)]
     pub fn search(&mut self) {
         let found = std::mem::replace(&mut self.places[self.bucket], self.text.len() as u32);
-        if self.length < 16
-            && let Some(&before) = self.text[..found as usize].last_chunk()
-        {
-            let length = (u128::from_be_bytes(before) ^ self.recent).trailing_zeros() as usize / 8;
-            if length > self.length.max(SHORTEST - 1) {
-                (self.place, self.length, self.misses) = (found as usize, length, 0);
-            }
-        }
+        let found = found as usize;
+        let Some(&before) = self.text[..found.max(MARGIN)].last_chunk() else { return };
+        let length = (u128::from_be_bytes(before) ^ self.recent).trailing_zeros() as usize / 8;
+        let is_longer = (found != 0) & (length > self.length.max(SHORTEST - 1));
+        self.place = select_unpredictable(is_longer, found, self.place);
+        self.length = select_unpredictable(is_longer, length, self.length);
+        self.misses = select_unpredictable(is_longer, 0, self.misses);
     }
 }

@@ -18,6 +18,8 @@ use crate::symbols::{BLOCK, MISSING, Symbol};
 /// core's cache, so a step costs the same however long the sequence is.
 const MOST_CONTEXTS: usize = 1 << 13;
 const NONE: u32 = u32::MAX;
+/// Up to this many symbols, leaves have the published pseudo-count of a half.
+const SMALL_ALPHABET: usize = 4;
 
 /// A context, as the part of an ordering of the steps that have it.
 struct Context {
@@ -89,6 +91,8 @@ struct Cell {
 /// The steps of a sequence, each as the cell of its longest context.
 pub(super) struct Steps {
     prior: TreePrior,
+    /// What each count starts from.
+    pseudo_count: f64,
     cell_of_step: Vec<u32>,
     cells: Vec<Cell>,
     /// The length of each context.
@@ -119,7 +123,40 @@ impl Steps {
         }
         order.iter_mut().zip(scored).for_each(|(cell, &place)| *cell = cell_at[place as usize]);
         let lengths = contexts.iter().map(|context| context.length).collect();
-        Ok(Self { prior, cell_of_step: order, cells, lengths })
+        let mut steps = Self { prior, pseudo_count: 0.5, cell_of_step: order, cells, lengths };
+        steps.fit_pseudo_count(runner)?;
+        Ok(steps)
+    }
+
+    /// Moves the pseudo-count by factors of 4 while the evidence for no change rises.
+    ///
+    /// On a wide alphabet a half misleads both ways. Text has sparse laws, which then cost so much
+    /// to learn twice that plain changes are missed. Noise is then overfitted, and gains by forgetting.
+    fn fit_pseudo_count(&mut self, runner: &Runner) -> Result<()> {
+        let m = self.prior.alphabet();
+        // With more steps than m^1.5, what a long segment has learnt outweighs the overfitting. The
+        // pseudo-count must then stay low, or a change between laws that average to uniform is lost.
+        let is_short = (self.len() as u64).pow(2) < (m as u64).pow(3);
+        let factors: &[f64] = match m {
+            ..=SMALL_ALPHABET => return Ok(()),
+            _ if is_short => &[0.25, 4.0],
+            _ => &[0.25],
+        };
+        let evidence = |steps: &Self| steps.learner().evidence(0, &[steps.len()], runner);
+        let mut best = evidence(self)?[0];
+        for factor in factors {
+            loop {
+                self.pseudo_count *= factor;
+                let tried = evidence(self)?[0];
+                // A bit must be gained, so that the walk ends.
+                if tried < best + 1.0 {
+                    self.pseudo_count /= factor;
+                    break;
+                }
+                best = tried;
+            }
+        }
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
@@ -150,7 +187,7 @@ impl Steps {
     /// Working memory for one thread.
     pub fn learner(&self) -> Learner<'_> {
         let weights = Weights::from_log2_odds(self.prior.log2_stop() - self.prior.log2_split());
-        let empty = Node { weights, total: self.prior.alphabet() as f64 / 2.0 };
+        let empty = Node { weights, total: self.prior.alphabet() as f64 * self.pseudo_count };
         Learner {
             steps: self,
             cells: self.cells.clone(),
@@ -183,7 +220,7 @@ fn cell(
 #[derive(Clone, Copy)]
 struct Node {
     weights: Weights,
-    /// With the prior's half for each symbol.
+    /// With a pseudo-count for each symbol.
     total: f64,
 }
 
@@ -203,7 +240,7 @@ impl Learner<'_> {
         while let Some(cell) = self.cells.get_mut(number as usize) {
             let Node { weights: Weights { stop, split, scale }, total } =
                 &mut self.nodes[cell.context as usize];
-            let own = (f64::from(cell.count) + 0.5) / *total;
+            let own = (f64::from(cell.count) + self.steps.pseudo_count) / *total;
             cell.count += 1;
             *total += 1.0;
             chance = Some(chance.map_or(own, |deeper| reweigh(stop, split, scale, own, deeper)));

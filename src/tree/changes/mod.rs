@@ -57,6 +57,7 @@ pub struct ChangePoints {
 /// odds are 1 to 16 for the first change and 1 to 2 for each further one. A jump between long
 /// stretches with no word in common is a change too. The symbols scored are those that
 /// [`Counts`](super::Counts) would count, and trees are made of the 8,192 most frequent contexts.
+/// On more than four symbols, the pseudo-count of their leaves is fitted to the whole sequence.
 ///
 /// ```
 /// use prequential::{Runner, predict::TreePrior, tree::change_points};
