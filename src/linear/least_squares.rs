@@ -116,8 +116,10 @@ fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
     mut b: [&[Lanes]; 4],
     mask: &[Lanes],
 ) -> [[Lanes; 4]; ROWS] {
-    a.iter_mut().for_each(|row| *row = &row[..mask.len()]);
-    b.iter_mut().for_each(|row| *row = &row[..mask.len()]);
+    for i in 0..ROWS {
+        a[i] = &a[i][..mask.len()];
+    }
+    b = [&b[0][..mask.len()], &b[1][..mask.len()], &b[2][..mask.len()], &b[3][..mask.len()]];
     let mut sums = [[[0.0; LANES]; 4]; ROWS];
     for step in 0..mask.len() {
         for i in 0..ROWS {
@@ -129,7 +131,8 @@ fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
             }
         }
     }
-    sums
+    // Otherwise the sums live where they are returned, and are stored at every step.
+    std::hint::black_box(sums)
 }
 
 #[inline(always)]

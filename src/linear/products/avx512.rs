@@ -82,16 +82,18 @@ pub fn product(x: &[i8], y: &[i8]) -> i32 {
 
 #[target_feature(enable = "avx2,avx512f,avx512bw,avx512vnni")]
 pub fn weighted_product(a: &[i8], b: &[i8], y: &[i8]) -> i32 {
-    let (mut sum, evens) = (_mm512_setzero_si512(), _mm512_set1_epi16(0xff));
+    let (mut sums, evens) = ([_mm512_setzero_si512(); 2], _mm512_set1_epi16(0xff));
+    let is_square = std::ptr::eq(a, b);
     for ((a, b), y) in a.as_chunks().0.iter().zip(b.as_chunks().0).zip(y.as_chunks().0) {
-        let (a, b, size) = (vector(a), vector(b), _mm512_abs_epi8(vector(y)));
-        let term = |y| _mm512_madd_epi16(_mm512_maddubs_epi16(y, a), _mm512_maddubs_epi16(y, b));
-        let terms = _mm512_add_epi32(
-            term(_mm512_and_si512(evens, size)),
-            term(_mm512_andnot_si512(evens, size)),
-        );
-        sum = _mm512_add_epi32(sum, terms);
+        let size = _mm512_abs_epi8(vector(y));
+        let halves = [_mm512_and_si512(evens, size), _mm512_andnot_si512(evens, size)];
+        for (sum, y) in sums.iter_mut().zip(halves) {
+            let ay = _mm512_maddubs_epi16(y, vector(a));
+            let by = if is_square { ay } else { _mm512_maddubs_epi16(y, vector(b)) };
+            *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(ay, by));
+        }
     }
+    let sum = _mm512_add_epi32(sums[0], sums[1]);
     _mm512_reduce_add_epi32(sum)
 }
 

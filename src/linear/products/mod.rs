@@ -242,7 +242,9 @@ mod tests {
             // Rows of extremes take the mixes to the ends of their range.
             let mut row = |place: usize| -> Vec<i8> {
                 let values = (0..len + lags).map(|_| rng.random_range(-LARGEST..=LARGEST));
-                values.map(|x| if place % 2 == 0 { x } else { x.signum() * LARGEST }).collect()
+                values
+                    .map(|x| if place.is_multiple_of(2) { x } else { x.signum() * LARGEST })
+                    .collect()
             };
             let series: Vec<Vec<i8>> = (0..count).map(&mut row).collect();
             let ys: Vec<&[i8]> = series.iter().map(|row| &row[lags..]).collect();

@@ -81,31 +81,36 @@ pub fn choose_from(
         with_factors[row..].iter().step_by(rows.len()).fold(0.0, |most, sum| sum.abs().max(most))
     });
 
-    let precisions = |outcome: Outcome| -> Vec<f32> {
-        witnesses
-            .iter()
-            .map(|&witness| 1.0 / context.coded(witness).variance((outcome, 0)))
-            .collect()
+    let precisions = |outcome: Outcome| -> [f32; WITNESSES] {
+        let precision = |&witness: &usize| 1.0 / context.coded(witness).variance((outcome, 0));
+        std::array::from_fn(|lane| witnesses.get(lane).map_or(f32::NAN, precision))
     };
     let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
     for (place, source) in sources.iter().enumerate() {
         let steps = &with_witnesses(place, Sum::Steps);
-        let own = witnesses.iter().position(|&witness| witness == source.series);
+        let own =
+            witnesses.iter().position(|&witness| witness == source.series).unwrap_or(WITNESSES);
         let most_steps = steps.iter().copied().fold(1.0, f32::max);
         for &index in &sharp {
             let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
             let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
             let found = with_witnesses(place, Sum::Trial(index));
-            let each = found.iter().zip(steps).zip(precisions);
-            let mut squares = [f32::NAN; WITNESSES];
-            for (square, ((sum, steps), precision)) in squares.iter_mut().zip(each) {
-                *square = sum * sum * precision / (steps * variance);
-            }
-            own.iter().for_each(|&own| squares[own] = f32::NAN);
+            let crowding = context.backend.run(
+                #[inline(always)]
+                || {
+                    let mut squares = [0.0; WITNESSES];
+                    for lane in 0..WITNESSES {
+                        let noise = steps[lane] * variance;
+                        let square = found[lane] * found[lane] * precisions[lane] / noise;
+                        squares[lane] = if lane == own { f32::NAN } else { square };
+                    }
+                    crowding(squares)
+                },
+            );
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
             let moves_factor = trial.outcome == Outcome::Sharp
                 && strongest.next().is_some_and(|sum| f64::from(sum).powi(2) > bound.into());
-            if moves_factor || crowding(squares) > CROWDED {
+            if moves_factor || crowding > CROWDED {
                 unfair.push((place, index));
             }
         }
@@ -118,11 +123,16 @@ pub fn choose_from(
 
 /// How far the known `squares` exceed noise, in errors, leaving aside the largest, which may be a
 /// link.
+#[inline(always)]
 fn crowding(squares: [f32; WITNESSES]) -> f32 {
-    let known = squares.map(|square| if square < f32::INFINITY { square } else { 0.0 });
-    let count = squares.iter().filter(|&&square| square < f32::INFINITY).count() as f32 - 1.0;
-    // The bits of numbers that are not negative sort as they do.
-    let largest = f32::from_bits(known.iter().fold(0, |most, square| most.max(square.to_bits())));
+    let (mut known, mut count, mut largest) = ([0.0; WITNESSES], 0, 0);
+    for (known, square) in known.iter_mut().zip(squares) {
+        *known = if square < f32::INFINITY { square } else { 0.0 };
+        count += u32::from(square < f32::INFINITY);
+        // The bits of numbers that are not negative sort as they do.
+        largest = largest.max(known.to_bits());
+    }
+    let (count, largest) = (count as f32 - 1.0, f32::from_bits(largest));
     let sum = total(std::array::from_fn(|lane| known[lane] + known[lane + LANES])) as f32;
     (sum - largest - count) / (2.0 * count).sqrt()
 }
