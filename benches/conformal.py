@@ -260,6 +260,16 @@ def sets(rng):
 
     race("plain sets, 10 classes", ours(), "MAPIE", lambda: by_mapie("lac"))
     race("plain sets, 10 classes", ours(), "crepes", by_crepes, 1)
+
+    def crossed():
+        peer = classification.CrossConformalClassifier(Votes(), 0.9, cv=KFold(5))
+        return peer.fit_conformalize(x, y).predict_set(new[:500], agg_scores="crossval")[1][..., 0]
+
+    def wrapped():
+        classifier = conformal.ConformalClassifier(Votes(), cv=KFold(5))
+        return classifier.fit(x, y).predict_set(new[:500], 0.1)
+
+    race("cross-conformal sets, 5 folds, 500 new", wrapped, "MAPIE", crossed, 1)
     race("APS, 10 classes", adaptive, "MAPIE", lambda: by_mapie("aps"))
 
     peer = classification.SplitConformalClassifier(model, 0.9, "raps", random_state=0)

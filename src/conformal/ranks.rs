@@ -215,6 +215,7 @@ impl Ranks {
     }
 
     /// Removes one copy of a score that is present.
+    #[cfg(any(test, feature = "conformal"))]
     pub fn remove(&mut self, score: f64) {
         let mut node = self.root;
         for level in 0..=self.height {

@@ -3,7 +3,7 @@
 
 use super::forecasts::check_each;
 use crate::Runner;
-use crate::error::{Result, ensure, with_room};
+use crate::error::{Result, ensure, zeroed};
 use crate::simd::Backend;
 use crate::symbols::BLOCK;
 
@@ -62,17 +62,24 @@ impl AdaptiveSets {
         check_each(thetas.unwrap_or(&[]), "theta", "from 0 to 1", |it| (0.0..=1.0).contains(&it))?;
         // A sum in single precision may pass 1 a little.
         check_each(probabilities, "probability", "from 0 to 1", |it| (0.0..=1.001).contains(&it))?;
-        let (mut scores, mut order) = (with_room(size, "the scores")?, Vec::new());
-        let mut thetas = thetas.into_iter().flatten();
-        for block in probabilities.chunks(BLOCK.next_multiple_of(classes)) {
+        let mut scores = zeroed(size, "the scores")?;
+        let (mut columns, mut order, mut row) = (Vec::new(), Vec::new(), 0);
+        let theta = |row: usize| thetas.and_then(|it| it.get(row)).map_or(0.0, |&it| it);
+        let group = classes * if classes <= FEW_CLASSES { LANES } else { 1 };
+        let stride = BLOCK.next_multiple_of(group);
+        for (block, scores) in probabilities.chunks(stride).zip(scores.chunks_mut(stride)) {
             Backend::default().run(
                 #[inline(always)]
                 || {
-                    for row in block.chunks(classes) {
-                        let theta = thetas.next().map_or(0.0, |&theta| theta);
-                        match classes <= FEW_CLASSES {
-                            true => self.compare_pairs(row, theta, &mut scores),
-                            false => self.sort_classes(row, theta, &mut scores, &mut order),
+                    for (rows, scores) in block.chunks(group).zip(scores.chunks_mut(group)) {
+                        if classes <= FEW_CLASSES {
+                            columns.resize(classes, [0.0; LANES]);
+                            let thetas = std::array::from_fn(|lane| theta(row + lane));
+                            self.compare_pairs(rows, thetas, scores, &mut columns);
+                            row += LANES;
+                        } else {
+                            self.sort_classes(rows, theta(row), scores, &mut order);
+                            row += 1;
                         }
                     }
                 },
@@ -89,20 +96,35 @@ impl AdaptiveSets {
         if self.keeps_likeliest & (likelier == 0.0) { 0.0 } else { mass + theta * own + penalty }
     }
 
+    /// Scores several rows at once, with a lane of each of the `columns` for each row.
     #[inline(always)]
-    fn compare_pairs(&self, row: &[f64], theta: f64, scores: &mut Vec<f64>) {
-        for some in row.chunks(LANES) {
-            let own: [f64; LANES] = std::array::from_fn(|at| some.get(at).map_or(0.0, |&it| it));
+    fn compare_pairs(
+        &self,
+        rows: &[f64],
+        thetas: [f64; LANES],
+        scores: &mut [f64],
+        columns: &mut [[f64; LANES]],
+    ) {
+        let classes = columns.len();
+        for (class, column) in columns.iter_mut().enumerate() {
+            *column = std::array::from_fn(|lane| *rows.get(lane * classes + class).unwrap_or(&0.0));
+        }
+        for (class, own) in columns.iter().enumerate() {
             let (mut likelier, mut mass) = ([0.0; LANES], [0.0; LANES]);
-            for &other in row {
+            for other in &*columns {
                 for lane in 0..LANES {
-                    likelier[lane] += if other > own[lane] { 1.0 } else { 0.0 };
-                    mass[lane] += if other > own[lane] { other } else { 0.0 };
+                    let is_likelier = if other[lane] > own[lane] { 1.0 } else { 0.0 };
+                    likelier[lane] += is_likelier;
+                    mass[lane] += is_likelier * other[lane];
                 }
             }
             let found: [f64; LANES] =
-                std::array::from_fn(|at| self.score(own[at], theta, likelier[at], mass[at]));
-            scores.extend_from_slice(&found[..some.len()]);
+                std::array::from_fn(|at| self.score(own[at], thetas[at], likelier[at], mass[at]));
+            for (lane, score) in found.into_iter().enumerate() {
+                if let Some(place) = scores.get_mut(lane * classes + class) {
+                    *place = score;
+                }
+            }
         }
     }
 
@@ -110,14 +132,13 @@ impl AdaptiveSets {
         &self,
         row: &[f64],
         theta: f64,
-        scores: &mut Vec<f64>,
+        scores: &mut [f64],
         order: &mut Vec<(f64, usize)>,
     ) {
         order.clear();
-        order.extend(row.iter().copied().zip(scores.len()..));
+        order.extend(row.iter().copied().zip(0..));
         // The bits of numbers that are not negative sort as the numbers do, and faster.
         order.sort_unstable_by_key(|class| !class.0.abs().to_bits());
-        scores.resize(scores.len() + row.len(), 0.0);
         let (mut likelier, mut mass) = (0.0, 0.0);
         for tied in order.chunk_by(|a, b| a.0 == b.0) {
             let (own, count) = (tied[0].0, tied.len() as f64);
