@@ -30,7 +30,6 @@ pub mod predict;
 pub mod tree;
 
 pub mod causality;
-#[cfg(feature = "conformal")]
 pub mod conformal;
 pub mod information;
 

@@ -27,10 +27,13 @@ from .information import Flow as Flow
 from .information import FlowStream as FlowStream
 from .information import directed_information as directed_information
 from .information import entropy_rate as entropy_rate
+from .leads import Monitor as Monitor
 from .leads import RollingResult as RollingResult
 from .leads import ScanResult as ScanResult
+from .leads import WalkForward as WalkForward
 from .leads import rolling_scan as rolling_scan
 from .leads import scan as scan
+from .leads import walk_forward as walk_forward
 from .loading import Panel as Panel
 from .loading import load as load
 from .portfolio import BestConstant as BestConstant

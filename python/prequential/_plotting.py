@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ._text import printable
 
 if TYPE_CHECKING:
+    import polars as pl
     from matplotlib.axes import Axes
+    from numpy.typing import NDArray
+
+FOLLOWS, MUTED, INK = "#1f6fb4", "#b4bac2", "#333a44"
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (8, 4.2)) -> Axes:
@@ -17,6 +21,18 @@ def axes(ax: Axes | None, size: tuple[float, float] = (8, 4.2)) -> Axes:
 
         ax = plt.subplots(figsize=size, layout="constrained")[1]
     return ax
+
+
+def time_axis(ax: Axes, time: pl.Series | None, rows: NDArray[Any]) -> NDArray[Any]:
+    """Labels the horizontal axis, and returns where `rows` lie on it."""
+    if time is None:
+        ax.set_xlabel("row")
+        return rows
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+    ax.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return time.to_numpy()[rows]
 
 
 def literal(text: str, most: int = 40) -> str:

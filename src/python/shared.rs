@@ -30,7 +30,17 @@ impl<T: Send> Shared<T> {
         py: Python<'_>,
         work: impl FnOnce(&mut T, &Runner) -> Result<R> + Send,
     ) -> PyResult<R> {
-        long_call(py, None, |runner| {
+        self.long_on(py, None, work)
+    }
+
+    /// The same on so many `threads`.
+    pub fn long_on<R: Send>(
+        &self,
+        py: Python<'_>,
+        threads: Option<usize>,
+        work: impl FnOnce(&mut T, &Runner) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        long_call(py, threads, |runner| {
             loop {
                 if let Some(mut state) = self.try_lock() {
                     return work(&mut state, runner);

@@ -22,6 +22,7 @@ mod align;
 mod clean;
 mod encode;
 mod input;
+mod monitor;
 mod observations;
 mod pipeline;
 mod result;
@@ -35,6 +36,10 @@ pub use clean::reading::Reading;
 pub use clean::record::{MIN_STEPS, SeriesInfo, Skipped};
 pub use encode::statistic::{Shape, Through};
 pub use input::{Clock, Columns, Times};
+pub use monitor::{
+    Change, Decile, Forecast, LiveLink, MAX_WATCHED, Monitor, Revision, TRADING_EDGE, Trail,
+    Update, Walk, Worth,
+};
 pub use observations::Observations;
 #[cfg(feature = "python")]
 pub(crate) use observations::Ragged;

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "TRADING_EDGE",
+    "Monitor",
     "Part",
     "Scan",
     "Table",
@@ -15,6 +17,7 @@ __all__ = [
     "readings",
     "simulate",
     "tick_readings",
+    "walk",
 ]
 
 _Times: TypeAlias = (
@@ -78,6 +81,41 @@ class Scan:
         estimator: str,
     ) -> tuple[list[int], list[float]]: ...
 
+@final
+class Monitor:
+    def __new__(cls, state: bytes) -> Self: ...
+    def __getnewargs__(self) -> tuple[bytes]: ...
+    @staticmethod
+    def start(
+        values: NDArray[Any],
+        times: _Times | None,
+        options: dict[str, Any],
+        note: str,
+        threads: int | None,
+    ) -> Monitor: ...
+    def update(
+        self, values: NDArray[Any], times: _Times | None, is_whole: bool, threads: int | None
+    ) -> tuple[int, dict[str, Any], list[tuple[int, int, int]]]: ...
+    def links(self) -> dict[str, Any]: ...
+    def forecast(self) -> dict[str, Any]: ...
+    def facts(self) -> dict[str, list[Any]]: ...
+    @property
+    def note(self) -> str: ...
+    @property
+    def rows(self) -> int: ...
+    @property
+    def span(self) -> tuple[int, int] | None: ...
+
+TRADING_EDGE: float
+
+def walk(
+    values: NDArray[Any],
+    times: _Times | None,
+    options: dict[str, Any],
+    note: str,
+    cost_bp: float,
+    threads: int | None,
+) -> tuple[Monitor, dict[str, Any]]: ...
 def backends() -> list[str]: ...
 def detect_kind(values: NDArray[Any]) -> str | None: ...
 def finish(scans: Sequence[tuple[Scan, Sequence[Part]]], threads: int | None) -> list[Table]: ...

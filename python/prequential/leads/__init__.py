@@ -1,7 +1,6 @@
-"""Who leads whom, over all pairs of series."""
+"""Who leads whom, over all pairs of series, and what that forecasts."""
 
-from ._result import ScanResult
-from ._rolling import RollingResult, rolling_scan
-from ._scan import scan
+import lazy_loader
 
-__all__ = ["RollingResult", "ScanResult", "rolling_scan", "scan"]
+# The stub lists the public names. A scan does not pay for importing the monitor.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -71,7 +71,7 @@ def closing_times(
     clocks = Clocks([], [], [], [])
     places: dict[tuple[bytes | None, bool], int] = {}
     by_identity: dict[int, tuple[_Clock, int]] = {}
-    for column, given in enumerate(_per_series(names, closes)):
+    for column, given in enumerate(per_series(names, closes)):
         clock = finder.clock(column, given)
         if clock and id(clock) not in by_identity:
             key = None if clock.instants is None else clock.instants.tobytes(), clock.is_certain
@@ -149,7 +149,7 @@ def _ascending(instants: Instants) -> Instants:
     return np.asarray(np.maximum.accumulate(instants - rows) + rows)
 
 
-def _per_series(names: Sequence[str], closes: Any) -> list[str | None]:
+def per_series(names: Sequence[str], closes: Any) -> list[str | None]:
     if closes is None or isinstance(closes, str):
         return [closes] * len(names)
     if hasattr(closes, "items"):

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
 
-from .._text import printable, some
+from .._text import some
+from . import _prose
 from ._findings import Findings
 from ._frames import DELAYS, without
+from ._prose import bullets as bullets
+from ._prose import count as count
+from ._prose import paragraph as paragraph
+from ._prose import rounded, time_text
 
-WIDTH = 100
 FEW_STEPS = 200
 NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f", "bp": "", "delay": ""}
 NUMBERS |= dict.fromkeys(("n", "moves", "windows"), ",")
@@ -38,10 +41,6 @@ OVERLAP = (
 DOUBT = "Where a closing time is unknown, a lead that it could explain counts as an overlap."
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 or noun.endswith("s") else "s")
-
-
 def duration(length: timedelta) -> str:
     seconds = length.total_seconds()
     for unit, size in (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1)):
@@ -60,8 +59,8 @@ def time_unit(length: timedelta) -> tuple[str, timedelta]:
 def delay_text(delay: timedelta, *interval: timedelta) -> str:
     """Such as "15 s", or with the ends of its interval "15 s (12 to 18)"."""
     unit, size = time_unit(2 * delay if delay < timedelta(minutes=1) else delay)
-    ends = " to ".join(_rounded(end / size) for end in interval)
-    return f"{_rounded(delay / size)} {unit}" + (f" ({ends})" if ends else "")
+    ends = " to ".join(rounded(end / size) for end in interval)
+    return f"{rounded(delay / size)} {unit}" + (f" ({ends})" if ends else "")
 
 
 def headline(result: Findings) -> str:
@@ -82,16 +81,11 @@ def headline(result: Findings) -> str:
 def _detectable(result: Findings) -> str:
     if (least := result.detectable) is None:
         return ""
-    size = "" if least.bp is None else f", or {_rounded(least.bp)} basis points a deviation,"
+    size = "" if least.bp is None else f", or {rounded(least.bp)} basis points a deviation,"
     return (
         f" A lead with a correlation of {least.correlation:.2g}{size} would have been found four "
         "times in five."
     )
-
-
-def _rounded(number: float, sign: str = "") -> str:
-    """Two digits or more, and no exponent for sizes that occur."""
-    return format(number, f"{sign},.0f" if 10 <= abs(number) < 1e9 else f"{sign}.2g")
 
 
 def ranking(result: Findings) -> str:
@@ -146,7 +140,9 @@ def notes(result: Findings) -> list[str]:
 
 def _assumptions(result: Findings) -> Iterator[str]:
     options, series = result.options, result.series.to_dicts()
-    span = " to ".join(_time(end) for end in result.span) if result.span else "taken in row order"
+    span = (
+        " to ".join(time_text(end) for end in result.span) if result.span else "taken in row order"
+    )
     yield f"{count(result.rows, 'row')}, {span}."
 
     if result.span is None and len(series) > 10 * result.rows:
@@ -237,10 +233,6 @@ def _names_by(series: list[dict[str, Any]], column: str) -> list[tuple[str, list
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
-def _time(time: object) -> str:
-    return time.isoformat(" ", "seconds") if isinstance(time, datetime) else str(time)
-
-
 def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
     """A frame of pairs as rows of text, under a header."""
 
@@ -249,7 +241,7 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
         if value is None:
             return ""
         if column == "bp":
-            return f"{_rounded(value, '+')} ± {_rounded(row['bp_high'] - value)}"
+            return f"{rounded(value, '+')} ± {rounded(row['bp_high'] - value)}"
         if column == "delay":
             return delay_text(*(row[name] for name in DELAYS))
         if column == "direct":
@@ -271,20 +263,7 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
 
 
 def text_table(rows: list[list[str]]) -> str:
-    columns = [[printable(cell) for cell in column] for column in zip(*rows, strict=True)]
-    for column in columns:
-        width, pad = max(map(len, column)), str.rjust if column[0] in NUMBERS else str.ljust
-        column[:] = [pad(cell, width) for cell in column]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
-def paragraph(text: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
-    return textwrap.fill(printable(text), WIDTH, initial_indent=bullet, subsequent_indent=indent)
-
-
-def bullets(title: str, items: list[str]) -> str:
-    return "\n".join([title, *(paragraph(item, "- ") for item in items)])
+    return _prose.text_table(rows, NUMBERS)
 
 
 def summary(result: Findings, top: int) -> str:

@@ -1,6 +1,7 @@
 //! `prequential._core.scan`.
 
 mod inputs;
+mod monitor;
 mod outputs;
 
 use std::time::Duration;
@@ -230,6 +231,9 @@ fn simulate(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Scan>()?;
+    module.add_class::<monitor::Monitor>()?;
+    module.add("TRADING_EDGE", scan::TRADING_EDGE)?;
+    module.add_function(wrap_pyfunction!(monitor::walk, module)?)?;
     module.add_class::<Part>()?;
     module.add_class::<Table>()?;
     module.add_function(wrap_pyfunction!(finish, module)?)?;

@@ -22,6 +22,7 @@ macro_rules! columns {
         columns
     }};
 }
+pub(super) use columns;
 
 /// The verdicts on some sources' pairs.
 #[pyclass(module = "prequential._core.scan")]

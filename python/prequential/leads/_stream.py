@@ -1,0 +1,174 @@
+"""What a monitor remembers of its input, so that later rows are read as the history was."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from .._arrays import numbers
+from .._text import some, suggestion
+from ..errors import FormatError, InputError
+from ..loading import DAY, load
+from ._clocks import closing_times, per_series
+from ._input import Closes, Input, is_array
+
+if TYPE_CHECKING:
+    from .._core.scan import _Times
+
+NAIVE = "naive"
+
+
+class Rule(NamedTuple):
+    """A clock on any date: that of the series `name` with this `close`, so much `later`."""
+
+    name: str
+    close: str | None
+    later: int | None
+    """In microseconds, or `None` if the clock has no known time."""
+    is_certain: bool
+
+    def usual(self, days: NDArray[np.int32], *, is_dated: bool) -> NDArray[np.int64]:
+        if is_dated:
+            dates = days.astype("datetime64[D]")
+            for instants in closing_times([self.name], dates, [self.close]).instants:
+                if instants is not None:
+                    return instants
+        return days.astype(np.int64) * DAY
+
+
+class Stream(NamedTuple):
+    names: list[str]
+    axis: str
+    """"rows", "dates", "naive" for times with no zone, or a zone."""
+    rules: list[Rule] | None
+    """The clocks of daily rows."""
+    clock_of: list[int | None]
+    options: dict[str, Any]
+    """What was asked, as far as it decides the results."""
+
+    @classmethod
+    def of(
+        cls, source: Input, times: _Times | None, closes: Closes, options: dict[str, Any]
+    ) -> Self:
+        if not isinstance(times, tuple):
+            return cls(source.names, _axis(source.time), None, [], options)
+        (days, clocks, clock_of), rules = times, []
+        given = per_series(source.names, closes)
+        for place, (instants, is_certain) in enumerate(clocks):
+            first = clock_of.index(place)
+            rule = Rule(source.names[first], given[first], None, is_certain)
+            if instants is not None and len(days):
+                # A vendor's stamps, or dates that slipped, may have moved it from the usual time.
+                usual = rule.usual(days[-1:], is_dated=source.time is not None)
+                rule = rule._replace(later=int(instants[-1] - usual[0]))
+            rules.append(rule)
+        return cls(source.names, _axis(source.time), rules, list(clock_of), options)
+
+    def to_text(self) -> str:
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_text(cls, text: str, series: int) -> Self:
+        try:
+            stream = cls(**json.loads(text))
+            rules = stream.rules and [Rule(*rule) for rule in stream.rules]
+            if len(stream.names) == series:
+                return stream._replace(rules=rules)
+        except (TypeError, ValueError):
+            pass
+        raise FormatError("this monitor has no names for its series; open it from Rust")
+
+    def read(self, data: Any, reading: dict[str, Any]) -> tuple[NDArray[Any], pl.Series | None]:
+        """New rows with the history's columns, in its order, and their times."""
+        if isinstance(data, Input):
+            return self._by_name(data.names, np.asarray(data.values), data.time)
+        if is_array(data) and not reading:
+            values = numbers(data, "the new rows")
+            return (values[None] if values.ndim == 1 else values), None
+        if isinstance(data, pl.DataFrame) and not reading and (plain := self._plain(data)):
+            return self._by_name(*plain)
+        return self.read(Input.of(load(data, **reading) if reading else data), {})
+
+    def _plain(
+        self, frame: pl.DataFrame
+    ) -> tuple[list[str], NDArray[Any], pl.Series | None] | None:
+        """A frame of known series after its times, about which nothing need be guessed."""
+        columns, known = frame.get_columns(), set(self.names)
+        time = None
+        if columns and columns[0].dtype == (pl.Date if self.axis == "dates" else pl.Datetime):
+            time = columns.pop(0)
+        names = [column.name for column in columns]
+        if not names or not known.issuperset(names):
+            return None
+        if not all(dtype.is_numeric() for dtype in set(frame.dtypes[-len(names) :])):
+            return None
+        if time is not None:
+            stamps = time.to_physical().to_numpy()
+            if time.has_nulls() or not (stamps[1:] > stamps[:-1]).all():
+                return None
+        if len(frame) == 1:
+            return names, np.array([frame.row(0)[-len(names) :]], np.float64), time
+        return names, numbers(pl.DataFrame(columns), "the new rows"), time
+
+    def _by_name(
+        self, names: list[str], values: NDArray[Any], time: pl.Series | None
+    ) -> tuple[NDArray[Any], pl.Series | None]:
+        if names == self.names:
+            return values, time
+        places = {name: place for place, name in enumerate(self.names)}
+        if new := [name for name in names if name not in places]:
+            hint = suggestion(new[0], self.names) or "; start a new one to follow more"
+            raise InputError(f"the monitor has no series {some(new)}{hint}")
+        whole = np.full((len(values), len(places)), np.nan)
+        whole[:, [places[name] for name in names]] = values
+        return whole, time
+
+    def times(self, time: pl.Series | None, first: int, count: int) -> _Times | None:
+        """The times of `count` rows, as the core takes them. Undated ones start at row `first`."""
+        if (time is not None and time.dtype == pl.Date) and self.axis not in ("rows", "dates"):
+            # Bars that all fall on midnight pass for daily ones.
+            time = time.cast(pl.Datetime("us", None if self.axis == NAIVE else "UTC"))
+        if (found := _words(_axis(time))) != _words(self.axis):
+            raise InputError(f"the monitor's rows have {_words(self.axis)}, and these {found}")
+        if self.rules is None:
+            return None if time is None else _micros(time)
+        if time is None:
+            days = np.arange(first, first + count, dtype=np.int32)
+        else:
+            days = time.to_physical().to_numpy()
+
+        def closes(rule: Rule) -> NDArray[np.int64] | None:
+            if rule.later is None:
+                return None
+            return rule.usual(days, is_dated=time is not None and count > 0) + rule.later
+
+        return days, [(closes(rule), rule.is_certain) for rule in self.rules], self.clock_of
+
+    def stamps(self, stamps: Any) -> pl.Series:
+        """The core's stamps as row numbers, dates or instants."""
+        column = pl.Series(stamps, dtype=pl.Int64)
+        if self.axis == "rows":
+            return column
+        if self.axis == "dates":
+            return column.cast(pl.Date)
+        return column.cast(pl.Datetime("us", None if self.axis == NAIVE else self.axis))
+
+
+def _micros(time: pl.Series) -> NDArray[np.int64]:
+    zone = time.dtype.time_zone if isinstance(time.dtype, pl.Datetime) else None
+    return time.cast(pl.Datetime("us", zone)).to_physical().to_numpy()
+
+
+def _axis(time: pl.Series | None) -> str:
+    if time is None:
+        return "rows"
+    return (time.dtype.time_zone or NAIVE) if isinstance(time.dtype, pl.Datetime) else "dates"
+
+
+def _words(axis: str) -> str:
+    known = {"rows": "no dates", "dates": "dates", NAIVE: "times with no zone"}
+    return known.get(axis, "times in a zone")

@@ -1,0 +1,455 @@
+//! The monitor: its stages in their order, and what it reports.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::digest::{Digest, Revision};
+use super::evidence::{Context, Evidence, Work};
+use super::forecaster::Forecaster;
+use super::layout::{LANES, Layout};
+use super::ledger::{Entry, Event, Ledger};
+use super::readings::settle;
+use super::schedule::Schedule;
+use super::sources::{Bar, Row, Sources};
+use super::target::{Passage, Target};
+use crate::conformal::{Adaptive, Significance};
+use crate::error::{check_room, ensure};
+use crate::saved::Saved;
+use crate::scan::clean::reading::Reading;
+use crate::scan::encode::statistic::{Shape, Through};
+use crate::scan::input::{Columns, Times, map_columns};
+use crate::scan::settings::{Channel, MAX_LAGS, Measure, Settings};
+use crate::simd::Backend;
+use crate::{Result, Runner};
+
+/// The most pairs, times lags, that a monitor follows. They take about 4 GB.
+pub const MAX_WATCHED: usize = 75_000_000;
+/// Rows go to the targets in blocks of about so many features, so that each target's sums stay in
+/// the cache for many rows.
+const BLOCK_FEATURES: usize = 1 << 17;
+/// A block with fewer pairs times rows is not worth a second thread.
+const THREAD_WORK: usize = 20_000;
+
+/// The share of moves that a forecast's interval misses.
+const MISSED: f64 = 0.1;
+
+/// A lead that a [`Monitor`] reports.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct LiveLink {
+    /// The series that leads.
+    pub source: usize,
+    /// The series that follows.
+    pub target: usize,
+    /// The lag with the strongest evidence.
+    pub lag: usize,
+    /// The e-value, up to 1e300. With no lead, the chance that it ever reaches c is about 1/c at most.
+    pub evidence: f64,
+    /// The stamp of the row on which it became a link.
+    pub since: i64,
+    /// Whether the source's own news moves the target, or it only shows shared news first.
+    pub through: Through,
+    /// The pattern that fired.
+    pub shape: Shape,
+    /// The target's surprise for one deviation of the source, in its own deviations.
+    pub strength: f64,
+}
+
+/// A link that was born, or that faded.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Change {
+    /// The stamp of the row on which it did.
+    pub at: i64,
+    /// Which of the two.
+    pub is_born: bool,
+    /// The link at its birth, or on its last day.
+    pub link: LiveLink,
+}
+
+/// What some rows did to a [`Monitor`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Update {
+    /// How many of them were new.
+    pub rows: usize,
+    /// The links that were born or that faded, in order.
+    pub changes: Vec<Change>,
+    /// The series whose earlier values differ from those that were read. What was learnt from those
+    /// stays, and the next move starts from the revised value.
+    pub revisions: Vec<Revision>,
+}
+
+/// What a [`Monitor`] expects of a target's next step.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The series.
+    pub target: usize,
+    /// The chance that its next change is a rise.
+    pub p_up: f64,
+    /// The same from its own past alone.
+    pub p_up_alone: f64,
+    /// The expected move: a log return, a difference of levels, or a return.
+    pub expected: f64,
+    /// The low end of an interval that holds 90% of its moves in the long run, whatever they do.
+    pub low: f64,
+    /// The high end.
+    pub high: f64,
+    /// The series that more likely than not lead it, surest first.
+    pub sources: Vec<usize>,
+}
+
+/// Takes bars as they come, keeps evidence on every pair, and forecasts each target.
+///
+/// Everything that it says rests on earlier rows alone, and is the same however the rows are cut
+/// into updates. Rows are stamped with their number, their date in days since 1970, or their instant.
+///
+/// ```
+/// use prequential::Runner;
+/// use prequential::scan::{Monitor, Settings, Times, simulate};
+///
+/// let (prices, runner) = (simulate(8, 2500, 0).prices, Runner::default());
+/// let (history, today): (Vec<_>, Vec<_>) = prices.iter().map(|own| own.split_at(2499)).unzip();
+/// let mut monitor = Monitor::new(&history, &Times::Rows, Settings::default(), &runner)?;
+/// monitor.update(&today, &Times::Rows, &runner)?;
+///
+/// let link = &monitor.links()[0];
+/// assert!(monitor.forecast()[link.target].sources.contains(&link.source));
+/// # Ok::<(), prequential::Error>(())
+/// ```
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Monitor {
+    /// Any text that the caller wants saved with it, such as the names of its series.
+    pub note: String,
+    rows: u64,
+    schedule: Schedule,
+    layout: Layout,
+    sources: Sources,
+    targets: Vec<Target>,
+    ledger: Ledger,
+    digest: Digest,
+    #[serde(skip)]
+    backend: Backend,
+}
+
+/// Is told a target's place among the targets, and what became of it on the next rows.
+pub(super) type Recorder<'a> = &'a mut dyn FnMut(usize, &[Passage]);
+
+impl Monitor {
+    /// Reads `history`, on which it also settles what the numbers are and which clocks they keep.
+    ///
+    /// # Errors
+    /// If the settings or times are invalid, the kind of the numbers is unclear, or the settings ask
+    /// for more than `lags`, `fdr`, `kind`, `sources` and `targets`.
+    pub fn new(
+        history: &dyn Columns,
+        times: &Times,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Self> {
+        let (mut monitor, columns) = Self::unread(history, times, settings, runner)?;
+        monitor.read(&columns, (times, 0), runner, &mut |_, _| ())?;
+        Ok(monitor)
+    }
+
+    /// A monitor that is ready for `history`, and a copy of that.
+    pub(super) fn unread(
+        history: &dyn Columns,
+        times: &Times,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<(Self, Vec<Vec<f64>>)> {
+        let series = history.shape()?.1;
+        ensure!(
+            series >= 2,
+            "a monitor needs at least 2 series, not {series}; give one per column"
+        );
+        settings.check(series)?;
+        let Settings { given, signals, horizon, every, channel, measure, .. } = &settings;
+        ensure!(
+            (given.is_empty() && signals.is_empty() && *horizon == 1 && every.is_none())
+                && (*channel, *measure) == (Channel::Direction, Measure::Counts),
+            "a monitor forecasts which way each row goes, so it takes no given, signals, horizon, \
+             every, channel or estimator"
+        );
+        let [is_source, is_target] = [&settings.sources, &settings.targets].map(|chosen| {
+            let mut is_chosen = vec![chosen.is_none(); series];
+            chosen.iter().flatten().for_each(|&own| is_chosen[own] = true);
+            is_chosen
+        });
+        let targets: Vec<usize> = (0..series).filter(|&own| is_target[own]).collect();
+        let sources = is_source.iter().filter(|&&is| is).count();
+        let pairs = targets.iter().map(|&own| sources - usize::from(is_source[own])).sum::<usize>();
+        let (lags, fdr, backend) = (settings.depth(), settings.fdr, settings.backend);
+        ensure!(pairs > 0, "sources and targets leave no pair of different series to test");
+        ensure!(
+            pairs.saturating_mul(lags) <= MAX_WATCHED,
+            Limit,
+            "a monitor follows at most {MAX_WATCHED} pairs times lags, not {pairs} times {lags}; \
+             choose sources or targets"
+        );
+        let trials = targets.len() * sources.next_multiple_of(LANES) * (2 * lags + 3);
+        check_room::<u8>(trials.saturating_mul(Evidence::TRIAL_BYTES), "this monitor")?;
+
+        let columns = copy(history, times, runner)?;
+        let readings = settle(&columns, &settings, runner)?;
+        let settings = Settings { readings: Some(readings.clone()), ..settings };
+        let schedule = Schedule::new(&columns, times, settings, runner)?;
+        let layout = Layout::new(&schedule, &is_source, lags);
+        let intervals = Adaptive::new(Significance::new(MISSED)?)?;
+        let target = |&series: &usize| Target {
+            evidence: Evidence::new(layout.place_of[series], &layout),
+            forecaster: Forecaster::default(),
+            intervals: intervals.clone(),
+        };
+        let monitor = Self {
+            note: String::new(),
+            rows: 0,
+            sources: Sources::new(&readings, &schedule, &layout),
+            ledger: Ledger { fdr, pairs, entries: vec![Vec::new(); targets.len()] },
+            targets: targets.iter().map(target).collect(),
+            digest: Digest::new(series),
+            schedule,
+            layout,
+            backend,
+        };
+        Ok((monitor, columns))
+    }
+
+    /// Reads more rows of the same series. Rows with times that are not new are only compared with
+    /// those that were read. If `runner` stops it, it has read whole rows, as [`Monitor::rows`] tells.
+    ///
+    /// # Errors
+    /// If the series or the kind of times differ from the history's. Nothing is read then.
+    pub fn update(&mut self, rows: &dyn Columns, times: &Times, runner: &Runner) -> Result<Update> {
+        self.take(rows, times, self.rows, runner)
+    }
+
+    /// The same for a history that has grown, so that even rows with no times start at its first.
+    pub fn catch_up(
+        &mut self,
+        history: &dyn Columns,
+        times: &Times,
+        runner: &Runner,
+    ) -> Result<Update> {
+        self.take(history, times, 0, runner)
+    }
+
+    fn take(
+        &mut self,
+        rows: &dyn Columns,
+        times: &Times,
+        first: u64,
+        runner: &Runner,
+    ) -> Result<Update> {
+        let (own, given) = (self.sources.series.len(), rows.shape()?.1);
+        ensure!(own == given, "the monitor has {own} series, and these rows have {given}");
+        let columns = copy(rows, times, runner)?;
+        self.schedule.check(times)?;
+        self.read(&columns, (times, first), runner, &mut |_, _| ())
+    }
+
+    /// Rows with no times are numbered from `first`.
+    pub(super) fn read(
+        &mut self,
+        columns: &[Vec<f64>],
+        (times, first): (&Times, u64),
+        runner: &Runner,
+        record: Recorder,
+    ) -> Result<Update> {
+        let stamps: Vec<i64> = match times {
+            Times::Rows => (first as i64..).take(columns[0].len()).collect(),
+            Times::Dates { days, .. } => days.iter().map(|&day| day.into()).collect(),
+            Times::Instants(instants) => instants.clone(),
+        };
+        let old = self.span().map_or(0, |(_, last)| stamps.partition_point(|&stamp| stamp <= last));
+        let revisions = if old > 0 { self.revise(columns, &stamps) } else { Vec::new() };
+        let mut update = Update { rows: stamps.len() - old, changes: Vec::new(), revisions };
+
+        let features = self.layout.trials() * LANES * self.layout.blocks().0;
+        let at_once = (BLOCK_FEATURES / features).clamp(1, 256);
+        runner.begin(update.rows);
+        for first in (old..stamps.len()).step_by(at_once) {
+            let rows = first..stamps.len().min(first + at_once);
+            let bars = rows.clone().map(|index| {
+                self.digest.add(stamps[index], columns.iter().map(|column| column[index]));
+                let row = Row { times, index, stamp: stamps[index], columns };
+                self.backend.run(
+                    #[inline(always)]
+                    || self.sources.read(&row, &self.schedule, &self.layout),
+                )
+            });
+            let bars: Vec<Bar> = bars.collect();
+            let passages = self.pass(&bars, runner)?;
+            passages.iter().enumerate().for_each(|(target, own)| record(target, own));
+            for row in rows.clone() {
+                let mut events = Vec::new();
+                for (target, passages) in passages.iter().enumerate() {
+                    if let Some(shortlist) = &passages[row - first].shortlist {
+                        self.ledger.replace(target, shortlist, &mut |event| events.push(event));
+                    }
+                }
+                self.ledger.review(stamps[row], &mut |event| events.push(event));
+                let change = |Event { target, entry, is_born }| {
+                    Some(Change { at: stamps[row], is_born, link: self.link(target, &entry)? })
+                };
+                update.changes.extend(events.into_iter().filter_map(change));
+            }
+            self.rows += rows.len() as u64;
+            runner.advance(rows.len())?;
+        }
+        Ok(update)
+    }
+
+    /// Takes every target through `bars`. Nothing stops it, or some targets would be ahead.
+    fn pass(&mut self, bars: &[Bar], runner: &Runner) -> Result<Vec<Vec<Passage>>> {
+        let threads =
+            if bars.len() * self.ledger.pairs < THREAD_WORK { 1 } else { runner.threads() };
+        let (context, fdr) =
+            (Context { schedule: &self.schedule, layout: &self.layout }, self.ledger.fdr);
+        Runner::with_threads(threads)?.map_with(&mut self.targets, Work::default, |work, target| {
+            let mut passages = Vec::with_capacity(bars.len());
+            self.backend.run_on(
+                target,
+                #[inline(always)]
+                |target| {
+                    for bar in bars {
+                        passages.push(target.pass(bar, context, fdr, work));
+                    }
+                },
+            );
+            Ok(passages)
+        })
+    }
+
+    fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64]) -> Vec<Revision> {
+        let each = columns.iter().zip(&mut self.sources.series).enumerate();
+        let revisions = each.filter_map(|(series, (column, source))| {
+            let revision = self.digest.revise(series, stamps, column)?;
+            let value_at = |stamp| stamps.binary_search(&stamp).map_or(f64::NAN, |row| column[row]);
+            source.track.revise(value_at);
+            Some(revision)
+        });
+        revisions.collect()
+    }
+
+    fn series_of(&self, target: &Target) -> usize {
+        self.layout.series_at[target.evidence.place]
+    }
+
+    fn link(&self, target: usize, &Entry { lead, since }: &Entry) -> Option<LiveLink> {
+        let trial = self.layout.trial(lead.trial);
+        Some(LiveLink {
+            since: since?,
+            source: self.layout.series_at[lead.place],
+            target: self.series_of(&self.targets[target]),
+            lag: trial.lag,
+            evidence: libm::exp(lead.evidence.into()).min(1e300),
+            through: lead.through,
+            shape: trial.feature.shape(),
+            strength: lead.slope().into(),
+        })
+    }
+
+    /// The links that hold now, surest first.
+    pub fn links(&self) -> Vec<LiveLink> {
+        let each = self.ledger.entries.iter().enumerate();
+        let mut all: Vec<_> =
+            each.flat_map(|(i, own)| own.iter().map(move |own| (i, own))).collect();
+        all.sort_by(|a, b| b.1.lead.evidence.total_cmp(&a.1.lead.evidence));
+        all.into_iter().filter_map(|(target, entry)| self.link(target, entry)).collect()
+    }
+
+    /// What it expects of each target's next step, in the order of the series.
+    pub fn forecast(&self) -> Vec<Forecast> {
+        let forecast = |(target, entries): (&Target, &Vec<Entry>)| {
+            let likely = entries.iter().filter(|own| own.since.is_some() || own.lead.weight > 0.5);
+            let mut leads: Vec<_> = likely.map(|entry| entry.lead).collect();
+            leads.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));
+            let outlook = target.forecaster.outlook;
+            let interval = target.intervals.interval(outlook.expected);
+            Forecast {
+                low: interval.lower,
+                high: interval.upper,
+                target: self.series_of(target),
+                p_up: outlook.p_up.into(),
+                p_up_alone: outlook.p_up_alone.into(),
+                expected: outlook.expected,
+                sources: leads.iter().map(|lead| self.layout.series_at[lead.place]).collect(),
+            }
+        };
+        self.targets.iter().zip(&self.ledger.entries).map(forecast).collect()
+    }
+
+    /// The rows that it has read.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// The stamps of the first and the last of them.
+    pub fn span(&self) -> Option<(i64, i64)> {
+        self.digest.span().map(Into::into)
+    }
+
+    /// The series that it forecasts, ascending.
+    pub fn targets(&self) -> Vec<usize> {
+        self.targets.iter().map(|target| self.series_of(target)).collect()
+    }
+
+    /// How each series' numbers are read.
+    pub fn readings(&self) -> Vec<Reading> {
+        self.sources.series.iter().map(|source| source.track.reading).collect()
+    }
+
+    /// The series that are left out, as they look interpolated and so hold later news.
+    pub fn interpolated(&self) -> Vec<usize> {
+        let series = &self.sources.series;
+        (0..series.len()).filter(|&own| series[own].track.is_interpolated()).collect()
+    }
+
+    /// The series with no proven closing time. A lead that a later close could explain is not used.
+    pub fn clocks_in_doubt(&self) -> Vec<usize> {
+        let group = |series: usize| self.layout.group_at[self.layout.place_of[series]];
+        let in_doubt = |&own: &usize| self.schedule.sight(group(own), group(own)).doubts_hour;
+        (0..self.sources.series.len()).filter(in_doubt).collect()
+    }
+}
+
+fn copy(values: &dyn Columns, times: &Times, runner: &Runner) -> Result<Vec<Vec<f64>>> {
+    let (rows, series) = values.shape()?;
+    times.check(rows, series)?;
+    check_room::<f64>(rows.saturating_mul(series), "a copy of these rows")?;
+    // One bar is too little to share between threads.
+    let copy = |runner: &Runner| map_columns(values, runner, |(), _, column| Ok(column.to_vec()));
+    if rows * series < THREAD_WORK { copy(&runner.part()) } else { copy(runner) }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut f = f.debug_struct("Monitor");
+        f.field("rows", &self.rows).field("links", &self.links()).finish_non_exhaustive()
+    }
+}
+
+impl Saved for Monitor {
+    const NAME: &'static str = "monitor";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<()> {
+        let (Self { schedule, layout, ledger, targets, .. }, series) =
+            (self, self.sources.series.len());
+        ensure!(
+            (series >= 2 && (1..=MAX_LAGS).contains(&layout.lags) && self.rows < 1 << 62)
+                && (schedule.is_valid(series) && layout.is_valid(schedule, series))
+                && (layout.sources() > 0 && self.sources.is_valid(schedule, layout))
+                && self.digest.is_valid(series)
+                && targets.iter().all(|target| target.evidence.is_valid(layout))
+                && ledger.entries.len() == targets.len()
+                && ledger.entries.iter().flatten().all(|entry| entry.lead.is_valid(layout)),
+            "the parts do not fit each other"
+        );
+        targets.iter().try_for_each(|target| target.intervals.validate())
+    }
+}

@@ -1,0 +1,31 @@
+//! From links to forecasts: the scan's question, asked again after every bar.
+//!
+//! A scan may use the whole history at each step. Here every scale, factor, slope and choice of
+//! sources comes from earlier rows alone, so each stage keeps running sums instead:
+//!
+//! | Stage | Files | Gives |
+//! |---|---|---|
+//! | Once | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
+//! | Each row | `track`, `factors`, `lateness`, `sources` | What each target may know when its window opens |
+//! | Each target | `forecaster`, `regression`, `evidence` | Forecasts, surprises, and an e-value for each source |
+//! | All pairs | `ledger` | The links |
+
+mod digest;
+mod evidence;
+mod factors;
+mod forecaster;
+mod lateness;
+mod layout;
+mod ledger;
+mod live;
+mod readings;
+mod regression;
+mod schedule;
+mod sources;
+mod target;
+mod track;
+mod walk;
+
+pub use digest::Revision;
+pub use live::{Change, Forecast, LiveLink, MAX_WATCHED, Monitor, Update};
+pub use walk::{Decile, TRADING_EDGE, Trail, Walk, Worth};
