@@ -1,6 +1,7 @@
 """The scan of measurements: how often it is right, and beside tigramite's PCMCI.
 
-Pass `--neighbours` to add PCMCI with its nonlinear test, which takes many minutes and needs numba.
+Pass `--neighbours` to add PCMCI with its nonlinear test, which needs numba. It is given a fixed
+threshold, which spares it hundreds of shuffles for each test.
 """
 
 from __future__ import annotations
@@ -60,15 +61,17 @@ def independent(runs: int) -> None:
         print(f"independent, {name}: a link in {np.mean([bool(links(x)) for x in each]):.1%}")
 
 
-def pcmci(test: Any) -> Callable[[np.ndarray], Links]:
+def pcmci(test: Any, threshold: float | None = None) -> Callable[[np.ndarray], Links]:
     from tigramite.data_processing import DataFrame
     from tigramite.pcmci import PCMCI
 
+    level, control = (0.05, "fdr_bh") if threshold is None else (threshold, "none")
+
     def run(values: np.ndarray) -> Links:
         found = PCMCI(DataFrame(values), test).run_pcmci(
-            tau_min=1, tau_max=3, pc_alpha=0.05, fdr_method="fdr_bh"
+            tau_min=1, tau_max=3, pc_alpha=level, alpha_level=level, fdr_method=control
         )
-        linked = np.argwhere((found["p_matrix"][:, :, 1:] <= 0.05).any(axis=2))
+        linked = np.argwhere((found["graph"][:, :, 1:] == "-->").any(axis=2))
         return {(source, target) for source, target in linked.tolist() if source != target}
 
     return run
@@ -92,12 +95,13 @@ def mute(runs: int) -> None:
 
     values = systems.mute(rng, runs, STEPS)
     ours = score("scan", lambda run: links(run, direct=True), values)
-    theirs = score("PCMCI with ParCorr", pcmci(ParCorr()), values)
+    theirs = score("PCMCI with ParCorr", pcmci(ParCorr()), values[:20])
     compare(f"MuTE, 5 x {STEPS:,}, direct links", ours, "PCMCI with ParCorr", theirs)
     if "--neighbours" in sys.argv:
         from tigramite.independence_tests.cmiknn import CMIknn
 
-        theirs = score("PCMCI with CMIknn", pcmci(CMIknn(workers=1)), values[:1])
+        test = CMIknn(significance="fixed_thres", workers=1)
+        theirs = score("PCMCI with CMIknn", pcmci(test, 0.01), values[:1])
         compare(f"MuTE, 5 x {STEPS:,}, direct links", ours, "PCMCI with CMIknn", theirs)
 
 

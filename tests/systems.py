@@ -32,6 +32,21 @@ def logistic(rng, runs, steps, coupling, kick=0.0, rate=3.9):
     return states[BURN:].transpose(2, 0, 1)
 
 
+def rossler(rng, runs, steps):
+    """Two unrelated Rössler flows of nearly one frequency, each seen along its first axis."""
+    rates = np.array([[1.015], [0.985]])
+
+    def slope(state):
+        x, y, z = state
+        return np.array([-rates * y - z, rates * x + 0.15 * y, 0.2 + z * (x - 10)])
+
+    state, seen = rng.standard_normal((3, 2, runs)), []
+    for _ in range(3 * (BURN + steps)):
+        state = state + 0.1 * slope(state + 0.05 * slope(state))
+        seen.append(state[0])
+    return np.array(seen[3 * BURN :: 3]).transpose(2, 0, 1)
+
+
 def mute(rng, runs, steps):
     """The nonlinear autoregression of Montalto, Faes and Marinazzo (2014)."""
     x, root = rng.standard_normal((BURN + steps, 5, runs)), np.sqrt(2)

@@ -93,6 +93,10 @@ class Arrangement:
         sources = several(source, "source", in_trials=in_trials)
         if not sources:
             raise InputError("source holds no series")
+        if isinstance(given, list | tuple) and all(isinstance(x, tuple | range) for x in given):
+            # These are labels only if there is one for each step.
+            is_one = hasattr(target, "__len__") and len(given) == len(target)
+            given = given if is_one else [list(series) for series in given]
         others = {} if _is_nothing(given) else several(given, "given", in_trials=in_trials)
         self.series = [*sources.items(), ("target", target), *others.items()]
         self.sources, self.given = len(sources), tuple(others)

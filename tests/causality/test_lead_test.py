@@ -169,7 +169,7 @@ def test_labels_containers_and_threads_change_nothing():
 def test_given_in_every_form():
     x, y = late(C) ^ (A & B), late(C, 2)
     assert preq.lead_test(x, y, 2).p_value < 1e-4
-    for given in [C, C.tolist(), [C], {"c": C}, C[:, None], pl.DataFrame({"c": C})]:
+    for given in [C, C.tolist(), [C], [tuple(C)], {"c": C}, C[:, None], pl.DataFrame({"c": C})]:
         assert preq.lead_test(x, y, 2, given=given).p_value == 1
 
 

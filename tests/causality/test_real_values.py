@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from systems import autoregressions, late_copies, seasonal
+from systems import autoregressions, late_copies, rossler, seasonal
 
 import prequential as preq
 
@@ -72,6 +72,15 @@ def test_a_lead_shows_through_a_season_and_a_walk():
     assert test.p_value < 1e-9
     assert "seasons of 18.85 steps" in repr(test)
     assert preq.lead_test(X.cumsum(), (0.3 * late(X) + NOISE).cumsum()).p_value < 1e-9
+
+
+def test_a_lead_that_lasts_a_tenth_of_the_time_is_found():
+    assert preq.lead_test(X, 3 * late(X) * (np.arange(1500) < 150) + NOISE).p_value < 1e-4
+
+
+def test_unrelated_flows_with_no_noise_are_not_linked():
+    runs = rossler(np.random.default_rng(4), 30, 3000)
+    assert np.mean([preq.lead_test(*run.T, 3).p_value <= 0.05 for run in runs]) <= 0.1
 
 
 def test_two_sources_may_act_only_together():

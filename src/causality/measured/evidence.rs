@@ -7,12 +7,27 @@ use super::own_past::OwnPast;
 use super::regression::{Column, Factor, dot, long_dot, products, subtract};
 use crate::Runner;
 use crate::causality::lead::tails::NullLaw;
+use crate::causality::seasons::mean;
 use crate::error::Result;
 
 /// The controls leave less than this share of a column only if they repeat it.
 const REPEATED: f64 = 1e-10;
 /// No source is credited with more than this share of the surprises, so that bits stay finite.
 const LEAST_LEFT: f64 = 1e-9;
+
+/// The misfit of a smooth flow with no noise lasts for many steps. Its scores are summed in so many
+/// blocks, and where those scatter this much more than they should, the null law is widened to match.
+const BLOCKS: usize = 48;
+const CLUSTERED: f64 = 1.5;
+
+/// The squared deviations of the blocks' sums from their mean.
+fn block_squares(scores: &[f64]) -> f64 {
+    let ones = vec![1.0; scores.len().div_ceil(BLOCKS)];
+    let sums = scores.chunks(ones.len()).map(|block| dot(block, &ones[..block.len()]));
+    let sums = Vec::from_iter(sums.filter(|&sum| sum != 0.0));
+    let centre = mean(sums.iter().copied());
+    sums.iter().map(|sum| (sum - centre).powi(2)).sum()
+}
 
 /// One group's test.
 pub(super) struct Trial {
@@ -102,7 +117,13 @@ impl Evidence {
             |i: usize, j: usize| squares[i.max(j)][i.min(j)] * own.steps as f64 / freedom;
         let total_squares = long_dot(surprises, surprises);
         let even = |i: usize, j: usize| moments[i.max(j)][i.min(j)] * total_squares / freedom;
-        let trial = |group: Group| {
+        // Elsewhere, scores that cluster are a lead that comes and goes.
+        let clustering = |i: usize| {
+            if own.is_noiseless { block_squares(&scores[i]) / squares[i][i] } else { 1.0 }
+        };
+        let trial = |mut group: Group| {
+            let clustering = mean(group.columns.iter().map(|&i| clustering(i)));
+            group.spread *= if clustering > CLUSTERED { clustering } else { 1.0 };
             let places = &group.columns;
             let factor = |of: &dyn Fn(usize, usize) -> f64| {
                 Factor::new(places.len(), |i, j| of(places[i], places[j]))

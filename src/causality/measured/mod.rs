@@ -157,6 +157,7 @@ impl MeasuredTarget {
              values needs at least {needed}; bring more rows or lower the depth"
         );
         let offer = Offer::new(sources, &self.target, depth, steps);
+        let offer = offer.with_unweighted_lines(&own.controls.weights);
         Ok((Evidence::new(offer, own, (&present, steps), runner)?, steps))
     }
 

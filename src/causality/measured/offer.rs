@@ -73,9 +73,27 @@ impl Offer {
         offer
     }
 
+    /// Adds each line once more, as it would count if steps had no `weights`. A lead that comes in
+    /// bursts makes its own steps look noisy, and the weights would then hide it.
+    pub fn with_unweighted_lines(mut self, weights: &[f64]) -> Self {
+        if weights.iter().all(|&weight| weight == 0.0 || weight == 1.0) {
+            return self;
+        }
+        for place in 0..self.groups.len() {
+            let Group { ref columns, weight, lag, is_straight, spread } = self.groups[place];
+            if is_straight && lag.is_some() && spread == 1.0 {
+                let undone = |(x, &w): (&f64, &f64)| if w > 0.0 { x / (w * w) } else { 0.0 };
+                let column = self.columns[columns[0]].iter().zip(weights).map(undone).collect();
+                let columns = self.push([column]);
+                self.group(columns, weight / 3.0, lag, true);
+            }
+        }
+        self
+    }
+
     /// A bound on the number of columns.
     pub fn most_columns(sources: &[Measured], depth: usize) -> usize {
-        let own: usize = sources.iter().map(|source| source.0.curves.len() + 2).sum();
+        let own: usize = sources.iter().map(|source| source.0.curves.len() + 3).sum();
         depth * own + depth * depth * (sources.len() * sources.len().saturating_sub(1) / 2)
     }
 

@@ -17,6 +17,8 @@ const PLAIN_EXCESS: f64 = 10.0;
 const STEPS_PER_CONTROL: usize = 8;
 /// With less than this share of its variance left, a target is fixed by its past.
 const FIXED: f64 = 1e-14;
+/// With less than this share, it has no noise to speak of.
+const NOISELESS: f64 = 1e-4;
 
 /// `values`, `lag` steps late, as a padded column.
 pub(super) fn late(values: &[f64], lag: usize) -> Column {
@@ -56,6 +58,8 @@ pub(super) struct OwnPast {
     pub far_lags: Vec<usize>,
     /// Of what straight lines in the target's lags leave, the share that its curves explain.
     pub curvature: f64,
+    /// Whether so little is left that it may be the model's misfit, and not noise.
+    pub is_noiseless: bool,
 }
 
 impl OwnPast {
@@ -146,7 +150,15 @@ impl OwnPast {
             surprises = controls.residual(&outcome, runner)?;
         }
         let surprises = tamed(&surprises, steps);
-        Ok(Self { controls, surprises, steps, near_lags, far_lags, curvature })
+        Ok(Self {
+            controls,
+            surprises,
+            steps,
+            near_lags,
+            far_lags,
+            curvature,
+            is_noiseless: variance < NOISELESS,
+        })
     }
 }
 
