@@ -21,6 +21,7 @@ use crate::symbols::{
 pub struct Symbols<'py> {
     values: Numbers<'py>,
     lookup: Lookup,
+    has_gaps: bool,
     /// The number of labels.
     pub alphabet: usize,
 }
@@ -29,6 +30,7 @@ pub struct Symbols<'py> {
 pub struct SymbolsView<'a> {
     values: NumbersView<'a>,
     lookup: &'a Lookup,
+    has_gaps: bool,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Symbols<'py> {
@@ -42,19 +44,29 @@ impl<'py> FromPyObject<'_, 'py> for Symbols<'py> {
         let codes: Vec<Symbol> = object.getattr(intern!(py, "codes"))?.extract()?;
         let lookup =
             with_view!(found.view(), found => Lookup::new(found.iter().copied().zip(codes)));
-        Ok(Self { values, lookup, alphabet: object.getattr(intern!(py, "labels"))?.len()? })
+        let has_gaps = object.getattr(intern!(py, "missing"))?.is_truthy()?;
+        Ok(Self {
+            values,
+            lookup,
+            has_gaps,
+            alphabet: object.getattr(intern!(py, "labels"))?.len()?,
+        })
     }
 }
 
 impl Symbols<'_> {
     pub fn view(&self) -> SymbolsView<'_> {
-        SymbolsView { values: self.values.view(), lookup: &self.lookup }
+        SymbolsView { values: self.values.view(), lookup: &self.lookup, has_gaps: self.has_gaps }
     }
 }
 
 impl Sequence for SymbolsView<'_> {
     fn len(&self) -> usize {
         self.values.shape()[0]
+    }
+
+    fn may_have_gaps(&self) -> bool {
+        self.has_gaps
     }
 
     fn read(&self, start: usize, block: &mut [Symbol]) {

@@ -21,6 +21,11 @@ pub trait Sequence: Sync {
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
+
+    /// Whether any step may be [`MISSING`]. Knowing that none is can spare a pass over the data.
+    fn may_have_gaps(&self) -> bool {
+        true
+    }
 }
 
 impl<T: Copy + Sync + TryInto<Symbol>> Sequence for [T] {
@@ -44,6 +49,10 @@ macro_rules! forward_sequence {
 
             fn read(&self, start: usize, block: &mut [Symbol]) {
                 <$inner as Sequence>::read(self, start, block);
+            }
+
+            fn may_have_gaps(&self) -> bool {
+                <$inner as Sequence>::may_have_gaps(self)
             }
         }
     )+};
@@ -144,6 +153,10 @@ pub(crate) fn is_broken(
 ) -> Result<bool> {
     let mut runs = 0;
     for sequence in sequences {
+        if !sequence.may_have_gaps() {
+            runs += usize::from(!sequence.is_empty());
+            continue;
+        }
         let mut is_open = false;
         for_each_run(sequence, alphabet, runner, |piece, follows_gap| {
             is_open &= !follows_gap;
