@@ -41,7 +41,9 @@ def test_unchanged_chains_have_no_change():
     assert np.mean([bool(change_points(chain).places) for chain in chains]) <= 0.05
 
 
-@pytest.mark.parametrize(("size", "steps"), [(64, 200), (256, 600), (3000, 10_000), (40_000, 50_000)])
+@pytest.mark.parametrize(
+    ("size", "steps"), [(64, 200), (256, 600), (3000, 10_000), (40_000, 50_000)]
+)
 def test_noise_on_a_wide_alphabet_has_no_change(size, steps):
     assert change_points(np.random.default_rng(6).integers(0, size, steps)).places == []
 
