@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 
 from prequential import InputError, load
 from prequential.loading._clean import clean_panel
+from prequential.loading._jumps import find_jumps, may_jump
 
 RNG = np.random.default_rng(5)
 WALKS = 100 * np.exp(RNG.normal(0, 0.01, (600, 40)).cumsum(axis=0))
@@ -24,6 +25,9 @@ CLEAN = {
     "returns": lambda f: f.with_columns(pl.col(pl.Float64).pct_change())[1:],
     "nan": lambda f: f.with_columns(S2=pl.when(ROW != 550).then("S2").otherwise(np.nan)),
     "null": lambda f: f.with_columns(S2=pl.when(ROW > 20).then("S2")),
+    "late start": lambda f: f.with_columns(S0=pl.when(ROW > 520).then("S0")),
+    "holidays": lambda f: f.with_columns(S0=pl.when(ROW % 9 > 0).then("S0").otherwise(np.nan)),
+    "split": lambda f: f.with_columns(S2=pl.when(ROW > 99).then(pl.col("S2") / 4).otherwise("S2")),
     "tickers like fields": lambda f: f.rename({"S1": "LOW", "S2": "OPEN", "S3": "BRK.B"}),
     "one series": lambda f: f[:, :2],
 }
@@ -35,7 +39,8 @@ OTHERS = {
     "letters": lambda f: f.rename({"S0": "o", "S1": "h", "S2": "l", "S3": "c"}),
     "bar": lambda f: f.with_columns(**BAR),
     "clock": lambda f: f.with_columns(S3=1.6e9 + 86400.0 * ROW),
-    "late start": lambda f: f.with_columns(S0=pl.when(ROW > 520).then("S0")),
+    "late bar": lambda f: f.with_columns(**BAR).with_columns(S0=pl.when(ROW > 520).then("S0")),
+    "empty first": lambda f: f.with_columns(S0=pl.lit(None, pl.Float64)),
 }
 
 
@@ -57,3 +62,16 @@ def test_the_shortcut_gives_what_the_full_reading_does(case, width):
     assert_frame_equal(quick, full, check_exact=True)
     assert quick_facts == full_facts
     assert_frame_equal(frame, untouched)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.3])
+def test_looking_at_many_series_at_once_misses_no_jump(gaps):
+    rng = np.random.default_rng(1)
+    values = np.asfortranarray(np.tile(WALKS, 4) * rng.uniform(1, 99, 160))
+    for column, row in zip(range(0, 160, 3), [1, 599, *rng.integers(1, 600, 52)], strict=True):
+        values[row:, column] *= rng.choice([0.5, 3])
+    values[rng.random(values.shape) < gaps] = np.nan
+    values[:, [0, 7, 159]] = np.nan if gaps else 1
+    expected = [column for column in range(160) if find_jumps(values[:, column])]
+    assert len(expected) > 50
+    assert may_jump(values) == expected

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 __all__ = [
     "TRADING_EDGE",
     "Monitor",
+    "Names",
     "Part",
     "Scan",
     "Table",
     "backends",
     "detect_kind",
     "finish",
+    "pair_names",
     "readings",
     "simulate",
     "tick_readings",
@@ -116,9 +118,13 @@ def walk(
     cost_bp: float,
     threads: int | None,
 ) -> tuple[Monitor, dict[str, Any]]: ...
+class Names:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
 def backends() -> list[str]: ...
 def detect_kind(values: NDArray[Any]) -> str | None: ...
 def finish(scans: Sequence[tuple[Scan, Sequence[Part]]], threads: int | None) -> list[Table]: ...
+def pair_names(names: Sequence[str], threads: int | None) -> list[Names]: ...
 def readings(values: NDArray[Any], options: dict[str, Any]) -> list[str]: ...
 def tick_readings(ticks: _Ticks, options: dict[str, Any]) -> list[str]: ...
 def simulate(

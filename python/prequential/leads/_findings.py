@@ -77,7 +77,9 @@ class Findings:
     def table(self) -> pl.DataFrame:
         """A row per ordered pair: source, target, lag, bits, p, q, n. `p` is null if untested."""
         has_gaps = self.tests < len(self._columns["p"]) or self.options.estimator is not None
-        return pair_frame(self._columns, self.names, has_gaps=has_gaps)
+        return pair_frame(
+            self._columns, self.names, has_gaps=has_gaps, threads=self.options.threads
+        )
 
     @cached_property
     def links(self) -> pl.DataFrame:

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import within_memory
+from .._core.scan import pair_names
 
 ENDS = ("source", "target")
 SIZES = ("bp", "bp_low", "bp_high")
@@ -22,6 +23,8 @@ SHAPES = ("trend", "general", "interaction")
 THROUGH = ("own", "shared")
 NOBODY = 2**32 - 1
 _BLOCK_ROWS = 1 << 20
+# So few rows are named sooner than a thread starts.
+_FEW_ROWS = 100_000
 # Names as text take 32 bytes a row, more than all the numbers. Past so many rows they are enums,
 # and the numbers are as narrow as their precision allows.
 _MOST_TEXT_ROWS = 10_000_000
@@ -29,22 +32,28 @@ _MOST_TEXT_ROWS = 10_000_000
 _TEXT_ROW_BYTES, _ENUM_ROW_BYTES, _LINK_ROW_BYTES = 56, 12, 128
 
 
-def pair_frame(columns: dict[str, Any], names: list[str], *, has_gaps: bool) -> pl.DataFrame:
+def pair_frame(
+    columns: dict[str, Any], names: list[str], *, has_gaps: bool, threads: int | None
+) -> pl.DataFrame:
     """Rows of pairs, with names for column numbers and null for NaN. Numbers are not copied."""
     rows = len(columns["p"])
     row_bytes = _TEXT_ROW_BYTES if rows <= _MOST_TEXT_ROWS else _ENUM_ROW_BYTES
     refusal = f"the table's {rows:,} rows do not fit in memory; use links, or scan fewer series"
     with within_memory(rows * row_bytes, refusal):
-        return _pairs(columns, names, has_gaps)
+        return _pairs(columns, names, has_gaps, threads)
 
 
-def _pairs(columns: dict[str, Any], names: list[str], has_gaps: bool) -> pl.DataFrame:
+def _pairs(
+    columns: dict[str, Any], names: list[str], has_gaps: bool, threads: int | None = 1
+) -> pl.DataFrame:
     for name in [name for name in columns if name not in ENDS]:
         columns[name] = pl.Series(columns[name], nan_to_null=has_gaps)
     if has_gaps:
         columns["lag"] = columns["lag"].set(columns["p"].is_null(), None)
     if "source" in columns:
         ends = [_named(columns[end], names) for end in ENDS]
+    elif (rows := len(columns["p"])) <= _MOST_TEXT_ROWS:
+        ends = list(map(pl.Series, pair_names(names, threads if rows > _FEW_ROWS else 1)))
     else:
         ends = [_named(places, names) for places in _every_pair(len(names))]
     rest = {name: column for name, column in columns.items() if name not in ENDS}
@@ -70,7 +79,7 @@ def _named(places: NDArray[Any], names: list[str]) -> pl.Series:
 
 def _every_pair(count: int) -> list[NDArray[Any]]:
     """The sources and the targets of all ordered pairs, source by source."""
-    places = np.arange(count, dtype=np.uint32 if count**2 <= _MOST_TEXT_ROWS else np.uint16)
+    places = np.arange(count, dtype=np.uint16)
     # Between one series' own place and the next one's lie all the places, rotated.
     rotations = np.lib.stride_tricks.sliding_window_view(np.tile(places, 2), count)
     return [places.repeat(count - 1), rotations[1:count].ravel()]

@@ -58,7 +58,7 @@ class Input(NamedTuple):
             time = panel.time.cast(pl.Datetime("us", dtype.time_zone))
             ticks = Ticks(time.to_physical().to_numpy(), panel.observations())
             return cls(panel.names, ticks, time, panel.stated_kind, panel.notes, files=panel.files)
-        names, values, time, notes = panel.names, panel.to_numpy(), panel.frame["time"], panel.notes
+        names, time, (values, notes) = panel.names, panel.time, panel.values_and_notes()
         stamps = time if time.dtype.is_temporal() else None
         return cls(
             names, values, stamps, panel.stated_kind, notes, panel.stamped_closes, files=panel.files

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
+import numpy as np
 import polars as pl
 
-from ._panel import Panel
+from ._panel import Panel, Unmarked, side_by_side
 from ._shapes import LEAST_CLOCK, checked_ends, find_fields
 from ._table import MOST_COLUMNS
 from ._words import role, spell_out, split_field
@@ -28,13 +27,16 @@ def clean_panel(frame: pl.DataFrame) -> Panel | None:
         return None
     frame = frame.clone()
     frame.drop_in_place(header[0])
-    for end in checked_ends(frame.width, frame.height):
-        sample = frame[end].to_numpy().T
+    # Like the full reading, it looks at the rows on which the first series has values.
+    rows = np.flatnonzero(np.isfinite(frame.to_series(0).to_numpy()))
+    if not len(rows):
+        return None
+    for own in (rows[end] for end in checked_ends(frame.width, len(rows))):
+        part = frame.slice(int(own[0]), int(own[-1] - own[0]) + 1)
+        sample = side_by_side(part.get_columns(), len(part)).T.take(own - own[0], axis=1)
         if not (abs(sample[0]) < LEAST_CLOCK).all() or (sample[:, :20] > LEAST_CLOCK).any():
             return None
         if find_fields(sample, "date", has_header=True):
             return None
-    if math.isnan(sum(map(pl.Series.sum, frame.get_columns()))):
-        frame = frame.fill_nan(None)
     origins = {name: [("", "")] for name in names}
-    return Panel(frame.insert_column(0, pl.Series("time", days)), origins=origins)
+    return Panel(Unmarked(frame.insert_column(0, pl.Series("time", days))), origins=origins)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._table import Values
+from ._table import Times, Values
 
 _LEAST_RATIO = 1.45
 _USUAL_STEPS = 10
+_BATCH_CELLS = 1 << 15
 
 
 class Jump(NamedTuple):
@@ -22,6 +23,26 @@ class Jump(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.series} by a factor of {self.ratio:.3g} at {self.time}"
+
+
+def may_jump(values: Values) -> list[int]:
+    """The columns in which `find_jumps` could find something. It looks at many at once."""
+    found: list[Times] = []
+    count = _BATCH_CELLS // max(len(values), 1) + 1
+    for first in range(0, values.shape[1], count):
+        batch = values[:, first : first + count].T
+        if (is_known := np.isfinite(batch)).all():
+            known, ends = batch.ravel(), np.arange(1, len(batch) + 1) * len(values)
+        else:
+            known, ends = batch[is_known], np.cumsum([np.count_nonzero(row) for row in is_known])
+        with np.errstate(all="ignore"):
+            ratios = known[1:] / known[:-1]
+        # A little slack covers the rounding of a reciprocal.
+        least = 0.999 * _LEAST_RATIO
+        is_far = np.append(False, (ratios > least) | (ratios < 1 / least))
+        is_far[ends[ends < len(known)]] = False
+        found.append(first + np.searchsorted(ends, np.flatnonzero(is_far), "right"))
+    return sorted({column for columns in found for column in columns.tolist()})
 
 
 def find_jumps(values: Values) -> dict[int, float]:

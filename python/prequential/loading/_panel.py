@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,11 +15,12 @@ import polars as pl
 from .. import _core
 from .._text import printable, some
 from ..errors import LimitError
-from ._jumps import Jump, find_jumps
+from ._jumps import Jump, find_jumps, may_jump
 from ._table import Times, Values, as_columns
 
 MOST_CELLS = 1_000_000_000
 _SAMPLE = 2048
+_BATCH_CELLS = 1 << 16
 
 StampedCloses = dict[str, tuple[Times, Times]]
 Origins = dict[str, list[tuple[str, str]]]
@@ -43,6 +45,34 @@ class Sparse(NamedTuple):
         for line, places, (_, values) in zip(cells, rows, self.series.values(), strict=False):
             line[places] = values
         return pl.DataFrame([time, *map(pl.Series.alias, as_columns(cells), self.series)])
+
+
+class Unmarked(NamedTuple):
+    """A panel's frame, but with NaN or null for missing."""
+
+    cells: pl.DataFrame
+
+    def frame(self) -> pl.DataFrame:
+        time, *columns = self.cells.get_columns()
+        if not math.isnan(sum(map(pl.Series.sum, columns))):
+            return self.cells
+        marked = as_columns(side_by_side(columns, len(time)).T)
+        return pl.DataFrame([time, *map(pl.Series.alias, marked, self.cells.columns[1:])])
+
+
+def side_by_side(columns: list[pl.Series], rows: int) -> Values:
+    """The columns as those of an array, with NaN for null."""
+    values, count = np.empty((len(columns), rows)), _BATCH_CELLS // max(rows, 1) + 1
+    for first in range(0, len(columns), count):
+        batch, *rest = (column.cast(pl.Float64) for column in columns[first : first + count])
+        for column in rest:
+            batch.append(column)
+        batch = batch.rechunk()
+        if batch.has_nulls():
+            # This is several times as quick as `to_numpy`, and unlike `fill_null` is no query.
+            batch = batch.zip_with(batch == batch, pl.Series([math.nan]))
+        values[first : first + count] = batch.to_numpy().reshape(1 + len(rest), rows)
+    return values.T
 
 
 def _union(series: Iterable[Observations]) -> tuple[Times, Iterator[Times | slice]]:
@@ -73,10 +103,11 @@ class Panel:
     """
 
     _sparse: Sparse | None = None
+    _unmarked: Unmarked | None = None
 
     def __init__(
         self,
-        frame: pl.DataFrame | Sparse,
+        frame: pl.DataFrame | Sparse | Unmarked,
         notes: Iterable[str] = (),
         stated_kind: str | None = None,
         stamped_closes: StampedCloses | None = None,
@@ -84,6 +115,8 @@ class Panel:
     ) -> None:
         if isinstance(frame, Sparse):
             self._sparse = frame
+        elif isinstance(frame, Unmarked):
+            self._unmarked = frame
         else:
             self.frame = frame
         self._notes = tuple(notes)
@@ -99,19 +132,25 @@ class Panel:
         where no zone is named), and an `Int64` step where the data has no dates. For ticks the
         frame is built on first use, and is far larger than `observations()`.
         """
-        return self._sparse.frame() if self._sparse else pl.DataFrame()
+        source = self._sparse or self._unmarked
+        return source.frame() if source else pl.DataFrame()
+
+    @property
+    def _cells(self) -> pl.DataFrame:
+        """The frame, in which NaN may also stand for missing."""
+        return self._unmarked.cells if self._unmarked else self.frame
 
     @property
     def time(self) -> pl.Series:
         """The frame's "time", without the rest of it."""
         if not self._sparse:
-            return self.frame.to_series(0)
+            return self._cells.to_series(0)
         return pl.Series("time", _union(self._sparse.series.values())[0]).cast(self.time_dtype)
 
     @property
     def names(self) -> list[str]:
         """The series, in the order of the frame's columns."""
-        return list(self._sparse.series) if self._sparse else self.frame.columns[1:]
+        return list(self._sparse.series) if self._sparse else self._cells.columns[1:]
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -122,7 +161,7 @@ class Panel:
     @property
     def time_dtype(self) -> pl.DataType:
         """The type of the frame's "time"."""
-        return self._sparse.dtype if self._sparse else self.frame.to_series(0).dtype
+        return self._sparse.dtype if self._sparse else self._cells.to_series(0).dtype
 
     @property
     def is_intraday(self) -> bool:
@@ -133,7 +172,7 @@ class Panel:
         """Each series with NaN for missing, and its times in the units of `time_dtype`."""
         if self._sparse:
             return list(self._sparse.series.values())
-        time, *columns = self.frame.get_columns()
+        time, *columns = self._cells.get_columns()
         times = time.to_numpy().astype(np.int64)
         return [(times, np.asarray(column.to_numpy(), np.float64)) for column in columns]
 
@@ -156,14 +195,23 @@ class Panel:
     @cached_property
     def jumps(self) -> list[Jump]:
         """Steps in prices that are large enough to be a split or a change of unit."""
+        return self._jumps(None if self._sparse else self.to_numpy())
+
+    def _jumps(self, table: Values | None) -> list[Jump]:
+        """Found in `table`, which is `to_numpy()`, or else in each series' own observations."""
         if self.stated_kind not in (None, "prices"):
             return []
+        if table is None:
+            series = list(zip(self.names, self._columns(), strict=True))
+        else:
+            axis, labels = self.time.to_numpy().astype(np.int64), self.names
+            series = [(labels[place], (axis, table[:, place])) for place in may_jump(table)]
         found = [
             (name, times[row], ratio)
-            for name, (times, values) in zip(self.names, self._columns(), strict=True)
+            for name, (times, values) in series
             for row, ratio in find_jumps(values).items()
         ]
-        if not found or self.kind != "prices":
+        if not found or (self.kind if table is None else self._kind(table)) != "prices":
             return []
         names, times, ratios = zip(*found, strict=True)
         return list(map(Jump, names, pl.Series(np.array(times)).cast(self.time_dtype), ratios))
@@ -187,10 +235,17 @@ class Panel:
 
     def to_numpy(self) -> Values:
         """The values, with a row per time, a column per series and NaN for missing."""
-        values = np.empty((self.frame.height, self.frame.width - 1), order="F")
-        for place, column in enumerate(self.frame.get_columns()[1:]):
-            values[:, place] = column.to_numpy()
-        return values
+        return side_by_side(self._cells.get_columns()[1:], self._cells.height)
+
+    def values_and_notes(self) -> tuple[Values, tuple[str, ...]]:
+        """`to_numpy()` and `notes`, for the cost of making the values once."""
+        values = self.to_numpy()
+        if not self._sparse and "jumps" not in vars(self):
+            self.jumps = self._jumps(values)
+        return values, self.notes
+
+    def _kind(self, values: Values) -> str:
+        return self.stated_kind or _core.scan.detect_kind(values) or "prices"
 
     @cached_property
     def kind(self) -> str:
@@ -198,12 +253,12 @@ class Panel:
         if self.stated_kind is not None:
             return self.stated_kind
         if not self._sparse:
-            return _core.scan.detect_kind(self.to_numpy()) or "prices"
+            return self._kind(self.to_numpy())
         sample = np.full((_SAMPLE, len(self.names)), np.nan, order="F")
         for place, (_, values) in enumerate(self.observations()):
             spread = values[:: len(values) // _SAMPLE + 1]
             sample[: len(spread), place] = spread
-        return _core.scan.detect_kind(sample) or "prices"
+        return self._kind(sample)
 
     def __repr__(self) -> str:
         if self._sparse:
@@ -212,7 +267,7 @@ class Panel:
             ends = min(times[0] for times in columns), max(times[-1] for times in columns)
             time = pl.Series(np.array(ends)).cast(self.time_dtype)
         else:
-            time = self.frame["time"]
+            time = self.time
             size = f"{len(time):,} rows"
         span = f", {time[0]} to {time[-1]}" if time.dtype.is_temporal() and len(time) else ""
         lines = [

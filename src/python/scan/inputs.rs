@@ -57,10 +57,9 @@ fn transpose<T: Copy>(
     let count = columns.len();
     for (start, block) in (0..).step_by(ROWS).zip(values.chunks(ROWS * width)) {
         // The processor does not see a pattern in reads so far apart.
-        for (row, line) in
-            (0..ROWS).flat_map(|row| (0..=count).step_by(8).map(move |line| (row, line)))
-        {
-            prefetch(block.as_ptr().wrapping_add((4 * ROWS + row) * width + first + line));
+        for row in 4 * ROWS..5 * ROWS {
+            let ahead = block.as_ptr().wrapping_add(row * width + first);
+            (0..count / 8 + 1).for_each(|line| prefetch(ahead.wrapping_add(8 * line)));
         }
         if block.len() == ROWS * width {
             let rows: [&[T]; ROWS] =

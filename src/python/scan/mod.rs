@@ -2,6 +2,7 @@
 
 mod inputs;
 mod monitor;
+mod names;
 mod outputs;
 
 use std::time::Duration;
@@ -236,6 +237,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(monitor::walk, module)?)?;
     module.add_class::<Part>()?;
     module.add_class::<Table>()?;
+    module.add_class::<names::Names>()?;
+    module.add_function(wrap_pyfunction!(names::pair_names, module)?)?;
     module.add_function(wrap_pyfunction!(finish, module)?)?;
     module.add_function(wrap_pyfunction!(readings, module)?)?;
     module.add_function(wrap_pyfunction!(tick_readings, module)?)?;

@@ -131,13 +131,15 @@ fn sample(column: &[f64]) -> Vec<[f64; 2]> {
     let present = if column.iter().fold(true, |all, x| all & x.is_finite()) {
         column
     } else {
-        compacted = column.iter().copied().filter(|x| x.is_finite()).collect();
+        compacted = finite(column);
         &compacted
     };
     let spread = |present: &[f64]| {
         let available = present.len().saturating_sub(1);
         let count = available.min(SAMPLE);
-        (0..count).map(|i| i * available / count).map(|i| [present[i], present[i + 1]]).collect()
+        // Dividing by a constant is far quicker, and a shorter series is read whole.
+        let place = |i: usize| if count < SAMPLE { i } else { i * available / SAMPLE };
+        (0..count).map(place).map(|i| [present[i], present[i + 1]]).collect()
     };
     let pairs: Vec<[f64; 2]> = spread(present);
     if pairs.iter().any(|pair| pair[1] != pairs[0][1]) {
@@ -147,6 +149,17 @@ fn sample(column: &[f64]) -> Vec<[f64; 2]> {
     let mut changes = present.to_vec();
     changes.dedup();
     changes.windows(2).take(SAMPLE).map(|pair| [pair[0], pair[1]]).collect()
+}
+
+/// The finite values. Gaps come at random, so it does not branch on them.
+fn finite(column: &[f64]) -> Vec<f64> {
+    let (mut kept, mut count) = (column.to_vec(), 0);
+    for &value in column {
+        kept[count] = value;
+        count += usize::from(value.is_finite());
+    }
+    kept.truncate(count);
+    kept
 }
 
 /// The distinct values, up to one more than counts as few.
