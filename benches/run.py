@@ -20,6 +20,8 @@ AREAS = [
     "trees",
     "information",
     "causality",
+    "measurements",
+    "forecast",
     "conformal",
     "classify",
     "coding",

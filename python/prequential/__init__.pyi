@@ -21,6 +21,7 @@ from .errors import DataWarning as DataWarning
 from .errors import FormatError as FormatError
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
+from .information import AdjustedInformation as AdjustedInformation
 from .information import DirectedInformation as DirectedInformation
 from .information import EntropyRate as EntropyRate
 from .information import Flow as Flow
@@ -43,6 +44,7 @@ from .portfolio import universal_portfolio as universal_portfolio
 from .predict import CTW as CTW
 from .predict import KT as KT
 from .predict import LZ78 as LZ78
+from .predict import PPM as PPM
 from .predict import Dirichlet as Dirichlet
 from .predict import Laplace as Laplace
 from .predict import Markov as Markov
@@ -53,5 +55,7 @@ from .predict import minimax_redundancy as minimax_redundancy
 from .predict import nml_log2_prob as nml_log2_prob
 from .predict import nml_regret as nml_regret
 from .predict import quantise as quantise
+from .trees import ChangePoints as ChangePoints
 from .trees import ContextTree as ContextTree
+from .trees import change_points as change_points
 from .trees import context_tree as context_tree

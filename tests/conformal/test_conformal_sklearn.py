@@ -118,6 +118,7 @@ def test_scikit_learn_is_not_imported_until_it_is_used():
 
 @pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
 def test_estimators_stored_by_the_first_release_answer_as_they_did():
+    pytest.importorskip("sklearn", "1.9")  # The pickle holds one of its models.
     pytest.importorskip("sklearn", "1.9")  # The stored models are from that release.
     stored = pickle.loads(Path(__file__).with_name("estimators-1.pickle").read_bytes())
     for opened, method, arguments, expected in pickle.loads(pickle.dumps(stored)):

@@ -112,6 +112,12 @@ def _closes(entries: list[str], names: list[str]) -> Closes:
     return for_all[0] if for_all else named or None
 
 
+def split_names(entries: list[str] | None, names: list[str]) -> list[str] | None:
+    """The names given, where one entry may list several with commas."""
+    parts = ([entry] if entry in names else entry.split(",") for entry in entries or [])
+    return [name for part in parts for name in part] or None
+
+
 def check_outputs(
     out: Path | None, report: Path | None, force: bool, inputs: Sequence[File] = ()
 ) -> None:

@@ -8,7 +8,7 @@ import polars as pl
 
 from .._arrays import whole
 from .._core.scan import simulate
-from ..leads import _words, scan
+from ..leads import _forecast_words, _words, scan, walk_forward
 from ..leads._input import Input
 from ._options import Force
 from ._scanning import check_outputs, write_report
@@ -18,7 +18,7 @@ NOTE = "This market is simulated: its prices and its links were made up for the 
 
 
 def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> None:
-    """Scan a simulated market, and compare the links found with those planted.
+    """Scan a simulated market, compare the links found with those planted, and forecast.
 
     Args:
         seed: Which simulated market to draw.
@@ -27,7 +27,8 @@ def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> 
     check_outputs(None, report, force)
     prices, planted = simulate(SERIES, DAYS, whole(seed, "seed"))
     names = [f"SIM{index:02}" for index in range(SERIES)]
-    result = scan(Input(names, prices.T, notes=(NOTE,)))
+    market = Input(names, prices.T, notes=(NOTE,))
+    result, walk = scan(market), walk_forward(market)
 
     plan = pl.DataFrame(
         [(names[a], names[b], f"lag {lag}, {shape}") for a, b, lag, shape in planted],
@@ -50,5 +51,8 @@ def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> 
     print(_words.text_table(_words.cells(result, shown)))
     false = _words.count(len(found) - hits, "false link")
     print(f"\nFound {hits} of the {len(plan)} planted links and {false} in {result.tests:,} pairs.")
-    print("Now try your own files: prequential scan FILES --report report.html")
+    print(f"\n{_words.paragraph(_forecast_words.verdict(walk))}\n")
+    forecast = _forecast_words.boldest(walk.monitor.forecast()).head(len(plan))
+    print(f"Tomorrow, where the sources matter most:\n{_forecast_words.table(forecast, len(plan))}")
+    print("\nNow try your own files: prequential scan FILES --report report.html")
     write_report(result, None, report, force)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -24,6 +24,7 @@ from ._scanning import (
     Testing,
     announce,
     check_outputs,
+    split_names,
     write_report,
 )
 
@@ -39,6 +40,8 @@ def scan(
     signals: Names = None,
     window: str | None = None,
     step: str | None = None,
+    walk_forward: Annotated[bool, Parameter(negative=())] = False,
+    cost_bp: float = 0,
     links_only: Annotated[bool, Parameter(negative=())] = False,
     testing: Testing = DEFAULT_TESTING,
     reading: Reading = DEFAULT_READING,
@@ -57,12 +60,16 @@ def scan(
         window: Also scan each window of so many rows, or of a length such as 5y or 6mo, to show
             who leads when.
         step: How far apart the windows are. By default, a quarter of a window.
+        walk_forward: Also forecast every row from the earlier ones, and say what that was worth.
+        cost_bp: For --walk-forward, what it costs to buy or sell, in basis points.
         links_only: Keep no row for other pairs, so that very large scans fit in memory.
     """
     if not files:
         raise InputError("name the price files or a folder to scan, or try: prequential demo")
     if step is not None and window is None:
         raise InputError("--step needs --window")
+    if cost_bp and not walk_forward:
+        raise InputError("--cost-bp needs --walk-forward")
     top = whole(top, "top")
     check_outputs(out, report, force, files)
     keywords = reading.keywords(testing)
@@ -70,7 +77,8 @@ def scan(
     check_outputs(out, report, force, series.files)
     options = testing.keywords(series.names)
     named = {"sources": sources, "targets": targets, "given": testing.given}
-    options |= {option: _split(entries, series.names) for option, entries in named.items()}
+    options |= {option: split_names(entries, series.names) for option, entries in named.items()}
+    walk = _walk(series, options, cost_bp) if walk_forward else None
     # Only the report's pictures need the other rows.
     options["links_only"] = links_only or report is None
     result = leads.scan(series, **options)
@@ -87,12 +95,22 @@ def scan(
     print(_words.summary(result, top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
+    if walk is not None:
+        print(f"\n{walk.summary(top)}")
 
 
-def _split(entries: list[str] | None, names: list[str]) -> list[str] | None:
-    """The names given, where one entry may list several with commas."""
-    parts = ([entry] if entry in names else entry.split(",") for entry in entries or [])
-    return [name for part in parts for name in part] or None
+def _walk(series: Input, options: dict[str, Any], cost_bp: float) -> leads.WalkForward:
+    unfit = {
+        "signals": series.signals,
+        "given": options["given"],
+        "every": options["every"],
+        "horizon": options["horizon"] > 1,
+        "channel": options["channel"] != "direction",
+    }
+    for name in filter(unfit.get, unfit):
+        raise InputError(f"--walk-forward forecasts which way each row goes; leave out --{name}")
+    shared = ("lags", "fdr", "kind", "closes", "sources", "targets", "threads")
+    return leads.walk_forward(series, cost_bp=cost_bp, **{name: options[name] for name in shared})
 
 
 def _length(text: str) -> int | str:

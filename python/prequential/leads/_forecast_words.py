@@ -100,18 +100,19 @@ def worth(walk: Forecasts) -> Iterator[str]:
         f"{100 * miss:.1f} points of what happened."
     )
     rule = (
-        "A rule holds a unit of a target, long or short, whenever the sources shift its chance of a "
-        f"rise by over {100 * TRADING_EDGE:g} point."
+        "A rule holds a unit of a target, long or short, whenever the sources shift its chance of "
+        f"a rise by over {100 * TRADING_EDGE:g} point."
     )
     if total.gain_bp is None or total.break_even_bp is None:
-        yield from [f"{rule} It never traded."] * (total.invested is not None)
+        if total.invested is not None:
+            yield f"{rule} It never traded."
         return
     costs = f"after costs of {walk.cost_bp:g} a trade" if walk.cost_bp else "before costs"
     even = f"breaks even at a cost of {rounded(total.break_even_bp)} basis points a trade. {STALE}"
     yield (
         f"{rule} It was invested {total.invested:.0%} of the time, and then "
-        f"{'gained' if total.gain_bp >= 0 else 'lost'} {rounded(abs(total.gain_bp))} basis points a "
-        f"step {costs}. It traded {total.turnover:.2f} units for each one held, and "
+        f"{'gained' if total.gain_bp >= 0 else 'lost'} {rounded(abs(total.gain_bp))} basis points "
+        f"a step {costs}. It traded {total.turnover:.2f} units for each one held, and "
         f"{even if total.break_even_bp > 0 else 'loses at any cost.'}"
     )
 
@@ -140,9 +141,7 @@ def summary(walk: Forecasts, top: int) -> str:
 def status(now: Status, top: int) -> str:
     span = f", up to {time_text(now.span[1])}" if now.span else ""
     links = count(len(now.links), "link") if len(now.links) else "No links"
-    parts = [
-        paragraph(f"{links} among {now.series:,} series after {count(now.rows, 'row')}{span}.")
-    ]
+    parts = [f"{links} among {now.series:,} series after {count(now.rows, 'row')}{span}."]
     if top and len(now.links):
         parts.append(table(now.links, top))
     if top:

@@ -14,9 +14,6 @@ from ._frames import SHAPES, THROUGH, without
 from ._input import Closes, Input
 from ._stream import Stream
 
-# The options that a monitor's results depend on.
-DECISIVE = ("lags", "fdr", "kind", "sources", "targets")
-
 
 class Worth(NamedTuple):
     """What forecasts were worth. A figure is `None` where there is nothing to take it over.
@@ -57,8 +54,7 @@ class History(NamedTuple):
     def arguments(self) -> tuple[Stream, tuple[Any, Any, dict[str, Any], str]]:
         """The stream, and what the core starts from."""
         times, _ = self.source.times(self.closes)
-        options = {name: self.settings[name] for name in DECISIVE}
-        stream = Stream.of(self.source, times, self.closes, options)
+        stream = Stream.of(self.source, times, self.closes, self.settings)
         return stream, (np.asarray(self.source.values), times, self.settings, stream.to_text())
 
 
@@ -120,13 +116,13 @@ class Forecasts:
 
     @cached_property
     def through_time(self) -> pl.DataFrame:
-        """A row for each of the data's: its `time`, and the `bits` saved so far over all targets."""
+        """Each row's `time`, and the `bits` saved so far over all targets."""
         time = np.arange(len(self.p_up)) if self.time is None else self.time
         return pl.DataFrame({"time": time, "bits": self._found["saved_in_all"]})
 
     @cached_property
     def calibration(self) -> pl.DataFrame:
-        """The forecasts in tenths: the mean chance `forecast`, the share `observed`, and `steps`."""
+        """The forecasts in tenths: the chance `forecast`, the share `observed`, and `steps`."""
         return pl.DataFrame(self._found["calibration"])
 
     @cached_property

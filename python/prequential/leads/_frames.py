@@ -104,6 +104,7 @@ def _links(columns: dict[str, Any], names: list[str], has_delays: bool) -> pl.Da
         "through": pl.Series(THROUGH).gather(pl.Series(columns.pop("through"))),
     }
     details |= {name: pl.Series(columns.pop(name), nan_to_null=True) for name in SIZES}
+    details["faded"] = pl.Series([False, True, None]).gather(pl.Series(columns.pop("faded")))
     delays = {name: pl.Series(columns.pop(name)).cast(pl.Duration("us")) for name in DELAYS}
     details |= delays if has_delays else {}
     return _pairs(columns, names, has_gaps=True).hstack(pl.DataFrame(details))

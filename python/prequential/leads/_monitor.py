@@ -92,8 +92,8 @@ class Monitor:
     def update(self, new_rows: Any, **reading: Any) -> Update:
         """Reads more rows: one bar or an array of them, or a frame or files with the same names.
 
-        Dated rows that it has read already are only compared with what they were. If they differ, it
-        warns, keeps what it learnt, and takes the next move from the revised price.
+        Dated rows that it has read already are only compared with what they were. If they differ,
+        it warns, keeps what it learnt, and takes the next move from the revised price.
         """
         update = self._read(new_rows, reading, is_whole=False)
         if update._revisions:
@@ -144,7 +144,10 @@ class Monitor:
     def save(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Writes its whole state to a file, from which `Monitor.load` resumes exactly."""
         with atomic_output(path, overwrite=overwrite) as scratch:
-            scratch.write_bytes(self._core.__getnewargs__()[0])
+            scratch.write_bytes(self._bytes())
+
+    def _bytes(self) -> bytes:
+        return self._core.__getnewargs__()[0]
 
     @classmethod
     def load(cls, path: StrPath, *, threads: int | None = None) -> Self:
@@ -152,7 +155,7 @@ class Monitor:
         return cls._of(core.Monitor(Path(path).read_bytes()), thread_count(threads))
 
     def __getstate__(self) -> tuple[bytes, int | None]:
-        return self._core.__getnewargs__()[0], self._threads
+        return self._bytes(), self._threads
 
     def __setstate__(self, state: tuple[bytes, int | None]) -> None:
         vars(self).update(vars(self._of(core.Monitor(state[0]), state[1])))

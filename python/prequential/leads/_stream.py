@@ -48,16 +48,24 @@ class Stream(NamedTuple):
     """The clocks of daily rows."""
     clock_of: list[int | None]
     options: dict[str, Any]
-    """What was asked, as far as it decides the results."""
+    """The keywords that would start this monitor again."""
 
     @classmethod
     def of(
-        cls, source: Input, times: _Times | None, closes: Closes, options: dict[str, Any]
+        cls, source: Input, times: _Times | None, closes: Closes, settings: dict[str, Any]
     ) -> Self:
+        options = {name: settings[name] for name in ("lags", "fdr")}
+        options["kind"] = settings["kind"] or "auto"
+        for side in ("sources", "targets"):
+            options[side] = settings[side] and [source.names[place] for place in settings[side]]
+        options["closes"] = closes
+        if not isinstance(closes, str | None):
+            each = zip(source.names, per_series(source.names, closes), strict=True)
+            options["closes"] = {name: close for name, close in each if close}
         if not isinstance(times, tuple):
             return cls(source.names, _axis(source.time), None, [], options)
         (days, clocks, clock_of), rules = times, []
-        given = per_series(source.names, closes)
+        given = per_series(source.names, options["closes"])
         for place, (instants, is_certain) in enumerate(clocks):
             first = clock_of.index(place)
             rule = Rule(source.names[first], given[first], None, is_certain)

@@ -107,7 +107,8 @@ pub fn links<'py>(py: Python<'py>, links: &[Link]) -> PyResult<Bound<'py, PyDict
             "shape" => link.shape as u8, "direct" => link.direct,
             "explained_by" => link.explained_by.map_or(u32::MAX, |rival| rival as u32),
             "through" => link.through as u8, "bp" => link.bp, "bp_low" => link.bp_low,
-            "bp_high" => link.bp_high, "delay" => micros(link, |delay| delay.estimate),
+            "bp_high" => link.bp_high, "faded" => link.faded.map_or(2, u8::from),
+            "delay" => micros(link, |delay| delay.estimate),
             "delay_low" => micros(link, |delay| delay.low),
             "delay_high" => micros(link, |delay| delay.high);
         lists:

@@ -69,6 +69,7 @@ fn link(table: &Table, row: usize) -> Link {
         bp: f64::NAN,
         bp_low: f64::NAN,
         bp_high: f64::NAN,
+        faded: None,
         shape: feature.shape(),
         direct: true,
         explained_by: None,

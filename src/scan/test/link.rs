@@ -41,6 +41,9 @@ pub struct Link {
     pub bp_low: f64,
     /// Its high end.
     pub bp_high: f64,
+    /// Whether the latest stretch of the history favours no effect over the earlier one. `None` for
+    /// symbols, measurements, ticks and Granger's test.
+    pub faded: Option<bool>,
     /// The pattern that fired.
     pub shape: Shape,
     /// Whether the link survives conditioning on each of the target's strongest other sources.

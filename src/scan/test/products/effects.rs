@@ -1,6 +1,7 @@
 //! How large a lead is, with the target's own past held fixed.
 
 use super::context::Context;
+use super::fading::has_faded;
 use crate::linear::byte_fit::Gram;
 use crate::linear::cholesky::{Cholesky, dot};
 use crate::linear::columns::{Column, Workspace};
@@ -18,13 +19,13 @@ use crate::{Result, Runner};
 /// since its memory may have been different then.
 const MOST_STEPS: f32 = 0.8;
 
-/// Fills in `effect` and `bp` for one target's links.
+/// Fills in `effect`, `bp` and `faded` for one target's links.
 pub fn measure(context: Context, links: &mut [Link], runner: &Runner) -> Result<()> {
     let target = links[0].target;
     let measure = |target: &Target, link: &mut Link| {
         let (source, lag) = (link.source, link.lag as usize);
-        let Size { effect, bp, error } = target.size(source, link.feature, lag);
-        link.effect = effect;
+        let Size { effect, bp, error, faded } = target.size(source, link.feature, lag);
+        (link.effect, link.faded) = (effect, Some(faded));
         (link.bp, link.bp_low, link.bp_high) = (bp, bp - ERRORS * error, bp + ERRORS * error);
         runner.advance(0)
     };
@@ -77,6 +78,7 @@ struct Size {
     bp: f64,
     /// The robust error of `bp`.
     error: f64,
+    faded: bool,
 }
 
 /// With `beside`, a source and a lag, only the steps at which that source moved are used.
@@ -159,6 +161,10 @@ impl Target<'_> {
         let rises = f64::from(sums[2 * count + 1]) / f64::from(LARGEST);
         let effect = if sides > 1.0 { (2.0 * rises / sides).clamp(-1.0, 1.0) } else { 0.0 };
 
+        let own = self.context.coded(self.series).lagged(fired, lag);
+        let own = (fired.shape() == Shape::Trend && lag > 0).then_some(own);
+        let faded = has_faded(work.backend, &x, self.rows[count], own);
+
         let x = work.map([&x], |[x]| x.into());
         let [xy, xx, xyxy, yy] =
             work.sums([&x, &self.moves], |[x, y]| [x * y, x * x, x * y * x * y, y * y]);
@@ -170,6 +176,7 @@ impl Target<'_> {
             * self.context.basis_points(self.series);
         Size {
             effect,
+            faded,
             bp: sum / left * unit,
             error: (xyxy * unexplained / (xx.max(1.0) * left)).sqrt() * unit,
         }

@@ -7,6 +7,7 @@ mod clocks;
 mod context;
 mod echoes;
 mod effects;
+mod fading;
 mod fairness;
 mod guards;
 mod pair;
