@@ -59,3 +59,13 @@ def spill_over(seed):
     scaled = (sizes / sizes.select(pl.all().ewm_mean(alpha=0.06).shift())).fill_null(1).to_numpy()
     returns[1:, 1::2] *= np.exp(0.2 * (np.minimum(scaled[:-1], 3) - 1))
     return returns
+
+
+def reborn(seed, series, days, born, dies=None):
+    """Returns with linear links of twice the usual strength, which last from `born` to `dies`."""
+    plain, linked = (
+        np.diff(np.log(simulate(seed, series, days, link=link).prices), axis=0)
+        for link in (None, "linear")
+    )
+    plain[born:dies] += 2 * np.sqrt(days / 2500) * (linked - plain)[born:dies]
+    return plain

@@ -13,6 +13,8 @@ CHECKED_ROWS = 500
 LEAST_CLOCK = 1e9
 _ENOUGH_ROWS = 20
 _MOST_FIELDS = 30
+# Among more columns than this, some are too often in a bar's order by chance to look twice.
+_FIELDS_OF_A_BAR = 7
 # A share of the price by which ticks of one instrument seldom move.
 _FAR = 0.03
 
@@ -56,7 +58,7 @@ def is_clock(values: Values) -> bool:
 def checked_ends(columns: int, rows: int) -> list[slice]:
     """The rows to look at. In the oldest, vendors often copy the close into every field."""
     ends = [slice(CHECKED_ROWS), slice(-CHECKED_ROWS, None)]
-    return ends if rows > CHECKED_ROWS and columns <= _MOST_FIELDS else ends[:1]
+    return ends if rows > CHECKED_ROWS and columns <= _FIELDS_OF_A_BAR else ends[:1]
 
 
 def find_fields(values: Values, axis: Axis, *, has_header: bool) -> Fields | None:

@@ -23,8 +23,6 @@ use crate::error::{Error, Result, ensure, with_room};
 use crate::ocm::{Interval, MAX_MAGNITUDE, MAX_STEPS, Significance, check_headroom};
 use crate::saved::Saved;
 
-/// The scores that are ranked. A small error rate takes more, so that ten lie past the bound.
-const WINDOW: usize = 750;
 /// The least error rate. A step costs time in proportion to the window.
 const LEAST_RATE: f64 = 1e-4;
 /// Each miss more than is due widens later intervals by this share.

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::conformal::calibration::upper_bound;
 use crate::ocm::Significance;
 
+/// The scores that are ranked. A small error rate takes more, so that ten lie past the bound.
+pub(super) const WINDOW: usize = 750;
+
 /// Single precision halves the state, and a quantile of a few hundred scores is far less exact.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "VecDeque<f32>", into = "VecDeque<f32>")]
@@ -63,7 +66,8 @@ impl Window {
 }
 
 impl From<VecDeque<f32>> for Window {
-    fn from(oldest_first: VecDeque<f32>) -> Self {
+    fn from(mut oldest_first: VecDeque<f32>) -> Self {
+        oldest_first.retain(|score| !score.is_nan());
         let mut sorted = Vec::from(oldest_first.clone());
         sorted.sort_unstable_by(f32::total_cmp);
         Self { oldest_first, sorted }
@@ -71,8 +75,10 @@ impl From<VecDeque<f32>> for Window {
 }
 
 impl From<Window> for VecDeque<f32> {
-    fn from(window: Window) -> Self {
-        window.oldest_first
+    /// Places that are still empty hold NaN, so that stored state has one size from the start.
+    fn from(Window { mut oldest_first, .. }: Window) -> Self {
+        oldest_first.resize(WINDOW.max(oldest_first.len()), f32::NAN);
+        oldest_first
     }
 }
 

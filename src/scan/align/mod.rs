@@ -1,7 +1,7 @@
 //! The second stage: which series step together, and which of a source's moves were over when a
 //! target's window opened.
 
-mod bits;
+pub mod bits;
 pub mod calendar;
 pub mod chains;
 mod dates;

@@ -33,6 +33,12 @@ pub fn settle(
         Ok(found) if found.iter().all(has_moves) => found,
         _ => readings(columns, settings, runner)?,
     };
+    // Noisy prices pass for measurements, but whatever is positive rises and falls as a price does.
+    let as_price = |(reading, column): (Reading, &Vec<f64>)| match reading {
+        Reading::Measurements if !column.iter().any(|&x| x < 0.0) => Reading::Prices,
+        other => other,
+    };
+    let found: Vec<_> = found.into_iter().zip(columns).map(as_price).collect();
     ensure!(
         found.iter().all(has_moves),
         "forecasts are of rises and falls, and these values do not look like prices or returns; \

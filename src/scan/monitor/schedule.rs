@@ -4,6 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
+use crate::scan::align::bits;
 use crate::scan::align::calendar::{Calendar, Doubt};
 use crate::scan::align::lineup::line_up;
 use crate::scan::clean::columns::clean;
@@ -11,6 +12,9 @@ use crate::scan::clean::record::{MIN_STEPS, Record, SeriesInfo};
 use crate::scan::input::{Clock, Columns, DAY, MAX_SPAN, Times};
 use crate::scan::settings::Settings;
 use crate::{Error, Result, Runner};
+
+/// The trading days that show a series' holidays.
+const YEAR: usize = 250;
 
 /// What the rows are stamped with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +94,7 @@ impl Schedule {
             return Ok(Self { axis, groups: vec![all], sights: vec![Sight::default()] });
         }
         let (kind, mut records) = clean(values, times, &settings, runner)?;
-        stand_in_for_skipped(&mut records)?;
+        stand_in_for_newcomers(&mut records)?;
         let pace = |(_, record): &(SeriesInfo, Record)| match record {
             Record::Ticks(ticks) => (Some(ticks.longest_pause(ticks.bar)), ticks.bar == 0),
             _ => (None, false),
@@ -101,7 +105,10 @@ impl Schedule {
         let mut members = vec![Vec::new(); panel.calendars.len()];
         (0..series).for_each(|own| members[panel.series[own].calendar].push(own));
         let used = panel.calendars.iter().zip(members).filter(|(_, own)| !own.is_empty());
-        let (calendars, members): (Vec<&Calendar>, Vec<Vec<usize>>) = used.unzip();
+        // In an order that the length of the history does not decide, so that sums round alike.
+        let mut used: Vec<_> = used.collect();
+        used.sort_by_key(|(_, members)| members[0]);
+        let (calendars, members): (Vec<&Calendar>, Vec<Vec<usize>>) = used.into_iter().unzip();
         let group = |(calendar, members): (&&Calendar, Vec<usize>)| {
             let is_timed = |&own: &usize| calendar.dating.is_daily && closes(times, own).is_some();
             let first = |times: &[i64]| times.first().copied().unwrap_or(0);
@@ -206,8 +213,9 @@ fn closes(times: &Times, series: usize) -> Option<&[i64]> {
     }
 }
 
-/// A series that has no history yet is taken to keep the days of the one with the longest.
-fn stand_in_for_skipped(records: &mut [(SeriesInfo, Record)]) -> Result<()> {
+/// A series with too little history to show its calendar is taken to keep that of the longest, if
+/// it has so far.
+fn stand_in_for_newcomers(records: &mut [(SeriesInfo, Record)]) -> Result<()> {
     let length = |(_, record): &&(SeriesInfo, Record)| match record {
         Record::Rows(_, present) => present.iter().map(|bits| bits.count_ones() as usize).sum(),
         Record::Ticks(ticks) => ticks.times.len(),
@@ -227,9 +235,16 @@ fn stand_in_for_skipped(records: &mut [(SeriesInfo, Record)]) -> Result<()> {
              some series that moves"
         ))
     })?;
-    records
-        .iter_mut()
-        .filter(|(info, _)| info.skipped.is_some())
-        .for_each(|own| *own = copy(&longest));
+    let has_kept_up = |own: &(SeriesInfo, Record)| {
+        let (Record::Rows(_, days), Record::Rows(_, all)) = (&own.1, &longest.1) else {
+            return false;
+        };
+        let first = bits::places(days).next().unwrap_or(0);
+        let (own, since) = (length(&own), bits::places(all).filter(|&row| row >= first).count());
+        own < YEAR && 2 * own < length(&&longest) && 10 * own.abs_diff(since) <= since + 20
+    };
+    for own in records.iter_mut().filter(|own| own.0.skipped.is_some() || has_kept_up(own)) {
+        *own = copy(&longest);
+    }
     Ok(())
 }

@@ -1,0 +1,145 @@
+"""The monitor never peeks, does not care how rows arrive, and resumes exactly."""
+
+import pickle
+from pathlib import Path
+
+import hard_markets as hard
+import numpy as np
+import polars as pl
+import pytest
+from markets import simulate
+from scanning import as_given, dated, pairs, tick_streams
+
+import prequential as preq
+from prequential._core.scan import backends
+
+MARKET = simulate(0, 12, 900, link="linear", holidays="missing", late_listings=True)
+ZONES = simulate(1, 6, 900, link="linear", time_zones=True)
+TICKERS = ["^N225", "^GDAXI", "^DJI", "^HSI", "BTC-USD", "GC=F"]
+CASES = {
+    "array": lambda: (MARKET.prices, {}),
+    "dated": lambda: (dated(MARKET.prices), {}),
+    "undated closes": lambda: (ZONES.prices, {"closes": ZONES.closes}),
+    "tickers": lambda: (dated(ZONES.prices, TICKERS), {}),
+    "bars": lambda: (as_given(hard.minute_bars(np.random.default_rng(0), days=3), 6), {}),
+    "ticks": lambda: (tick_streams(0, delay=5, seconds=1000), {}),
+    "chosen": lambda: (MARKET.prices, {"sources": [4, 0], "targets": [1, 5, 0], "lags": 1}),
+}
+
+
+def same(a, b):
+    return a.forecast().equals(b.forecast()) and a.links.equals(b.links) and a.span == b.span
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_bars_batches_and_files_give_what_the_replay_does(case, tmp_path):
+    data, options = CASES[case]()
+    walk, monitor = preq.walk_forward(data, **options), preq.Monitor(data[:300], **options)
+    targets = [walk.names.index(name) for name in monitor.forecast()["target"]]
+    for row in range(300, 340):
+        assert monitor.forecast()["p_up"].to_list() == walk.p_up[row, targets].tolist()
+        monitor.update(data[row : row + 1])
+    monitor.update(data[340:600])
+    monitor.save(tmp_path / "state")
+    monitor = pickle.loads(pickle.dumps(preq.Monitor.load(tmp_path / "state")))
+    assert monitor.update(data[600:]).rows == len(data) - 600
+    assert same(monitor, walk.monitor)
+    assert np.ptp(walk.p_up[:, targets]) > 0.01
+
+
+@pytest.mark.parametrize("cut", [30, 300, 899])
+@pytest.mark.parametrize("shape", [np.asarray, dated])
+def test_later_prices_change_no_earlier_forecast(cut, shape):
+    changed = MARKET.prices.copy()
+    changed[cut:] *= np.exp(np.random.default_rng(0).normal(0, 0.05, changed[cut:].shape))
+    changed[cut, 3] = np.nan
+    a, b = (preq.walk_forward(shape(prices)) for prices in (MARKET.prices, changed))
+    for name in ("p_up", "p_up_alone", "expected"):
+        assert np.array_equal(getattr(a, name)[: cut + 1], getattr(b, name)[: cut + 1])
+    assert not same(a.monitor, b.monitor)
+
+
+def test_threads_and_instruction_sets_change_nothing(monkeypatch):
+    prices = simulate(0, 40, 400, link="linear").prices
+    expected = preq.Monitor(prices, threads=1)._bytes()
+    for backend in backends():
+        monkeypatch.setenv("PREQUENTIAL_SIMD", backend)
+        assert preq.Monitor(prices, threads=3)._bytes() == expected
+
+
+def test_the_state_does_not_grow():
+    prices = simulate(0, 20, 6000).prices
+    early, late = (len(pickle.dumps(preq.Monitor(prices[:rows]))) for rows in (600, 6000))
+    assert late < 1.02 * early
+
+
+def test_a_state_of_format_1_resumes():
+    prices = simulate(0, 2, 900, link="linear").prices
+    monitor = preq.Monitor.load(Path(__file__).with_name("format1.monitor"))
+    assert monitor.rows == 800
+    monitor.update(dated(prices, ["^DJI", "^GSPC"]))
+    assert monitor.rows == 900
+    assert monitor.links["source", "target"].rows() == [("^DJI", "^GSPC")]
+
+
+def test_a_damaged_state_is_refused(tmp_path):
+    (tmp_path / "state").write_bytes(preq.Monitor(MARKET.prices)._bytes()[:-9])
+    with pytest.raises(preq.FormatError, match="truncated or altered"):
+        preq.Monitor.load(tmp_path / "state")
+
+
+def test_new_rows_are_matched_by_name_and_old_ones_are_passed_over():
+    frame = dated(MARKET.prices)
+    monitor = preq.Monitor(frame[:500])
+    monitor.update(frame[400:600].select("date", *frame.columns[:0:-1]))
+    monitor.update(frame[600:601].to_pandas().set_index("date"))
+    assert monitor.update(frame).rows == 299
+    assert monitor.update(frame[:0]).rows == 0
+    assert same(monitor, preq.Monitor(frame))
+
+
+def test_revised_history_is_named_and_makes_no_false_jump():
+    frame = dated(ZONES.prices)
+    monitor, split = preq.Monitor(frame[:800]), frame.with_columns(pl.col("2") / 2)
+    with pytest.warns(preq.DataWarning, match="revised: 2 between 2013-01-"):
+        assert monitor.update(split[790:]).revisions["series"].to_list() == ["2"]
+    assert same(monitor, preq.Monitor(frame))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (lambda frame: frame.rename({"3": "three"}), "no series three"),
+        (lambda frame: frame.drop("date").to_numpy(), "have dates, and these no dates"),
+    ],
+)
+def test_rows_that_do_not_fit_are_refused_whole(rows, message):
+    frame = dated(MARKET.prices)
+    monitor = preq.Monitor(frame[:500])
+    with pytest.raises(preq.InputError, match=message):
+        monitor.update(rows(frame[500:]))
+    assert monitor.rows == 500
+
+
+def test_what_cannot_be_forecast_is_refused():
+    with pytest.raises(preq.InputError, match="12 series, and these rows have 3"):
+        preq.Monitor(MARKET.prices).update([1.0, 2.0, 3.0])
+    with pytest.raises(preq.InputError, match="rises and falls"):
+        preq.Monitor(np.random.default_rng(0).integers(0, 3, (500, 3)))
+    with pytest.raises(preq.InputError, match="too few rows"):
+        preq.Monitor(MARKET.prices[:3])
+    with pytest.raises(preq.LimitError, match="choose sources or targets"):
+        preq.Monitor(np.ones((10, 6000)))
+
+
+def test_a_forecast_names_its_sources_and_its_interval_covers():
+    market = simulate(2, 10, link="linear")
+    monitor, covered = preq.Monitor(market.prices[:2200]), []
+    for last, bar in zip(market.prices[2199:], market.prices[2200:], strict=False):
+        low, high = monitor.forecast()["low", "high"].to_numpy().T
+        covered += list((low <= np.log(bar / last)) & (np.log(bar / last) <= high))
+        monitor.update(bar)
+    assert abs(np.mean(covered) - 0.9) < 0.02
+    assert set(pairs(monitor.links)) == market.links
+    assert monitor.forecast()["sources"][1].to_list() == ["0"]
+    assert "5 links among 10 series" in repr(monitor)
