@@ -71,7 +71,9 @@ def without_links() -> None:
     for name, case in hard.NO_LEADS.items():
         markets = [case.draw(seed) for seed in SEEDS] if case.verdict != "LATE" else []
         for series in (30, 4)[: len(markets)]:
-            walks = (preq.walk_forward(as_given(m, series), kind=m.kind, threads=1) for m in markets)
+            walks = (
+                preq.walk_forward(as_given(m, series), kind=m.kind, threads=1) for m in markets
+            )
             ever[f"{name}, {series}"] = np.mean([len(walk.changes) > 0 for walk in walks])
     show("share of runs that ever show a link, over all markets", np.mean(list(ever.values())))
     for name in sorted(ever, key=ever.get)[-4:]:

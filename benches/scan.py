@@ -122,7 +122,10 @@ def beside_a_loop() -> None:
     table = preq.scan(symbols.T, estimator="E4").table
     ours, _ = best_of(lambda: preq.scan(symbols.T, estimator="E4", threads=1).table)
     loop, bits = best_of(
-        lambda: [preq.directed_information(*symbols[[x, y]], estimator="E4").lagged for x, y in pairs(table)]
+        lambda: [
+            preq.directed_information(*symbols[[x, y]], estimator="E4").lagged
+            for x, y in pairs(table)
+        ]
     )
     np.testing.assert_allclose(table["bits"], bits, rtol=0, atol=1e-12)
     compare("scan 20 x 2,500 symbols, E4 with p-values, 1 thread", ours, "pair loop", loop)

@@ -118,6 +118,7 @@ def walk(
     cost_bp: float,
     threads: int | None,
 ) -> tuple[Monitor, dict[str, Any]]: ...
+
 class Names:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 

@@ -34,7 +34,7 @@ class Rule(NamedTuple):
     def usual(self, days: NDArray[np.int32], *, is_dated: bool) -> NDArray[np.int64]:
         if is_dated:
             dates = days.astype("datetime64[D]")
-            for instants in closing_times([self.name], dates, [self.close]).instants:
+            for instants in closing_times([self.name], dates, self.close).instants:
                 if instants is not None:
                     return instants
         return days.astype(np.int64) * DAY

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use self::scale::{Averages, Scale};
-use self::window::Window;
+use self::window::{WINDOW, Window};
 use super::predictor::{LATE_BYTES, Ticket};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};

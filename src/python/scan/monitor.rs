@@ -15,6 +15,8 @@ use crate::scan::{self, Change, LiveLink, Trail, Worth};
 use crate::{Result, Runner};
 
 type Columns<'py> = PyResult<Bound<'py, PyDict>>;
+/// Takes one of a trail's lists.
+type List = fn(&mut Trail) -> Vec<f64>;
 /// The new rows, the changes, and each revised series with its first and last stamp.
 type Updated<'py> = (usize, Bound<'py, PyDict>, Vec<(usize, i64, i64)>);
 
@@ -128,7 +130,7 @@ pub fn walk<'py>(
     })?;
     let found = PyDict::new(py);
     let series = walk.monitor.readings().len();
-    let lists: [(_, fn(&mut Trail) -> Vec<f64>); 5] = [
+    let lists: [(_, List); 5] = [
         ("saved", |own| own.saved_so_far().collect()),
         ("p_up", |own| std::mem::take(&mut own.p_up)),
         ("p_up_alone", |own| std::mem::take(&mut own.p_up_alone)),
@@ -156,11 +158,7 @@ pub fn walk<'py>(
 }
 
 /// One `list` for each series in turn, with NaN for those that are no target.
-fn by_series(
-    trails: &mut [Trail],
-    [series, rows]: [usize; 2],
-    list: fn(&mut Trail) -> Vec<f64>,
-) -> Result<Vec<f64>> {
+fn by_series(trails: &mut [Trail], [series, rows]: [usize; 2], list: List) -> Result<Vec<f64>> {
     let mut all = with_room(series * rows, "these forecasts")?;
     for trail in trails {
         all.resize(trail.target * rows, f64::NAN);

@@ -26,7 +26,7 @@ const IDLE: f32 = 1.25;
 /// Two series' news is related a little at the first z, and surely at the second.
 const AKIN: [f32; 2] = [1.5, 4.0];
 /// The milder guard counts its z so many times.
-const MILDER: f32 = 1.3;
+const MILDER: f32 = 1.6;
 /// The whole move flatly contradicts the news at this z.
 const CONTRADICTS: f32 = 2.5;
 /// Where a clock is in doubt, a larger z for the root of the steps shows one price under two dates.
