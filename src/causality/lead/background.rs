@@ -25,8 +25,8 @@ const SEASON_SURPRISE: f64 = 3.0;
 const COPY_SURPRISE: (f64, f64) = (20.0, 2.0);
 /// The same for a stretch of time. It is high, since persistent series differ between stretches.
 const DRIFT_SURPRISE: f64 = 20.0;
-/// A background can pass on no more than it adds to the target's last symbols. One that adds less
-/// than this share of the lead is left out, as more strata would only blur the test.
+/// A background can pass on no more than it tells of either series, or adds to the target's last
+/// symbols. Below this share of the lead it is left out, as more strata would only blur the test.
 const TELLING: f64 = 0.3;
 
 /// Strata that hold the pair's shared background fixed, if it has one. The source seems to lead
@@ -69,19 +69,21 @@ pub(in crate::causality) fn shared_background(
             Table::new(&Vec::from_iter((0..len as u32).filter(is_known)), strata, series, runner)?;
         Ok::<_, crate::Error>(table.observe(candidate, &logs, &mut Tallies::default()))
     };
+    let least = TELLING * bits * 2.0 * LN_2 * len as f64;
     let (mut strata, mut is_shared) = (Codes::empty(len), false);
     for (candidate, bars) in candidates {
         let surprise = |series: &Codes| {
             let (statistic, law) = observe(series, &strata, &candidate)?;
+            let tells = is_shared || statistic - law.mean > least;
             // Strata already taken leave only scraps, which need more evidence.
             let surprise = law.surprise(statistic) / if is_shared { 4.0 } else { 1.0 };
-            Ok::<_, crate::Error>(if law.freedom > 0.0 { surprise } else { 0.0 })
+            Ok::<_, crate::Error>(if law.freedom > 0.0 && tells { surprise } else { 0.0 })
         };
         let could_tell = || {
             let recent = Codes::empty(len).with_past(target, 2, runner)?;
             let (statistic, law) = observe(target, &recent, &candidate)?;
             let most = statistic - law.mean + 2.0 * (2.0 * law.freedom).sqrt();
-            Ok::<_, crate::Error>(most / (2.0 * LN_2 * len as f64) > TELLING * bits)
+            Ok::<_, crate::Error>(most > least)
         };
         if surprise(&late_source)? > bars.0
             && surprise(target)? > bars.1
