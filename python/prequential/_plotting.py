@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ._text import printable
 
 if TYPE_CHECKING:
@@ -11,7 +13,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import NDArray
 
-FOLLOWS, MUTED, INK = "#1f6fb4", "#b4bac2", "#333a44"
+FOLLOWS, REVERSES, MUTED, INK = "#1f6fb4", "#d1492e", "#b4bac2", "#333a44"
+EVIDENCE = r"evidence, $-\log_{10} p$"
 
 
 def axes(ax: Axes | None, size: tuple[float, float] = (8, 4.2)) -> Axes:
@@ -32,7 +35,15 @@ def time_axis(ax: Axes, time: pl.Series | None, rows: NDArray[Any]) -> NDArray[A
 
     ax.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    return time.to_numpy()[rows]
+    return time.to_numpy().take(rows)
+
+
+def evidence(p: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(-np.log10(p.clip(1e-300)))
+
+
+def arrow(source: str, target: str) -> str:
+    return f"{literal(source, 24)} → {literal(target, 24)}"
 
 
 def literal(text: str, most: int = 40) -> str:

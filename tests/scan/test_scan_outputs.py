@@ -38,7 +38,7 @@ def test_names_stay_text_in_the_report_and_its_pictures(frame, tmp_path):
     assert "&lt;script&gt;" in page
     assert not re.search(r"""(src|href)="(?!data:)""", page)
     pictures = re.findall(r"base64,([^\"]+)", page)
-    assert len(pictures) == 4
+    assert len(pictures) == 5
     labels = set(ElementTree.fromstring(base64.b64decode(pictures[0])).itertext())
     assert {"$x$", "=1+1", "日本"} <= labels
 

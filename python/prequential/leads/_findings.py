@@ -17,12 +17,14 @@ from ..errors import InputError
 from ._durations import duration
 from ._frames import link_frame, narrow, pair_frame, without
 from ._input import Input, find
+from ._replay import Replayable
 from ._save import save_frame
 
 if TYPE_CHECKING:
     import networkx
 
 ESTIMATORS = ("E1", "E2", "E3", "E4")
+MOST_RANKED = 40
 
 
 class Options(NamedTuple):
@@ -55,7 +57,13 @@ class Findings:
     """The tables of a `ScanResult`."""
 
     def __init__(
-        self, core: Scan, table: Table, source: Input, clocks: list[str | None], options: Options
+        self,
+        core: Scan,
+        table: Table,
+        source: Input,
+        clocks: list[str | None],
+        options: Options,
+        history: Replayable,
     ) -> None:
         self.names = source.names
         self.tests = table.tests
@@ -63,6 +71,7 @@ class Findings:
         self.span = None if source.time is None else (source.time[0], source.time[-1])
         self.options = options
         self._core = core
+        self._history = history
         self._clocks = clocks
         self.file_notes = source.notes
         self._files = source.files
@@ -106,6 +115,20 @@ class Findings:
         columns = self._significant.leaders()
         names = pl.Series(self.names, dtype=pl.String).gather(pl.Series(columns["series"]))
         return pl.DataFrame({"series": names, "net_lead": columns["net_lead"]})
+
+    @cached_property
+    def _ranking(self) -> dict[str, float]:
+        """`leaders`, less any series that is tested on one side only, as a signal is."""
+        both = {self.names[place] for place in {*self._core.sources} & {*self._core.targets}}
+        # Among many series, luck puts some with no link at both ends.
+        if len(both) > MOST_RANKED and len(self.links):
+            both &= {*self.links["source"].to_list(), *self.links["target"].to_list()}
+        return {name: lead for name, lead in self.leaders.iter_rows() if name in both}
+
+    @property
+    def _is_past(self) -> bool:
+        """Whether most of the links have faded."""
+        return 2 * self.links["faded"].sum() > len(self.links)
 
     @cached_property
     def detectable(self) -> Detectable | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
 
 from .._plotting import FOLLOWS, INK, MUTED, axes, literal, time_axis
 from ._forecasts import Forecasts
@@ -15,21 +16,22 @@ COLOURS = (FOLLOWS, "#2a9d6f", "#c98a1b")
 
 def saved(walk: Forecasts, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 4.2))
-    rows = np.unique(np.linspace(0, len(walk.saved) - 1, MOST_POINTS).astype(int))
-    rows = rows[: len(walk.saved)]
+    rows = _spread(len(walk.saved), MOST_POINTS)
     curves, places = walk.saved[rows], time_axis(ax, walk.time, rows)
     last = curves[-1] if len(curves) else np.empty(0)
     order = np.argsort(-last, kind="stable")[: np.isfinite(last).sum()]
     ax.axhline(0, color="grey", linewidth=0.5)
     # Evenly through the ranking, so that the thin lines show the whole spread.
-    rest = order[NAMED:][:: len(order) // MOST_LINES + 1]
-    for line in ax.plot(places, curves[:, rest], color=MUTED, linewidth=0.5)[:1]:
+    rest = order[NAMED:][_spread(len(order[NAMED:]), MOST_LINES)]
+    for line in ax.plot(places, curves[:, rest], color=MUTED, linewidth=0.7)[:1]:
         line.set_label("other targets")
     for column, colour in zip(order, COLOURS, strict=False):
         label = literal(walk.names[column], 24)
         ax.plot(places, curves[:, column], color=colour, linewidth=1.2, label=label)
     if len(order) > NAMED:
-        ax.plot(places, curves[:, order].mean(axis=1), color=INK, linewidth=2.2, label="mean")
+        ax.plot(
+            places, curves[:, order].mean(axis=1), color=INK, linewidth=2.2, label="mean target"
+        )
     # A bit or two is noise, and must not fill the picture.
     low, high = ax.get_ylim()
     ax.set(ylim=(min(low, -5), max(high, 10)), ylabel="bits saved so far")
@@ -39,14 +41,21 @@ def saved(walk: Forecasts, ax: Axes | None) -> Axes:
     return ax
 
 
+def _spread(count: int, most: int) -> NDArray[np.int64]:
+    """At most `most` of `count` places, evenly from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
 def calibration(walk: Forecasts, ax: Axes | None) -> Axes:
     ax = axes(ax, (5, 4.8))
     forecast, observed, steps = (column.to_numpy() for column in walk.calibration.iter_columns())
     reach = np.abs(np.concatenate([forecast, observed]) - 0.5).max(initial=0.03) + 0.02
     ends = (0.5 - reach, 0.5 + reach)
-    ax.plot(ends, ends, color=MUTED)
+    ax.plot(ends, ends, color=MUTED, label="perfect")
     margins = 1.96 * np.sqrt(forecast * (1 - forecast) / steps)
-    ax.errorbar(forecast, observed, margins, fmt="o", color=FOLLOWS, markersize=4)
+    label = "95% interval, for independent moves"
+    ax.errorbar(forecast, observed, margins, fmt="o", color=FOLLOWS, markersize=4, label=label)
+    ax.legend(frameon=False, loc="upper left")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set(xlabel="chance of a rise, as forecast", ylabel="share that rose", aspect="equal")

@@ -14,7 +14,9 @@ from ..errors import InputError, LimitError
 from ._durations import duration
 from ._executor import test_pairs
 from ._findings import Options
+from ._forecasts import History
 from ._input import Closes, Input, Names, find_all
+from ._replay import prepare, replayable
 from ._result import ScanResult
 from ._ticks import Ticks
 
@@ -57,7 +59,7 @@ class Plan:
         horizon, threads = whole(horizon, "horizon", 1), thread_count(threads)
         self.settings: dict[str, Any] = {
             "lags": None if lags is None else whole(lags, "lags", 1),
-            "fdr": fdr,
+            "fdr": float(fdr),
             "kind": source.stated_kind if kind == "auto" else str(kind),
             "channel": str(channel),
             "given": columns,
@@ -90,7 +92,7 @@ class Plan:
         """Scans `source`."""
         if self.executor is not None:
             return self.run_together([source])[0]
-        core, clocks = self._prepare(source)
+        core, clocks = prepare(self._history(source))
         return self._result(core, core.table(self.options.threads), source, clocks)
 
     def run_together(self, windows: Iterable[Input]) -> dict[int, ScanResult]:
@@ -101,7 +103,7 @@ class Plan:
         threads, scans, inputs, refusal = self.options.threads, [], {}, None
         for place, source in enumerate(windows):
             try:
-                core, clocks = self._prepare(source)
+                core, clocks = prepare(self._history(source))
                 scans.append((core, test_pairs(core, self.executor, threads)))
             except LimitError:
                 raise
@@ -114,13 +116,11 @@ class Plan:
         each = zip(scans, finish(scans, threads), inputs.items(), strict=True)
         return {place: self._result(core, table, *read) for (core, _), table, (place, read) in each}
 
-    def _prepare(self, source: Input) -> tuple[Scan, list[str | None]]:
-        times, clocks = source.times(self.closes)
-        if isinstance(source.values, Ticks):
-            return Scan.of_ticks(source.values.series, self.settings, self.options.threads), clocks
-        return Scan.prepare(source.values, times, self.settings, self.options.threads), clocks
+    def _history(self, source: Input) -> History:
+        return History(source, self.settings, self.closes, self.options.threads)
 
     def _result(
         self, core: Scan, table: Table, source: Input, clocks: list[str | None]
     ) -> ScanResult:
-        return ScanResult(core, table, source, clocks, self.options._replace(lags=core.lags))
+        options, history = self.options._replace(lags=core.lags), self._history(source)
+        return ScanResult(core, table, source, clocks, options, replayable(history, core))

@@ -1,104 +1,160 @@
-"""Pictures of a scan."""
+"""Pictures of a whole scan."""
 
 from __future__ import annotations
 
-import math
+from collections import Counter
 from collections.abc import Iterator
-from datetime import timedelta
 from itertools import chain
 from typing import Any
 
 import numpy as np
-import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyArrowPatch
-from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
-from .._plotting import axes, literal
-from ._findings import Findings, Windows
-from ._frames import DELAYS, pair_blocks, strongest
-from ._words import count, delay_text, lag_text, time_unit
+from .._plotting import EVIDENCE, FOLLOWS, INK, MUTED, REVERSES, arrow, axes, evidence, literal
+from ._findings import MOST_RANKED, Findings, Windows
+from ._frames import ENDS, pair_blocks
+from ._words import count
 
-FOLLOWS, REVERSES, OTHER, MUTED = "#1f6fb4", "#d1492e", "#7b52ab", "#b4bac2"
-MOST_NODES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
-EVIDENCE = r"evidence, $-\log_{10} p$"
+OTHER, LAGGING = "#7b52ab", "#c98a1b"
+KEYS = {FOLLOWS: "follows", REVERSES: "reverses", OTHER: "other shape", MUTED: "not direct"}
+MOST_NAMES, MOST_EDGES, MOST_LABELS, MOST_CELLS = 40, 120, 60, 250
+# Of a longer ranking, so many are drawn at each end.
+RANKED_ENDS = 12
 STRONG = 10
-NODE_GAP = 0.03
+DASHES = (0, (3, 2))
 
 
-def network(result: Findings, ax: Axes | None) -> Axes:
-    ax = axes(ax, (8, 7.5))
-    ax.set(xlim=(-1.45, 1.45), ylim=(-1.6, 1.4), aspect="equal")
-    ax.set_axis_off()
-    shown = _strongest_links(result.links)
-    if not shown:
-        ax.text(0, 0, "No links", ha="center", va="center", fontsize=16, color="grey")
-        return ax
-
-    lead: dict[str, float] = {}
-    for link in shown:
-        lead[link["source"]] = lead.get(link["source"], 0) + 1
-        lead[link["target"]] = lead.get(link["target"], 0) - 1
-    places = {}
-    # Leaders stand on the left and followers on the right, so that most arrows run one way.
-    for rank, name in enumerate(sorted(lead, key=lambda name: -lead[name])):
-        turn = (rank + 1) // 2 * (-1) ** rank / len(lead)
-        angle = math.pi + 2 * math.pi * turn
-        x, y = places[name] = math.cos(angle), math.sin(angle)
-        tilt = math.degrees(math.atan2(y, x) if x > 0 else math.atan2(-y, -x))
-        ax.text(
-            1.06 * x,
-            1.06 * y,
-            literal(name, 18),
-            ha="left" if x > 0 else "right",
-            va="center",
-            rotation=tilt if len(lead) > 12 else 0,
-            rotation_mode="anchor",
-            fontsize=9,
-        )
-    xs, ys = zip(*places.values(), strict=True)
-    ax.scatter(xs, ys, s=36, color="#333a44", zorder=3)
-
-    for link in reversed(shown):
-        start, end = np.array([places[link["source"]], places[link["target"]]])
-        # Left to matplotlib, these gaps are found by search, which takes most of the drawing time.
-        gap = NODE_GAP * (end - start) / math.dist(start, end)
-        arrow = FancyArrowPatch(
-            tuple(start + gap),
-            tuple(end - gap),
-            arrowstyle="-|>",
-            connectionstyle="arc3,rad=0.12",
-            mutation_scale=12,
-            shrinkA=0,
-            shrinkB=0,
-            in_layout=False,
-            color=_colour(link),
-            linewidth=0.5 + 1.8 * min(-math.log10(max(link["p"], 1e-300)) / (2 * STRONG), 1),
-            alpha=0.8,
-        )
-        ax.add_artist(arrow)
-    used = {_colour(link) for link in shown}
-    keys = {FOLLOWS: "follows", REVERSES: "reverses", OTHER: "other shape", MUTED: "not direct"}
-    handles = [Line2D([], [], color=c, label=label) for c, label in keys.items() if c in used]
-    ax.legend(handles=handles, loc="lower center", ncols=4, frameon=False)
-    total = len(result.links)
-    part = count(total, "link") if len(shown) == total else f"{len(shown)} of {total:,} links"
-    ax.set_title(f"Who leads whom: {part}")
+def ranking(result: Findings, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, ranking_height(result)))
+    rows = _ranked_rows(result)
+    leads = np.array([lead for _, lead in rows])
+    given, taken = (Counter(result.links[end].to_list()) for end in ENDS)
+    linked = given.keys() | taken.keys()
+    colours = [
+        MUTED if name not in linked else FOLLOWS if lead > 0 else LAGGING for name, lead in rows
+    ]
+    ax.barh(range(len(rows)), leads, 0.72, color=colours, alpha=0.4 if result._is_past else 1)
+    ax.axvline(0, color="grey", linewidth=0.5)
+    verbs = ("led", "followed") if result._is_past else ("leads", "follows")
+    labels = []
+    for place, (name, lead) in enumerate(rows):
+        if name is None:
+            labels.append(f"{len(result._ranking) - 2 * RANKED_ENDS:,} more")
+            continue
+        labels.append(literal(name, 24))
+        tallies = zip(verbs, (given[name], taken[name]), strict=True)
+        if words := ", ".join(f"{verb} {links:,}" for verb, links in tallies if links):
+            gap, side = (-5, "right") if lead > 0 else (5, "left")
+            style: dict[str, Any] = {"ha": side, "va": "center", "fontsize": 8, "color": "#5a6470"}
+            style["bbox"] = {"color": ax.get_facecolor(), "pad": 0.5}
+            ax.annotate(words, (0, place), (gap, 0), textcoords="offset points", **style)
+    ax.set_yticks(range(len(rows)), labels, fontsize=9)
+    reach = 1.05 * np.abs(leads).max(initial=0) or 1
+    ax.set(xlim=(-reach, reach), ylim=(len(rows) - 0.3, -0.7))
+    ax.set_xlabel("net lead, in bits of evidence a step")
+    ax.locator_params("x", nbins=7)
+    ax.tick_params("y", length=0)
+    ax.grid(axis="y", color="#eef0f3", linewidth=0.6)
+    ax.set_axisbelow(True)
+    ax.spines[["left", "right", "top"]].set_visible(False)
+    ax.set_title(
+        "Who moved first, while the leads lasted" if result._is_past else "Who moves first"
+    )
     return ax
 
 
-def _strongest_links(links: pl.DataFrame) -> list[dict[str, Any]]:
-    """As many links as stay readable, direct ones first."""
-    nodes: set[str] = set()
+def ranking_height(result: Findings) -> float:
+    return _height(len(_ranked_rows(result)))
+
+
+def _ranked_rows(result: Findings) -> list[tuple[str | None, float]]:
+    """Names and net leads. A row with no name stands for the middle of a long ranking."""
+    rows: list[tuple[str | None, float]] = list(result._ranking.items())
+    if len(rows) > MOST_RANKED:
+        rows[RANKED_ENDS:-RANKED_ENDS] = [(None, 0.0)]
+    return rows
+
+
+def _height(names: int) -> float:
+    """The inches that a column of names needs."""
+    return 1.2 + min(0.28 * names, 1.2 + 0.145 * names)
+
+
+def network(result: Findings, ax: Axes | None) -> Axes:
+    ax = axes(ax, (8, network_height(result)))
+    ax.set(xlim=(-0.3, 1.3), ylim=(1, 0))
+    ax.set_axis_off()
+    shown = _readable_links(result)
+    if not shown:
+        ax.text(0.5, 0.5, "No links", ha="center", va="center", fontsize=16, color="grey")
+        return ax
+
+    order, heights = _by_leadership(result), {}
+    for x, end in enumerate(ENDS):
+        linked = {link[end] for link in shown}
+        names = [name for name in order if name in linked]
+        heights[end] = {name: (place + 0.5) / len(names) for place, name in enumerate(names)}
+        gap, side = (0.025, "left") if x else (-0.025, "right")
+        for name, y in heights[end].items():
+            ax.text(x + gap, y, literal(name, 18), ha=side, va="center", fontsize=9)
+        marker = ">" if x else "o"
+        ax.scatter([x] * len(names), [*heights[end].values()], 22, INK, marker=marker, zorder=3)
+        title = "followers" if x else "leaders"
+        ax.text(x + gap, 0, title, ha=side, va="bottom", fontsize=9, fontweight="bold")
+
+    # The surest links are drawn last, and so on top.
+    shown.reverse()
+    across = np.linspace(0, 1, 33)
+    bend = across**2 * (3 - 2 * across)
+    ends = ([heights[end][link[end]] for end in ENDS] for link in shown)
+    sureness = np.minimum(evidence(np.array([link["p"] for link in shown])) / (2 * STRONG), 1)
+    is_direct = np.array([link["direct"] for link in shown])
+    curves = LineCollection(
+        [np.column_stack([across, start + (stop - start) * bend]) for start, stop in ends],
+        colors=[
+            (_colour(link), 0.5 if link["faded"] and link["direct"] else 0.8) for link in shown
+        ],
+        linewidths=np.where(is_direct, 0.7 + 2 * sureness, 0.5).tolist(),
+        linestyles=[DASHES if link["faded"] else "solid" for link in shown],
+    )
+    ax.add_collection(curves, autolim=False)
+
+    used = {_colour(link) for link in shown}
+    handles = [Line2D([], [], color=c, label=label) for c, label in KEYS.items() if c in used]
+    if any(link["faded"] for link in shown):
+        handles.append(Line2D([], [], color=INK, alpha=0.6, linestyle=DASHES, label="faded"))
+    ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=5, frameon=False)
+    total = len(result.links)
+    part = count(total, "link") if len(shown) == total else f"{len(shown)} of {total:,} links"
+    ax.set_title(f"Who {'led' if result._is_past else 'leads'} whom: {part}", pad=14)
+    return ax
+
+
+def network_height(result: Findings) -> float:
+    shown = _readable_links(result)
+    return _height(max(2, *(len({link[end] for link in shown}) for end in ENDS)))
+
+
+def _readable_links(result: Findings) -> list[dict[str, Any]]:
+    """As many links as stay readable: direct ones first and, of those, own ones first."""
+    links = result.links
+    rows = np.lexsort([(links["through"] != "own").to_numpy(), ~links["direct"].to_numpy()])
+    names: dict[str, set[str]] = {end: set() for end in ENDS}
     shown = []
-    for link in strongest(links, MOST_EDGES):
-        nodes |= {link["source"], link["target"]}
-        if len(nodes) > MOST_NODES:
+    for link in (links.row(int(row), named=True) for row in rows[:MOST_EDGES]):
+        for end in ENDS:
+            names[end].add(link[end])
+        if max(map(len, names.values())) > MOST_NAMES:
             break
         shown.append(link)
     return shown
+
+
+def _by_leadership(result: Findings) -> list[str]:
+    """Every series, earliest first, and then those that were not tested."""
+    return list(dict.fromkeys([*result.leaders["series"], *result.names]))
 
 
 def _colour(link: dict[str, Any]) -> str:
@@ -111,94 +167,29 @@ def _colour(link: dict[str, Any]) -> str:
 
 def matrix(result: Findings, ax: Axes | None) -> Axes:
     ax = axes(ax, (8, 7))
-    series = len(result.names)
+    series, order = len(result.names), _by_leadership(result)
+    rank_of = {name: rank for rank, name in enumerate(order)}
     # With many series a cell shows the strongest of a square of pairs, so that no link vanishes.
     side = -(-series // MOST_CELLS)
     size = -(-series // side)
+    cell_of = np.array([rank_of[name] // side for name in result.names])
     least = np.full(size * size, np.nan)
     for sources, targets, p in pair_blocks(result._columns, series):
-        np.fmin.at(least, sources // side * size + targets // side, p)
-    evidence = _evidence(least).reshape(size, size)
-    reach = size * side - 0.5
-    _heat(ax, ax.imshow(evidence, extent=(-0.5, reach, reach, -0.5), interpolation="nearest"))
+        np.fmin.at(least, cell_of[sources] * size + cell_of[targets], p)
+    cells, reach = evidence(least).reshape(size, size), size * side - 0.5
+    _heat(ax, ax.imshow(cells, extent=(-0.5, reach, reach, -0.5), interpolation="nearest"))
+    title = "Every pair"
     if series <= MOST_LABELS:
-        labels = [literal(name, 18) for name in result.names]
+        labels = [literal(name, 18) for name in order]
         font = 9 if series <= 25 else 6.5
         ax.set_xticks(range(series), labels, rotation=90, fontsize=font)
         ax.set_yticks(range(series), labels, fontsize=font)
-        xs, ys = ([*map(result.names.index, result.links[end])] for end in ("target", "source"))
-        ax.scatter(xs, ys, s=min(400 / series, 16), color=REVERSES)
-    unit = "" if series <= MOST_LABELS else ", by column number"
-    dots = "; dots mark links" if series <= MOST_LABELS and len(result.links) else ""
-    ax.set(xlabel=f"target{unit}", ylabel=f"source{unit}", title=f"Every pair{dots}")
-    return ax
-
-
-def lag_profile(
-    result: Findings, source: str, target: str, lags: int | None, ax: Axes | None
-) -> Axes:
-    lags = max(result.options.lags, 10) if lags is None else lags
-    ax = axes(ax, (8, 3.8))
-    for pair, colour, shift in _directions(source, target):
-        profile = result.profile(*pair, lags)
-        heights = np.nan_to_num(_evidence(profile["p"].to_numpy()))
-        places = profile["lag"].to_numpy() + 0.2 * shift
-        ax.bar(places, heights, 0.4, color=colour, label=_arrow(*pair))
-    ax.axhline(-math.log10(0.05), color="grey", linestyle=":", label="p = 0.05, one test alone")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    unit = "steps" if result.every is None else f"steps on a grid of {lag_text(result, 1)}"
-    ax.set(
-        xlabel=f"lag, in {unit}", ylabel=EVIDENCE, title="Evidence by lag", xlim=(0.4, lags + 0.6)
-    )
-    ax.legend(frameon=False)
-    return ax
-
-
-def cross_correlation(
-    result: Findings, source: str, target: str, span: str | timedelta | None, ax: Axes | None
-) -> Axes:
-    curve = result.cross_correlation(source, target, span)
-    unit, length = time_unit(curve["shift"][-1])
-    shifts = curve["shift"].to_numpy() / np.timedelta64(length)
-    middle, margin = curve["correlation"].to_numpy(), 1.96 * curve["error"].to_numpy()
-    ax = axes(ax, (8, 3.8))
-    ax.axhline(0, color="grey", linewidth=0.5)
-    ax.axvline(0, color="grey", linewidth=0.5)
-    ax.fill_between(shifts, middle - margin, middle + margin, color=MUTED, alpha=0.5, linewidth=0)
-    ax.plot(shifts, middle, color="#333a44", label="correlation and 95% band")
-    links = result.links["source", "target", *DELAYS].rows()
-    for pair, colour, side in _directions(source, target):
-        for delay, low, high in (link[2:] for link in links if link[:2] == pair):
-            label = f"delay, {delay_text(delay, low, high)}"
-            ax.axvline(-side * delay / length, color=colour, label=label)
-            ax.axvspan(-side * low / length, -side * high / length, color=colour, alpha=0.15, lw=0)
-    ax.set(
-        xlabel=f"time by which {literal(target, 24)} follows {literal(source, 24)}, in {unit}",
-        ylabel="correlation",
-        title="Cross-correlation",
-        xlim=(shifts[0], shifts[-1]),
-    )
-    ax.legend(frameon=False, fontsize=9)
-    return ax
-
-
-def running(result: Findings, source: str, target: str, ax: Axes | None) -> Axes:
-    ax = axes(ax, (8, 4.2))
-    styles: dict[str, Any] = {"E1": ":", "E2": "-.", "E3": "--", "E4": "-"}
-    handles = []
-    for pair, colour, _ in _directions(source, target):
-        curves = result.running(*pair)
-        # The first steps are all learning, and would dwarf the rest.
-        curves = curves[len(curves) // 10 :]
-        for name, style in styles.items():
-            ax.plot(curves["step"], curves[name], style, color=colour, linewidth=1.2)
-        handles.append(Line2D([], [], color=colour, label=_arrow(*pair)))
-    handles += [Line2D([], [], color="grey", linestyle=s, label=e) for e, s in styles.items()]
-    ax.axhline(0, color="grey", linewidth=0.5)
-    ax.set(xlabel="steps seen", ylabel="bits per step", title="Running lagged information")
-    low, high = ax.get_ylim()
-    ax.set_ylim(low, high + (high - low) / 5)
-    ax.legend(handles=handles, loc="upper right", frameon=False, ncols=3)
+    if series <= MOST_LABELS or len(result.links) <= MOST_EDGES:
+        ys, xs = ([rank_of[name] for name in result.links[end]] for end in ENDS)
+        fills = ["white" if faded else REVERSES for faded in result.links["faded"]]
+        ax.scatter(xs, ys, np.clip(400 / series, 8, 20), fills, edgecolors=REVERSES, linewidths=0.7)
+        title += "; dots mark links" * bool(fills) + ", hollow if faded" * ("white" in fills)
+    ax.set(xlabel="target, earliest first", ylabel="source, earliest first", title=title)
     return ax
 
 
@@ -219,11 +210,11 @@ def over_time(rolling: Windows, top: int, ax: Axes | None) -> Axes:
             rows, found = np.nonzero(keys[:, None] == own[wanted])
             cells[rows, column] = p[wanted[found]]
     if pairs:
-        _heat(ax, ax.pcolormesh(ends, np.arange(len(pairs)), _evidence(cells), shading="nearest"))
+        _heat(ax, ax.pcolormesh(ends, np.arange(len(pairs)), evidence(cells), shading="nearest"))
     places = {pair: row for row, pair in enumerate(pairs)}
     dots = [(x, places[k[:2]]) for x, links in enumerate(linked) for k in links if k[:2] in places]
     ax.scatter(ends[[x for x, _ in dots]], [y for _, y in dots], s=8, color=REVERSES)
-    ax.set_yticks(range(len(pairs)), [_arrow(*pair) for pair in pairs], fontsize=9)
+    ax.set_yticks(range(len(pairs)), [arrow(*pair) for pair in pairs], fontsize=9)
     ax.invert_yaxis()
     title = "Who leads when; dots mark links" if has_links else "No links in any window"
     ax.set(xlabel=f"end of the window of {rolling.length}", title=title)
@@ -242,15 +233,3 @@ def _heat(ax: Axes, image: Any) -> None:
     image.set(cmap="Blues", clim=(0, STRONG))
     image.set_cmap(image.get_cmap().with_extremes(bad="#e4e4e4"))
     ax.figure.colorbar(image, ax=ax, label=EVIDENCE, extend="max", shrink=0.8)
-
-
-def _evidence(p: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.asarray(-np.log10(p.clip(1e-300)))
-
-
-def _directions(source: str, target: str) -> list[tuple[tuple[str, str], str, int]]:
-    return [((source, target), FOLLOWS, -1), ((target, source), REVERSES, 1)]
-
-
-def _arrow(source: str, target: str) -> str:
-    return f"{literal(source, 24)} → {literal(target, 24)}"

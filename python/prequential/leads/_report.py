@@ -2,51 +2,27 @@
 
 from __future__ import annotations
 
-import base64
-import io
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from html import escape
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .._core import __version__
 from .._files import StrPath, atomic_output
-from .._text import printable
-from . import _words
+from ..errors import InputError
+from . import _forecast_words, _report_words, _words
 from ._findings import Findings, Windows
+from ._forecasts import Forecasts
 from ._frames import strongest, without
+from ._html import bullets, figure, fold, table, tag, terms
+from ._prose import count, time_text
+from ._replay import Obstacle, next_step, replay
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 20, 1000
-NO_LINKS = (
-    "That is often the right answer: liquid markets absorb news within the day. A weak lead may "
-    "still need more data to show."
-)
-INDIRECT = (
-    "A link is direct if it survives conditioning on each of the target's three strongest other "
-    "sources. The rest may only reflect a common driver or a chain."
-)
-GLOSSARY = {
-    "lag": "How long before the target's window the source moved.",
-    "delay": "For ticks and intraday bars, how long the target takes to follow, with an interval.",
-    "bits": "The information that the source's past carries, per step.",
-    "p, q": "The p-value, and the same adjusted for testing every pair.",
-    "n": "The steps used.",
-    "effect": "The chance of a rise after the source's top fifth, less that after its lowest, "
-    "with the target's own past held fixed.",
-    "bp": "The target's move in basis points per deviation of the source, with a 95% interval.",
-    "through": "own: the source's own news moves the target; shared: both follow the same news, "
-    "and the source shows it first.",
-    "shape": "trend: follows or reverses; general: another pattern; interaction: depends on the "
-    "target's own move.",
-}
+SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 10, 1000
 
 
 def write_page(
@@ -60,132 +36,189 @@ def write_page(
 
 def fragment(result: Findings) -> str:
     """The summary, for a notebook."""
-    links = _table(result, result.links.head(10)) if len(result.links) else ""
-    notes = f"<details><summary>Assumed</summary>{_list(_words.notes(result))}</details>"
+    links = _table(result, result.links.head(OPEN_ROWS)) if len(result.links) else ""
+    notes = fold("Assumed", bullets(_words.notes(result)))
     # The classes stop a notebook from reading names such as $x$ as mathematics.
-    headline = _tag("p", _words.headline(result))
+    headline = tag("p", _words.headline(result))
     return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{links}{notes}</div>'
 
 
 def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
-    from . import _plots
+    walk = _walk(result)
+    yield from _answer(result, walk)
+    if len(result.links):
+        yield from _ranking(result)
+        yield from _own_links(result)
+    yield from _out_of_sample(result, walk)
+    yield from _other_links(result)
+    yield from _evidence(result, rolling)
+    yield from _assumptions(result)
 
-    links, overlaps = result.links, result.overlaps
-    yield f'<p class="headline">{_text(_words.headline(result))}</p>'
-    if len(links):
-        yield _list(_words.describe(result, link) for link in strongest(links, SENTENCES))
-        if not links["direct"].all():
-            yield _tag("p", INDIRECT)
-    elif result.tests:
-        yield _tag("p", NO_LINKS)
-    if ranking := _words.ranking(result):
-        yield _tag("p", ranking)
-    if len(overlaps):
+
+def _walk(result: Findings) -> Forecasts | str:
+    """The walk, or why there is none."""
+    try:
+        walk = replay(result._history, result._core)
+    except InputError as refusal:
+        return str(refusal)
+    if isinstance(walk, Obstacle):
+        return str(walk.value)
+    return walk if walk.total.steps else "there are too few rows to forecast any move"
+
+
+def _answer(result: Findings, walk: Forecasts | str) -> Iterator[str]:
+    sentences = [_report_words.answer(result), _words.headline(result)]
+    if isinstance(walk, Forecasts):
+        sentences.append(_report_words.outcome(result, walk))
+    yield f'<div class="answer">{"".join(tag("p", each) for each in sentences)}</div>'
+    if doubts := " ".join(_report_words.doubts(result)):
+        yield tag("p", doubts, "doubt")
+    if result.tests and result.links.is_empty():
+        yield tag("p", _report_words.NO_LINKS)
+    if len(overlaps := result.overlaps):
         source, target = overlaps.row(0)[:2]
-        found = (
-            f"{_words.count(len(overlaps), 'overlap')}, the strongest from {source} to {target}."
-        )
-        yield _tag("p", f"{found} {_words.OVERLAP}")
+        found = f"{count(len(overlaps), 'overlap')}, the strongest from {source} to {target}."
+        yield tag("p", f"{found} {_words.OVERLAP}")
 
-    has_matrix = result.tests and len(result.names) > 2
-    if has_matrix or len(links):
-        yield _tag("h2", "Pictures")
-    if len(links):
-        caption = "Arrows run from leader to follower; thicker is surer."
-        yield _figure(partial(_plots.network, result), min(7, 2.5 + len(links) / 2), caption)
+
+def _ranking(result: Findings) -> Iterator[str]:
+    from ._plots import ranking, ranking_height
+
+    if len(result._ranking) > 2:
+        past = result._is_past
+        yield tag("h2", "Who led and who followed" if past else "Who leads and who follows")
+        caption = (
+            "The evidence that a series moves before the others, less that it moves after them. "
+            "The words beside a bar count its links."
+        )
+        if 4 * len(result.links) < len(result.names):
+            caption += " Every pair counts, so with so few links the order owes much to chance."
+        if unranked := len(result.names) - len(result._ranking):
+            caption += f" It leaves out {count(unranked, 'series')} with no link or no full test."
+        yield figure(partial(ranking, result), ranking_height(result), caption)
+
+
+def _own_links(result: Findings) -> Iterator[str]:
+    yield tag("h2", "Own links")
+    own, total = _through(result, "own")
+    if result.kind not in ("symbols", "measurements"):
+        yield tag("p", _report_words.OWN + ("" if total else " None was found."))
+    if total:
+        yield from _links(result, own, total)
+
+
+def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
+    from ._forecast_plots import saved
+
+    yield tag("h2", "Did the leads hold?" if len(result.links) else "Could anything be forecast?")
+    if isinstance(walk, str):
+        yield tag("p", f"This was not tried out of sample: {walk}.")
+        return
+    yield tag("p", _forecast_words.verdict(walk))
+    caption = (
+        "A line rises while the other series help, and is flat or falls when they do not. The "
+        "named targets are the best in hindsight."
+    )
+    yield figure(partial(saved, walk), 4, caption)
+    unused = _forecast_words.notes(walk.names, walk._core.facts())
+    yield tag("p", " ".join([_report_words.WALK, *_report_words.left_out(result), *unused]))
+    if walk.evidence < _forecast_words.CLEAR_BITS:
+        yield tag("p", _report_words.LUCK)
+    yield bullets(_forecast_words.worth(walk))
+    yield _long_table(_forecast_table, _forecast_words.best_targets(walk))
+    yield terms(_report_words.WORTH_TERMS)
+
+    yield tag("h2", "The next step")
+    last = time_text(result.span[1]) if result.span else "the last row"
+    order = "The forecasts that owe most to other series come first."
+    yield tag("p", f"Each target's next move, from what was known at {last}. {order}")
+    forecast = _rows(next_step(walk), np.flatnonzero(walk.targets["steps"].to_numpy()))
+    yield _long_table(_forecast_table, _forecast_words.boldest(forecast))
+    yield terms(_report_words.FORECAST_TERMS)
+
+
+def _other_links(result: Findings) -> Iterator[str]:
+    shared, total = _through(result, "shared")
+    if total:
+        yield tag("h2", "Shared links") + tag("p", _report_words.SHARED)
+        yield from _links(result, shared, total)
+    if len(result.overlaps):
+        yield tag("h2", "Overlaps")
+        yield _long_table(partial(_table, result), without(result.overlaps, "lag"))
+
+
+def _evidence(result: Findings, rolling: Windows | None) -> Iterator[str]:
+    from . import _pair_plots, _plots
+
+    links, has_matrix = result.links, result.tests and len(result.names) > 2
+    if has_matrix or len(links) or rolling is not None:
+        yield tag("h2", "The evidence")
+    if len(links) > 1:
+        caption = "Each side runs from earliest to latest. Thicker is surer."
+        caption += "" if links["direct"].all() else f" {_report_words.INDIRECT}"
+        yield figure(partial(_plots.network, result), _plots.network_height(result), caption)
     if has_matrix:
-        caption = "A dark row leads many series; a dark column follows many."
-        yield _figure(partial(_plots.matrix, result), min(7, 3.5 + len(result.names) / 4), caption)
-    if len(links):
-        pair = links.row(0)[:2]
+        caption = (
+            "A dark row leads many series, and a dark column follows many. Grey pairs have no p."
+        )
+        yield figure(partial(_plots.matrix, result), min(7, 3.5 + len(result.names) / 4), caption)
+    if len(links) and result.kind != "symbols":
+        source, target = links.row(0)[:2]
         if result.is_of_ticks:
-            yield _figure(
-                partial(_plots.cross_correlation, result, pair[0], pair[1], None),
-                3.5,
-                "The strongest link, against time. A peak right of zero is a lead.",
-            )
-        elif result.kind != "symbols":
-            yield _figure(
-                partial(_plots.lag_profile, result, pair[0], pair[1], None),
-                3.5,
-                "The strongest link, lag by lag.",
-            )
-        yield _figure(
-            partial(_plots.running, result, *pair),
-            4,
-            f"The same pair, as the data come in. {_words.ESTIMATES}",
-        )
+            caption = "The strongest link, against time. A peak right of zero is a lead."
+            draw = partial(_pair_plots.cross_correlation, result, source, target, None)
+        else:
+            caption = "The strongest link, lag by lag."
+            if links["shape"][0] != "trend":
+                caption += " It is no straight line, so the sign says little."
+            draw = partial(_pair_plots.lag_profile, result, source, target, None)
+        yield figure(draw, 3.5, caption)
     if rolling is not None:
-        yield _figure(
-            partial(_plots.over_time, rolling, 15),
-            5,
-            "Each window is tested on its own rows. Links are judged over all windows.",
-        )
+        caption = "Each window is tested on its own rows. Links are judged over all windows."
+        yield figure(partial(_plots.over_time, rolling, 15), 5, caption)
 
-    if len(links):
-        yield _tag("h2", "Links") + _long_table(result, links)
-        terms = "".join(_tag("dt", term) + _tag("dd", text) for term, text in GLOSSARY.items())
-        yield f"<dl>{terms}</dl>"
-    if len(overlaps):
-        yield _tag("h2", "Overlaps") + _long_table(result, without(overlaps, "lag"))
-    yield _tag("h2", "Data and assumptions") + _list(_words.notes(result))
+
+def _assumptions(result: Findings) -> Iterator[str]:
+    yield tag("h2", "Data and assumptions") + bullets(_words.notes(result))
     series = result.series["name", "reading", "moves", "skipped", "duplicate_of", "clock"]
-    clocks = pl.Series("clock", [clock or "unknown" for clock in series["clock"]])
-    yield _long_table(result, series.replace_column(series.columns.index("clock"), clocks))
+    known = result.series["clock", "exchange"].iter_rows()
+    clocks = pl.Series("clock", [clock or exchange or "unknown" for clock, exchange in known])
+    series = series.replace_column(series.columns.index("clock"), clocks)
+    yield _long_table(partial(_table, result), series)
+    if len(result.links) or len(result.overlaps):
+        yield tag("h2", "The columns of links") + terms(_report_words.GLOSSARY)
 
 
-def _text(text: str) -> str:
-    return escape(printable(text))
+def _through(result: Findings, kind: str) -> tuple[pl.DataFrame, int]:
+    """The first links of a kind, and how many there are."""
+    rows = np.flatnonzero((result.links["through"] == kind).to_numpy())
+    return _rows(result.links, rows[:MOST_ROWS]), len(rows)
 
 
-def _tag(name: str, text: str) -> str:
-    return f"<{name}>{_text(text)}</{name}>"
+def _rows(frame: pl.DataFrame, rows: NDArray[np.intp]) -> pl.DataFrame:
+    """Column by column, as a query would hang in a forked child."""
+    return pl.DataFrame([column.gather(pl.Series(rows)) for column in frame.iter_columns()])
 
 
-def _list(items: Iterable[str]) -> str:
-    return f"<ul>{''.join(_tag('li', item) for item in items)}</ul>"
+def _links(result: Findings, links: pl.DataFrame, total: int) -> Iterator[str]:
+    yield bullets(_words.describe(result, link) for link in strongest(links, SENTENCES))
+    yield _long_table(partial(_table, result), without(links, "through"), total)
 
 
 def _table(result: Findings, frame: pl.DataFrame) -> str:
-    header, *rows = _words.cells(result, frame)
-    styles = [' class="number"' if column in _words.NUMBERS else "" for column in header]
-
-    def line(tag: str, cells: list[str]) -> str:
-        styled = zip(styles, cells, strict=True)
-        return (
-            f"<tr>{''.join(f'<{tag}{style}>{_text(cell)}</{tag}>' for style, cell in styled)}</tr>"
-        )
-
-    body = "\n".join(line("td", row) for row in rows)
-    return f'<div class="table"><table>{line("th", header)}\n{body}</table></div>'
+    return table(_words.cells(result, frame), _words.NUMBERS)
 
 
-def _long_table(result: Findings, frame: pl.DataFrame) -> str:
-    """The first rows, and more behind a fold."""
-    more = frame[OPEN_ROWS:MOST_ROWS]
-    if more.is_empty():
-        return _table(result, frame)
-    cut = f" of {len(frame) - OPEN_ROWS:,}" if len(frame) > MOST_ROWS else ""
-    fold = f"<details>{_tag('summary', f'{len(more):,} more{cut}')}{_table(result, more)}</details>"
-    return _table(result, frame.head(OPEN_ROWS)) + fold
+def _forecast_table(frame: pl.DataFrame) -> str:
+    """Without the columns that are empty."""
+    columns = (each for each in zip(*_forecast_words.cells(frame), strict=True) if any(each[1:]))
+    return table([list(row) for row in zip(*columns, strict=True)], _forecast_words.FORMATS)
 
 
-def _figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-    from matplotlib.layout_engine import TightLayoutEngine
-
-    # The browser draws the text with its own fonts, which cover every script.
-    style: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": ""}
-    style |= {"figure.autolayout": False, "figure.constrained_layout.use": False}
-    with rc_context(style), warnings.catch_warnings():
-        figure, picture = Figure((8.5, height)), io.BytesIO()
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        draw(ax=figure.add_subplot())
-        # Left on the figure, a layout engine would have it drawn twice.
-        TightLayoutEngine(pad=0.6).execute(figure)
-        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    source = f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-    return (
-        f'<figure><img alt="{_text(caption)}" src="{source}">{_tag("figcaption", caption)}</figure>'
-    )
+def _long_table(show: Callable[[pl.DataFrame], str], frame: pl.DataFrame, total: int = 0) -> str:
+    """The first rows, and more behind a fold. `total` counts any that were cut from `frame` too."""
+    more, total = frame[OPEN_ROWS:MOST_ROWS], max(total, len(frame))
+    if len(more) <= 2:
+        return show(frame)
+    cut = f" of {total - OPEN_ROWS:,}" if total > MOST_ROWS else ""
+    return show(frame.head(OPEN_ROWS)) + fold(f"{len(more):,} more{cut}", show(more))

@@ -31,13 +31,19 @@ class ScanResult(Findings):
         return _words.notes(self)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draws the network of links."""
+        """Draws the links, from leaders on the left to followers on the right."""
         from ._plots import network
 
         return network(self, ax)
 
+    def plot_leaders(self, ax: Axes | None = None) -> Axes:
+        """Draws `leaders` as a ranking."""
+        from ._plots import ranking
+
+        return ranking(self, ax)
+
     def plot_matrix(self, ax: Axes | None = None) -> Axes:
-        """Draws the evidence for every pair, with sources as rows."""
+        """Draws the evidence for every pair, with sources as rows, in the order of `leaders`."""
         from ._plots import matrix
 
         return matrix(self, ax)
@@ -45,8 +51,8 @@ class ScanResult(Findings):
     def plot_lags(
         self, source: str | int, target: str | int, lags: int | None = None, ax: Axes | None = None
     ) -> Axes:
-        """Draws a pair's evidence at each lag, by default to 10 or more, in both directions."""
-        from ._plots import lag_profile
+        """Draws a pair's signed evidence at each lag, by default to 10 or more, both ways."""
+        from ._pair_plots import lag_profile
 
         return lag_profile(self, str(source), str(target), lags, ax)
 
@@ -58,18 +64,21 @@ class ScanResult(Findings):
         ax: Axes | None = None,
     ) -> Axes:
         """Draws a pair's `cross_correlation` against time, with the delay of its link."""
-        from ._plots import cross_correlation
+        from ._pair_plots import cross_correlation
 
         return cross_correlation(self, str(source), str(target), span, ax)
 
     def plot_pair(self, source: str | int, target: str | int, ax: Axes | None = None) -> Axes:
         """Draws a pair's running E1 to E4 estimates, in both directions."""
-        from ._plots import running
+        from ._pair_plots import running
 
         return running(self, str(source), str(target), ax)
 
     def report(self, path: StrPath, *, overwrite: bool = False) -> None:
-        """Writes one self-contained HTML page of the findings, pictures and assumptions."""
+        """Writes one self-contained HTML page: who leads, whether it held, and what was assumed.
+
+        For the second it walks forward over the data, which takes longer than the scan did.
+        """
         from ._report import write_page
 
         write_page(self, None, path, overwrite=overwrite)

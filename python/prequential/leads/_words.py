@@ -75,7 +75,18 @@ def headline(result: Findings) -> str:
     own, direct = (links["through"] == "own").sum(), links["direct"].sum()
     kinds = f": {own:,} own and {len(links) - own:,} shared" if own < len(links) else ""
     share = "" if direct == len(links) else f" {direct:,} of them look direct."
-    return f"{count(len(links), noun)} {among}{kinds}.{share}"
+    return f"{count(len(links), noun)} {among}{kinds}.{share}{_fading(links)}"
+
+
+def _fading(links: pl.DataFrame) -> str:
+    if not (faded := links["faded"].sum()):
+        return ""
+    if len(links) == 1:
+        return " It has faded: it held earlier, but not lately."
+    if faded == 1:
+        return " One has faded: it held earlier, but not lately."
+    some_or_all = "All" if faded == len(links) else f"{faded:,} of the {len(links):,}"
+    return f" {some_or_all} have faded: they held earlier, but not lately."
 
 
 def _detectable(result: Findings) -> str:
@@ -90,32 +101,37 @@ def _detectable(result: Findings) -> str:
 
 def ranking(result: Findings) -> str:
     """The first and the last of the leaders, where links show that there is an order."""
-    if result.links.is_empty():
-        return ""
-    # A series that is tested on one side only, as a signal is, has no place in the order.
-    both = {result.names[place] for place in {*result._core.sources} & {*result._core.targets}}
-    leaders = [name for name in result.leaders["series"] if name in both]
-    if len(leaders) < 4:
+    if result.links.is_empty() or len(leaders := list(result._ranking)) < 4:
         return ""
     most = min(3, len(leaders) // 2)
     first, last = leaders[:most], leaders[-most:]
+    if result._is_past:
+        return f"While the leads lasted, {some(first)} came first, and {some(last[::-1])} last."
     return f"Earliest: {some(first)}. Latest: {some(last[::-1])}."
 
 
 def describe(result: Findings, link: dict[str, Any]) -> str:
-    """One link as a sentence."""
+    """One link as a sentence, in the past tense if it has faded."""
+    return _behaviour(result, link) + (" This lead has since faded." if link["faded"] else "")
+
+
+def _behaviour(result: Findings, link: dict[str, Any]) -> str:
+    def tense(present: str, past: str) -> str:
+        return past if link["faded"] else present
+
     source, target, effect = link["source"], link["target"], link["effect"]
     steps = count(link["lag"], "step")
     if result.options.horizon > 1:
         steps += f" of {result.options.horizon:,} rows"
     delay = delay_text(link["delay"]) if "delay" in link else steps
-    start = f"{source} leads {target} by {delay}"
+    start = f"{source} {tense('leads', 'led')} {target} by {delay}"
     if effect is None:
         return f"{start}."
     if link["shape"] == "general":
-        return f"{start}, though not in a straight line: the size of its move matters."
+        matters = tense("matters", "mattered")
+        return f"{start}, though not in a straight line: the size of its move {matters}."
     if link["shape"] == "interaction":
-        return f"{start}, in a way that depends on {target}'s own last move."
+        return f"{start}, in a way that {tense('depends', 'depended')} on {target}'s own last move."
     move, top, bottom = (
         ("rise", "largest rises", "largest falls")
         if result.options.channel == "direction"
@@ -124,9 +140,11 @@ def describe(result: Findings, link: dict[str, Any]) -> str:
     odds = f"{abs(effect) * 100:.0f} percentage points {'more' if effect > 0 else 'less'} likely"
     if result.series["reading"][result.names.index(source)] == "signal":
         top, bottom = "highest levels", "lowest"
-    effect = f"{target} is {odds} to {move} after {source}'s {top} than after its {bottom}"
+    after = f"after {source}'s {top} than after its {bottom}"
+    effect = f"{target} {tense('is', 'was')} {odds} to {move} {after}"
     if link["through"] == "shared":
-        return f"{start}: {effect}. Both follow the same news, and {source} shows it first."
+        follow, shows = tense("follow", "followed"), tense("shows", "showed")
+        return f"{start}: {effect}. Both {follow} the same news, and {source} {shows} it first."
     return f"{start}: {effect}."
 
 
@@ -211,7 +229,14 @@ def _clocks(result: Findings, tested: list[dict[str, Any]]) -> Iterator[str]:
             yield "All series were taken to share a clock."
     for exchange, names in _names_by(tested, "exchange"):
         yield f"Taken to close with {exchange}, whose holidays they keep: {some(names)}."
-    if unknown := [row["name"] for row in tested if row["clock_in_doubt"] and not row["clock"]]:
+    yield from unknown_closes(result)
+
+
+def unknown_closes(result: Findings) -> Iterator[str]:
+    rows = result.series["name", "skipped", "clock", "clock_in_doubt"].iter_rows()
+    if unknown := [
+        name for name, skipped, clock, doubt in rows if doubt and not (skipped or clock)
+    ]:
         yield (
             f"The closing time of {some(unknown)} is unknown, so they were lined up by date, and a "
             "lead that different closes could explain is not a link."
@@ -244,7 +269,7 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
             return f"{rounded(value, '+')} ± {rounded(row['bp_high'] - value)}"
         if column == "delay":
             return delay_text(*(row[name] for name in DELAYS))
-        if column == "direct":
+        if column in ("direct", "faded"):
             return "yes" if value else "no"
         if column in ("p", "q") and value >= 0.001:
             return f"{value:.3f}"
@@ -254,6 +279,8 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
 
     filled = [column for column in frame.columns if frame[column].null_count() < len(frame)]
     shown = [column for column in filled if column not in ("bp_low", "bp_high", *DELAYS)]
+    if "faded" in shown and not result.links["faded"].any():
+        shown.remove("faded")
     if result.is_of_ticks and "delay" in filled:
         shown[shown.index("lag")] = "delay"
     return [
