@@ -47,7 +47,8 @@ pub struct AdjustedFlow {
 /// ```
 /// use prequential::{Runner, causality::adjusted_flow};
 ///
-/// let coin: Vec<u32> = (0..2001u32).map(|i| i.pow(3).wrapping_mul(2_654_435_761) >> 31).collect();
+/// let toss = |i: u32| i.wrapping_pow(3).wrapping_mul(2_654_435_761) >> 31;
+/// let coin: Vec<u32> = (0..2001).map(toss).collect();
 /// let (source, target) = (&coin[1..], &coin[..2000]);
 /// let flow = adjusted_flow((&source, 2), (&target, 2), &[], 3, &Runner::default())?.rates;
 /// assert!((flow.lagged - 1.0).abs() < 0.01 && flow.reverse.abs() < 0.01);
