@@ -88,6 +88,9 @@ fn scans(c: &mut Criterion) {
     ] {
         job(c, (name, 250, 25_000), rows(10), with(Settings { measure, ..usual() }));
     }
+    job(c, ("walk_forward, 100 series", 250, 25_000), rows(100), |(values, times), runner| {
+        Ok(scan::Walk::new(values, times, usual(), 0.0, runner)?.worth())
+    });
     let coded = several(10, |count| symbols(3)(count).into_iter().map(f64::from).collect());
     let as_symbols = with(Settings { kind: Some(Kind::Symbols), ..usual() });
     job(c, ("scan, 10 series, symbols", 250, 100_000), |n| (coded(n), Times::Rows), as_symbols);

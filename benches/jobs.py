@@ -98,6 +98,11 @@ SCANS = {
         closes=CLOSES,
     ),
     "scan, ticks of two series": scan(ticks),
+    "walk_forward, 100 series": Job(
+        prices(100),
+        lambda values: preq.walk_forward(values, threads=1).total,
+        lambda values: ["scan", as_csv(values), "--threads=1", "--walk-forward"],
+    ),
     "overlaps, 100 series": Job(
         lambda days: dated(prices(100)(days)),
         lambda frame: preq.scan(frame, closes=CLOSES, threads=1).overlaps,

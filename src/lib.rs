@@ -1,19 +1,21 @@
 //! Inference with no model to tune.
 //!
-//! Two small traits carry the crate. A [`predict::Predictor`] looks forward: it gives the law of
-//! the next symbol, then learns. An [`ocm::CompressionModel`] looks backward: given its summary, it
-//! says how the data could have been ordered.
+//! Its main job is the [`scan`]. Most of the rest is built on two small traits. A
+//! [`predict::Predictor`] looks forward: it gives the law of the next symbol, then learns. An
+//! [`ocm::CompressionModel`] looks backward: given its summary, it says how the data could have been
+//! ordered.
 //!
 //! | To | Use |
 //! |---|---|
 //! | Find who leads whom among many series | [`scan`] |
+//! | Follow links as bars come, and forecast | [`scan::Monitor`], [`scan::Walk`] |
 //! | Test or measure one pair | [`causality`], [`information`] |
 //! | Predict symbols, or find their context tree | [`predict`], [`tree`] |
-//! | Predict with a guaranteed error rate, or detect change | `conformal`, [`ocm`] |
+//! | Predict with a guaranteed error rate, or detect change | [`conformal`], [`ocm`] |
 //! | Classify DNA, compress, denoise or invest | `classify`, `coding`, `denoise`, [`portfolio`] |
 //!
-//! `classify`, `coding`, `conformal` and `denoise` are default features; the rest builds much faster
-//! without them. Information is in bits. Long calls take a [`Runner`], which sets the threads and
+//! `classify`, `coding`, `denoise` and `conformal`, which adds nearest neighbours, are default features;
+//! the rest builds much faster without them. Information is in bits. Long calls take a [`Runner`], which sets the threads and
 //! can stop them, and never changes a result.
 
 mod error;

@@ -109,7 +109,16 @@ def use_scan(scan):
     scan.overlaps(1)
 
 
+def use_monitor(monitor):
+    monitor.update(WAVES, None, False, 1)
+    monitor.links()
+    monitor.forecast()
+    monitor.facts()
+
+
+WAVES = np.sin(np.arange(600.0) ** 2).reshape(-1, 2)
 CASES = {
+    "monitor": (lambda: preq.Monitor(WAVES, 1, kind="returns")._core, use_monitor),
     "scan": (
         lambda: preq.scan(np.sin(np.arange(120.0) ** 2).reshape(20, 6), fdr=1)._core,
         use_scan,

@@ -88,6 +88,11 @@ def classify(_):
     return plain(model.classify([*BASES, "AC"])), model.predict(BASES)
 
 
+def watch(_):
+    monitor = preq.Monitor(TICKS[:2000])
+    return repr(monitor.update(TICKS[2000:])), everything(monitor), plain(monitor.forecast())
+
+
 def of(function, *arguments, **keywords):
     return lambda _: everything(function(*arguments, **keywords))
 
@@ -104,6 +109,8 @@ CASES = {
     "untested series": of(preq.scan, np.c_[TABLE, np.ones(120)], kind="prices", estimator="E4"),
     "rolling": of(preq.rolling_scan, PANEL, 2000),
     "rolling with no links": of(preq.rolling_scan, TABLE, 60, kind="prices", fdr=1e-9),
+    "walk_forward": of(preq.walk_forward, PANEL, closes=CLOSES),
+    "monitor": watch,
     "portfolio": of(preq.universal_portfolio, PANEL, samples=50),
     "classify": classify,
     "directed_information": of(preq.directed_information, LABELS, COLUMNS["b"], 1),

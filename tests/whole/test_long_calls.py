@@ -38,6 +38,8 @@ LONG = {
     "scan": lambda: (preq.scan, noise(2500, 3000), 50),
     "scan of symbols": lambda: (preq.scan, symbols(3, 2500, 500)),
     "scan by Granger": lambda: (lambda x: preq.scan(x, estimator="granger"), noise(2500, 800)),
+    "Monitor": lambda: (preq.Monitor, noise(20_000, 500)),
+    "change_points": lambda: (preq.change_points, symbols(4, 10_000_000)),
     "profile": lambda: (preq.scan(noise(3_000_000, 2)).profile, "0", "1", 100),
     "directed_information": lambda: (
         preq.directed_information,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -131,9 +132,13 @@ class Monitor:
         """A row for each target: the chance of a rise, the expected move, and the sources."""
         columns = self._core.forecast()
         columns["target"] = named(self._stream, columns["target"])
-        names = self._stream.names
-        sources = [[names[place] for place in own] for own in columns.pop("sources")]
-        lists = pl.Series("sources", sources, dtype=pl.List(pl.String))
+        sources = columns.pop("sources")
+        names = named(self._stream, [place for own in sources for place in own])
+        # Polars builds lists from slices several times faster than from Python's.
+        each = zip(accumulate(map(len, sources), initial=0), sources, strict=False)
+        none = names[:0]
+        slices = [names.slice(first, len(own)) if own else none for first, own in each]
+        lists = pl.Series("sources", slices)
         return pl.DataFrame(columns, nan_to_null=True).hstack([lists])
 
     @property

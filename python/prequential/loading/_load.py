@@ -58,7 +58,7 @@ def load(
         time: The time column, or "none" to take the rows in order.
         ticker: The column that names the series in a long table, or "none".
         layout: "wide" makes every numeric column a series, whatever its name.
-        kind: "prices", "returns", "relatives" or "symbols".
+        kind: "prices", "returns", "relatives", "symbols" or "measurements".
         units: "percent" divides the values by 100, and "plain" never does.
         date_order: "dmy", "mdy" or "ymd".
         zone: The zone of times that name none, and of daily bars stamped in UTC. "local" reads

@@ -35,26 +35,23 @@ const AMONG_COINS: f32 = 0.4;
 /// A steady lead is wrongly taken to have faded about once in so many steps.
 const STEADY_STEPS: f32 = 100_000.0;
 
-/// One trial's sums, for some sources.
+/// One trial's sums, for some sources. A bar's cost is that of reading these, so they lie on cache lines.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(align(64))]
 struct Sums {
     sum: Lanes,
     variance: Lanes,
-    /// The sum with nothing held fixed; that less the same from the target to the source; and the
-    /// variance of the difference.
-    bare: Lanes,
-    gap: Lanes,
-    gap_variance: Lanes,
-    /// How many chances to start again there had been, when the sums last did.
-    start: [u8; LANES],
 }
 
-impl Sums {
-    fn restart(&mut self, lane: usize, start: u8) {
-        let Self { sum, variance, bare, gap, gap_variance, .. } = self;
-        [sum, variance, bare, gap, gap_variance].into_iter().for_each(|sums| sums[lane] = 0.0);
-        self.start[lane] = start;
-    }
+/// What a straight trial's guards need.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(align(64))]
+struct Guards {
+    /// The sum with nothing held fixed.
+    bare: Lanes,
+    /// That less the same from the target to the source, and the variance of the difference.
+    gap: Lanes,
+    gap_variance: Lanes,
 }
 
 /// A trial of one source that has some evidence.
@@ -112,8 +109,12 @@ pub struct Evidence {
     pub place: usize,
     /// For each trial, each block of sources.
     sums: Vec<Sums>,
-    /// The sum of the products of each source's news and the target's, and its variance.
-    together: Vec<[Lanes; 2]>,
+    /// The same for the straight trials, which come first.
+    guards: Vec<Guards>,
+    /// How many chances to start again there had been, when the sums last did.
+    starts: Vec<[u8; LANES]>,
+    /// Of the products of each source's news and the target's.
+    together: Vec<Sums>,
     steps: u64,
     restarts: u8,
     next_restart: u64,
@@ -123,12 +124,14 @@ pub struct Evidence {
 
 impl Evidence {
     /// The memory that each trial of a pair takes.
-    pub const TRIAL_BYTES: usize = size_of::<Sums>() / LANES + 1;
+    pub const TRIAL_BYTES: usize = (size_of::<Sums>() + size_of::<Guards>()) / LANES + 1;
 
     pub fn new(place: usize, layout: &Layout) -> Self {
         Self {
             place,
             sums: vec![Sums::default(); layout.trials() * layout.blocks().1],
+            guards: vec![Guards::default(); layout.straight_trials() * layout.blocks().1],
+            starts: vec![[0; LANES]; layout.trials() * layout.blocks().1],
             together: vec![Default::default(); layout.blocks().1],
             steps: 0,
             restarts: 0,
@@ -147,9 +150,9 @@ impl Evidence {
                 for place in layout.sources_of[turn.group].clone() {
                     let (block, lane) = (place / LANES, place % LANES);
                     let reverse = own * bar.now[trial * all + block][lane];
-                    let sums = &mut self.sums[trial * blocks + block];
-                    sums.gap[lane] -= reverse;
-                    sums.gap_variance[lane] += reverse * reverse;
+                    let guards = &mut self.guards[trial * blocks + block];
+                    guards.gap[lane] -= reverse;
+                    guards.gap_variance[lane] += reverse * reverse;
                 }
             }
         }
@@ -168,10 +171,8 @@ impl Evidence {
         let (layout, (all, blocks)) = (context.layout, context.layout.blocks());
         let unexplained = self.follow_leads(&turn.closed, y, layout);
         let news = bar.now.as_flattened()[self.place];
-        for ([sum, variance], x) in self.together.iter_mut().zip(&bar.now) {
-            let product: Lanes = x.map(|x| x * news);
-            *sum = from_fn(|i| sum[i] + product[i]);
-            *variance = from_fn(|i| variance[i] + product[i] * product[i]);
+        for (sums, x) in self.together.iter_mut().zip(&bar.now) {
+            add(sums, x, news, news * news, 0.0);
         }
 
         work.hits.clear();
@@ -201,12 +202,15 @@ impl Evidence {
                 work.reverse.as_flattened_mut()[places].fill(closed.features.as_flattened()[own]);
             }
             let (now, nows) = (bar.now.as_flattened()[own], &bar.now[index * all..]);
-            let each = sums.iter_mut().zip(xs).zip(work.reverse.iter().zip(nows));
-            for (block, ((sums, x), (then, their_now))) in each.enumerate() {
+            let own = sums.iter_mut().zip(&mut self.guards[index * blocks..]);
+            let each = own.zip(xs).zip(work.reverse.iter().zip(nows));
+            for (block, (((sums, guards), x), (then, their_now))) in each.enumerate() {
                 let gap: Lanes = from_fn(|i| x[i] * now - then[i] * their_now[i]);
-                sums.bare = from_fn(|i| sums.bare[i] + x[i] * now);
-                sums.gap = from_fn(|i| sums.gap[i] + gap[i]);
-                sums.gap_variance = from_fn(|i| sums.gap_variance[i] + gap[i] * gap[i]);
+                *guards = Guards {
+                    bare: from_fn(|i| guards.bare[i] + x[i] * now),
+                    gap: from_fn(|i| guards.gap[i] + gap[i]),
+                    gap_variance: from_fn(|i| guards.gap_variance[i] + gap[i] * gap[i]),
+                };
                 if add(sums, x, y, square, least) {
                     work.hits.push((index, block));
                 }
@@ -228,7 +232,8 @@ impl Evidence {
         }
         let pushes = self.leads.iter().map(|lead| lead.push(view, y.last_sign, layout));
         let (left, blocks) = (y.plain - pushes.sum::<f32>(), layout.blocks().1);
-        self.leads.retain_mut(|lead| {
+        let mut leads = std::mem::take(&mut self.leads);
+        leads.retain_mut(|lead| {
             let x = lead.feature(view, y.last_sign, layout);
             let (push, slope) = (lead.push(view, y.last_sign, layout), lead.slope());
             let is_shared = layout.trial(lead.trial).through() == Through::Shared;
@@ -241,11 +246,22 @@ impl Evidence {
             let has_faded =
                 lead.doubt > 5.0 && lead.doubt > libm::logf(STEADY_STEPS * slope * slope / 2.0);
             if has_faded {
-                sums.restart(lead.place % LANES, self.restarts.saturating_add(1));
+                self.restart(lead.trial * blocks, lead.place, self.restarts.saturating_add(1));
             }
             !has_faded
         });
+        self.leads = leads;
         left
+    }
+
+    /// Empties a source's sums, for the trial whose blocks begin at `first`.
+    fn restart(&mut self, first: usize, place: usize, start: u8) {
+        let (block, lane) = (first + place / LANES, place % LANES);
+        let Sums { sum, variance } = &mut self.sums[block];
+        (sum[lane], variance[lane], self.starts[block][lane]) = (0.0, 0.0, start);
+        if let Some(Guards { bare, gap, gap_variance }) = self.guards.get_mut(block) {
+            (bare[lane], gap[lane], gap_variance[lane]) = (0.0, 0.0, 0.0);
+        }
     }
 
     fn restart_idle(&mut self, turn: &Turn, context: Context) {
@@ -255,7 +271,7 @@ impl Evidence {
         for trial in 0..layout.trials() {
             for place in 0..layout.sources() {
                 if self.judge(trial, place, turn, context).0 < IDLE {
-                    self.sums[trial * blocks + place / LANES].restart(place % LANES, self.restarts);
+                    self.restart(trial * blocks, place, self.restarts);
                 }
             }
         }
@@ -279,7 +295,8 @@ impl Evidence {
                 if gain <= floor + 2.0 {
                     continue;
                 }
-                let prior = layout.trial(trial).share * prior_of_start(sums.start[lane]);
+                let start = self.starts[trial * layout.blocks().1 + block][lane];
+                let prior = layout.trial(trial).share * prior_of_start(start);
                 let evidence = gain + libm::logf(prior * (PRIOR_PRECISION / precision).sqrt());
                 if evidence < floor {
                     continue;
@@ -306,8 +323,8 @@ impl Evidence {
             (layout.trial(index), &self.sums[index * layout.blocks().1 + block]);
         let (side, error) = (sums.sum[lane].signum(), sums.variance[lane].max(1.0).sqrt());
         let mut z = sums.sum[lane].abs() / error;
-        let [together, variance] = self.together[block].each_ref().map(|sums| sums[lane]);
-        let together = together / variance.max(1.0).sqrt();
+        let together = &self.together[block];
+        let together = together.sum[lane] / together.variance[lane].max(1.0).sqrt();
 
         let group = layout.group_at[place];
         let (sight, shares_factors) =
@@ -326,14 +343,16 @@ impl Evidence {
             return (z, Through::Own);
         }
         // Momentum in shared news predicts both ways, and bounce only with the past held fixed.
-        let lopsided = side * sums.gap[lane] / sums.gap_variance[lane].max(1.0).sqrt();
-        let guarded = z.min(lopsided).min(side * sums.bare[lane] / error).max(0.0);
+        let guards = &self.guards[index * layout.blocks().1 + block];
+        let lopsided = side * guards.gap[lane] / guards.gap_variance[lane].max(1.0).sqrt();
+        let guarded = z.min(lopsided).min(side * guards.bare[lane] / error).max(0.0);
         if trial.through() == Through::Shared {
             return (guarded, Through::Shared);
         }
         // A shared lead casts an echo with the opposite sign on the news.
-        let whole = &self.sums[(index + layout.lags) * layout.blocks().1 + block];
-        if side * whole.bare[lane] < -CONTRADICTS * whole.variance[lane].max(1.0).sqrt() {
+        let whole = (index + layout.lags) * layout.blocks().1 + block;
+        let whole_error = self.sums[whole].variance[lane].max(1.0).sqrt();
+        if side * self.guards[whole].bare[lane] < -CONTRADICTS * whole_error {
             return (0.0, Through::Own);
         }
         // Ticks seldom share a stamp, so nothing shows that their news is unrelated.
@@ -352,6 +371,8 @@ impl Evidence {
     pub fn is_valid(&self, layout: &Layout) -> bool {
         self.place < layout.series_at.len()
             && self.sums.len() == layout.trials() * layout.blocks().1
+            && self.guards.len() == layout.straight_trials() * layout.blocks().1
+            && self.starts.len() == self.sums.len()
             && self.together.len() == layout.blocks().1
             && self.steps < u64::MAX / 2
             && self.leads.iter().all(|lead| lead.is_valid(layout))
