@@ -5,6 +5,7 @@ from pathlib import Path
 
 import hard_markets as hard
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from markets import simulate
@@ -143,3 +144,51 @@ def test_a_forecast_names_its_sources_and_its_interval_covers():
     assert set(pairs(monitor.links)) == market.links
     assert monitor.forecast()["sources"][1].to_list() == ["0"]
     assert "5 links among 10 series" in repr(monitor)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo", "America/New_York"])
+@pytest.mark.parametrize("every", ["h", "B"])
+def test_one_bar_keeps_the_history_s_kind_of_time(zone, every):
+    index = pd.date_range("2020-01-01 16:00", periods=330, freq=every, tz=zone)
+    frame = pd.DataFrame(ZONES.prices[:330], index, list("abcdef"))
+    monitor = preq.Monitor(frame[:300])
+    assert [monitor.update(frame[row : row + 1]).rows for row in range(300, 330)] == [1] * 30
+    assert monitor.update(frame[:0]).rows == 0
+    assert same(monitor, preq.Monitor(frame))
+
+
+def test_an_undated_bar_may_be_a_row_or_a_dict():
+    frame = pd.DataFrame(ZONES.prices, columns=list("abcdef"))
+    monitor = preq.Monitor(frame[:-2])
+    monitor.update(frame.iloc[-2])
+    monitor.update(frame.iloc[-1, ::-1].to_dict())
+    assert same(monitor, preq.Monitor(frame))
+
+
+def test_one_row_of_a_file_in_percent_is_in_percent_too(tmp_path):
+    frame = dated((100 * np.diff(np.log(ZONES.prices), axis=0)).round(2), list("abcdef"))
+    frame.write_csv(tmp_path / "all.csv")
+    frame[:890].write_csv(path := tmp_path / "part.csv")
+    monitor = preq.Monitor(path)
+    for row in range(890, 899):
+        frame[row].write_csv(path)
+        monitor.update(path)
+    assert same(monitor, preq.Monitor(tmp_path / "all.csv"))
+
+
+def test_revising_an_old_row_keeps_the_last_price():
+    frame = dated(ZONES.prices)
+    monitor = preq.Monitor(frame[:-1])
+    with pytest.warns(preq.DataWarning):
+        monitor.update(frame[-4:-2].with_columns(pl.exclude("date") * 1.1))
+    monitor.update(frame[-1])
+    assert same(monitor, preq.Monitor(frame))
+
+
+def test_a_delisted_source_s_link_ends():
+    prices = simulate(0, 10, 1200, link="linear").prices
+    prices[900:, 0] = np.nan
+    assert (0, 1) in pairs(preq.Monitor(prices[:900]).links)
+    monitor = preq.Monitor(prices)
+    assert (0, 1) not in pairs(monitor.links)
+    assert monitor.forecast()["after"][:2].to_list() == [899, 1199]

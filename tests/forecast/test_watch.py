@@ -36,7 +36,7 @@ def holds(frame):
 
 @pytest.mark.parametrize("frame", [FRAME, FRAME.drop("date")], ids=["dated", "undated"])
 def test_it_reads_what_is_new_and_a_second_run_changes_nothing(watch, frame):
-    out = "prices/next.csv" if "date" in frame else "next.csv"
+    out = "next.csv"
     assert "Started." in watch(frame[:300], "--out", out)
     assert " born " in watch(frame, "--out", out)
     files = [Path("state"), Path(out)]
@@ -81,6 +81,8 @@ def test_nothing_else_is_replaced(watch):
         assert Path("state").read_text() == Path("notes.csv").read_text() == "mine"
     Path("state").unlink()
     watch(FRAME[:300])
+    with pytest.raises(SystemExit, match="would be read as prices"):
+        watch(FRAME, "--out", "prices/next.csv")
     with pytest.raises(SystemExit, match="another --lags"):
         watch(FRAME, "--lags", "2")
 
@@ -106,3 +108,27 @@ def test_scan_can_walk_forward(watch, capsys):
     assert "after costs of 2 a trade" in " ".join(capsys.readouterr().out.split())
     with pytest.raises(SystemExit, match="leave out --horizon"):
         main(["scan", "p.csv", "--walk-forward", "--horizon", "5"])
+
+
+def test_rows_that_were_skipped_are_noticed(watch):
+    watch(FRAME[:800])
+    watch(FRAME[1190:])
+    assert "History was revised" in watch(FRAME)
+    assert holds(FRAME)
+
+
+def test_a_file_that_is_cut_short_does_not_undo_what_was_learnt(watch):
+    watch(FRAME[:1199])
+    short = FRAME.with_columns(pl.when(pl.int_range(1200) > 1180).then("A"))
+    short[500, "C"] = 1.01 * short[500, "C"]
+    assert "what was learnt before stays" in watch(short)
+    assert holds(FRAME)
+
+
+def test_the_last_row_waits_for_a_file_that_is_behind(watch):
+    watch(FRAME[:1190])
+    end = FRAME[1170:].clone()
+    end[29, "A"] = None
+    assert "Later rows wait for A" in watch(end)
+    assert "1 new row" in watch(FRAME[1170:])
+    assert holds(FRAME)

@@ -21,7 +21,7 @@ _COMMANDS = {
     "demo": ("demo", "Scan a simulated market with planted links."),
     "check": ("check", "Show what is read from price files, and their flaws."),
     "scan": ("scan", "Find who leads whom among all the series in price files."),
-    "watch": ("watch", "Follow price files as they grow: what changed, and the forecasts."),
+    "watch": ("watch", "Follow price files as they grow, and forecast."),
     "pair": ("pair", "Compare two series in both directions."),
     "tree": ("tree", "Find the most probable context tree of a sequence."),
     "classify": ("classify", "Assign DNA or RNA sequences to families or taxa."),

@@ -5,7 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from .._arrays import whole
 from .._files import atomic_output, check_output
@@ -19,6 +21,14 @@ from ..leads._prose import count, paragraph
 from ..leads._save import check_format, save_frame
 from ..loading import load
 from ._scanning import DEFAULT_READING, Names, Reading, Testing, announce, split_names
+
+Span = tuple[int, int]
+# The most rows that wait for a series whose file is behind the others.
+PATIENCE = 2
+AHEAD = (
+    "The files end before the last row that was read. If that row was wrong, delete the state and "
+    "start again."
+)
 
 
 def watch(
@@ -52,6 +62,8 @@ def watch(
     """
     if not files:
         raise InputError("name the price files or a folder to watch")
+    if out is not None and any(Path(file).resolve() in out.resolve().parents for file in files):
+        raise InputError(f"{out} would be read as prices next time; name a file in another folder")
     top, testing = whole(top, "top"), Testing(kind=kind, closes=closes)
     series = Input.of(load(files, **reading.keywords(testing)))
     _check_outputs(state, out, series.files)
@@ -111,15 +123,25 @@ def _resume(
         )
     before, known = monitor.links, set(monitor.names)
     absent = sorted(known.difference(series.names))
-    is_whole = not absent and _reaches_back(series, monitor)
+    spans = dict(zip(monitor.names, monitor._core.spans(), strict=True))
+    stamps = np.arange(len(series.values)) if series.time is None else series.time.to_physical()
+    held = _spans(series, np.asarray(stamps))
+    is_whole = all(_covers(held.get(name), span) for name, span in spans.items())
     if is_whole and (new := [name for name in series.names if name not in known]):
         cause = f"New series: {some(new)}."
     else:
+        late = {} if is_whole else _behind(held, spans, np.asarray(stamps))
+        if late:
+            series = series.rows(0, int(np.searchsorted(stamps, min(late.values()), "right")))
         update = monitor._read(series, {}, is_whole=True)
         if update.revisions.is_empty() or not is_whole:
             parts = [words.news(update.rows, update.changes, update.revisions, top)]
             if len(update.revisions):
                 parts.append("The files hold only part of it, so what was learnt before stays.")
+            if late:
+                parts.append(paragraph(f"Later rows wait for {some(list(late))}."))
+            if stamps[-1] < (monitor._core.span or (0, 0))[1]:
+                parts.append(paragraph(AHEAD))
             if absent:
                 parts.append(paragraph(f"Not in the files: {some(absent)}."))
             return monitor, "\n\n".join(parts), bool(update.rows or len(update.revisions))
@@ -129,13 +151,30 @@ def _resume(
     return monitor, paragraph(f"{again} {_difference(before, monitor.links)}"), True
 
 
-def _reaches_back(series: Input, monitor: Monitor) -> bool:
-    """Whether the files span every row that the monitor has read."""
-    if series.time is None or monitor.span is None:
-        return len(series.values) >= monitor.rows
-    first, last = monitor._core.span or (0, 0)
-    stamps = series.time.to_physical()
-    return bool(stamps[0] <= first and last <= stamps[-1])
+def _spans(series: Input, stamps: NDArray[Any]) -> dict[str, Span]:
+    """The stamps of each series' first and last value."""
+    each = (stamps[np.isfinite(column)] for column in np.asarray(series.values).T)
+    return {
+        name: (own[0], own[-1]) for name, own in zip(series.names, each, strict=True) if len(own)
+    }
+
+
+def _covers(held: Span | None, known: Span | None) -> bool:
+    return known is None or (held is not None and held[0] <= known[0] and known[1] <= held[1])
+
+
+def _behind(
+    held: dict[str, Span], known: dict[str, Span | None], stamps: NDArray[Any]
+) -> dict[str, int]:
+    """The series whose files may be about to catch up, each with its last stamp.
+
+    Rows that are read now cannot be read again from part of the history. They are held back only if
+    the files repeat earlier rows, and so will have these next time too.
+    """
+    if stamps[0] > max((span[1] for span in known.values() if span), default=stamps[0]):
+        return {}
+    recent = stamps[-PATIENCE - 1 :][0]
+    return {name: last for name, (_, last) in held.items() if recent <= last < stamps[-1]}
 
 
 def _difference(before: pl.DataFrame, after: pl.DataFrame) -> str:

@@ -16,10 +16,10 @@ from ._prose import bullets, count, paragraph, rounded, text_table, time_text
 
 # 20 to 1.
 CLEAR_BITS = math.log2(20)
-FORMATS = {"lag": "", "steps": ",", "bits": "+.4f", "strength": "+.2f", "evidence": ".1e"}
+FORMATS = {"lag": "", "steps": ",", "bits": "+z.4f", "strength": "+.2f", "evidence": ".1e"}
 FORMATS |= dict.fromkeys(("p_up", "p_up_alone", "hit_rate", "hit_rate_alone"), ".1%")
 FORMATS |= {"gain_bp": "+.1f", "break_even_bp": "+.1f", "turnover": ".2f"}
-FORMATS |= dict.fromkeys(("expected", "low", "high"), "+.4f")
+FORMATS |= dict.fromkeys(("expected", "low", "high"), "+z.4f")
 SHOWN = ("target", "steps", "bits", "hit_rate", "hit_rate_alone", "gain_bp", "turnover")
 STALE = "Leads in recorded prices are often stale prices, at which nobody could have traded."
 
@@ -74,7 +74,7 @@ def verdict(walk: Forecasts) -> str:
     """Whether the sources helped, in a sentence or two."""
     total = walk.total
     if total.bits is None:
-        return "There are too few rows to forecast any move."
+        return "There are too few moves to forecast any."
     moves = f"over {count(total.steps, 'move')} forecast from earlier rows alone"
     if walk.evidence < CLEAR_BITS:
         return (
@@ -121,10 +121,14 @@ def notes(names: list[str], facts: dict[str, Any]) -> list[str]:
     found = []
     if filled := [names[place] for place in facts["interpolated"]]:
         found.append(f"Not used, since interpolated values hold later news: {some(filled)}.")
+    if levels := [
+        name for name, own in zip(names, facts["reading"], strict=True) if own == "levels"
+    ]:
+        found.append(f"Forecast but not traded, as their values cross zero: {some(levels)}.")
     if unknown := [names[place] for place in facts["clocks_in_doubt"]]:
         found.append(
-            f"The closing time of {some(unknown)} is unknown, so a lead that different closes could "
-            'explain is not used. Give closes (--closes), or closes="same" if all close together.'
+            f"The closing time of {some(unknown)} is unknown, so a lead that different closes "
+            'could explain is not used. Give closes (--closes), or "same" if all close together.'
         )
     return found
 

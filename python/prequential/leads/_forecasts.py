@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,6 +76,18 @@ def live_links(stream: Stream, columns: dict[str, Any]) -> pl.DataFrame:
             "strength": columns["strength"],
         }
     )
+
+
+def next_step(stream: Stream, monitor: core.Monitor) -> pl.DataFrame:
+    """Each target's forecast for the step after its last value."""
+    columns, spans = monitor.forecast(), monitor.spans()
+    last = [span and span[1] for span in map(spans.__getitem__, columns["target"].tolist())]
+    columns["target"], sources = named(stream, columns["target"]), columns.pop("sources")
+    names = named(stream, [place for own in sources for place in own])
+    # Polars builds lists from slices several times faster than from Python's.
+    each, none = zip(accumulate(map(len, sources), initial=0), sources, strict=False), names[:0]
+    columns["sources"] = pl.Series([names.slice(at, len(own)) if own else none for at, own in each])
+    return pl.DataFrame(columns | {"after": stream.stamps(last)}, nan_to_null=True)
 
 
 def changes(stream: Stream, columns: dict[str, Any]) -> pl.DataFrame:

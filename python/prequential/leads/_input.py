@@ -16,7 +16,7 @@ from .._core.symbols import MISSING
 from .._symbols import encode
 from .._text import some, suggestion
 from ..errors import InputError
-from ..loading import DAY, StampedCloses, as_panel, is_frame
+from ..loading import DAY, Panel, StampedCloses, as_panel, is_frame
 from ._clocks import Bars, closing_times
 from ._labels import with_exact_labels
 from ._ticks import Ticks
@@ -46,6 +46,8 @@ class Input(NamedTuple):
     """Each signal that came from a series' own file, and that series, whose clock it keeps."""
     files: tuple[str, ...] = ()
     """What it was read from, which no output may replace."""
+    in_percent: tuple[str, ...] = ()
+    """The series that the loader divided by 100."""
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -54,6 +56,10 @@ class Input(NamedTuple):
         if is_array(data):
             return cls._of_array(data)
         panel = as_panel(data)
+        return cls._of_panel(panel)._replace(in_percent=panel.in_percent)
+
+    @classmethod
+    def _of_panel(cls, panel: Panel) -> Self:
         if isinstance(dtype := panel.time_dtype, pl.Datetime) and panel.stated_kind != "symbols":
             time = panel.time.cast(pl.Datetime("us", dtype.time_zone))
             ticks = Ticks(time.to_physical().to_numpy(), panel.observations())

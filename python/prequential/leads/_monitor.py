@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from .._files import StrPath, atomic_output
 from ..errors import DataWarning
 from ..loading import load
 from . import _forecast_words
-from ._forecasts import History, changes, live_links, named
+from ._forecasts import History, changes, live_links, named, next_step
 from ._input import Closes, Input, Names
 from ._plan import Kind, Plan
 from ._stream import Stream
@@ -130,16 +129,7 @@ class Monitor:
 
     def forecast(self) -> pl.DataFrame:
         """A row for each target: the chance of a rise, the expected move, and the sources."""
-        columns = self._core.forecast()
-        columns["target"] = named(self._stream, columns["target"])
-        sources = columns.pop("sources")
-        names = named(self._stream, [place for own in sources for place in own])
-        # Polars builds lists from slices several times faster than from Python's.
-        each = zip(accumulate(map(len, sources), initial=0), sources, strict=False)
-        none = names[:0]
-        slices = [names.slice(first, len(own)) if own else none for first, own in each]
-        lists = pl.Series("sources", slices)
-        return pl.DataFrame(columns, nan_to_null=True).hstack([lists])
+        return next_step(self._stream, self._core)
 
     @property
     def notes(self) -> list[str]:

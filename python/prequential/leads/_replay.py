@@ -5,10 +5,8 @@ from __future__ import annotations
 from enum import Enum
 from typing import TypeAlias
 
-import polars as pl
-
 from .._core.scan import Scan
-from ._forecasts import Forecasts, History, named
+from ._forecasts import Forecasts, History
 from ._ticks import Ticks
 
 # Past either, a walk takes more than a few seconds. Ticks count as a full table, which it needs.
@@ -65,12 +63,3 @@ def replay(history: Replayable, core: Scan) -> Forecasts | Obstacle:
     if prepare(history)[0].__getnewargs__() != core.__getnewargs__():
         return Obstacle.CHANGED
     return Forecasts(history._replace(settings=history.settings | LEFT_OUT), 0.0)
-
-
-def next_step(walk: Forecasts) -> pl.DataFrame:
-    """Each target's forecast for the step after the last row."""
-    columns = walk._core.forecast()
-    columns["target"] = named(walk._stream, columns["target"])
-    sources = [[walk.names[place] for place in own] for own in columns.pop("sources")]
-    lists = pl.Series("sources", sources, dtype=pl.List(pl.String))
-    return pl.DataFrame(columns, nan_to_null=True).hstack([lists])

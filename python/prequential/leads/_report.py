@@ -16,11 +16,11 @@ from .._files import StrPath, atomic_output
 from ..errors import InputError
 from . import _forecast_words, _report_words, _words
 from ._findings import Findings, Windows
-from ._forecasts import Forecasts
+from ._forecasts import Forecasts, next_step
 from ._frames import strongest, without
 from ._html import bullets, figure, fold, table, tag, terms
 from ._prose import count, time_text
-from ._replay import Obstacle, next_step, replay
+from ._replay import Obstacle, replay
 
 SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 10, 1000
 
@@ -132,7 +132,9 @@ def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
     last = time_text(result.span[1]) if result.span else "the last row"
     order = "The forecasts that owe most to other series come first."
     yield tag("p", f"Each target's next move, from what was known at {last}. {order}")
-    forecast = _rows(next_step(walk), np.flatnonzero(walk.targets["steps"].to_numpy()))
+    forecast = _rows(
+        next_step(walk._stream, walk._core), np.flatnonzero(walk.targets["steps"].to_numpy())
+    )
     yield _long_table(_forecast_table, _forecast_words.boldest(forecast))
     yield terms(_report_words.FORECAST_TERMS)
 

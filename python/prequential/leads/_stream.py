@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from .._arrays import numbers
 from .._text import some, suggestion
 from ..errors import FormatError, InputError
-from ..loading import DAY, load
+from ..loading import DAY, is_frame, load
 from ._clocks import closing_times, per_series
 from ._input import Closes, Input, is_array
 
@@ -49,6 +50,9 @@ class Stream(NamedTuple):
     clock_of: list[int | None]
     options: dict[str, Any]
     """The keywords that would start this monitor again."""
+    in_percent: list[str]
+    stamp: int | None
+    """For daily bars with a zoned time of day, how long after the date's start in UTC it is."""
 
     @classmethod
     def of(
@@ -62,8 +66,10 @@ class Stream(NamedTuple):
         if not isinstance(closes, str | None):
             each = zip(source.names, per_series(source.names, closes), strict=True)
             options["closes"] = {name: close for name, close in each if close}
+        stamps = [at[-1] for _, at in (source.stamped_closes or {}).values()]
+        habits = options, list(source.in_percent), int(stamps[0]) if stamps else None
         if not isinstance(times, tuple):
-            return cls(source.names, _axis(source.time), None, [], options)
+            return cls(source.names, _axis(source.time), None, [], *habits)
         (days, clocks, clock_of), rules = times, []
         given = per_series(source.names, options["closes"])
         for place, (instants, is_certain) in enumerate(clocks):
@@ -74,7 +80,7 @@ class Stream(NamedTuple):
                 usual = rule.usual(days[-1:], is_dated=source.time is not None)
                 rule = rule._replace(later=int(instants[-1] - usual[0]))
             rules.append(rule)
-        return cls(source.names, _axis(source.time), rules, list(clock_of), options)
+        return cls(source.names, _axis(source.time), rules, list(clock_of), *habits)
 
     def to_text(self) -> str:
         return json.dumps(self._asdict())
@@ -93,13 +99,51 @@ class Stream(NamedTuple):
     def read(self, data: Any, reading: dict[str, Any]) -> tuple[NDArray[Any], pl.Series | None]:
         """New rows with the history's columns, in its order, and their times."""
         if isinstance(data, Input):
-            return self._by_name(data.names, np.asarray(data.values), data.time)
-        if is_array(data) and not reading:
-            values = numbers(data, "the new rows")
-            return (values[None] if values.ndim == 1 else values), None
-        if isinstance(data, pl.DataFrame) and not reading and (plain := self._plain(data)):
-            return self._by_name(*plain)
-        return self.read(Input.of(load(data, **reading) if reading else data), {})
+            return self._by_name(data.names, self._in_own_units(data), self._own_time(data))
+        if not reading:
+            if is_array(data):
+                values = numbers(data, "the new rows")
+                return (values[None] if values.ndim == 1 else values), None
+            if is_frame(data) and 0 in getattr(data, "shape", ()):
+                return np.empty((0, len(self.names))), None if self.axis == "rows" else self.stamps(
+                    []
+                )
+            if isinstance(data, pl.DataFrame) and (plain := self._plain(data)):
+                return self._by_name(*plain)
+            if self.axis == "rows" and (bar := _one_bar(data)):
+                return self._by_name(list(bar), numbers([[*bar.values()]], "the new bar"), None)
+        rows, index = (
+            Input.of(load(data, **reading) if reading else data),
+            getattr(data, "index", None),
+        )
+        is_intraday = self.axis not in ("rows", "dates")
+        if is_intraday and getattr(index, "tz", None) and len(data) == len(rows.values) == 1:
+            rows = rows._replace(time=self.stamps([data.index[0].value // 1000]))
+        return self.read(rows, {})
+
+    def _in_own_units(self, rows: Input) -> NDArray[Any]:
+        """A file of a few rows may not show that it is in percent, as its history did."""
+        values, (then, now) = np.asarray(rows.values), map(set, (self.in_percent, rows.in_percent))
+        if not rows.files or then == now:
+            return values
+        factors = [100.0 ** ((name in then) - (name in now)) for name in rows.names]
+        return np.asarray(values / factors)
+
+    def _own_time(self, rows: Input) -> pl.Series | None:
+        """One bar does not show whether it is daily, so it is taken to be like the history's."""
+        time = rows.time
+        if time is None or self.axis == "rows" or (self.axis == "dates") == (time.dtype == pl.Date):
+            return time
+        if self.axis == "dates":
+            if len(time) > 1:
+                return time
+            later = 0 if self.stamp is None else DAY // 2 - self.stamp
+            return self.stamps((_micros(time) + later) // DAY)
+        stamps = [at for _, at in (rows.stamped_closes or {}).values() if len(at) == len(time)]
+        if not stamps and self.axis != NAIVE:
+            raise InputError("bars at midnight alone pass for dates; give the bar before them too")
+        midnights = time.to_physical().to_numpy().astype(np.int64) * DAY
+        return self.stamps(midnights + (stamps[0] if stamps else 0))
 
     def _plain(
         self, frame: pl.DataFrame
@@ -137,9 +181,6 @@ class Stream(NamedTuple):
 
     def times(self, time: pl.Series | None, first: int, count: int) -> _Times | None:
         """The times of `count` rows, as the core takes them. Undated ones start at row `first`."""
-        if (time is not None and time.dtype == pl.Date) and self.axis not in ("rows", "dates"):
-            # Bars that all fall on midnight pass for daily ones.
-            time = time.cast(pl.Datetime("us", None if self.axis == NAIVE else "UTC"))
         if (found := _words(_axis(time))) != _words(self.axis):
             raise InputError(f"the monitor's rows have {_words(self.axis)}, and these {found}")
         if self.rules is None:
@@ -164,6 +205,13 @@ class Stream(NamedTuple):
         if self.axis == "dates":
             return column.cast(pl.Date)
         return column.cast(pl.Datetime("us", None if self.axis == NAIVE else self.axis))
+
+
+def _one_bar(data: Any) -> dict[str, Any]:
+    """A mapping from names to numbers, such as a pandas row. Anything else gives an empty one."""
+    items = list(data.items()) if hasattr(data, "items") else []
+    is_bar = all(isinstance(value, Real | None) for _, value in items)
+    return {str(name): value for name, value in items} if is_bar else {}
 
 
 def _micros(time: pl.Series) -> NDArray[np.int64]:

@@ -84,7 +84,10 @@ def _panel(blocks: list[Block], options: Options, skipped: dict[Chose, list[str]
         if each.closes is not None:
             closes[each.name] = each.times, each.closes
     notes = [*_table_notes(blocks), *(choice.words() for choice in dict.fromkeys(choices))]
-    return Panel(data, notes, kind, closes, origins)
+    panel = Panel(data, notes, kind, closes, origins)
+    divided = (b for b in blocks if any(choice.what is Chose.PERCENT for choice in b.choices))
+    panel.in_percent = tuple(each.name for block in divided for each in block.series)
+    return panel
 
 
 def _stated_kind(blocks: list[Block]) -> str | None:

@@ -100,9 +100,11 @@ class Panel:
         stamped_closes: For daily bars stamped with a zoned time of day, each series' dates as day
             numbers, and the microseconds from the start of each in UTC to its stamp.
         origins: For each series that was loaded, the files and columns that it came from.
+        in_percent: The series of tables whose percentages were divided by 100.
     """
 
     _sparse: Sparse | None = None
+    in_percent: tuple[str, ...] = ()
     _unmarked: Unmarked | None = None
 
     def __init__(

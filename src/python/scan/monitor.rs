@@ -101,6 +101,10 @@ impl Monitor {
         self.0.brief(py, |own| Ok(own.rows()))
     }
 
+    fn spans(&self, py: Python<'_>) -> PyResult<Vec<Option<(i64, i64)>>> {
+        self.0.brief(py, |own| Ok(own.spans()))
+    }
+
     #[getter]
     fn span(&self, py: Python<'_>) -> PyResult<Option<(i64, i64)>> {
         self.0.brief(py, |own| Ok(own.span()))

@@ -30,7 +30,7 @@ pub struct Revision {
 pub struct Digest {
     stretches: Vec<Stretch>,
     /// The stamps of each series' first and last value.
-    spans: Vec<Option<[i64; 2]>>,
+    pub spans: Vec<Option<[i64; 2]>>,
 }
 
 impl Digest {
@@ -80,18 +80,22 @@ impl Digest {
         let last = stamps[values.iter().rposition(|value| value.is_finite())?];
         let [known_from, known_to] = self.spans[series].unwrap_or([i64::MAX, i64::MIN]);
         let mut found: Option<Revision> = None;
+        let mut before = None;
         for Stretch { span: [from, to], sums, .. } in &mut self.stretches {
+            // Rows that were not there at the time count with the stretch after them.
+            let start = before.replace(*to).map_or(*from, |before| before.saturating_add(1));
             let rows =
-                stamps.partition_point(|at| at < from)..stamps.partition_point(|at| at <= to);
+                stamps.partition_point(|&at| at < start)..stamps.partition_point(|at| at <= to);
             let is_covered = first <= known_from.max(*from) && last >= known_to.min(*to);
-            if !is_covered || last < *from || first > *to {
+            if !is_covered || last < start || first > *to || rows.start > rows.end {
                 continue;
             }
+            let from = stamps[rows.clone()].first().map_or(*from, |&at| at.min(*from));
             let hashes =
                 stamps[rows.clone()].iter().zip(&values[rows]).map(|(&at, &x)| hash(at, x));
             let sum = hashes.fold(0, u32::wrapping_add).to_le_bytes();
             if std::mem::replace(&mut sums[series], sum) != sum {
-                found.get_or_insert(Revision { series, from: *from, to: *to }).to = *to;
+                found.get_or_insert(Revision { series, from, to: *to }).to = *to;
             }
         }
         if let Some(Revision { from, to, .. }) = found {

@@ -32,6 +32,8 @@ const CONTRADICTS: f32 = 2.5;
 /// Where a clock is in doubt, a larger z for the root of the steps shows one price under two dates.
 const COPY: f32 = 0.5;
 const AMONG_COINS: f32 = 0.4;
+/// A lead ends if either series has not moved for so many steps, as when it is delisted.
+const LONGEST_SILENCE: u16 = 250;
 /// A steady lead is wrongly taken to have faded about once in so many steps.
 const STEADY_STEPS: f32 = 100_000.0;
 
@@ -68,6 +70,8 @@ pub struct Lead {
     fit: [f32; 2],
     /// How far the steps since some recent one favour no effect over that slope, in nats.
     doubt: f32,
+    /// The steps since both series last moved.
+    silence: u16,
 }
 
 impl Lead {
@@ -227,14 +231,13 @@ impl Evidence {
     /// sources are tested on that, or those with related news would echo a strong lead.
     #[inline(always)]
     fn follow_leads(&mut self, view: &View, y: Surprises, layout: &Layout) -> f32 {
-        if y.plain == 0.0 {
-            return 0.0;
-        }
+        let is_used = f32::from(y.plain != 0.0);
         let pushes = self.leads.iter().map(|lead| lead.push(view, y.last_sign, layout));
-        let (left, blocks) = (y.plain - pushes.sum::<f32>(), layout.blocks().1);
+        let (left, blocks) = (is_used * (y.plain - pushes.sum::<f32>()), layout.blocks().1);
         let mut leads = std::mem::take(&mut self.leads);
         leads.retain_mut(|lead| {
-            let x = lead.feature(view, y.last_sign, layout);
+            let x = is_used * lead.feature(view, y.last_sign, layout);
+            lead.silence = if x == 0.0 { lead.silence.saturating_add(1) } else { 0 };
             let (push, slope) = (lead.push(view, y.last_sign, layout), lead.slope());
             let is_shared = layout.trial(lead.trial).through() == Through::Shared;
             let y = if is_shared { y.alone } else { left + push };
@@ -243,8 +246,9 @@ impl Evidence {
             lead.fit = [lead.fit[0] + x * y, lead.fit[1] + x * x];
             // Page's cumulative sum. Its false alarms come sooner for a stronger lead.
             lead.doubt = 0f32.max(lead.doubt - slope * x * (y - slope * x / 2.0));
-            let has_faded =
-                lead.doubt > 5.0 && lead.doubt > libm::logf(STEADY_STEPS * slope * slope / 2.0);
+            let has_faded = lead.silence > LONGEST_SILENCE
+                || (lead.doubt > 5.0
+                    && lead.doubt > libm::logf(STEADY_STEPS * slope * slope / 2.0));
             if has_faded {
                 self.restart(lead.trial * blocks, lead.place, self.restarts.saturating_add(1));
             }
@@ -304,12 +308,22 @@ impl Evidence {
                 while earlier.next_if(|old| (old.trial, old.place) < (trial, place)).is_some() {}
                 let old = earlier.next_if(|old| (old.trial, old.place) == (trial, place));
                 // A lead that has only just got here was probably lucky.
-                let (fit, doubt) =
-                    old.map_or(([sum, precision + 100.0], 0.0), |old| (old.fit, old.doubt));
+                let fresh = ([sum, precision + 100.0], 0.0, 0);
+                let (fit, doubt, silence) =
+                    old.map_or(fresh, |old| (old.fit, old.doubt, old.silence));
                 // A target is expected to have about one source.
                 let weight =
                     1.0 / (1.0 + layout.sources() as f32 * libm::expf(-evidence.min(60.0)));
-                work.leads.push(Lead { trial, place, evidence, through, weight, fit, doubt });
+                work.leads.push(Lead {
+                    trial,
+                    place,
+                    evidence,
+                    through,
+                    weight,
+                    fit,
+                    doubt,
+                    silence,
+                });
             }
         }
         std::mem::swap(&mut self.leads, &mut work.leads);

@@ -265,7 +265,7 @@ impl Monitor {
             Times::Instants(instants) => instants.clone(),
         };
         let old = self.span().map_or(0, |(_, last)| stamps.partition_point(|&stamp| stamp <= last));
-        let revisions = if old > 0 { self.revise(columns, &stamps) } else { Vec::new() };
+        let revisions = if old > 0 { self.revise(columns, &stamps, old) } else { Vec::new() };
         let mut update = Update { rows: stamps.len() - old, changes: Vec::new(), revisions };
 
         let features = self.layout.trials() * LANES * self.layout.blocks().0;
@@ -324,12 +324,11 @@ impl Monitor {
         })
     }
 
-    fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64]) -> Vec<Revision> {
+    fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64], old: usize) -> Vec<Revision> {
         let each = columns.iter().zip(&mut self.sources.series).enumerate();
         let revisions = each.filter_map(|(series, (column, source))| {
             let revision = self.digest.revise(series, stamps, column)?;
-            let value_at = |stamp| stamps.binary_search(&stamp).map_or(f64::NAN, |row| column[row]);
-            source.track.revise(value_at);
+            source.track.revise(column[..old].iter().copied().zip(stamps[..old].iter().copied()));
             Some(revision)
         });
         revisions.collect()
@@ -391,6 +390,11 @@ impl Monitor {
     /// The stamps of the first and the last of them.
     pub fn span(&self) -> Option<(i64, i64)> {
         self.digest.span().map(Into::into)
+    }
+
+    /// The same for each series' first and last value.
+    pub fn spans(&self) -> Vec<Option<(i64, i64)>> {
+        self.digest.spans.iter().map(|span| span.map(Into::into)).collect()
     }
 
     /// The series that it forecasts, ascending.

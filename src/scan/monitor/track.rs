@@ -130,13 +130,16 @@ impl Track {
         }
     }
 
-    /// Makes the next move start from the revised `value` at the last stamp.
-    pub fn revise(&mut self, value_at: impl FnOnce(i64) -> f64) {
-        if let Some((last, stamp)) = &mut self.last {
-            let mut revised = [value_at(*stamp)];
-            self.reading.blank(&mut revised);
-            *last = revised[0];
-        }
+    /// Makes the next move start from the latest of the revised `values`, unless it has a later one.
+    pub fn revise(&mut self, values: impl DoubleEndedIterator<Item = (f64, i64)>) {
+        let is_usable = |&(value, _): &(f64, i64)| {
+            let mut value = [value];
+            self.reading.blank(&mut value);
+            !value[0].is_nan()
+        };
+        let latest = values.rev().find(is_usable);
+        let is_current = |&(_, stamp): &(f64, i64)| self.last.is_none_or(|last| last.1 <= stamp);
+        self.last = latest.filter(is_current).or(self.last);
     }
 
     /// An interpolated value holds later news, so such a series neither leads nor is forecast.
