@@ -123,7 +123,7 @@ fn median(mut values: Vec<f64>) -> f64 {
 }
 
 /// The mean squared change over the variance: 2 for independent values, and near 0 for a walk.
-fn roughness(values: &[f64]) -> f64 {
+pub(super) fn roughness(values: &[f64]) -> f64 {
     let centre = mean(values.iter().copied());
     let changes = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2));
     mean(changes) / mean(values.iter().map(|value| (value - centre).powi(2)))

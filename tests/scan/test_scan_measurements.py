@@ -53,6 +53,31 @@ def test_independent_series_with_memory_a_trend_or_a_season_are_not_linked():
     assert np.mean([len(result.links) > 0 for result in results]) <= 0.07
 
 
+def test_growth_with_a_season_that_grows_too_is_no_link_and_hides_none():
+    rng, time = np.random.default_rng(5), np.arange(2000)[:, None]
+    noise = 0.03 * autoregressions(rng, 40, 2000, (0.5, 0.5))
+    season = 0.3 * np.sin(2 * np.pi * (time - [0, 2]) / 12)
+    growth = np.exp(time * [0.001, 0.002] + season + noise)
+    kinds = {
+        "growth": growth,
+        "decay below a ceiling": 5 - growth[:, ::-1],
+        "gaps": np.where(rng.random(growth.shape) < 0.03, np.nan, growth),
+        "a walk": np.exp(0.02 * rng.standard_normal(noise.shape).cumsum(axis=1) + season + noise),
+        "counts": rng.poisson(20 * growth).astype(float),
+    }
+    rates = {
+        name: np.mean([len(preq.scan(run).links) > 0 for run in runs])
+        for name, runs in kinds.items()
+    }
+    assert np.mean(list(rates.values())) <= 0.07, rates
+    assert max(rates.values()) <= 0.15, rates
+
+    growth[:, 1:, 1] *= np.exp(0.2 * noise[:, :-1, 0])
+    found = [set(pairs(preq.scan(run).links)) for run in growth]
+    assert all((0, 1) in links for links in found)
+    assert np.mean([(1, 0) in links for links in found]) <= 0.15
+
+
 def test_the_direct_links_of_the_mute_system_are_its_true_ones():
     runs = mute(np.random.default_rng(3), 20, 3000)
     found = [link for run in runs for link in pairs(preq.scan(run).links.filter("direct"))]
@@ -75,6 +100,16 @@ def test_heart_and_breath_are_linked_both_ways(shared):
     for pair in [("heart", "breath"), ("breath", "heart")]:
         assert row(result.links, *pair)["p"] < 1e-9
     assert "read as measurements" in repr(result)
+
+
+def test_only_prices_are_said_to_jump():
+    levels = 100 + CHAIN
+    levels[700:, 0] /= 2
+    panel = preq.load(pl.DataFrame(levels, schema=list("abc")))
+    (jump,) = panel.price_notes
+    assert jump in panel.notes
+    assert jump in preq.scan(panel, kind="prices").notes
+    assert jump not in preq.scan(panel, kind="measurements").notes
 
 
 def test_prices_and_returns_keep_their_kinds():

@@ -73,7 +73,7 @@ class Findings:
         self._core = core
         self._history = history
         self._clocks = clocks
-        self.file_notes = source.notes
+        self.file_notes = source.notes + (() if core.kind == "measurements" else source.price_notes)
         self._files = source.files
         self._significant = table.significant(options.fdr)
         self._columns = table.take_columns(

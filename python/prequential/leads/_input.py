@@ -48,6 +48,8 @@ class Input(NamedTuple):
     """What it was read from, which no output may replace."""
     in_percent: tuple[str, ...] = ()
     """The series that the loader divided by 100."""
+    price_notes: tuple[str, ...] = ()
+    """Further notes, which hold only if the values are a market's."""
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -60,15 +62,15 @@ class Input(NamedTuple):
 
     @classmethod
     def _of_panel(cls, panel: Panel) -> Self:
-        if isinstance(dtype := panel.time_dtype, pl.Datetime) and panel.stated_kind != "symbols":
+        names, kind, notes, files = panel.names, panel.stated_kind, panel.reading_notes, panel.files
+        if isinstance(dtype := panel.time_dtype, pl.Datetime) and kind != "symbols":
             time = panel.time.cast(pl.Datetime("us", dtype.time_zone))
             ticks = Ticks(time.to_physical().to_numpy(), panel.observations())
-            return cls(panel.names, ticks, time, panel.stated_kind, panel.notes, files=panel.files)
-        names, time, (values, notes) = panel.names, panel.time, panel.values_and_notes()
+            return cls(names, ticks, time, kind, notes, files=files, price_notes=panel.price_notes)
+        time, (values, price_notes) = panel.time, panel.values_and_price_notes()
         stamps = time if time.dtype.is_temporal() else None
-        return cls(
-            names, values, stamps, panel.stated_kind, notes, panel.stamped_closes, files=panel.files
-        )
+        closes = panel.stamped_closes
+        return cls(names, values, stamps, kind, notes, closes, files=files, price_notes=price_notes)
 
     @classmethod
     def _of_array(cls, data: Any) -> Self:

@@ -218,13 +218,21 @@ class Panel:
         names, times, ratios = zip(*found, strict=True)
         return list(map(Jump, names, pl.Series(np.array(times)).cast(self.time_dtype), ratios))
 
-    @cached_property
+    @property
     def notes(self) -> tuple[str, ...]:
         """The columns and readings that were chosen, and any jumps, one sentence each."""
-        jumps = (
-            f"Prices jump as at a split or a change of unit: {some([*map(str, self.jumps)], 3)}."
-        )
-        return tuple(dict.fromkeys((*self._notes, *[jumps] * bool(self.jumps))))
+        return (*self.reading_notes, *self.price_notes)
+
+    @property
+    def reading_notes(self) -> tuple[str, ...]:
+        """The `notes` on how the files were read."""
+        return tuple(dict.fromkeys(self._notes))
+
+    @cached_property
+    def price_notes(self) -> tuple[str, ...]:
+        """The `notes` that hold only if the values are prices."""
+        jumps = some([*map(str, self.jumps)], 3)
+        return (f"Prices jump as at a split or a change of unit: {jumps}.",) if self.jumps else ()
 
     def select(self, names: Sequence[str]) -> Panel:
         """A panel of only these series."""
@@ -239,12 +247,12 @@ class Panel:
         """The values, with a row per time, a column per series and NaN for missing."""
         return side_by_side(self._cells.get_columns()[1:], self._cells.height)
 
-    def values_and_notes(self) -> tuple[Values, tuple[str, ...]]:
-        """`to_numpy()` and `notes`, for the cost of making the values once."""
+    def values_and_price_notes(self) -> tuple[Values, tuple[str, ...]]:
+        """`to_numpy()` and `price_notes`, for the cost of making the values once."""
         values = self.to_numpy()
         if not self._sparse and "jumps" not in vars(self):
             self.jumps = self._jumps(values)
-        return values, self.notes
+        return values, self.price_notes
 
     def _kind(self, values: Values) -> str:
         return self.stated_kind or _core.scan.detect_kind(values) or "prices"

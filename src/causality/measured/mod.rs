@@ -6,6 +6,7 @@
 //! tested against lines and curves in the source's lags.
 
 mod evidence;
+mod growth;
 mod offer;
 mod own_past;
 mod regression;

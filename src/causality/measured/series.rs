@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::growth::logarithms;
 use crate::Runner;
 use crate::causality::seasons::{Seasons, mean, wanders};
 use crate::error::{Result, check_room, ensure};
@@ -21,7 +22,8 @@ pub struct Measured(pub(super) Arc<Encoded>);
 pub(super) struct Encoded {
     /// At each step, how many steps up to it have had no gap.
     pub unbroken: Vec<u32>,
-    /// The series in deviations from its mean. A missing value is the next one that is present.
+    /// The series, or its logarithm if it grows by factors, in deviations from its mean. A missing
+    /// value is the next one that is present.
     pub values: Vec<f64>,
     /// The functions of a value through which it may act: first a line, then curves.
     pub curves: Vec<Vec<f64>>,
@@ -51,6 +53,10 @@ impl Measured {
             run
         }));
         standardise(&mut values);
+        if let Some(logarithms) = logarithms(&values) {
+            values = logarithms;
+            standardise(&mut values);
+        }
         let (seasons, states) = (Seasons::find(&values, runner)?, states(&values));
         let changes = || Vec::from_iter(values.windows(2).map(|pair| pair[1] - pair[0]));
         let differences = if wanders(&values) { 1 + usize::from(wanders(&changes())) } else { 0 };
