@@ -15,6 +15,7 @@ use super::layout::{LANES, Lanes, Layout, Trial};
 use super::schedule::Schedule;
 use super::sources::{Bar, Turn, View};
 use crate::scan::encode::statistic::{Feature, Through};
+use crate::simd::prefetch;
 
 /// ρ: a lead is expected to have a correlation of about one over its root.
 const PRIOR_PRECISION: f32 = 64.0;
@@ -209,6 +210,7 @@ impl Evidence {
             let own = sums.iter_mut().zip(&mut self.guards[index * blocks..]);
             let each = own.zip(xs).zip(work.reverse.iter().zip(nows));
             for (block, (((sums, guards), x), (then, their_now))) in each.enumerate() {
+                fetch_ahead(guards);
                 let gap: Lanes = from_fn(|i| x[i] * now - then[i] * their_now[i]);
                 *guards = Guards {
                     bare: from_fn(|i| guards.bare[i] + x[i] * now),
@@ -406,11 +408,19 @@ pub struct Work {
 /// Adds a step to `sums`, and says whether any of their squared z is now above `least`.
 #[inline(always)]
 fn add(sums: &mut Sums, x: &Lanes, y: f32, square: f32, least: f32) -> bool {
+    fetch_ahead(sums);
     let sum: Lanes = from_fn(|i| sums.sum[i] + x[i] * y);
     let variance: Lanes = from_fn(|i| sums.variance[i] + x[i] * x[i] * square);
     (sums.sum, sums.variance) = (sum, variance);
     (0..LANES)
         .fold(false, |any, i| any | (sum[i] * sum[i] > least * (variance[i] + PRIOR_PRECISION)))
+}
+
+/// Asks for a later block of the same list. The processor's own guesses stop at each page.
+#[inline(always)]
+fn fetch_ahead<T>(block: &T) {
+    let later = std::ptr::from_ref(block).wrapping_add(16).cast::<Lanes>();
+    (0..size_of::<T>() / size_of::<Lanes>()).for_each(|line| prefetch(later.wrapping_add(line)));
 }
 
 /// The least evidence that is listed. Less would give a lead a weight of under 5%.

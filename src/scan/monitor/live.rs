@@ -309,19 +309,29 @@ impl Monitor {
             if bars.len() * self.ledger.pairs < THREAD_WORK { 1 } else { runner.threads() };
         let (context, fdr) =
             (Context { schedule: &self.schedule, layout: &self.layout }, self.ledger.fdr);
-        Runner::with_threads(threads)?.map_with(&mut self.targets, Work::default, |work, target| {
-            let mut passages = Vec::with_capacity(bars.len());
-            self.backend.run_on(
-                target,
-                #[inline(always)]
-                |target| {
-                    for bar in bars {
-                        passages.push(target.pass(bar, context, fdr, work));
-                    }
-                },
-            );
-            Ok(passages)
-        })
+        // Every other bar goes backwards, and so starts on the sums that are still in the cache.
+        let (mut targets, is_backwards) = (Vec::from_iter(&mut self.targets), self.rows % 2 == 1);
+        if is_backwards {
+            targets.reverse();
+        }
+        let mut passages =
+            Runner::with_threads(threads)?.map_with(targets, Work::default, |work, target| {
+                let mut passages = Vec::with_capacity(bars.len());
+                self.backend.run_on(
+                    target,
+                    #[inline(always)]
+                    |target| {
+                        for bar in bars {
+                            passages.push(target.pass(bar, context, fdr, work));
+                        }
+                    },
+                );
+                Ok(passages)
+            })?;
+        if is_backwards {
+            passages.reverse();
+        }
+        Ok(passages)
     }
 
     fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64], old: usize) -> Vec<Revision> {
