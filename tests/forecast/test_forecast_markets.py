@@ -32,6 +32,13 @@ def test_flawed_prices_seldom_ever_show_a_link():
     assert sum(not walk.changes.is_empty() for walk in walks) <= 2
 
 
+def test_memory_beyond_the_controls_is_no_link():
+    # Each of these seeds shows one if the surprises are taken to be independent.
+    for seed in (1013, 1017, 1018, 1023, 1025):
+        returns = hard.NO_LEADS["overlapping-21"].draw(seed).values
+        assert preq.walk_forward(returns, kind="returns").changes.is_empty()
+
+
 @pytest.mark.parametrize("name", WITH_LINKS)
 def test_planted_links_are_found(name):
     market = simulate(0, **WITH_LINKS[name])

@@ -186,9 +186,9 @@ impl Evidence {
         for (index, sums) in self.sums.chunks_mut(blocks).enumerate() {
             let trial = layout.trial(index);
             let (y, square) = match trial.feature {
-                Feature::Whole => (y.alone, y.alone * y.alone),
-                Feature::Sign => (unexplained * y.last_sign, y.plain * y.plain),
-                _ => (unexplained, y.plain * y.plain),
+                Feature::Whole => (y.alone, y.inflation * y.alone * y.alone),
+                Feature::Sign => (unexplained * y.last_sign, y.inflation * y.plain * y.plain),
+                _ => (unexplained, y.inflation * y.plain * y.plain),
             };
             // No smaller square of a z reaches the floor.
             let least = 2.0 * (floor(layout) + 2.0);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::leftover::Leftover;
 use super::regression::{CONTROLS, OUTCOMES, Regression};
 use super::sources::{Outcome, RESIDUAL_DECAY};
 use super::track::{Scale, Step};
@@ -53,6 +54,8 @@ pub struct Surprises {
     pub plain: f32,
     /// The sign of the target's move before this one.
     pub last_sign: f32,
+    /// What their squares are multiplied by, for memory that the controls miss.
+    pub inflation: f32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,6 +73,7 @@ pub struct Forecaster {
     signs: [f32; 2],
     odds: [Odds; 2],
     scores: [Score; 2],
+    leftover: Leftover,
     pub outlook: Outlook,
 }
 
@@ -86,6 +90,7 @@ impl Default for Forecaster {
             signs: [0.0; 2],
             odds: [Odds { slope: 2.0, precision: 4.0 }; 2],
             scores: Default::default(),
+            leftover: Leftover::default(),
             outlook: Outlook { p_up: 0.5, p_up_alone: 0.5, expected: 0.0 },
         }
     }
@@ -112,7 +117,9 @@ impl Forecaster {
             return Surprises::default();
         }
         let [alone, plain] = [0, 1].map(|i| self.scores[i].of(step.z - self.fits[i]));
-        Surprises { alone, plain, last_sign: self.controls[OWN - 1] }
+        let inflation = self.leftover.inflation();
+        self.leftover.learn(plain);
+        Surprises { alone, plain, last_sign: self.controls[OWN - 1], inflation }
     }
 
     /// Opens the window that follows `outcome`, and forecasts it.

@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | Once | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
 //! | Each row | `track`, `factors`, `lateness`, `sources` | What each target may know when its window opens |
-//! | Each target | `forecaster`, `regression`, `evidence` | Forecasts, surprises, and an e-value for each source |
+//! | Each target | `forecaster`, `regression`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
 //! | All pairs | `ledger` | The links |
 
 mod digest;
@@ -17,6 +17,7 @@ mod forecaster;
 mod lateness;
 mod layout;
 mod ledger;
+mod leftover;
 mod live;
 mod readings;
 mod regression;
