@@ -120,6 +120,8 @@ pub struct Evidence {
     starts: Vec<[u8; LANES]>,
     /// Of the products of each source's news and the target's.
     together: Vec<Sums>,
+    /// Whether the target has a strong memory, which even slightly related sources help to read.
+    pub remembers: bool,
     steps: u64,
     restarts: u8,
     next_restart: u64,
@@ -138,6 +140,7 @@ impl Evidence {
             guards: vec![Guards::default(); layout.straight_trials() * layout.blocks().1],
             starts: vec![[0; LANES]; layout.trials() * layout.blocks().1],
             together: vec![Default::default(); layout.blocks().1],
+            remembers: false,
             steps: 0,
             restarts: 0,
             next_restart: FIRST_RESTART,
@@ -380,6 +383,7 @@ impl Evidence {
         let others = schedule.groups[group].members.len() as f32 - 1.0;
         let opposed = if shares_factors { 2.0 * (self.steps as f32).sqrt() / others } else { 0.0 };
         let (at_all, plainly) = (akin(together.abs()), akin(together.max(-together - opposed)));
+        let at_all = if self.remembers { 1.0 } else { at_all };
         let lost = (plainly * (z - guarded)).max(at_all * (z - MILDER * guarded));
         (z - lost, if plainly < 1.0 || shares_factors { Through::Own } else { Through::Shared })
     }

@@ -122,6 +122,12 @@ impl Forecaster {
         Surprises { alone, plain, last_sign: self.controls[OWN - 1], inflation }
     }
 
+    /// Whether its last move says much of its next, as with bounce or smoothing.
+    #[inline(always)]
+    pub fn remembers(&self) -> bool {
+        self.beliefs[MOVE][1].abs() > 0.15
+    }
+
     /// Opens the window that follows `outcome`, and forecasts it.
     #[inline(always)]
     pub fn open(&mut self, Outcome { step, common }: &Outcome, offer: Offer) {

@@ -40,6 +40,7 @@ impl Target {
             self.intervals.update(outlook.expected, change).ok();
         }
         let surprises = self.forecaster.close(&outcome.step);
+        self.evidence.remembers = self.forecaster.remembers();
         self.evidence.learn(bar, turn, surprises, context, work);
 
         let leads = &self.evidence.leads;
