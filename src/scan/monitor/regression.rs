@@ -73,12 +73,13 @@ mod tests {
     #[test]
     fn it_predicts_as_the_normal_equations_do_with_any_number_of_controls() {
         let wave = |t: usize, k: usize| ((t * (k + 2)) as f32 * (0.37 + 0.11 * k as f32)).sin();
-        let controls = |t| std::array::from_fn(|k| wave(t, k) + 0.6 * wave(t, 0));
+        // Large controls, beside which the prior counts for nothing.
+        let controls = |t| std::array::from_fn(|k| 30.0 * (wave(t, k) + 0.6 * wave(t, 0)));
         let (mut fit, mut gram, mut moments) =
             (Regression::default(), vec![0.0; CONTROLS * CONTROLS], vec![0.0; CONTROLS]);
         for t in 0..3000 {
             let x: [f32; CONTROLS] = controls(t);
-            let y = x[1] - 0.5 * x[3] + x[12] + wave(t, 20);
+            let y = (x[1] - 0.5 * x[3] + x[12]) / 30.0 + wave(t, 20);
             fit.learn(&x, [y, 0.0]);
             for i in 0..CONTROLS {
                 moments[i] = f64::from(KEPT) * moments[i] + f64::from(x[i] * y);
@@ -86,15 +87,12 @@ mod tests {
                     *sum = f64::from(KEPT) * *sum + f64::from(x[i] * other);
                 }
             }
-            gram.iter_mut().step_by(CONTROLS + 1).for_each(|square| {
-                *square += f64::from(PRIOR_ROWS) * if t == 0 { 1.0 } else { 1.0 - f64::from(KEPT) };
-            });
         }
         let (x, cholesky) = (controls(3000), Cholesky::new(gram, CONTROLS));
         for count in [2, 10, CONTROLS] {
             let found: f32 = (0..count).map(|k| fit.slope(k, 0).0 * fit.novel(&x)[k]).sum();
             let exact = dot(&cholesky.slopes(moments[..count].to_vec()), &x.map(f64::from));
-            assert!((f64::from(found) - exact).abs() < 5e-3, "{found} against {exact}");
+            assert!((f64::from(found) - exact).abs() < 1e-3, "{found} against {exact}");
         }
     }
 }
