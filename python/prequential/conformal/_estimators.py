@@ -413,7 +413,9 @@ class VennAbersClassifier(_Classifier):
         return self
 
     def _votes(self, model: Any, X: Any) -> Reals:
-        return _sklearn.label_votes(model, X, self.classes_, unlearnt=-np.inf)
+        votes = _sklearn.label_votes(model, X, self.classes_, unlearnt=-np.inf)
+        # A model's last digits depend on the rows scored together, and must not break a tie.
+        return votes.astype(np.float32).astype(np.float64)
 
     def _judge(self, X: Any) -> Reals:
         """For each object and class, the two probabilities and their merger."""
