@@ -120,6 +120,7 @@ def walk(
     threads: int | None,
 ) -> tuple[Monitor, dict[str, Any]]: ...
 
+@final
 class Names:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
