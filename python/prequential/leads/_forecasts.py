@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,14 +80,21 @@ def live_links(stream: Stream, columns: dict[str, Any]) -> pl.DataFrame:
 
 def next_step(stream: Stream, monitor: core.Monitor) -> pl.DataFrame:
     """Each target's forecast for the step after its last value."""
-    columns, spans = monitor.forecast(), monitor.spans()
-    last = [span and span[1] for span in map(spans.__getitem__, columns["target"].tolist())]
-    columns["target"], sources = named(stream, columns["target"]), columns.pop("sources")
-    names = named(stream, [place for own in sources for place in own])
-    # Polars builds lists from slices several times faster than from Python's.
-    each, none = zip(accumulate(map(len, sources), initial=0), sources, strict=False), names[:0]
-    columns["sources"] = pl.Series([names.slice(at, len(own)) if own else none for at, own in each])
-    return pl.DataFrame(columns | {"after": stream.stamps(last)}, nan_to_null=True)
+    columns, names = monitor.forecast(), pl.Series(stream.names, dtype=pl.String)
+    columns["target"] = names.gather(pl.Series(columns["target"]))
+    columns["sources"] = _name_lists(names, columns["sources"])
+    columns["after"] = stream.stamps(columns["after"])
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _name_lists(names: pl.Series, lists: list[list[int]]) -> pl.Series:
+    """Polars is slow to take lists from Python, so it gets slices, and the empty one only once."""
+    filled = [*filter(None, lists)]
+    flat = names.gather(pl.Series([*chain(*filled)], dtype=pl.UInt32))
+    starts = accumulate(map(len, filled), initial=0)
+    distinct = pl.Series([flat[:0], *map(flat.slice, starts, map(len, filled))])
+    is_filled = np.fromiter(map(bool, lists), np.uint32, len(lists))
+    return distinct.gather(pl.Series(is_filled * is_filled.cumsum(dtype=np.uint32)))
 
 
 def changes(stream: Stream, columns: dict[str, Any]) -> pl.DataFrame:

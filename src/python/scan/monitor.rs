@@ -72,12 +72,12 @@ impl Monitor {
     }
 
     fn forecast<'py>(&self, py: Python<'py>) -> Columns<'py> {
-        let forecasts = self.0.brief(py, |own| Ok(own.forecast()))?;
+        let (forecasts, spans) = self.0.brief(py, |own| Ok((own.forecast(), own.spans())))?;
         Ok(columns!(py, forecasts, own;
             arrays: "target" => own.target as u32, "p_up" => own.p_up,
                 "p_up_alone" => own.p_up_alone, "expected" => own.expected, "low" => own.low,
                 "high" => own.high;
-            lists: "sources" => &own.sources
+            lists: "sources" => &own.sources, "after" => spans[own.target].map(|span| span.1)
         ))
     }
 

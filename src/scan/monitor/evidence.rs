@@ -279,7 +279,10 @@ impl Evidence {
         let (layout, blocks) = (context.layout, context.layout.blocks().1);
         for trial in 0..layout.trials() {
             for place in 0..layout.sources() {
-                if self.judge(trial, place, turn, context).0 < IDLE {
+                let (sums, lane) = (&self.sums[trial * blocks + place / LANES], place % LANES);
+                // The guards only lower a z, so most sums need not meet them.
+                let is_small = sums.sum[lane].powi(2) < IDLE * IDLE * sums.variance[lane];
+                if is_small || self.judge(trial, place, turn, context).0 < IDLE {
                     self.restart(trial * blocks, place, self.restarts);
                 }
             }
