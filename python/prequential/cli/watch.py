@@ -124,13 +124,14 @@ def _resume(
     before, known = monitor.links, set(monitor.names)
     absent = sorted(known.difference(series.names))
     spans = dict(zip(monitor.names, monitor._core.spans(), strict=True))
-    stamps = np.arange(len(series.values)) if series.time is None else series.time.to_physical()
-    held = _spans(series, np.asarray(stamps))
+    time = series.time
+    stamps = np.arange(len(series.values)) if time is None else time.to_physical().to_numpy()
+    held = _spans(series, stamps)
     is_whole = all(_covers(held.get(name), span) for name, span in spans.items())
     if is_whole and (new := [name for name in series.names if name not in known]):
         cause = f"New series: {some(new)}."
     else:
-        late = {} if is_whole else _behind(held, spans, np.asarray(stamps))
+        late = {} if is_whole else _behind(held, spans, stamps)
         if late:
             series = series.rows(0, int(np.searchsorted(stamps, min(late.values()), "right")))
         update = monitor._read(series, {}, is_whole=True)

@@ -12,6 +12,7 @@ import polars as pl
 from .._core.scan import TRADING_EDGE
 from .._text import some
 from ._forecasts import Forecasts
+from ._frames import rows_at
 from ._prose import bullets, count, paragraph, rounded, text_table, time_text
 
 # 20 to 1.
@@ -55,8 +56,7 @@ def table(frame: pl.DataFrame, top: int) -> str:
 
 
 def largest_first(frame: pl.DataFrame, sizes: Any) -> pl.DataFrame:
-    order = pl.Series(np.argsort(-np.nan_to_num(sizes, nan=-np.inf), kind="stable"))
-    return pl.DataFrame([column.gather(order) for column in frame.iter_columns()])
+    return rows_at(frame, np.argsort(-np.nan_to_num(sizes, nan=-np.inf), kind="stable"))
 
 
 def best_targets(walk: Forecasts) -> pl.DataFrame:

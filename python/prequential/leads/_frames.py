@@ -122,6 +122,11 @@ def pair_blocks(columns: dict[str, Any], series: int) -> Iterator[tuple[NDArray[
             yield sources, others + (others >= sources), p
 
 
+def rows_at(frame: pl.DataFrame, rows: NDArray[np.intp]) -> pl.DataFrame:
+    places = pl.Series(rows)
+    return pl.DataFrame([column.gather(places) for column in frame.iter_columns()])
+
+
 def without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
     return pl.DataFrame([column for column in frame.iter_columns() if column.name not in names])
 

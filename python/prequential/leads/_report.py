@@ -9,7 +9,6 @@ from string import Template
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from .._core import __version__
 from .._files import StrPath, atomic_output
@@ -17,7 +16,7 @@ from ..errors import InputError
 from . import _forecast_words, _report_words, _words
 from ._findings import Findings, Windows
 from ._forecasts import Forecasts, next_step
-from ._frames import strongest, without
+from ._frames import rows_at, strongest, without
 from ._html import bullets, figure, fold, table, tag, terms
 from ._prose import count, time_text
 from ._replay import Obstacle, replay
@@ -132,7 +131,7 @@ def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
     last = time_text(result.span[1]) if result.span else "the last row"
     order = "The forecasts that owe most to other series come first."
     yield tag("p", f"Each target's next move, from what was known at {last}. {order}")
-    forecast = _rows(
+    forecast = rows_at(
         next_step(walk._stream, walk._core), np.flatnonzero(walk.targets["steps"].to_numpy())
     )
     yield _long_table(_forecast_table, _forecast_words.boldest(forecast))
@@ -194,12 +193,7 @@ def _assumptions(result: Findings) -> Iterator[str]:
 def _through(result: Findings, kind: str) -> tuple[pl.DataFrame, int]:
     """The first links of a kind, and how many there are."""
     rows = np.flatnonzero((result.links["through"] == kind).to_numpy())
-    return _rows(result.links, rows[:MOST_ROWS]), len(rows)
-
-
-def _rows(frame: pl.DataFrame, rows: NDArray[np.intp]) -> pl.DataFrame:
-    """Column by column, as a query would hang in a forked child."""
-    return pl.DataFrame([column.gather(pl.Series(rows)) for column in frame.iter_columns()])
+    return rows_at(result.links, rows[:MOST_ROWS]), len(rows)
 
 
 def _links(result: Findings, links: pl.DataFrame, total: int) -> Iterator[str]:

@@ -12,7 +12,7 @@ use crate::simd::{Backend, prefetch};
 use crate::{Result, Runner};
 
 /// With fewer series for each, a factor is mostly the source and the target themselves.
-const SERIES_PER_FACTOR: usize = 5;
+pub const SERIES_PER_FACTOR: usize = 5;
 const STEPS_PER_FACTOR: usize = 40;
 /// A factor's eigenvalue is at least this many times the largest that noise would give.
 const ABOVE_NOISE: f64 = 1.1;

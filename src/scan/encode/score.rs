@@ -3,7 +3,7 @@
 use crate::linear::columns::{Column, Workspace};
 
 /// Scores are those of Student's t with so many degrees of freedom.
-const FREEDOM: f32 = 5.0;
+pub const FREEDOM: f32 = 5.0;
 
 /// The location score of each of `z` where `mask` is 1, centred, and less the multiple of its scale
 /// score that makes the mean blind to a wrong volatility. Otherwise, under skew, whatever predicts

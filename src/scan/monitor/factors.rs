@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::scan::encode::coded::MOST_FACTORS;
+use crate::scan::encode::factors::SERIES_PER_FACTOR;
 
-const SERIES_PER_FACTOR: usize = 5;
 /// The steps between two rounds of the iteration.
 const ROUND: u64 = 16;
 /// The most steps that the factors remember.

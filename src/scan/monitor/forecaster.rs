@@ -7,6 +7,7 @@ use super::regression::{CONTROLS, OUTCOMES, Regression};
 use super::sources::{Outcome, RESIDUAL_DECAY};
 use super::track::{Scale, Step};
 use crate::linear::columns::clip;
+use crate::scan::encode::score::FREEDOM;
 
 /// The controls: a constant, five lags, three moving averages and the last sign are its own past.
 const LAGS: usize = 5;
@@ -25,8 +26,6 @@ const PRIOR_PRECISION: f32 = 600.0;
 const ODDS_OF_NONE: f32 = 6.0;
 /// The steps between two judgements of the slopes.
 const JUDGE_EVERY: u64 = 8;
-/// Scores are those of Student's t with so many degrees of freedom.
-const FREEDOM: f32 = 5.0;
 
 /// What is expected of a target's next move.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ use super::track::{Scale, Step, Track};
 use crate::linear::columns::clip;
 use crate::scan::clean::reading::Reading;
 use crate::scan::encode::coded::FEATURE_RANGE;
+use crate::scan::encode::news::soft_sign;
 use crate::scan::encode::statistic::Feature;
 use crate::scan::input::Times;
 
@@ -301,6 +302,6 @@ impl Source {
         let excess = news.abs().min(2.0) - *usual;
         *usual += excess / *count;
         // Each has a deviation of about 1.
-        [whole, news, 1.8 * excess, 1.2 * clip(2.0 * news, 1.0)]
+        [whole, news, 1.8 * excess, 1.2 * soft_sign(news)]
     }
 }
