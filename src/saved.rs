@@ -65,7 +65,7 @@ pub trait Saved: Serialize + DeserializeOwned {
             Format,
             "this {name} has format version {version}; {remedy}"
         );
-        let reader = Reader { rest: body, unwatched: 0, runner };
+        let reader = StoppableReader { rest: body, unwatched: 0, runner };
         let state = Self::deserialize(&mut postcard::Deserializer::from_flavor(reader));
         runner.advance(0)?;
         let state = state.map_err(|_| damaged())?;
@@ -127,13 +127,13 @@ impl ser_flavors::Flavor for Writer<'_, '_> {
 }
 
 /// Ends early when the runner stops.
-struct Reader<'a, 'w> {
+struct StoppableReader<'a, 'w> {
     rest: &'a [u8],
     unwatched: usize,
     runner: &'a Runner<'w>,
 }
 
-impl<'a> de_flavors::Flavor<'a> for Reader<'a, '_> {
+impl<'a> de_flavors::Flavor<'a> for StoppableReader<'a, '_> {
     type Remainder = ();
     type Source = ();
 

@@ -2,7 +2,7 @@
 
 use super::confidence::Confidence;
 use super::references::References;
-use super::search::{Index, Scratch};
+use super::search::{FamilyIndex, SearchScratch};
 use super::sequences::Sequences;
 use super::settings::Settings;
 use super::taxonomy::first_ranks;
@@ -42,7 +42,7 @@ impl Answer {
 pub struct Classifier {
     pub(super) settings: Settings,
     pub(super) references: References,
-    pub(super) index: Index,
+    pub(super) index: FamilyIndex,
     pub(super) confidence: Confidence,
     /// Whether the labels stand for numbers or booleans, written as JSON. It is saved with the
     /// classifier, for callers whose labels are not text.
@@ -95,7 +95,7 @@ impl Classifier {
         units: usize,
         runner: &Runner,
     ) -> Result<Vec<Option<Answer>>> {
-        runner.map_with(0..queries.len(), Scratch::default, |scratch, place| {
+        runner.map_with(0..queries.len(), SearchScratch::default, |scratch, place| {
             let found = self.index.search(&self.references, queries.get(place), scratch, runner)?;
             runner.advance(units)?;
             Ok(found.map(|found| {
@@ -136,8 +136,8 @@ pub fn best_labels(
 ) -> Result<Vec<Option<String>>> {
     settings.validate()?;
     let references = References::new(sequences, labels)?;
-    let index = Index::new(&references, references.members(|_| true), settings, runner)?;
-    runner.map_with(0..queries.len(), Scratch::default, |scratch, place| {
+    let index = FamilyIndex::new(&references, references.members(|_| true), settings, runner)?;
+    runner.map_with(0..queries.len(), SearchScratch::default, |scratch, place| {
         let found = index.search(&references, queries.get(place), scratch, runner)?;
         Ok(found.map(|found| references.taxonomy.labels[found.family].clone()))
     })

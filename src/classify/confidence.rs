@@ -10,7 +10,7 @@ use rand_xoshiro::Xoshiro256PlusPlus as Generator;
 use serde::{Deserialize, Serialize};
 
 use super::references::References;
-use super::search::{Index, Match, Scratch};
+use super::search::{FamilyIndex, Match, SearchScratch};
 use super::sequences::{MIN_WORDS, SHALLOW};
 use super::settings::Settings;
 use crate::Runner;
@@ -29,7 +29,7 @@ const LONGEST_WINDOW: usize = MIN_WORDS << MOST_BANDS;
 /// The confidence of the answers whose margin is at least `margin`, up to the next step. The
 /// first step takes all lower margins too.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-struct Step {
+struct ConfidenceStep {
     margin: f64,
     confidence: f64,
 }
@@ -39,7 +39,7 @@ struct Band {
     /// The fits of shuffled sequences.
     decoys: Calibration,
     /// Ascending steps for each rank.
-    ranks: Vec<Vec<Step>>,
+    ranks: Vec<Vec<ConfidenceStep>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,7 +48,7 @@ pub(super) struct Confidence {
 }
 
 /// A held-out answer's margin at one rank, and whether it was right there.
-type Outcome = (f64, bool);
+type HeldOutAnswer = (f64, bool);
 
 fn band_of(words: usize, bands: usize) -> usize {
     ((words / MIN_WORDS).max(1).ilog2() as usize).min(bands - 1)
@@ -84,7 +84,11 @@ impl<'a> Cutter<'a> {
     }
 
     /// The outcomes of held-out windows, by band and rank.
-    fn hold_out(&mut self, settings: Settings, runner: &Runner) -> Result<Vec<Vec<Vec<Outcome>>>> {
+    fn hold_out(
+        &mut self,
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Vec<Vec<Vec<HeldOutAnswer>>>> {
         let references @ References { taxonomy, family_of, .. } = self.references;
         let mut outcomes = vec![vec![Vec::new(); taxonomy.greatest_depth()]; self.bands];
         let mut order: Vec<usize> = (0..family_of.len()).collect();
@@ -93,7 +97,7 @@ impl<'a> Cutter<'a> {
         for fold in order.chunks_mut(fold_size).take(HELD_OUT.div_ceil(fold_size)) {
             fold.sort_unstable();
             let members = references.members(|place| fold.binary_search(&place).is_err());
-            let index = Index::new(references, members, settings, runner)?;
+            let index = FamilyIndex::new(references, members, settings, runner)?;
             let mut windows = Vec::new();
             for (turn, &place) in fold.iter().enumerate() {
                 // Half of a full fold is enough for scraps under a tenth of the usual length.
@@ -117,7 +121,7 @@ impl<'a> Cutter<'a> {
     }
 
     /// The fits of shuffled windows.
-    fn decoys(&mut self, index: &Index, band: usize, runner: &Runner) -> Result<Calibration> {
+    fn decoys(&mut self, index: &FamilyIndex, band: usize, runner: &Runner) -> Result<Calibration> {
         let mut decoys = Vec::new();
         // A tenth of the draws or more are long enough, unless all the sequences are tiny.
         for _ in 0..100 * DECOYS {
@@ -137,13 +141,13 @@ impl<'a> Cutter<'a> {
 }
 
 fn search_all(
-    index: &Index,
+    index: &FamilyIndex,
     references: &References,
     queries: &[impl AsRef<[u8]> + Sync],
     runner: &Runner,
 ) -> Result<Vec<Option<Match>>> {
     runner.begin(queries.len());
-    runner.map_with(queries, Scratch::default, |scratch, query| {
+    runner.map_with(queries, SearchScratch::default, |scratch, query| {
         runner.advance(1)?;
         index.search(references, query.as_ref(), scratch, runner)
     })
@@ -156,10 +160,10 @@ impl Confidence {
         references: &References,
         settings: Settings,
         runner: &Runner,
-    ) -> Result<(Self, Index)> {
+    ) -> Result<(Self, FamilyIndex)> {
         let mut cutter = Cutter::new(references, settings.seed);
         let outcomes = cutter.hold_out(settings, runner)?;
-        let index = Index::new(references, references.members(|_| true), settings, runner)?;
+        let index = FamilyIndex::new(references, references.members(|_| true), settings, runner)?;
         let bands = outcomes.into_iter().enumerate().map(|(band, ranks)| {
             let ranks = ranks.into_iter().map(steps).collect::<Result<_>>()?;
             Ok(Band { decoys: cutter.decoys(&index, band, runner)?, ranks })
@@ -193,7 +197,7 @@ impl Confidence {
 
 /// Pools neighbouring outcomes until confidence rises with the margin. A pool's confidence is one
 /// minus the p-value of an error among its outcomes.
-fn steps(mut outcomes: Vec<Outcome>) -> Result<Vec<Step>> {
+fn steps(mut outcomes: Vec<HeldOutAnswer>) -> Result<Vec<ConfidenceStep>> {
     outcomes.sort_by(|a, b| a.0.total_cmp(&b.0));
     let ties = outcomes.chunk_by(|a, b| a.0 == b.0);
     let ties = ties.map(|tied| (tied.len(), tied.iter().filter(|outcome| outcome.1).count()));
@@ -204,7 +208,7 @@ fn steps(mut outcomes: Vec<Outcome>) -> Result<Vec<Step>> {
         let pool;
         (pool, rest) = rest.split_at(size);
         let errors = Calibration::new(pool.iter().map(|outcome| f64::from(!outcome.1)).collect())?;
-        Ok(Step { margin: pool[0].0, confidence: 1.0 - errors.p_value(1.0) })
+        Ok(ConfidenceStep { margin: pool[0].0, confidence: 1.0 - errors.p_value(1.0) })
     };
     pools.iter().map(step).collect()
 }

@@ -5,7 +5,7 @@
 
 use super::sequences::{CONTEXTS, DEEP, SHALLOW, STRETCH, Word, count_shallow, pooled, words};
 use super::settings::{Settings, Smoothing};
-use super::table::{Column, UNITS_PER_BIT, cost};
+use super::table::{BaseCosts, UNITS_PER_BIT, cost};
 use crate::Runner;
 use crate::error::{Result, with_room, zeroed};
 use crate::simd::Backend;
@@ -20,12 +20,12 @@ const CHANCE_STEPS: usize = 4096;
 const WHAT: &str = "the classifier";
 
 /// One family's [`Smoothing`], with the cost of every chance worked out.
-struct Estimator {
+struct SmoothedCosts {
     smoothing: Smoothing,
     costs: [u8; CHANCE_STEPS],
 }
 
-impl Estimator {
+impl SmoothedCosts {
     fn new(smoothing: Smoothing) -> Self {
         let mut costs = [0; CHANCE_STEPS];
         for (step, units) in (0..).zip(&mut costs) {
@@ -59,17 +59,17 @@ impl Estimator {
 /// A context of the greatest length.
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
-struct Entry {
+struct LongestContext {
     /// What each base saves over the first pass, in each prefix from length [`SHALLOW`] on.
     savings: [[i8; 4]; DEEP - SHALLOW + 1],
     first_holder: u32,
 }
 
-pub(super) struct Contexts {
+pub(super) struct FamilyContexts {
     /// Sorted, and padded by repeating the last.
     keys: Vec<u32>,
     /// One for each key, and one more to end the last one's holders.
-    entries: Vec<Entry>,
+    entries: Vec<LongestContext>,
     /// The members in which each context occurs.
     holders: Vec<u32>,
     /// Where the keys with each value of `key >> shift` start.
@@ -80,16 +80,20 @@ pub(super) struct Contexts {
 /// A word of a member, and that member's place in its family.
 type Occurrence = (Word, u32);
 
-impl Contexts {
+impl FamilyContexts {
     /// The model of `members`, and its column of the first pass.
-    pub fn new(members: &[&[u8]], settings: &Settings, runner: &Runner) -> Result<(Self, Column)> {
+    pub fn new(
+        members: &[&[u8]],
+        settings: &Settings,
+        runner: &Runner,
+    ) -> Result<(Self, BaseCosts)> {
         let counts = count_shallow(members, runner)?;
         let sorted = sort_words(members, &counts, runner)?;
         let changes = sorted.windows(2).filter(|pair| pair[0].0.key() != pair[1].0.key());
         let distinct = sorted.len().min(1) + changes.count();
-        let estimator = &Estimator::new(settings.family_of(distinct));
+        let estimator = &SmoothedCosts::new(settings.family_of(distinct));
         let laws = estimator.laws(&counts);
-        let column: Column = laws.iter().map(|&law| estimator.costs(law)).collect();
+        let column: BaseCosts = laws.iter().map(|&law| estimator.costs(law)).collect();
         let mut model = Self {
             keys: with_room(distinct + WINDOW, WHAT)?,
             entries: with_room(distinct + 1, WHAT)?,
@@ -111,9 +115,15 @@ impl Contexts {
     }
 
     /// Adds the contexts that extend one of length [`SHALLOW`].
-    fn add_below(&mut self, found: &[Occurrence], law: [f32; 4], costs: [u8; 4], by: &Estimator) {
+    fn add_below(
+        &mut self,
+        found: &[Occurrence],
+        law: [f32; 4],
+        costs: [u8; 4],
+        by: &SmoothedCosts,
+    ) {
         let mut laws = [law; DEEP - SHALLOW + 1];
-        let mut entry = Entry::default();
+        let mut entry = LongestContext::default();
         let mut rest = found;
         let mut shared = SHALLOW;
         while let [(first, _), ..] = *rest {
@@ -154,7 +164,10 @@ impl Contexts {
         self.keys.iter().for_each(|key| self.starts[(key >> self.shift) as usize + 1] += 1);
         (1..self.starts.len()).for_each(|at| self.starts[at] += self.starts[at - 1]);
         self.keys.extend([self.keys.last().copied().unwrap_or(0); WINDOW]);
-        self.entries.push(Entry { first_holder: self.holders.len() as u32, ..Entry::default() });
+        self.entries.push(LongestContext {
+            first_holder: self.holders.len() as u32,
+            ..LongestContext::default()
+        });
         Ok(())
     }
 

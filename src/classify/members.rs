@@ -22,7 +22,7 @@ const FACTORS: usize = 16;
 /// For each base and member: first a count, then the bits of a chance.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-struct Node([[u32; LANES]; 4]);
+struct MemberNode([[u32; LANES]; 4]);
 
 /// The tree of one query's contexts. It keeps its memory from one query to the next.
 #[derive(Default)]
@@ -31,7 +31,7 @@ pub(super) struct QueryTree {
     deepest: Vec<u32>,
     /// Parents come before their children.
     parents: Vec<u32>,
-    nodes: Vec<Node>,
+    nodes: Vec<MemberNode>,
 }
 
 /// The number of contexts shorter than `depth`.
@@ -94,7 +94,7 @@ impl QueryTree {
         runner: &Runner,
     ) -> Result<[f64; LANES]> {
         self.nodes.clear();
-        self.nodes.resize(self.parents.len(), Node::default());
+        self.nodes.resize(self.parents.len(), MemberNode::default());
         let (nodes, deepest, parents) = (&mut self.nodes[..], &self.deepest[..], &self.parents[..]);
         backend.run(
             #[inline(always)]
@@ -145,7 +145,7 @@ fn known_prefix(codes: &[u8]) -> usize {
 
 /// Counts a stretch of known bases, each at its deepest node.
 #[inline(always)]
-fn count(codes: &[u8], lane: usize, nodes: &mut [Node], deepest: &[u32]) {
+fn count(codes: &[u8], lane: usize, nodes: &mut [MemberNode], deepest: &[u32]) {
     const BLOCK: usize = 128;
     for word in words(&codes[..codes.len().min(MEMBER_DEPTH)]) {
         nodes[node_of(deepest, word)].0[word.base()][lane] += 1;
@@ -172,7 +172,7 @@ fn count(codes: &[u8], lane: usize, nodes: &mut [Node], deepest: &[u32]) {
 }
 
 #[inline(always)]
-fn add_up(nodes: &mut [Node], parents: &[u32]) {
+fn add_up(nodes: &mut [MemberNode], parents: &[u32]) {
     for child in (1..nodes.len()).rev() {
         let counts = nodes[child];
         let sums = nodes[parents[child] as usize].0.as_flattened_mut();
@@ -183,9 +183,9 @@ fn add_up(nodes: &mut [Node], parents: &[u32]) {
 }
 
 #[inline(always)]
-fn estimate_down(nodes: &mut [Node], parents: &[u32], smoothing: Smoothing) {
+fn estimate_down(nodes: &mut [MemberNode], parents: &[u32], smoothing: Smoothing) {
     for child in 0..nodes.len() {
-        let uniform = Node([[0.25f32.to_bits(); LANES]; 4]);
+        let uniform = MemberNode([[0.25f32.to_bits(); LANES]; 4]);
         let parent = if child == 0 { uniform } else { nodes[parents[child] as usize] };
         let mut node = nodes[child];
         for lane in 0..LANES {

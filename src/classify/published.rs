@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use super::sequences::{CONTEXTS, SHALLOW, Word, count_shallow, pooled};
-use super::table::{Column, cost};
+use super::table::{BaseCosts, cost};
 use crate::Runner;
 use crate::error::Result;
 use crate::predict::Product;
@@ -44,11 +44,15 @@ pub(super) struct Leaves {
 
 impl Leaves {
     /// The model of `members`, and its column of the first pass, in which the query teaches nothing.
-    pub fn new(members: &[&[u8]], any_position: bool, runner: &Runner) -> Result<(Self, Column)> {
+    pub fn new(
+        members: &[&[u8]],
+        any_position: bool,
+        runner: &Runner,
+    ) -> Result<(Self, BaseCosts)> {
         let best = best_trees(&count_shallow(members, runner)?, any_position);
         let mut model = Self { leaf_of: Vec::with_capacity(CONTEXTS), counts: Vec::new() };
         let mut numbers = vec![None; PATTERNS];
-        let mut column = Column::with_capacity(CONTEXTS);
+        let mut column = BaseCosts::with_capacity(CONTEXTS);
         for context in 0..CONTEXTS {
             let mut pattern = PATTERNS - 1;
             while let Some(position) = best[pattern].split {

@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use super::contexts::Contexts;
+use super::contexts::FamilyContexts;
 use super::members::{LANES, QueryTree};
 use super::published::Leaves;
 use super::references::References;
@@ -34,18 +34,18 @@ const TWIN_BITS: f64 = 16.0;
 /// Contexts of this length give away a simple repeat.
 const REPEAT_DEPTH: usize = 3;
 
-enum Model {
-    ParentPrior(Contexts),
+enum FamilyModel {
+    ParentPrior(FamilyContexts),
     Published(Leaves),
 }
 
 /// The models of all families.
-pub(super) struct Index {
+pub(super) struct FamilyIndex {
     settings: Settings,
     members: Vec<Vec<usize>>,
     /// Families whose members are all held out.
     empty: Vec<usize>,
-    models: Vec<Model>,
+    models: Vec<FamilyModel>,
     table: ScoreTable,
     pub backend: Backend,
 }
@@ -67,7 +67,7 @@ pub(super) struct Match {
 }
 
 /// A member that was scored, the bits that it saves, and what it adds to its candidate's score.
-struct Scored<'a> {
+struct ScoredMember<'a> {
     candidate: usize,
     codes: &'a [u8],
     saved: f64,
@@ -76,7 +76,7 @@ struct Scored<'a> {
 
 /// One thread's memory.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct SearchScratch {
     codes: Vec<u8>,
     strands: [Vec<Word>; 2],
     /// Each family's score on the first strand, then on the second.
@@ -86,7 +86,7 @@ pub(super) struct Scratch {
     tree: QueryTree,
 }
 
-impl Index {
+impl FamilyIndex {
     /// Models each family by the sequences that `members` lists for it.
     pub fn new(
         references: &References,
@@ -101,10 +101,10 @@ impl Index {
             let built = runner.map(batch, |places| {
                 let codes: Vec<_> = places.iter().map(|&at| references.sequences.get(at)).collect();
                 match settings.method {
-                    Method::ParentPrior => Contexts::new(&codes, &settings, runner)
-                        .map(|(model, column)| (Model::ParentPrior(model), column)),
+                    Method::ParentPrior => FamilyContexts::new(&codes, &settings, runner)
+                        .map(|(model, column)| (FamilyModel::ParentPrior(model), column)),
                     method => Leaves::new(&codes, method == Method::ContextTree, runner)
-                        .map(|(model, column)| (Model::Published(model), column)),
+                        .map(|(model, column)| (FamilyModel::Published(model), column)),
                 }
             })?;
             let (more, columns): (Vec<_>, Vec<_>) = built.into_iter().unzip();
@@ -120,7 +120,7 @@ impl Index {
         &self,
         references: &References,
         query: &[u8],
-        scratch: &mut Scratch,
+        scratch: &mut SearchScratch,
         runner: &Runner,
     ) -> Result<Option<Match>> {
         let swapped = scratch.read(query, runner)?;
@@ -168,13 +168,13 @@ impl Index {
 
     /// The family of each other member that the query cannot tell from the best one of `best`, if
     /// any is a rival's.
-    fn twins(&self, best: usize, members: &[Scored], strands: &[Vec<Word>; 2]) -> Vec<usize> {
+    fn twins(&self, best: usize, members: &[ScoredMember], strands: &[Vec<Word>; 2]) -> Vec<usize> {
         let families = self.models.len();
         let words = &strands[best / families];
         let Some(first) = best_member(members, best).filter(|_| words.len() <= STRETCH) else {
             return Vec::new();
         };
-        let could_be_twin = |member: &&Scored| {
+        let could_be_twin = |member: &&ScoredMember| {
             let shorter = member.codes.len().min(first.codes.len());
             let lacking = (words.len() + SHALLOW).saturating_sub(shorter) as f64;
             !std::ptr::eq(*member, first)
@@ -187,7 +187,7 @@ impl Index {
         }
         let query = QueryWords::new(words);
         let footprint = query.footprint(first.codes);
-        let is_twin = |member: &&Scored| {
+        let is_twin = |member: &&ScoredMember| {
             let codes = match member.candidate / families == best / families {
                 true => Cow::from(member.codes),
                 false => reverse_complement(member.codes).collect(),
@@ -204,7 +204,7 @@ impl Index {
     /// Scores every candidate by the table, except those on a strand that is plainly wrong.
     fn first_pass(
         &self,
-        Scratch { strands, scores, .. }: &mut Scratch,
+        SearchScratch { strands, scores, .. }: &mut SearchScratch,
         runner: &Runner,
     ) -> Result<()> {
         let families = self.models.len();
@@ -246,7 +246,7 @@ impl Index {
     fn family_gains(
         &self,
         leaders: &[usize],
-        scratch: &mut Scratch,
+        scratch: &mut SearchScratch,
         runner: &Runner,
     ) -> Result<Vec<f64>> {
         let families = self.models.len();
@@ -256,8 +256,8 @@ impl Index {
                 runner.advance(0)?;
             }
             Ok(match &self.models[candidate % families] {
-                Model::ParentPrior(contexts) => contexts.saving(words, self.backend),
-                Model::Published(leaves) => {
+                FamilyModel::ParentPrior(contexts) => contexts.saving(words, self.backend),
+                FamilyModel::Published(leaves) => {
                     leaves.score(words, &mut scratch.counts) - scratch.scores[candidate]
                 }
             })
@@ -270,9 +270,9 @@ impl Index {
         &self,
         references: &'a References,
         leaders: &[usize],
-        Scratch { strands, scores, votes, tree, .. }: &mut Scratch,
+        SearchScratch { strands, scores, votes, tree, .. }: &mut SearchScratch,
         runner: &Runner,
-    ) -> Result<Vec<Scored<'a>>> {
+    ) -> Result<Vec<ScoredMember<'a>>> {
         let member = self.settings.member;
         let families = self.models.len();
         let mut scored = Vec::new();
@@ -297,7 +297,7 @@ impl Index {
                     let candidate = leaders[owner];
                     let family = (scores[candidate], self.members[candidate % families].len());
                     let gain = member_gain(&self.settings, words.len(), family, (saved, codes));
-                    scored.push(Scored { candidate, codes, saved, gain });
+                    scored.push(ScoredMember { candidate, codes, saved, gain });
                 }
             }
         }
@@ -307,7 +307,7 @@ impl Index {
     fn nearest_members(&self, family: usize, words: &[Word], votes: &mut Vec<u32>) -> Vec<usize> {
         let members = &self.members[family];
         match &self.models[family] {
-            Model::ParentPrior(contexts) if members.len() > self.settings.members => {
+            FamilyModel::ParentPrior(contexts) if members.len() > self.settings.members => {
                 votes.clear();
                 votes.resize(members.len(), 0);
                 contexts.vote(words, self.backend, votes);
@@ -318,7 +318,7 @@ impl Index {
     }
 }
 
-impl Scratch {
+impl SearchScratch {
     /// Reads both strands, in an order that is the same for a query and its reverse complement,
     /// so that even ties fall alike. Returns whether the query as given comes second.
     fn read(&mut self, query: &[u8], runner: &Runner) -> Result<bool> {
@@ -341,7 +341,10 @@ impl Scratch {
     }
 }
 
-fn best_member<'s, 'a>(members: &'s [Scored<'a>], candidate: usize) -> Option<&'s Scored<'a>> {
+fn best_member<'s, 'a>(
+    members: &'s [ScoredMember<'a>],
+    candidate: usize,
+) -> Option<&'s ScoredMember<'a>> {
     let own = members.iter().filter(|member| member.candidate == candidate);
     own.max_by(|a, b| a.gain.total_cmp(&b.gain))
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::classifier::Classifier;
 use super::confidence::Confidence;
 use super::references::References;
-use super::search::Index;
+use super::search::FamilyIndex;
 use super::sequences::{MAX_BASES, Sequences};
 use super::settings::Settings;
 use crate::Runner;
@@ -15,7 +15,7 @@ use crate::error::{Error, Result, check_room, ensure};
 use crate::saved::Saved;
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct StoredReference {
     label: u32,
     bases: u32,
     /// Three codes to a byte, as digits in base 5.
@@ -23,20 +23,20 @@ struct Record {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredClassifier {
     settings: Settings,
     json_labels: bool,
     labels: Vec<String>,
-    records: Vec<Record>,
+    records: Vec<StoredReference>,
     confidence: Confidence,
 }
 
-impl Saved for Stored {
+impl Saved for StoredClassifier {
     const NAME: &'static str = "sequence classifier";
     const VERSION: u32 = 1;
 
     fn validate(&self) -> Result<()> {
-        let valid = |record: &Record| {
+        let valid = |record: &StoredReference| {
             (record.label as usize) < self.labels.len()
                 && record.bases as usize <= MAX_BASES
                 && record.bases.div_ceil(3) as usize == record.packed.len()
@@ -59,13 +59,13 @@ impl Classifier {
             let codes = sequences.get(place);
             let pack = |three: &[u8]| three.iter().rfold(0, |byte, code| 5 * byte + code);
             runner.advance(0)?;
-            Ok(Record {
+            Ok(StoredReference {
                 label,
                 bases: codes.len() as u32,
                 packed: codes.chunks(3).map(pack).collect(),
             })
         };
-        let stored = Stored {
+        let stored = StoredClassifier {
             settings: self.settings,
             json_labels: self.json_labels,
             labels: self.labels().to_vec(),
@@ -79,8 +79,8 @@ impl Classifier {
     pub fn from_bytes(bytes: &[u8], runner: &Runner) -> Result<Self> {
         // Three bases to a byte, and several copies of them before the index is built.
         check_room::<[u8; 8]>(bytes.len(), "the classifier")?;
-        let Stored { settings, json_labels, labels, records, confidence } =
-            Stored::restore(bytes, runner)?;
+        let StoredClassifier { settings, json_labels, labels, records, confidence } =
+            StoredClassifier::restore(bytes, runner)?;
         let (mut sequences, mut names, mut codes) = (Sequences::default(), Vec::new(), Vec::new());
         for record in records {
             codes.clear();
@@ -94,10 +94,15 @@ impl Classifier {
         let references = match References::new(&sequences, &names) {
             Ok(found) if confidence.is_valid(found.taxonomy.greatest_depth()) => found,
             Err(error @ Error::Limit(_)) => return Err(error),
-            _ => return Err(Error::Format(format!("the saved {} is altered", Stored::NAME))),
+            _ => {
+                return Err(Error::Format(format!(
+                    "the saved {} is altered",
+                    StoredClassifier::NAME
+                )));
+            }
         };
         drop(sequences);
-        let index = Index::new(&references, references.members(|_| true), settings, runner)?;
+        let index = FamilyIndex::new(&references, references.members(|_| true), settings, runner)?;
         Ok(Self { settings, references, index, confidence, json_labels })
     }
 }

@@ -16,7 +16,7 @@ const VECTOR: usize = 32;
 const ROWS_PER_SUM: usize = 256;
 
 /// The cost of each base in each context, for one family.
-pub(super) type Column = Vec<[u8; 4]>;
+pub(super) type BaseCosts = Vec<[u8; 4]>;
 
 #[inline(always)]
 pub(super) fn cost(chance: f32) -> u8 {
@@ -38,7 +38,7 @@ impl ScoreTable {
     }
 
     /// Sets the families from `first` on.
-    pub fn fill(&mut self, first: usize, columns: &[Column], runner: &Runner) -> Result<()> {
+    pub fn fill(&mut self, first: usize, columns: &[BaseCosts], runner: &Runner) -> Result<()> {
         const BAND: usize = 64;
         let width = self.width;
         let bands = self.costs.chunks_mut(BAND * width).enumerate();

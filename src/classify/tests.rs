@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Generator;
 
-use super::contexts::Contexts;
+use super::contexts::FamilyContexts;
 use super::members::{MEMBER_DEPTH, QueryTree};
 use super::published::Leaves;
 use super::sequences::{DEEP, SHALLOW, UNKNOWN, Word, words};
@@ -70,7 +70,7 @@ fn the_table_and_long_contexts_follow_the_formula() {
     for (seed, (count, len)) in (0..).zip([(1, 20), (1, 300), (6, 200), (60, 700)]) {
         let family = relatives(seed, count + 1, len);
         let members = slices(&family[1..]);
-        let (model, column) = Contexts::new(&members, &settings, &runner).unwrap();
+        let (model, column) = FamilyContexts::new(&members, &settings, &runner).unwrap();
         let mut table = ScoreTable::new(40).unwrap();
         table.fill(37, &[column], &runner).unwrap();
         for query in [&family[0], &relatives(99, 1, 300)[0]] {
@@ -111,7 +111,7 @@ fn members_follow_the_formula() {
 fn a_member_gets_the_most_votes_from_itself() {
     let family = relatives(3, 30, 300);
     let (model, _) =
-        Contexts::new(&slices(&family), &Settings::default(), &Runner::default()).unwrap();
+        FamilyContexts::new(&slices(&family), &Settings::default(), &Runner::default()).unwrap();
     for (member, codes) in family.iter().enumerate() {
         let mut votes = [0; 30];
         model.vote(&words(codes).collect::<Vec<_>>(), Backend::default(), &mut votes);
@@ -119,12 +119,17 @@ fn a_member_gets_the_most_votes_from_itself() {
     }
 }
 
-type Steps<'a> = Vec<&'a (Vec<u8>, usize)>;
+type ContextSymbols<'a> = Vec<&'a (Vec<u8>, usize)>;
 
 /// By trying every tree: the best probability of `training`, and then that of `query`.
-fn slow_tree(training: &Steps, query: &Steps, free: &[usize], choices: usize) -> (f64, f64) {
+fn slow_tree(
+    training: &ContextSymbols,
+    query: &ContextSymbols,
+    free: &[usize],
+    choices: usize,
+) -> (f64, f64) {
     let mut leaf = Dirichlet::kt(4).unwrap();
-    let mut learn = |steps: &Steps| {
+    let mut learn = |steps: &ContextSymbols| {
         let before = leaf.log2_prob();
         steps.iter().for_each(|(_, base)| leaf.update(*base as _));
         leaf.log2_prob() - before

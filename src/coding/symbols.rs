@@ -23,7 +23,7 @@ const VERSIONS: u64 = 4;
 /// Rounding a law costs a symbol at most `alphabet / 2^36` nats, and rounding the range `2^-28`.
 const PRECISION: usize = 36;
 
-type Encoder = RangeEncoder<u64, u128>;
+type SymbolEncoder = RangeEncoder<u64, u128>;
 
 /// A law rounded to whole shares, none of them empty.
 struct Rounded<'a> {
@@ -127,7 +127,7 @@ fn hash_symbols(sum: &mut Hasher, symbols: &[Symbol]) {
 }
 
 /// The encoder's words as bytes, rounded up within the final range to as few bytes as will do.
-fn shortest_bytes(encoder: Encoder) -> Vec<u8> {
+fn shortest_bytes(encoder: SymbolEncoder) -> Vec<u8> {
     let spare = (encoder.state().range().ilog2() as usize - 64) / 8;
     let mut words = Vec::from(encoder);
     // A narrow range is sealed with a zero word, which the decoder supplies anyway.
@@ -163,7 +163,7 @@ pub fn encode(
     let m = model.alphabet();
     let stride = stride(m)?;
     let mut laws = vec![0.0; stride.min(symbols.len()) * m];
-    let (mut encoder, mut sum) = (Encoder::new(), Hasher::new());
+    let (mut encoder, mut sum) = (SymbolEncoder::new(), Hasher::new());
     let version = if model.has_short_context() { SHORT_CONTEXT_VERSION } else { VERSION };
     let mut opening = Opening::of(model)?;
     runner.begin(symbols.len());

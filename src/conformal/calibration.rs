@@ -55,9 +55,9 @@ impl Calibration {
     }
 
     /// Where a score stands that has this many held ones `below` it.
-    fn counts_over(&self, below: usize, score: f64) -> Counts {
+    fn counts_over(&self, below: usize, score: f64) -> Standing {
         let equal = near_partition_point(&self.sorted[below..], |&held| held == score);
-        Counts { greater: self.sorted.len() - below - equal, equal, held: self.sorted.len() }
+        Standing { greater: self.sorted.len() - below - equal, equal, held: self.sorted.len() }
     }
 
     /// The deterministic p-value of a new score, which is at most `a` with chance at most `a`.
@@ -87,13 +87,13 @@ impl Calibration {
 
 /// How many held scores are greater than a new one, and how many equal it.
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct Standing {
     greater: usize,
     equal: usize,
     held: usize,
 }
 
-impl Counts {
+impl Standing {
     fn add(&mut self, other: Self) {
         self.greater += other.greater;
         self.equal += other.equal;
@@ -206,7 +206,7 @@ impl Calibrations {
         let mut p_values = with_room(categories.len(), "the p-values")?;
         for_each_block(categories, MAX_ALPHABET, Gaps::Refuse, runner, |block| {
             for categories in block.chunks(SIDE_BY_SIDE) {
-                let (first, mut pooled) = (p_values.len(), [Counts::default(); SIDE_BY_SIDE]);
+                let (first, mut pooled) = (p_values.len(), [Standing::default(); SIDE_BY_SIDE]);
                 for (held_out, scores) in folds {
                     let scores = &scores[first..];
                     let places = held_out.search(scores, categories);

@@ -19,7 +19,7 @@ const CACHED_NODES: usize = 1 << 14;
 /// many it holds. Unused places hold NaN and 0, so that loops can run over them all.
 #[derive(Clone, Debug)]
 #[repr(C)]
-struct Node {
+struct RankNode {
     len: usize,
     keys: [f64; WIDTH],
     counts: [u32; WIDTH],
@@ -27,7 +27,7 @@ struct Node {
     children: [u32; WIDTH],
 }
 
-impl Node {
+impl RankNode {
     const EMPTY: Self =
         Self { keys: [f64::NAN; WIDTH], counts: [0; WIDTH], children: [0; WIDTH], len: 0 };
 
@@ -82,7 +82,7 @@ impl Node {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<(f64, u32)>")]
 pub(super) struct Ranks {
-    nodes: Vec<Node>,
+    nodes: Vec<RankNode>,
     root: usize,
     height: usize,
     len: usize,
@@ -150,7 +150,7 @@ impl Ranks {
         let mut below = self.len.checked_sub(above + 1)? as u32;
         let (mut node, mut score) = (self.root, None);
         for _ in 0..=self.height {
-            let Node { keys, counts, children, .. } = &self.nodes[node];
+            let RankNode { keys, counts, children, .. } = &self.nodes[node];
             let mut place = 0;
             while below >= counts[place] {
                 below -= counts[place];
@@ -188,10 +188,10 @@ impl Ranks {
     /// Counts a new score down to its leaf and place, splitting the full nodes on the way.
     fn descend(&mut self, score: f64, copies: u32) -> (usize, usize) {
         if self.nodes.is_empty() {
-            self.nodes.push(Node::EMPTY);
+            self.nodes.push(RankNode::EMPTY);
         }
         if self.nodes[self.root].len == WIDTH {
-            let mut root = Node::EMPTY;
+            let mut root = RankNode::EMPTY;
             root.insert(0, f64::NEG_INFINITY, self.len as u32, Some(self.root as u32));
             (self.root, self.height) = (self.nodes.len(), self.height + 1);
             self.nodes.push(root);
@@ -232,7 +232,7 @@ impl Ranks {
         (self.len, self.ranked) = (self.len - 1, None);
     }
 
-    fn leaves(&self) -> Vec<&Node> {
+    fn leaves(&self) -> Vec<&RankNode> {
         let mut level = Vec::from_iter(self.nodes.get(self.root));
         for _ in 0..self.height {
             let children = level.iter().flat_map(|node| &node.children[..node.len]);
@@ -263,7 +263,7 @@ impl TryFrom<Vec<(f64, u32)>> for Ranks {
             ranks.root = ranks.nodes.len();
             reserve(&mut ranks.nodes, entries.len().div_ceil(RESTORED))?;
             for entries in entries.chunks(RESTORED) {
-                let mut node = Node { len: entries.len(), ..Node::EMPTY };
+                let mut node = RankNode { len: entries.len(), ..RankNode::EMPTY };
                 for (at, (&(key, count), child)) in entries.iter().zip(&mut children).enumerate() {
                     (node.keys[at], node.counts[at], node.children[at]) = (key, count, child);
                 }

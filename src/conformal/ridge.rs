@@ -25,7 +25,7 @@ pub struct Ridge {
     squares: LeastSquares,
     bag: Bag<f64>,
     #[serde(skip)]
-    design: Design,
+    design: RidgeDesign,
     #[serde(skip)]
     lines: Lines,
     #[serde(skip)]
@@ -34,7 +34,7 @@ pub struct Ridge {
 
 /// The regressors and then the label, column by column for each block of examples.
 #[derive(Clone, Debug, Default)]
-struct Design {
+struct RidgeDesign {
     blocks: Vec<[f64; LANES]>,
     rows: usize,
     largest_label: f64,

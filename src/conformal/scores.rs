@@ -8,7 +8,8 @@ use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::ocm::{
-    CompressionModel, Examples, Inspect, Kernel, Listed, Outcome, Storable, Summary, check_symbol,
+    CompressionModel, DistinctExamples, Inspect, Kernel, Listed, Outcome, Storable, Summary,
+    check_symbol,
 };
 use crate::symbols::Symbol;
 
@@ -46,7 +47,7 @@ impl Listed for Scores {
         self.categories.iter().map(Ranks::len).sum()
     }
 
-    fn examples(&self, _: &Runner) -> Result<Examples<'_>> {
+    fn examples(&self, _: &Runner) -> Result<DistinctExamples<'_>> {
         Ok(Box::new((0..self.categories.len()).flat_map(|category| self.examples_of(category))))
     }
 }

@@ -138,7 +138,7 @@ impl<P: Predictor> DirectedInformation<P> {
         );
         let (mx, my) = (self.source.alphabet(), self.target.alphabet());
         let block = block_len(mx * my).min(len).max(1);
-        let mut scratch = Scratch::new(Terms::new(self.estimator, mx, my), block, mx, my);
+        let mut scratch = TermScratch::new(Terms::new(self.estimator, mx, my), block, mx, my);
         let (mut x, mut y) = (vec![0; block], vec![0; block]);
         for start in (0..len).step_by(block) {
             let steps = block.min(len - start);
@@ -162,14 +162,14 @@ impl<P: Predictor> DirectedInformation<P> {
     }
 
     /// Learns from a stretch with no gap.
-    fn learn(&mut self, x: &[Symbol], y: &[Symbol], scratch: &mut Scratch) -> Result<()> {
+    fn learn(&mut self, x: &[Symbol], y: &[Symbol], scratch: &mut TermScratch) -> Result<()> {
         let (steps, mx, my) = (x.len(), self.source.alphabet(), self.target.alphabet());
         let mut skip = 0;
         for predictor in self.predictors() {
             predictor.reserve(steps)?;
             skip = predictor.unscored().clamp(skip, steps);
         }
-        let Scratch { terms, pairs, laws: [a, b, joint], flows } = scratch;
+        let TermScratch { terms, pairs, laws: [a, b, joint], flows } = scratch;
         pairs.clear();
         pairs.extend(x.iter().zip(y).map(|(x, y)| x + mx as Symbol * y));
         pairs.iter().for_each(|&pair| self.pairs_seen[pair as usize] = true);
@@ -284,14 +284,14 @@ impl Saved for DirectedInformation {
     }
 }
 
-struct Scratch {
+struct TermScratch {
     terms: Terms,
     pairs: Vec<Symbol>,
     laws: [Vec<f64>; 3],
     flows: Vec<Flow>,
 }
 
-impl Scratch {
+impl TermScratch {
     fn new(terms: Terms, steps: usize, mx: usize, my: usize) -> Self {
         let laws = [mx, my, mx * my].map(|m| vec![0.0; steps * m]);
         Self { terms, pairs: Vec::new(), laws, flows: vec![Flow::default(); steps] }

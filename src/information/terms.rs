@@ -92,7 +92,7 @@ pub struct Predicted<'a> {
 
 /// Steps worked on at once, one to a SIMD lane.
 const LANES: usize = 8;
-type Lanes = [f64; LANES];
+type TermLanes = [f64; LANES];
 
 /// Turns predictions into per-step terms. It holds scratch space, so reuse it across calls.
 ///
@@ -105,7 +105,7 @@ pub struct Terms {
     has_forward: bool,
     alphabets: (usize, usize),
     /// For each symbol of the source, then of the target: its share of the joint law.
-    marginals: Vec<Lanes>,
+    marginals: Vec<TermLanes>,
 }
 
 impl Terms {
@@ -163,7 +163,7 @@ impl Terms {
         source: Predicted,
         target: Predicted,
         joint: &[f64],
-    ) -> [Lanes; 3] {
+    ) -> [TermLanes; 3] {
         let (estimator, (mx, my)) = (self.estimator, self.alphabets);
         self.marginals.fill([0.0; LANES]);
         let (u, v) = self.marginals.split_at_mut(mx);
@@ -210,7 +210,12 @@ impl Terms {
 
 /// What a series' law given both pasts gains over its law given its own.
 #[inline(always)]
-fn gain(estimator: Estimator, informed: &[Lanes], own: Predicted, at: [usize; LANES]) -> Lanes {
+fn gain(
+    estimator: Estimator,
+    informed: &[TermLanes],
+    own: Predicted,
+    at: [usize; LANES],
+) -> TermLanes {
     let (m, ones) = (informed.len(), [1.0; LANES]);
     let mut gain = [0.0; LANES];
     if estimator == Estimator::E1 {
@@ -241,12 +246,12 @@ fn lanes<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
 }
 
 #[inline(always)]
-fn column(laws: &[f64], width: usize, at: [usize; LANES], symbol: usize) -> Lanes {
+fn column(laws: &[f64], width: usize, at: [usize; LANES], symbol: usize) -> TermLanes {
     lanes(|i| laws[at[i] * width + symbol])
 }
 
 #[inline(always)]
-fn add_log_ratio(sum: &mut Lanes, weight: Lanes, above: Lanes, below: Lanes) {
+fn add_log_ratio(sum: &mut TermLanes, weight: TermLanes, above: TermLanes, below: TermLanes) {
     for i in 0..LANES {
         sum[i] += weight[i] * log2(above[i] / below[i]);
     }

@@ -4,7 +4,7 @@
 //! controls explain little.
 
 use super::cholesky::Cholesky;
-use super::columns::{Column, Workspace};
+use super::columns::{ColumnHandle, Workspace};
 use super::products::{LARGEST, product, products, stretches};
 
 /// The products of some rows with each other.
@@ -60,7 +60,7 @@ pub fn subtract<'w>(
     values: &[f32],
     controls: &[&[i8]],
     slopes: &[f64],
-) -> Column<'w> {
+) -> ColumnHandle<'w> {
     // The slopes are scaled to whole numbers whose sums just fit in 16 bits.
     let room = f64::from(i16::MAX / i16::from(LARGEST)) - slopes.len() as f64 / 2.0;
     let unit = slopes.iter().map(|slope| slope.abs()).sum::<f64>().max(1e-30) / room;

@@ -20,12 +20,12 @@ pub struct Workspace {
 }
 
 /// A series in a [`Workspace`].
-pub struct Column<'w, T: Copy + Default = f32> {
+pub struct ColumnHandle<'w, T: Copy + Default = f32> {
     values: Matrix<T>,
     home: &'w RefCell<Vec<Matrix<T>>>,
 }
 
-impl<'w, T: Copy + Default> Column<'w, T> {
+impl<'w, T: Copy + Default> ColumnHandle<'w, T> {
     fn take(home: &'w RefCell<Vec<Matrix<T>>>, width: usize) -> Self {
         Self { values: home.borrow_mut().pop().unwrap_or_else(|| Matrix::new(1, width)), home }
     }
@@ -36,7 +36,7 @@ impl<'w, T: Copy + Default> Column<'w, T> {
     }
 }
 
-impl<T: Copy + Default> Deref for Column<'_, T> {
+impl<T: Copy + Default> Deref for ColumnHandle<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -44,13 +44,13 @@ impl<T: Copy + Default> Deref for Column<'_, T> {
     }
 }
 
-impl<T: Copy + Default> DerefMut for Column<'_, T> {
+impl<T: Copy + Default> DerefMut for ColumnHandle<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         self.values.row_mut(0)
     }
 }
 
-impl<T: Copy + Default> Drop for Column<'_, T> {
+impl<T: Copy + Default> Drop for ColumnHandle<'_, T> {
     fn drop(&mut self) {
         self.home.borrow_mut().push(std::mem::take(&mut self.values));
     }
@@ -71,18 +71,18 @@ impl Workspace {
     }
 
     /// A column that holds whatever was last left in it.
-    pub fn column(&self) -> Column<'_> {
-        Column::take(&self.spare, self.width)
+    pub fn column(&self) -> ColumnHandle<'_> {
+        ColumnHandle::take(&self.spare, self.width)
     }
 
     /// The same, of bytes.
-    pub fn bytes(&self) -> Column<'_, i8> {
-        Column::take(&self.spare_bytes, self.width)
+    pub fn bytes(&self) -> ColumnHandle<'_, i8> {
+        ColumnHandle::take(&self.spare_bytes, self.width)
     }
 
     /// `f` of `row` where `mask` is not zero, and zero elsewhere.
     #[inline(always)]
-    pub fn masked(&self, row: &[i8], mask: &[i8], f: impl Fn(i8) -> i8) -> Column<'_, i8> {
+    pub fn masked(&self, row: &[i8], mask: &[i8], f: impl Fn(i8) -> i8) -> ColumnHandle<'_, i8> {
         self.map_bytes([row, mask], |[x, mask]| if mask == 0 { 0 } else { f(x) })
     }
 
@@ -92,7 +92,7 @@ impl Workspace {
         &self,
         rows: [&[i8]; N],
         f: impl Fn([i8; N]) -> i8,
-    ) -> Column<'_, i8> {
+    ) -> ColumnHandle<'_, i8> {
         let mut column = self.bytes();
         map_into(self.backend, &mut column, rows, f);
         column
@@ -104,7 +104,7 @@ impl Workspace {
         &self,
         inputs: [&[T]; N],
         f: impl Fn([T; N]) -> f32,
-    ) -> Column<'_> {
+    ) -> ColumnHandle<'_> {
         let mut column = self.column();
         let (steps, rest) = column.split_at_mut(inputs[0].len());
         map_into(self.backend, steps, inputs, f);
@@ -123,7 +123,7 @@ impl Workspace {
     }
 
     /// The mean of each step and those before it, with weights that fall by `decay` a step.
-    pub fn smooth(&self, input: &Column, decay: f32) -> Column<'_> {
+    pub fn smooth(&self, input: &ColumnHandle, decay: f32) -> ColumnHandle<'_> {
         // Step by step, each result would wait for the last. Sums of 4 steps, then of 4 of those,
         // leave a recurrence that reaches 16 steps back, which is a whole vector.
         let powers = |base: f32| [1.0, base, base * base, base * base * base];

@@ -3,13 +3,13 @@
 use std::array::from_fn;
 
 use super::cholesky::Cholesky;
-use super::columns::{Column, LANES, Workspace, total};
+use super::columns::{ColumnHandle, LANES, Workspace, total};
 use crate::simd::Backend;
 
 /// The steps that are read together, so that they stay in the cache.
 const TILE: usize = 1024;
 
-type Lanes = [f32; LANES];
+type FitLanes = [f32; LANES];
 
 /// Controls, factorised once for any number of regressions on the first so many of them.
 pub struct Fit<'a> {
@@ -28,13 +28,13 @@ impl<'a> Fit<'a> {
     }
 
     /// What the `first` controls leave of `values`, which are zero outside the mask.
-    pub fn residual(&self, values: &[f32], first: usize) -> Column<'a> {
+    pub fn residual(&self, values: &[f32], first: usize) -> ColumnHandle<'a> {
         let moments = moments(self.work.backend, values, &self.controls[..first]);
         self.subtract(values, &self.cholesky.slopes(moments))
     }
 
     /// `values` less `slopes` times the controls, and zero outside the mask.
-    fn subtract(&self, values: &[f32], slopes: &[f64]) -> Column<'a> {
+    fn subtract(&self, values: &[f32], slopes: &[f64]) -> ColumnHandle<'a> {
         const SPAN: usize = 4 * LANES;
         let mut residual = self.work.column();
         let (values, mask) = (values.as_chunks::<SPAN>().0, self.mask.as_chunks::<SPAN>().0);
@@ -112,10 +112,10 @@ fn dots<const ROWS: usize, const TRIANGLE: bool>(
 /// With `LOWER`, the sums above the diagonal are left at zero.
 #[inline(always)]
 fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
-    mut a: [&[Lanes]; ROWS],
-    mut b: [&[Lanes]; 4],
-    mask: &[Lanes],
-) -> [[Lanes; 4]; ROWS] {
+    mut a: [&[FitLanes]; ROWS],
+    mut b: [&[FitLanes]; 4],
+    mask: &[FitLanes],
+) -> [[FitLanes; 4]; ROWS] {
     for i in 0..ROWS {
         a[i] = &a[i][..mask.len()];
     }
@@ -136,7 +136,7 @@ fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
 }
 
 #[inline(always)]
-fn multiply(mut a: Lanes, b: Lanes) -> Lanes {
+fn multiply(mut a: FitLanes, b: FitLanes) -> FitLanes {
     for lane in 0..LANES {
         a[lane] *= b[lane];
     }
@@ -144,7 +144,7 @@ fn multiply(mut a: Lanes, b: Lanes) -> Lanes {
 }
 
 #[inline(always)]
-fn add(mut a: Lanes, b: Lanes) -> Lanes {
+fn add(mut a: FitLanes, b: FitLanes) -> FitLanes {
     for lane in 0..LANES {
         a[lane] += b[lane];
     }

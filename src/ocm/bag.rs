@@ -12,13 +12,13 @@ use crate::sort::sort_by;
 use crate::symbols::Symbol;
 
 /// Distinct examples in ascending order, each an object followed by its label, and their copies.
-pub(crate) type Examples<'a> = Box<dyn Iterator<Item = (Vec<f64>, u64)> + 'a>;
+pub(crate) type DistinctExamples<'a> = Box<dyn Iterator<Item = (Vec<f64>, u64)> + 'a>;
 
 /// A summary that is all the examples, without their order.
 pub(crate) trait Listed: Sync {
     fn count(&self) -> usize;
 
-    fn examples(&self, runner: &Runner) -> Result<Examples<'_>>;
+    fn examples(&self, runner: &Runner) -> Result<DistinctExamples<'_>>;
 
     fn listing(&self) -> Summary {
         let examples = self.examples(&Runner::default()).expect("the listing fits in memory");
@@ -128,7 +128,7 @@ impl<L: Outcome> Listed for Bag<L> {
         self.len()
     }
 
-    fn examples(&self, runner: &Runner) -> Result<Examples<'_>> {
+    fn examples(&self, runner: &Runner) -> Result<DistinctExamples<'_>> {
         let mut rows = self.sorted_rows(runner)?.into_iter().peekable();
         Ok(Box::new(from_fn(move || {
             let row = rows.next()?;

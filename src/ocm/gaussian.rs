@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::saved::is_count;
 
 /// What a summary says of the next label.
-enum Forecast {
+enum LabelLaw {
     /// Too little is known for the backward kernel to tell labels apart.
     Tied,
     /// The labels so far fit exactly, to within `rounding`.
@@ -27,7 +27,7 @@ enum Forecast {
     },
 }
 
-impl Forecast {
+impl LabelLaw {
     fn tail(self, label: f64) -> Result<Tail> {
         check_real(label)?;
         Ok(match self {
@@ -77,13 +77,13 @@ pub struct Gaussian {
 }
 
 impl Gaussian {
-    fn forecast(&self) -> Forecast {
+    fn forecast(&self) -> LabelLaw {
         let (centre, freedom) = (self.mean, self.count - 1.0);
         let scale = self.radius * ((self.count + 1.0) / (self.count * freedom)).sqrt();
         match scale {
-            _ if freedom < 1.0 => Forecast::Tied,
-            0.0 => Forecast::Point { centre, rounding: 0.0 },
-            _ => Forecast::Student { centre, scale, freedom },
+            _ if freedom < 1.0 => LabelLaw::Tied,
+            0.0 => LabelLaw::Point { centre, rounding: 0.0 },
+            _ => LabelLaw::Student { centre, scale, freedom },
         }
     }
 }
@@ -169,19 +169,19 @@ impl GaussLinear {
         self.squares.residual_norm() <= self.squares.rounding()
     }
 
-    fn forecast(&self, object: &[f64]) -> Result<Forecast> {
+    fn forecast(&self, object: &[f64]) -> Result<LabelLaw> {
         self.squares.check(object)?;
         let freedom = self.freedom();
         let Some(fit) = self.squares.fit(object).filter(|_| freedom > 0.0) else {
-            return Ok(Forecast::Tied);
+            return Ok(LabelLaw::Tied);
         };
         let centre = fit.centre + self.squares.label_origin();
         let widening = (1.0 + fit.leverage).sqrt();
         Ok(if self.fits_exactly() {
-            Forecast::Point { centre, rounding: self.squares.rounding() * widening }
+            LabelLaw::Point { centre, rounding: self.squares.rounding() * widening }
         } else {
             let scale = self.squares.residual_norm() / freedom.sqrt() * widening;
-            Forecast::Student { centre, scale, freedom }
+            LabelLaw::Student { centre, scale, freedom }
         })
     }
 }
@@ -205,7 +205,7 @@ impl CompressionModel for GaussLinear {
 
     fn one_sided(&mut self, object: &[f64], label: f64, tail: Tail) -> Result<Tail> {
         Ok(match self.forecast(object)? {
-            Forecast::Student { centre, .. } => tail.unfolded(label > centre),
+            LabelLaw::Student { centre, .. } => tail.unfolded(label > centre),
             _ => tail,
         })
     }

@@ -23,7 +23,7 @@ pub trait Inspect {
 pub type Summary = Vec<(&'static str, Statistic)>;
 
 /// Rows of values, and how often each occurs.
-pub type Counts<T> = Vec<(Vec<T>, u64)>;
+pub type CountedRows<T> = Vec<(Vec<T>, u64)>;
 
 /// One part of a [`Summary`].
 #[derive(Clone, Debug, PartialEq)]
@@ -37,9 +37,9 @@ pub enum Statistic {
     /// A run of symbols.
     Word(Vec<Symbol>),
     /// How often each run of symbols, or each example, occurs.
-    Counts(Counts<f64>),
+    Counts(CountedRows<f64>),
     /// For each cluster, its variables and how often each of their configurations occurs.
-    Tables(Vec<(Vec<usize>, Counts<Symbol>)>),
+    Tables(Vec<(Vec<usize>, CountedRows<Symbol>)>),
 }
 
 /// The law of the last example, given a summary. It is empty before the first example.

@@ -25,7 +25,7 @@ pub(crate) struct LeastSquares {
 }
 
 /// What the fit says of an object within the span of the earlier ones.
-pub(crate) struct Fit {
+pub(crate) struct SpanFit {
     /// The fitted label, less the origin's.
     pub centre: f64,
     pub leverage: f64,
@@ -139,7 +139,7 @@ impl LeastSquares {
     }
 
     /// `None` before the first example, and for an object outside the span of the earlier ones.
-    pub fn fit(&self, object: &[f64]) -> Option<Fit> {
+    pub fn fit(&self, object: &[f64]) -> Option<SpanFit> {
         if self.count == 0 {
             return None;
         }
@@ -158,7 +158,7 @@ impl LeastSquares {
         }
         let centre = -rest.pop()?;
         let leverage: f64 = rest.iter().map(|share| share * share).sum();
-        (leverage + centre).is_finite().then_some(Fit { centre, leverage, whitened: rest })
+        (leverage + centre).is_finite().then_some(SpanFit { centre, leverage, whitened: rest })
     }
 
     /// The solution of Rb = `target`, with 0 for each dependent column.

@@ -31,11 +31,11 @@ mod student;
 mod tail;
 
 pub use bag::Bag;
-pub(crate) use bag::{Examples, Listed};
+pub(crate) use bag::{DistinctExamples, Listed};
 pub use counts::{Bernoulli, Categorical, Geometric, Poisson};
 pub use exchangeability::{Exchangeability, Strangeness};
 pub use gaussian::{GaussLinear, Gaussian};
-pub use inspect::{Beta, Counts, Inspect, Kernel, Statistic, Summary};
+pub use inspect::{Beta, CountedRows, Inspect, Kernel, Statistic, Summary};
 pub use interval::Interval;
 pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;

@@ -26,7 +26,7 @@ pub fn best_constant(market: &Relatives, runner: &Runner) -> Result<BestConstant
     let tolerance = TOLERANCE * market.days() as f64;
     let mut weights = start(market);
     runner.begin(0);
-    let mut at = Point::new(market, &weights);
+    let mut at = Derivatives::new(market, &weights);
     for _ in 0..MOST_STEPS {
         if at.gap() <= tolerance {
             break;
@@ -38,7 +38,7 @@ pub fn best_constant(market: &Relatives, runner: &Runner) -> Result<BestConstant
             weights[asset] = (1.0 - step) * weights[asset] + step * target;
         }
         normalise(&mut weights);
-        at = Point::new(market, &weights);
+        at = Derivatives::new(market, &weights);
     }
     let log2_wealth = log2_wealth(market, std::iter::repeat(&weights[..]), 0.0, runner)?;
     Ok(BestConstant { weights, log2_wealth, log2_gap: at.gap() * std::f64::consts::LOG2_E })
@@ -48,7 +48,7 @@ pub fn best_constant(market: &Relatives, runner: &Runner) -> Result<BestConstant
 fn start(market: &Relatives) -> Vec<f64> {
     let m = market.assets();
     let mut weights = vec![1.0 / m as f64; m];
-    let slopes = Point::new(market, &weights).slopes;
+    let slopes = Derivatives::new(market, &weights).slopes;
     let best = (0..m).max_by(|&a, &b| slopes[a].total_cmp(&slopes[b])).unwrap_or(0);
     if market.rows().all(|row| row[best] > 1e-3) {
         weights.fill(0.0);
@@ -58,14 +58,14 @@ fn start(market: &Relatives) -> Vec<f64> {
 }
 
 /// The log wealth's derivatives at one portfolio.
-struct Point {
+struct Derivatives {
     /// One over each day's growth.
     shrinks: Vec<f64>,
     /// The derivative towards each asset.
     slopes: Vec<f64>,
 }
 
-impl Point {
+impl Derivatives {
     fn new(market: &Relatives, weights: &[f64]) -> Self {
         let shrinks: Vec<f64> = market.rows().map(|row| 1.0 / dot::<1>(weights, row)).collect();
         let mut slopes = vec![0.0; weights.len()];
@@ -95,7 +95,7 @@ impl Point {
 /// The `active` assets' weights that maximise the quadratic model, by exchanges between pairs.
 fn newton_target(
     market: &Relatives,
-    at: &Point,
+    at: &Derivatives,
     active: &[usize],
     weights: &[f64],
     runner: &Runner,
@@ -140,7 +140,7 @@ fn newton_target(
 /// How far to go towards `target`: the longest of 1, 1/2, 1/4, ... that gains enough.
 fn step_length(
     market: &Relatives,
-    at: &Point,
+    at: &Derivatives,
     active: &[usize],
     weights: &[f64],
     target: &[f64],

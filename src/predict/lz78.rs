@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::slots::{Row, Slots};
+use super::slots::{SlotRow, Slots};
 use super::{Predictor, Product, grow};
 use crate::error::{Result, ensure};
 use crate::symbols::{Symbol, check_alphabet};
@@ -13,7 +13,7 @@ use crate::symbols::{Symbol, check_alphabet};
 pub struct Lz78 {
     alphabet: usize,
     /// For each phrase, how many later phrases continued it with each symbol.
-    rows: Vec<Row>,
+    rows: Vec<SlotRow>,
     slots: Slots,
     /// The phrase matched so far.
     phrase: usize,
@@ -28,7 +28,7 @@ impl Lz78 {
     /// Fails if the alphabet is past its limit.
     pub fn new(alphabet: usize) -> Result<Self> {
         check_alphabet(alphabet)?;
-        let (rows, slots, leaves) = (vec![Row::EMPTY], Slots::default(), alphabet as f64);
+        let (rows, slots, leaves) = (vec![SlotRow::EMPTY], Slots::default(), alphabet as f64);
         Ok(Self { alphabet, rows, slots, phrase: 0, trail: Vec::new(), leaves, prob: Product::ONE })
     }
 
@@ -98,7 +98,7 @@ impl Predictor for Lz78 {
             self.trail.push((self.phrase, symbol));
             (self.phrase, self.leaves) = (child, leaves);
             if child == 0 {
-                self.rows.push(Row::EMPTY);
+                self.rows.push(SlotRow::EMPTY);
                 for &(phrase, symbol) in &self.trail {
                     self.slots.entry(&mut self.rows[phrase], symbol).count += 1.0;
                 }

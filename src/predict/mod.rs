@@ -30,7 +30,7 @@ pub use backward::{Backward, backward_estimate};
 pub(crate) use batch::quantile;
 pub use batch::{code_lengths, laws, learn, sample};
 pub use ctw::Ctw;
-pub(crate) use ctw::{Weights, after_start, reweigh};
+pub(crate) use ctw::{BranchWeights, after_start, reweigh};
 pub use dirichlet::Dirichlet;
 pub use lz78::Lz78;
 pub use markov::Markov;

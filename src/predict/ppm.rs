@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::slots::{Row, Slots};
+use super::slots::{SlotRow, Slots};
 use super::{Predictor, Product, TreePrior, grow};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
@@ -16,16 +16,16 @@ fn discount(length: usize) -> f64 {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Node {
+struct PpmNode {
     /// For each symbol: its count, and the child that has it one step further back.
-    row: Row,
+    row: SlotRow,
     total: f64,
     /// How many symbols have a count.
     kinds: f64,
 }
 
-impl Node {
-    const EMPTY: Self = Self { row: Row::EMPTY, total: 0.0, kinds: 0.0 };
+impl PpmNode {
+    const EMPTY: Self = Self { row: SlotRow::EMPTY, total: 0.0, kinds: 0.0 };
 }
 
 /// Blends the contexts up to a depth by interpolated Kneser–Ney smoothing.
@@ -37,7 +37,7 @@ pub struct Ppm {
     alphabet: usize,
     depth: usize,
     /// The root is first.
-    nodes: Vec<Node>,
+    nodes: Vec<PpmNode>,
     slots: Slots,
     /// Up to `depth` symbols, newest first.
     context: Vec<Symbol>,
@@ -51,7 +51,7 @@ impl Ppm {
     pub fn new(alphabet: usize, depth: usize) -> Result<Self> {
         TreePrior::full(alphabet, depth)?;
         let (slots, context, path) = Default::default();
-        let nodes = vec![Node::EMPTY];
+        let nodes = vec![PpmNode::EMPTY];
         Ok(Self { alphabet, depth, nodes, slots, context, prob: Product::ONE, path })
     }
 
@@ -78,7 +78,7 @@ impl Ppm {
             let child = self.nodes.len();
             self.slots.entry(&mut self.nodes[path[path.len() - 1]].row, behind).child =
                 child as u32;
-            self.nodes.push(Node::EMPTY);
+            self.nodes.push(PpmNode::EMPTY);
             path.push(child);
         }
         // `left` is the weight that the longer contexts have passed on. A context counts the
@@ -135,7 +135,7 @@ impl Predictor for Ppm {
     }
 
     fn predict(&self, probs: &mut [f64]) {
-        let path: Vec<&Node> = self.matches().map(|index| &self.nodes[index]).collect();
+        let path: Vec<&PpmNode> = self.matches().map(|index| &self.nodes[index]).collect();
         let mut left = 1.0;
         probs.fill(0.0);
         for (length, node) in path.iter().enumerate().rev().filter(|(_, node)| node.total > 0.0) {

@@ -17,12 +17,12 @@ pub(super) struct Slot {
 
 /// One node's slots, in order of symbol. Its room is its length rounded up to a power of two.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Row {
+pub(super) struct SlotRow {
     start: u32,
     len: u32,
 }
 
-impl Row {
+impl SlotRow {
     pub const EMPTY: Self = Self { start: 0, len: 0 };
 
     fn range(self) -> std::ops::Range<usize> {
@@ -40,12 +40,12 @@ pub(super) struct Slots(Vec<Slot>);
 
 impl Slots {
     #[inline]
-    pub fn of(&self, row: Row) -> &[Slot] {
+    pub fn of(&self, row: SlotRow) -> &[Slot] {
         &self.0[row.range()]
     }
 
     #[inline]
-    fn find(&self, row: Row, symbol: Symbol) -> std::result::Result<usize, usize> {
+    fn find(&self, row: SlotRow, symbol: Symbol) -> std::result::Result<usize, usize> {
         let slots = self.of(row);
         // Busy nodes have every symbol, each in its own place.
         match slots.get(symbol as usize) {
@@ -55,24 +55,24 @@ impl Slots {
     }
 
     #[inline]
-    pub fn child(&self, row: Row, symbol: Symbol) -> Option<usize> {
+    pub fn child(&self, row: SlotRow, symbol: Symbol) -> Option<usize> {
         let child = self.of(row)[self.find(row, symbol).ok()?].child;
         (child != 0).then_some(child as usize)
     }
 
     #[inline]
-    pub fn count(&self, row: Row, symbol: Symbol) -> f64 {
+    pub fn count(&self, row: SlotRow, symbol: Symbol) -> f64 {
         self.find(row, symbol).map_or(0.0, |place| self.of(row)[place].count)
     }
 
     /// The slot of `symbol`, added if it is new.
     #[inline]
-    pub fn entry(&mut self, row: &mut Row, symbol: Symbol) -> &mut Slot {
+    pub fn entry(&mut self, row: &mut SlotRow, symbol: Symbol) -> &mut Slot {
         let place = self.find(*row, symbol).unwrap_or_else(|place| self.insert(row, place, symbol));
         &mut self.0[row.start as usize + place]
     }
 
-    fn insert(&mut self, row: &mut Row, place: usize, symbol: Symbol) -> usize {
+    fn insert(&mut self, row: &mut SlotRow, place: usize, symbol: Symbol) -> usize {
         if row.len as usize == row.room() {
             *row = self.copy(*row, (2 * row.room()).max(1));
         }
@@ -83,15 +83,15 @@ impl Slots {
         place
     }
 
-    fn copy(&mut self, row: Row, room: usize) -> Row {
+    fn copy(&mut self, row: SlotRow, room: usize) -> SlotRow {
         let start = self.0.len();
         self.0.extend_from_within(row.range());
         self.0.resize(start + room, Slot::default());
-        Row { start: start as u32, len: row.len }
+        SlotRow { start: start as u32, len: row.len }
     }
 
     /// A new row with the same counts and no children.
-    pub fn copy_counts(&mut self, row: Row) -> Row {
+    pub fn copy_counts(&mut self, row: SlotRow) -> SlotRow {
         let copy = self.copy(row, row.room());
         self.0[copy.range()].iter_mut().for_each(|slot| slot.child = 0);
         copy
@@ -102,7 +102,12 @@ impl Slots {
         grow(&mut self.0, slots.saturating_mul(4))
     }
 
-    pub fn validate(&self, row: Row, alphabet: usize, fits: impl Fn(usize) -> bool) -> Result<()> {
+    pub fn validate(
+        &self,
+        row: SlotRow,
+        alphabet: usize,
+        fits: impl Fn(usize) -> bool,
+    ) -> Result<()> {
         let is_sound = |slot: &Slot| {
             (slot.symbol as usize) < alphabet
                 && is_count(slot.count)
@@ -119,12 +124,12 @@ impl Slots {
     }
 
     /// The sum of a row's counts.
-    pub fn total(&self, row: Row) -> f64 {
+    pub fn total(&self, row: SlotRow) -> f64 {
         self.of(row).iter().map(|slot| slot.count).sum()
     }
 
     /// Whether no two of these valid rows share room.
-    pub fn are_apart(&self, rows: impl Iterator<Item = Row>) -> bool {
+    pub fn are_apart(&self, rows: impl Iterator<Item = SlotRow>) -> bool {
         let mut is_used = vec![false; self.0.len()];
         let mut places = rows.flat_map(|row| row.start as usize..row.start as usize + row.room());
         places.all(|place| !std::mem::replace(&mut is_used[place], true))

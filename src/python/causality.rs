@@ -45,12 +45,12 @@ fn roles<T>(series: &[T]) -> Result<(&T, &T, &[T])> {
 }
 
 /// The sources, the target and the given series, as real values.
-type Reals<'py> = (Vec<Numbers<'py>>, Numbers<'py>, Vec<Numbers<'py>>);
+type RealSeries<'py> = (Vec<Numbers<'py>>, Numbers<'py>, Vec<Numbers<'py>>);
 
 /// Runs `work` on the real values, with the interpreter released.
 fn with_reals<T: Send>(
     py: Python<'_>,
-    (sources, target, given): &Reals,
+    (sources, target, given): &RealSeries,
     work: impl FnOnce(&[&[f64]], &[f64], &[&[f64]], &Runner) -> Result<T> + Send,
 ) -> PyResult<T> {
     let views = Vec::from_iter(sources.iter().chain([target]).chain(given).map(Numbers::view));
@@ -66,7 +66,7 @@ fn with_reals<T: Send>(
 /// held fixed: its near lags, its far lags, and the lengths of its seasons.
 fn with_measured<'py, T: Send>(
     py: Python<'py>,
-    series: &Reals,
+    series: &RealSeries,
     depth: usize,
     work: impl FnOnce(&MeasuredTarget, &[Measured], &Runner) -> Result<T> + Send,
 ) -> PyResult<(T, Bound<'py, PyAny>)> {
@@ -140,7 +140,7 @@ fn lead_fields(py: Python<'_>, lead: Lead) -> PyResult<Bound<'_, PyDict>> {
 #[pyfunction]
 fn measured_lead_test<'py>(
     py: Python<'py>,
-    series: Reals<'py>,
+    series: RealSeries<'py>,
     depth: usize,
     surrogates: Option<(usize, u64)>,
 ) -> PyResult<Bound<'py, PyDict>> {
@@ -173,7 +173,7 @@ fn adjusted_flow<'py>(
 #[pyfunction]
 fn measured_flow<'py>(
     py: Python<'py>,
-    series: Reals<'py>,
+    series: RealSeries<'py>,
     depth: usize,
 ) -> PyResult<Bound<'py, PyDict>> {
     let ((rates, bias, steps), held) =
@@ -184,7 +184,7 @@ fn measured_flow<'py>(
 #[pyfunction]
 fn granger<'py>(
     py: Python<'py>,
-    series: Reals<'py>,
+    series: RealSeries<'py>,
     lags: usize,
     errors: &str,
     guarded: bool,

@@ -19,7 +19,7 @@ use crate::{Error, Result, Runner};
 
 /// A file's path, or the name and the open Python file of an archive's member.
 #[derive(FromPyObject)]
-enum Stored {
+enum InputFile {
     Path(PathBuf),
     Member(String, Py<PyAny>),
 }
@@ -27,9 +27,9 @@ enum Stored {
 /// What a member raised as it was read. The parser would keep only its text, even of Ctrl-C.
 type Raised = OnceLock<PyErr>;
 
-struct Member<'a>(File, &'a Raised);
+struct ArchiveMember<'a>(File, &'a Raised);
 
-impl Read for Member<'_> {
+impl Read for ArchiveMember<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| {
             self.1.get_or_init(|| error.into());
@@ -38,11 +38,11 @@ impl Read for Member<'_> {
     }
 }
 
-impl Stored {
+impl InputFile {
     fn open(self, raised: &Raised) -> Result<Source<'_>> {
         match self {
             Self::Path(path) => Source::open(path),
-            Self::Member(name, file) => Ok(Source::new(&name, Member(File(file), raised))),
+            Self::Member(name, file) => Ok(Source::new(&name, ArchiveMember(File(file), raised))),
         }
     }
 }
@@ -61,7 +61,7 @@ fn reading<T: Send>(
 /// A list of `str` or `bytes`, or a FASTA or FASTQ file.
 enum Input {
     Listed(Sequences),
-    File(Stored),
+    File(InputFile),
 }
 
 impl Input {
@@ -90,16 +90,16 @@ fn sequences(list: &Bound<'_, PyList>) -> PyResult<Sequences> {
 /// A list of labels, or a table.
 #[derive(FromPyObject)]
 enum Labels {
-    Table(Stored),
+    Table(InputFile),
     Listed(Vec<String>),
 }
 
 /// A trained classifier. It never changes, so threads share it freely.
-#[pyclass(frozen, module = "prequential._core.classify")]
-struct Model(Classifier);
+#[pyclass(name = "Model", frozen, module = "prequential._core.classify")]
+struct PyClassifier(Classifier);
 
 #[pymethods]
-impl Model {
+impl PyClassifier {
     /// Returns the model, and how many sequences it was offered.
     #[staticmethod]
     fn train(
@@ -171,7 +171,7 @@ impl Model {
     ) -> PyResult<Bound<'py, PyDict>> {
         check_confidence(confidence)?;
         let (py, input) = (queries.py(), Input::new(queries)?);
-        let mut columns = Columns::default();
+        let mut columns = AnswerColumns::default();
         reading(py, threads, |raised, runner| match input {
             Input::Listed(queries) => {
                 columns.add(&self.0, self.0.classify(&queries, runner)?, confidence)
@@ -209,7 +209,7 @@ impl Model {
     fn write_tsv(
         &self,
         py: Python<'_>,
-        queries: Stored,
+        queries: InputFile,
         out: Py<PyAny>,
         confidence: f64,
         ranks: bool,
@@ -224,7 +224,7 @@ impl Model {
 }
 
 #[derive(Default)]
-struct Columns<'a> {
+struct AnswerColumns<'a> {
     ids: Vec<String>,
     labels: Vec<i64>,
     assigned: Vec<bool>,
@@ -238,7 +238,7 @@ struct Columns<'a> {
     rank_confidence: Vec<f64>,
 }
 
-impl<'a> Columns<'a> {
+impl<'a> AnswerColumns<'a> {
     fn add(
         &mut self,
         by: &'a Classifier,
@@ -301,6 +301,6 @@ fn best_labels(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Model>()?;
+    module.add_class::<PyClassifier>()?;
     module.add_function(wrap_pyfunction!(best_labels, module)?)
 }

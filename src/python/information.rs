@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::long_call;
 use super::pickle::{Pickled, unpickled};
-use super::predict::{AnyPredictor, Array};
+use super::predict::{AnyPredictor, FloatArray};
 use super::shared::Shared;
 use super::symbols::Symbols;
 use crate::Runner;
@@ -30,11 +30,11 @@ fn flatten<const N: usize>(rows: impl Iterator<Item = [f64; N]>) -> Result<Vec<f
     Ok(cells)
 }
 
-#[pyclass(frozen, module = "prequential._core.information")]
-struct Stream(Shared<DirectedInformation>);
+#[pyclass(name = "Stream", frozen, module = "prequential._core.information")]
+struct PyStream(Shared<DirectedInformation>);
 
 #[pymethods]
-impl Stream {
+impl PyStream {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
         unpickled(py, saved).map(Shared::new).map(Self)
@@ -100,7 +100,7 @@ impl Stream {
         })
     }
 
-    fn running<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+    fn running<'py>(&self, py: Python<'py>) -> FloatArray<'py, f64> {
         let row = |(steps, flow): (u64, Flow)| {
             let [forward, reverse, mutual, lagged, instantaneous] = parts(flow);
             [steps as f64, forward, reverse, mutual, lagged, instantaneous]
@@ -142,7 +142,7 @@ fn running_entropy_rate<'py>(
     symbols: Symbols<'py>,
     mut predictor: AnyPredictor,
     all: bool,
-) -> Array<'py, f64> {
+) -> FloatArray<'py, f64> {
     let symbols = symbols.view();
     let rows = long_call(py, None, |runner| {
         let curve =
@@ -155,5 +155,5 @@ fn running_entropy_rate<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(entropy_rate, module)?)?;
     module.add_function(wrap_pyfunction!(running_entropy_rate, module)?)?;
-    module.add_class::<Stream>()
+    module.add_class::<PyStream>()
 }

@@ -9,16 +9,16 @@ use super::predict::AnyPredictor;
 use crate::error::{check_room, ensure};
 use crate::portfolio::{self, Prior, Relatives, Settings};
 
-type Array<'py> = Bound<'py, PyArray1<f64>>;
+type WeightsArray<'py> = Bound<'py, PyArray1<f64>>;
 /// The weights, the log wealth, and the relative error or the gap.
-type Run<'py> = PyResult<(Array<'py>, Array<'py>, f64)>;
+type Invested<'py> = PyResult<(WeightsArray<'py>, WeightsArray<'py>, f64)>;
 
 /// Checked price relatives.
-#[pyclass(frozen, module = "prequential._core.portfolio")]
-struct Market(Relatives);
+#[pyclass(name = "Market", frozen, module = "prequential._core.portfolio")]
+struct PyMarket(Relatives);
 
 #[pymethods]
-impl Market {
+impl PyMarket {
     /// `values` is (days, assets), and `kind` "prices", "returns" or "relatives".
     #[new]
     fn new(py: Python<'_>, values: Numbers<'_>, kind: &str) -> PyResult<Self> {
@@ -52,7 +52,7 @@ impl Market {
         model: Option<AnyPredictor>,
         settings: (bool, f64, usize, u64),
         threads: Option<usize>,
-    ) -> Run<'py> {
+    ) -> Invested<'py> {
         let (half, cost, samples, seed) = settings;
         let prior = if half { Prior::DirichletHalf } else { Prior::Uniform };
         let settings = Settings { prior, cost, samples, seed };
@@ -66,16 +66,16 @@ impl Market {
         Ok((run.weights.into_pyarray(py), run.log2_wealth.into_pyarray(py), run.relative_error))
     }
 
-    fn best_constant<'py>(&self, py: Python<'py>) -> Run<'py> {
+    fn best_constant<'py>(&self, py: Python<'py>) -> Invested<'py> {
         let best = long_call(py, None, |runner| portfolio::best_constant(&self.0, runner))?;
         Ok((best.weights.into_pyarray(py), best.log2_wealth.into_pyarray(py), best.log2_gap))
     }
 
-    fn log2_holdings<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+    fn log2_holdings<'py>(&self, py: Python<'py>) -> PyResult<WeightsArray<'py>> {
         Ok(long_call(py, None, |runner| self.0.log2_holdings(runner))?.into_pyarray(py))
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Market>()
+    module.add_class::<PyMarket>()
 }

@@ -27,7 +27,7 @@ impl<'py> FromPyObject<'_, 'py> for AnyPredictor {
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let py = object.py();
         let state = object.getattr(intern!(py, "_state")).ok();
-        let Some(state) = state.and_then(|state| state.cast_into::<State>().ok()) else {
+        let Some(state) = state.and_then(|state| state.cast_into::<Learnt>().ok()) else {
             let found = object.get_type().name()?;
             let message = format!("expected a predictor such as CTW(2), not a {found}");
             return Err(Error::Input(message).into());
@@ -36,20 +36,20 @@ impl<'py> FromPyObject<'_, 'py> for AnyPredictor {
     }
 }
 
-pub type Array<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
+pub type FloatArray<'py, T> = PyResult<Bound<'py, PyArray1<T>>>;
 
 /// What a Python predictor has learnt.
-#[pyclass(frozen, module = "prequential._core.predict")]
-struct State(Shared<Model>);
+#[pyclass(name = "State", frozen, module = "prequential._core.predict")]
+struct Learnt(Shared<Model>);
 
-impl From<Model> for State {
+impl From<Model> for Learnt {
     fn from(model: Model) -> Self {
         Self(Shared::new(model))
     }
 }
 
 #[pymethods]
-impl State {
+impl Learnt {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
         unpickled::<Model>(py, saved).map(Self::from)
@@ -92,7 +92,7 @@ impl State {
         self.0.brief(py, |model| Ok(model.log2_prob()))
     }
 
-    fn predict<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+    fn predict<'py>(&self, py: Python<'py>) -> FloatArray<'py, f64> {
         let probs = self.0.brief(py, |model| {
             let mut probs = vec![0.0; model.alphabet()];
             model.predict(&mut probs);
@@ -129,20 +129,20 @@ impl State {
         self.0.long(py, |model, runner| predict::learn(model, &symbols, runner))
     }
 
-    fn laws<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> Array<'py, f64> {
+    fn laws<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> FloatArray<'py, f64> {
         let symbols = symbols.view();
         let laws = self.0.long(py, |model, runner| predict::laws(model, &symbols, runner))?;
         Ok(laws.into_pyarray(py))
     }
 
-    fn code_lengths<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> Array<'py, f64> {
+    fn code_lengths<'py>(&self, py: Python<'py>, symbols: Symbols<'py>) -> FloatArray<'py, f64> {
         let symbols = symbols.view();
         let bits =
             self.0.long(py, |model, runner| predict::code_lengths(model, &symbols, runner))?;
         Ok(bits.into_pyarray(py))
     }
 
-    fn sample<'py>(&self, py: Python<'py>, steps: usize, seed: u64) -> Array<'py, Symbol> {
+    fn sample<'py>(&self, py: Python<'py>, steps: usize, seed: u64) -> FloatArray<'py, Symbol> {
         let draw = |model: &mut Model, runner: &Runner| {
             predict::sample(&mut cloned(model)?, steps, seed, runner)
         };
@@ -203,5 +203,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(minimax_redundancy, module)?)?;
     module.add_function(wrap_pyfunction!(nml_log2_prob, module)?)?;
     module.add_function(wrap_pyfunction!(nml_regret, module)?)?;
-    module.add_class::<State>()
+    module.add_class::<Learnt>()
 }

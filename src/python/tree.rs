@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::long_call;
 use super::pickle::{Pickled, pickled, unpickled};
-use super::predict::Array;
+use super::predict::FloatArray;
 use super::symbols::Symbols;
 use crate::Result;
 use crate::information::{Running, running_entropy_rate};
@@ -14,19 +14,19 @@ use crate::symbols::Symbol;
 use crate::tree::{self, ContextTree, Counts, TreeSource};
 
 /// A context, and the symbols that followed it with their counts.
-type Start<'a> = (Vec<Symbol>, &'a [(Symbol, u64)]);
+type StartCounts<'a> = (Vec<Symbol>, &'a [(Symbol, u64)]);
 
-#[pyclass(frozen, module = "prequential._core.tree")]
-struct Tree(ContextTree);
+#[pyclass(name = "Tree", frozen, module = "prequential._core.tree")]
+struct PyTree(ContextTree);
 
-impl Tree {
+impl PyTree {
     fn after(&self, past: Option<Symbols<'_>>) -> Result<TreeSource<'_>> {
         past.map_or_else(|| self.0.after(self.0.ending()), |past| self.0.after(&past.view()))
     }
 }
 
 #[pymethods]
-impl Tree {
+impl PyTree {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
         unpickled(py, saved).map(Self)
@@ -45,15 +45,15 @@ impl Tree {
         self.0.contexts()
     }
 
-    fn counts<'py>(&self, py: Python<'py>) -> Array<'py, u64> {
+    fn counts<'py>(&self, py: Python<'py>) -> FloatArray<'py, u64> {
         Ok(self.0.counts()?.into_pyarray(py))
     }
 
-    fn laws<'py>(&self, py: Python<'py>) -> Array<'py, f64> {
+    fn laws<'py>(&self, py: Python<'py>) -> FloatArray<'py, f64> {
         Ok(self.0.laws()?.into_pyarray(py))
     }
 
-    fn start_counts(&self) -> Vec<Start<'_>> {
+    fn start_counts(&self) -> Vec<StartCounts<'_>> {
         self.0.start_counts().collect()
     }
 
@@ -62,12 +62,12 @@ impl Tree {
         py: Python<'py>,
         steps: usize,
         past: Option<Symbols<'py>>,
-    ) -> Array<'py, f64> {
+    ) -> FloatArray<'py, f64> {
         let source = self.after(past)?;
         Ok(long_call(py, None, |runner| source.forecast(steps, runner))?.into_pyarray(py))
     }
 
-    fn predict<'py>(&self, py: Python<'py>, past: Option<Symbols<'py>>) -> Array<'py, f64> {
+    fn predict<'py>(&self, py: Python<'py>, past: Option<Symbols<'py>>) -> FloatArray<'py, f64> {
         let mut probs = vec![0.0; self.0.alphabet()];
         self.after(past)?.predict(&mut probs);
         Ok(PyArray1::from_vec(py, probs))
@@ -91,7 +91,7 @@ impl Tree {
         steps: usize,
         seed: u64,
         past: Option<Symbols<'py>>,
-    ) -> Array<'py, Symbol> {
+    ) -> FloatArray<'py, Symbol> {
         let mut source = self.after(past)?;
         Ok(long_call(py, None, |runner| sample(&mut source, steps, seed, runner))?.into_pyarray(py))
     }
@@ -104,16 +104,16 @@ fn best_trees(
     depth: usize,
     beta: Option<f64>,
     top: usize,
-) -> PyResult<Vec<Tree>> {
+) -> PyResult<Vec<PyTree>> {
     let (prior, symbols) = (TreePrior::new(symbols.alphabet, depth, beta)?, symbols.view());
     let trees = long_call(py, None, |runner| {
         Counts::new(&[&symbols], prior, runner)?.best_trees(top, runner)
     })?;
-    Ok(trees.into_iter().map(Tree).collect())
+    Ok(trees.into_iter().map(PyTree).collect())
 }
 
 /// Each change's place, interval and bits; the steps; the log evidence; and the curves.
-type Changes = (Vec<(usize, usize, usize, f64)>, usize, f64, Vec<Vec<(usize, f64)>>);
+type FoundChanges = (Vec<(usize, usize, usize, f64)>, usize, f64, Vec<Vec<(usize, f64)>>);
 
 #[pyfunction]
 fn change_points(
@@ -122,7 +122,7 @@ fn change_points(
     depth: usize,
     beta: Option<f64>,
     threads: Option<usize>,
-) -> PyResult<Changes> {
+) -> PyResult<FoundChanges> {
     let (prior, symbols) = (TreePrior::new(symbols.alphabet, depth, beta)?, symbols.view());
     let found = long_call(py, threads, |runner| tree::change_points(&symbols, prior, runner))?;
     let row = |c: &tree::Change| (c.place, *c.interval.start(), *c.interval.end(), c.bits);
@@ -132,5 +132,5 @@ fn change_points(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(change_points, module)?)?;
     module.add_function(wrap_pyfunction!(best_trees, module)?)?;
-    module.add_class::<Tree>()
+    module.add_class::<PyTree>()
 }

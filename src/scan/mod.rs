@@ -37,7 +37,7 @@ pub use clean::record::{MIN_STEPS, SeriesInfo, Skipped};
 pub use encode::statistic::{Shape, Through};
 pub use input::{Clock, Columns, Times};
 pub use monitor::{
-    Change, Decile, Forecast, LiveLink, MAX_WATCHED, Monitor, Revision, TRADING_EDGE, Trail,
+    Decile, Forecast, LinkChange, LiveLink, MAX_WATCHED, Monitor, Revision, TRADING_EDGE, Trail,
     Update, Walk, Worth,
 };
 pub use observations::Observations;

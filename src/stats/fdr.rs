@@ -50,7 +50,8 @@ pub(crate) fn benjamini_hochberg_within(
         BUCKETS * (1 + usize::from(families.iter().fold(0, |most, &family| family.max(most))));
     let mut q = runner.filled(0.0, p.len(), "the q-values")?;
     let parts = p.chunks(share).zip(families.chunks(share)).zip(q.chunks_mut(share));
-    let parts = runner.map(parts, |((p, families), q)| Ok(Share::new(p, families, q, cells)))?;
+    let parts =
+        runner.map(parts, |((p, families), q)| Ok(ThreadShare::new(p, families, q, cells)))?;
     let mut sizes = vec![0; cells];
     for part in &parts {
         sizes.iter_mut().zip(&part.sizes).for_each(|(size, &more)| *size += more as usize);
@@ -95,7 +96,7 @@ pub(crate) fn benjamini_hochberg_within(
         }
     }
 
-    runner.map(parts.into_iter().zip(members), |(Share { p, q, .. }, rows)| {
+    runner.map(parts.into_iter().zip(members), |(ThreadShare { p, q, .. }, rows)| {
         let own = |&row: &u32| {
             let cell = cell_in(q[row as usize]);
             let bucket = &sorted[starts[cell]..starts[cell + 1]];
@@ -110,7 +111,7 @@ pub(crate) fn benjamini_hochberg_within(
 }
 
 /// One thread's rows. A cell is a bucket of one family.
-struct Share<'a> {
+struct ThreadShare<'a> {
     p: &'a [f64],
     /// Until a q-value is known, its bits hold the row's cell, which saves a column.
     q: &'a mut [f64],
@@ -118,7 +119,7 @@ struct Share<'a> {
     sizes: Vec<u32>,
 }
 
-impl<'a> Share<'a> {
+impl<'a> ThreadShare<'a> {
     fn new(p: &'a [f64], families: &[u8], q: &'a mut [f64], cells: usize) -> Self {
         let mut sizes = vec![0; cells];
         for ((q, &p), &family) in q.iter_mut().zip(p).zip(families) {

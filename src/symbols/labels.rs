@@ -12,10 +12,10 @@ const SMALL: usize = 1024;
 
 /// What identifies a [`Label`] among those of its type.
 #[derive(Clone, Copy, Debug)]
-pub struct Key(Kind);
+pub struct Key(LabelType);
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+enum LabelType {
     Small(usize),
     Wide(u64),
     Missing,
@@ -33,7 +33,7 @@ macro_rules! whole_labels {
             #[inline]
             fn key(self) -> Key {
                 let place = (self as u64).wrapping_add(SMALL as u64 / 2);
-                Key(if place < SMALL as u64 { Kind::Small(place as usize) } else { Kind::Wide(place) })
+                Key(if place < SMALL as u64 { LabelType::Small(place as usize) } else { LabelType::Wide(place) })
             }
         }
     )+};
@@ -44,9 +44,9 @@ impl Label for f64 {
     #[inline]
     fn key(self) -> Key {
         match (self as i32).key() {
-            small @ Key(Kind::Small(_)) if f64::from(self as i32) == self => small,
-            _ if self.is_nan() => Key(Kind::Missing),
-            _ => Key(Kind::Wide(self.to_bits())),
+            small @ Key(LabelType::Small(_)) if f64::from(self as i32) == self => small,
+            _ if self.is_nan() => Key(LabelType::Missing),
+            _ => Key(LabelType::Wide(self.to_bits())),
         }
     }
 }
@@ -80,10 +80,10 @@ impl<T: Label> Distinct<T> {
     {
         let small = &mut *self.small;
         values.into_iter().for_each(|&value| match value.key().0 {
-            Kind::Small(place) if small[place].is_some() => {}
-            Kind::Small(place) => small[place] = Some(value),
-            Kind::Wide(key) => drop(self.wide.insert(key, value)),
-            Kind::Missing => self.missing += 1,
+            LabelType::Small(place) if small[place].is_some() => {}
+            LabelType::Small(place) => small[place] = Some(value),
+            LabelType::Wide(key) => drop(self.wide.insert(key, value)),
+            LabelType::Missing => self.missing += 1,
         });
         ensure!(self.wide.len() <= MAX_ALPHABET, Limit, "more than {MAX_ALPHABET} distinct values");
         Ok(())
@@ -116,9 +116,9 @@ impl Lookup {
         let mut lookup = Self { small: Box::new([OUTSIDE; SMALL]), wide: HashMap::new() };
         for (label, symbol) in pairs {
             match label.key().0 {
-                Kind::Small(place) => lookup.small[place] = symbol,
-                Kind::Wide(key) => drop(lookup.wide.insert(key, symbol)),
-                Kind::Missing => {}
+                LabelType::Small(place) => lookup.small[place] = symbol,
+                LabelType::Wide(key) => drop(lookup.wide.insert(key, symbol)),
+                LabelType::Missing => {}
             }
         }
         lookup
@@ -133,9 +133,9 @@ impl Lookup {
         let small = &*self.small;
         for (symbol, label) in block.iter_mut().zip(labels) {
             *symbol = match label.key().0 {
-                Kind::Small(place) => small[place],
-                Kind::Wide(key) => self.wide.get(&key).copied().unwrap_or(OUTSIDE),
-                Kind::Missing => MISSING,
+                LabelType::Small(place) => small[place],
+                LabelType::Wide(key) => self.wide.get(&key).copied().unwrap_or(OUTSIDE),
+                LabelType::Missing => MISSING,
             };
         }
     }

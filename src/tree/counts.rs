@@ -1,11 +1,11 @@
 //! What followed each context.
 
 use super::fold::{Folded, fold};
-use super::layout::Layout;
+use super::layout::ContextOrder;
 use super::model::ContextTree;
 use super::ranking;
 use super::sorted::Sorted;
-use super::table::Table;
+use super::table::DenseCounts;
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::TreePrior;
@@ -27,7 +27,7 @@ pub struct Counts {
 
 #[derive(Debug)]
 enum Store {
-    Table(Table),
+    Table(DenseCounts),
     Sorted(Sorted),
 }
 
@@ -56,7 +56,7 @@ impl Counts {
     pub fn new(sequences: &[impl Sequence], prior: TreePrior, runner: &Runner) -> Result<Self> {
         let len = sequences.iter().map(Sequence::len).sum();
         let broken = is_broken(sequences, prior.alphabet(), runner)?;
-        let store = match Table::new(prior, broken, len)? {
+        let store = match DenseCounts::new(prior, broken, len)? {
             Some(table) => Store::Table(table),
             None => Store::Sorted(Sorted::new(prior, broken, len)?),
         };

@@ -1,6 +1,6 @@
 //! One pass up the contexts, for the sum over trees and the best of them.
 
-use super::layout::{Layout, Span};
+use super::layout::{ContextOrder, Span};
 use super::tally::{Kt, Narrow, Tally, Wide};
 use crate::Runner;
 use crate::error::Result;
@@ -56,30 +56,30 @@ pub(super) struct Folded {
 
 /// Folds the context of length `depth` that `span` holds.
 pub(super) fn fold(
-    layout: &impl Layout,
+    layout: &impl ContextOrder,
     prior: TreePrior,
     span: Span,
     depth: usize,
     runner: &Runner,
 ) -> Result<Folded> {
     match prior.alphabet() {
-        ..=2 => Fold::new(layout, Narrow::<2>, prior, depth, runner).run(span),
-        3..=4 => Fold::new(layout, Narrow::<4>, prior, depth, runner).run(span),
-        m => Fold::new(layout, Wide::new(m), prior, depth, runner).run(span),
+        ..=2 => Folder::new(layout, Narrow::<2>, prior, depth, runner).run(span),
+        3..=4 => Folder::new(layout, Narrow::<4>, prior, depth, runner).run(span),
+        m => Folder::new(layout, Wide::new(m), prior, depth, runner).run(span),
     }
 }
 
 /// What a context hands to its parent.
 struct Subtree<C> {
     counts: C,
-    weighted: Scaled,
+    weighted: BinaryScaled,
     /// The best subtree's log prior and likelihood, less the log prior of the best bare one.
     log2_best: f64,
     /// How many distinct whole contexts it holds.
     contexts: usize,
 }
 
-struct Fold<'a, 'r, L, T> {
+struct Folder<'a, 'r, L, T> {
     layout: &'a L,
     tally: T,
     kt: Kt,
@@ -95,7 +95,7 @@ struct Fold<'a, 'r, L, T> {
 /// Contexts that span at least this much look at the runner.
 const WATCHED_SPAN: usize = 1 << 11;
 
-impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
+impl<'a, 'r, L: ContextOrder, T: Tally> Folder<'a, 'r, L, T> {
     fn new(layout: &'a L, tally: T, prior: TreePrior, top: usize, runner: &'a Runner<'r>) -> Self {
         Self {
             layout,
@@ -131,7 +131,7 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         };
         let contexts = usize::from(!self.tally.is_empty(&counts));
         let own = self.tally.close(&counts, &self.kt);
-        Ok(Subtree { counts, weighted: Scaled::exp2(own), log2_best: own, contexts })
+        Ok(Subtree { counts, weighted: BinaryScaled::exp2(own), log2_best: own, contexts })
     }
 
     fn descend(&mut self, symbol: Symbol, span: Span, depth: usize) -> Result<Subtree<T::Open>> {
@@ -144,7 +144,7 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         }
         self.choices.push(self.bare[depth].choice);
         let (mut counts, mut contexts) = (self.tally.open(), 0);
-        let mut weighted = Scaled::exp2(self.log2_split);
+        let mut weighted = BinaryScaled::exp2(self.log2_split);
         let mut best = self.log2_split + self.alphabet * self.bare[depth + 1].log2_best;
         for (symbol, span) in self.layout.children(span, depth) {
             let child = self.visit(symbol, span, depth + 1)?;
@@ -156,7 +156,12 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
         let own = self.tally.close(&counts, &self.kt);
         if contexts <= 1 {
             self.choices.truncate(place);
-            return Ok(Subtree { counts, weighted: Scaled::exp2(own), log2_best: own, contexts });
+            return Ok(Subtree {
+                counts,
+                weighted: BinaryScaled::exp2(own),
+                log2_best: own,
+                contexts,
+            });
         }
         let stop = self.log2_stop + own;
         let (choice, best) = choose(symbol, depth, stop, best);
@@ -171,12 +176,12 @@ impl<'a, 'r, L: Layout, T: Tally> Fold<'a, 'r, L, T> {
 
 /// The number `factor * 2^exponent`, with a factor of at least 1. Sums in this form need no logarithm.
 #[derive(Clone, Copy)]
-struct Scaled {
+struct BinaryScaled {
     factor: f64,
     exponent: f64,
 }
 
-impl Scaled {
+impl BinaryScaled {
     #[inline(always)]
     fn exp2(exponent: f64) -> Self {
         Self { factor: 1.0, exponent }

@@ -16,7 +16,7 @@ use crate::symbols::Symbol;
 const MOST_CELLS: usize = 1 << 26;
 
 /// The states that a forecast has reached. Contexts have their newest symbol first.
-struct Chain<'a> {
+struct ReachedStates<'a> {
     tree: &'a ContextTree,
     /// The contexts that split, now or after some more symbols.
     too_short: HashSet<&'a [Symbol]>,
@@ -28,7 +28,7 @@ struct Chain<'a> {
     moves: Vec<u32>,
 }
 
-impl Chain<'_> {
+impl ReachedStates<'_> {
     /// The number of the state that this past is in.
     fn state(&mut self, past: &[Symbol]) -> Result<u32> {
         let needed = (0..past.len()).find(|&len| !self.too_short.contains(&past[..len]));
@@ -95,7 +95,8 @@ impl TreeSource<'_> {
             runner.advance(0)?;
         }
         let (numbers, contexts, state_laws, moves) = Default::default();
-        let mut chain = Chain { tree, too_short, numbers, contexts, laws: state_laws, moves };
+        let mut chain =
+            ReachedStates { tree, too_short, numbers, contexts, laws: state_laws, moves };
         chain.state(&Vec::from(self.recent.clone()))?;
         let mut chances = vec![1.0];
         runner.begin(steps);

@@ -11,7 +11,7 @@ pub(super) type Span = Range<usize>;
 ///
 /// In broken data a context may run into the start of its sequence. The start is then spelt as one
 /// more symbol, numbered after the alphabet, which fills the rest of the context.
-pub(super) trait Layout {
+pub(super) trait ContextOrder {
     /// The span of the empty context.
     fn root(&self) -> Span;
 

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::fold::Choice;
-use super::layout::{Layout, Span};
+use super::layout::{ContextOrder, Span};
 use super::tally::{Kt, Tally, Wide};
 use crate::error::{Result, ensure, with_room};
 use crate::predict::{TreePrior, after_start};
@@ -14,7 +14,7 @@ use crate::saved::Saved;
 use crate::symbols::{MISSING, Symbol};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Node {
+enum TreeNode {
     /// The leaf's number.
     Leaf(u32),
     /// The first of its children, which lie together.
@@ -23,7 +23,7 @@ enum Node {
     SplitWithStart(u32, Box<Leaf>),
 }
 
-impl Node {
+impl TreeNode {
     #[inline]
     fn first_child(&self) -> Option<usize> {
         match *self {
@@ -49,7 +49,7 @@ struct Leaf {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ContextTree {
     prior: TreePrior,
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
     leaves: Vec<Leaf>,
     height: usize,
     log2_prior: f64,
@@ -71,13 +71,13 @@ struct Fitter<'a, L> {
     tree: ContextTree,
 }
 
-impl<L: Layout> Fitter<'_, L> {
+impl<L: ContextOrder> Fitter<'_, L> {
     fn fit(&mut self, node: usize, span: Span, depth: usize) {
         let (m, tree) = (self.tree.alphabet(), &mut self.tree);
         if self.choices.next().is_some_and(|choice| choice.splits) {
             let first = tree.nodes.len();
-            tree.nodes[node] = Node::Split(first as u32);
-            tree.nodes.resize(first + m, Node::Leaf(0));
+            tree.nodes[node] = TreeNode::Split(first as u32);
+            tree.nodes.resize(first + m, TreeNode::Leaf(0));
             tree.log2_prior += tree.prior.log2_split();
             let mut seen = self.layout.children(span, depth).peekable();
             for symbol in 0..m {
@@ -86,14 +86,14 @@ impl<L: Layout> Fitter<'_, L> {
             }
             let start = seen.next().map(|(_, span)| self.count(span));
             if let Some(start) = start.filter(|start| start.total > 0) {
-                self.tree.nodes[node] = Node::SplitWithStart(first as u32, Box::new(start));
+                self.tree.nodes[node] = TreeNode::SplitWithStart(first as u32, Box::new(start));
             }
             return;
         }
         let (leaf, tree) = (self.count(span), &mut self.tree);
         tree.log2_prior += if depth < tree.prior.depth() { self.log2_stop } else { 0.0 };
         tree.height = tree.height.max(depth);
-        tree.nodes[node] = Node::Leaf(tree.leaves.len() as u32);
+        tree.nodes[node] = TreeNode::Leaf(tree.leaves.len() as u32);
         tree.leaves.push(leaf);
     }
 
@@ -108,7 +108,7 @@ impl<L: Layout> Fitter<'_, L> {
 
 impl ContextTree {
     pub(super) fn fit(
-        layout: &impl Layout,
+        layout: &impl ContextOrder,
         prior: TreePrior,
         shape: &[Choice],
         log2_evidence: f64,
@@ -116,7 +116,7 @@ impl ContextTree {
     ) -> Self {
         let tree = Self {
             prior,
-            nodes: vec![Node::Leaf(0)],
+            nodes: vec![TreeNode::Leaf(0)],
             leaves: Vec::new(),
             height: 0,
             log2_prior: 0.0,
@@ -163,7 +163,7 @@ impl ContextTree {
     }
 
     /// The nodes that pass a test, with their contexts, in dictionary order.
-    fn listed(&self, keep: impl Fn(&Node) -> bool) -> Vec<(usize, Vec<Symbol>)> {
+    fn listed(&self, keep: impl Fn(&TreeNode) -> bool) -> Vec<(usize, Vec<Symbol>)> {
         let (mut listed, mut waiting) = (Vec::new(), vec![(0, Vec::new())]);
         while let Some((node, context)) = waiting.pop() {
             if let Some(first) = self.nodes[node].first_child() {
@@ -189,7 +189,7 @@ impl ContextTree {
     }
 
     fn starts(&self) -> impl Iterator<Item = &Leaf> {
-        self.nodes.iter().filter_map(Node::start)
+        self.nodes.iter().filter_map(TreeNode::start)
     }
 
     /// The beginnings of sequences that were too short to reach a leaf, most recent symbol first,
@@ -237,7 +237,7 @@ impl ContextTree {
     /// The number of the leaf that a past starts with, unless it is too short or broken to tell.
     #[inline]
     pub(crate) fn leaf<'a>(&self, newest_first: impl Iterator<Item = &'a Symbol>) -> Option<usize> {
-        let Node::Leaf(leaf) = self.nodes[self.node(newest_first)] else { return None };
+        let TreeNode::Leaf(leaf) = self.nodes[self.node(newest_first)] else { return None };
         Some(leaf as usize)
     }
 
@@ -261,7 +261,7 @@ impl ContextTree {
     /// All that followed a node's context.
     fn followers<'a>(&'a self, node: usize, pooled: impl FnOnce() -> &'a Vec<Leaf>) -> &'a Leaf {
         match self.nodes[node] {
-            Node::Leaf(leaf) => &self.leaves[leaf as usize],
+            TreeNode::Leaf(leaf) => &self.leaves[leaf as usize],
             _ => &pooled()[node],
         }
     }
@@ -312,9 +312,9 @@ impl Saved for ContextTree {
 
     fn validate(&self) -> Result<()> {
         let m = self.prior.checked()?.alphabet();
-        let is_sound = |(place, node): (usize, &Node)| match *node {
-            Node::Leaf(leaf) => (leaf as usize) < self.leaves.len(),
-            Node::Split(first) | Node::SplitWithStart(first, _) => {
+        let is_sound = |(place, node): (usize, &TreeNode)| match *node {
+            TreeNode::Leaf(leaf) => (leaf as usize) < self.leaves.len(),
+            TreeNode::Split(first) | TreeNode::SplitWithStart(first, _) => {
                 place < first as usize && first as usize + m <= self.nodes.len()
             }
         };

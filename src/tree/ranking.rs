@@ -8,7 +8,7 @@ use std::iter::Peekable;
 use std::slice::Iter;
 
 use super::fold::{Bare, Choice, bare_contexts, fold};
-use super::layout::Layout;
+use super::layout::ContextOrder;
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::TreePrior;
@@ -21,7 +21,7 @@ pub const MAX_TREES: usize = 1000;
 pub const MAX_NODES: usize = 1 << 22;
 
 /// Every context of a tree, parent first.
-pub(super) type Shape = Vec<Choice>;
+pub(super) type TreeShape = Vec<Choice>;
 
 struct Reversal {
     loss: f64,
@@ -31,16 +31,16 @@ struct Reversal {
 
 /// The log evidence, and the `top` best shapes.
 pub(super) fn best(
-    layout: &impl Layout,
+    layout: &impl ContextOrder,
     prior: TreePrior,
     top: usize,
     runner: &Runner,
-) -> Result<(f64, Vec<Shape>)> {
+) -> Result<(f64, Vec<TreeShape>)> {
     ensure!(top > 0, "top must be at least 1");
     ensure!(top <= MAX_TREES, Limit, "top may be at most {MAX_TREES}, not {top}");
     let mut builder = Builder { prior, bare: bare_contexts(prior), room: MAX_NODES };
     let root = fold(layout, prior, layout.root(), 0, runner)?;
-    let mut shapes = vec![Shape::new()];
+    let mut shapes = vec![TreeShape::new()];
     builder.complete(&mut root.choices.iter().peekable(), 0, 0, &mut shapes[0])?;
     let mut waiting = Vec::new();
     let (mut loss, mut from) = (0.0, 0);
@@ -72,7 +72,7 @@ struct Builder {
 }
 
 impl Builder {
-    fn extend(&mut self, shape: &mut Shape, choices: &[Choice]) -> Result<()> {
+    fn extend(&mut self, shape: &mut TreeShape, choices: &[Choice]) -> Result<()> {
         ensure!(
             choices.len() <= self.room,
             Limit,
@@ -89,7 +89,7 @@ impl Builder {
         folded: &mut Peekable<Iter<Choice>>,
         symbol: Symbol,
         depth: usize,
-        shape: &mut Shape,
+        shape: &mut TreeShape,
     ) -> Result<()> {
         let found = folded.next_if(|next| (next.symbol, next.depth.into()) == (symbol, depth));
         let choice = found.copied().unwrap_or(Choice { symbol, ..self.bare[depth].choice });
@@ -101,7 +101,7 @@ impl Builder {
         &mut self,
         folded: &mut Peekable<Iter<Choice>>,
         depth: usize,
-        shape: &mut Shape,
+        shape: &mut TreeShape,
     ) -> Result<()> {
         let mut symbols = 0..self.prior.alphabet() as Symbol;
         symbols.try_for_each(|symbol| self.complete(folded, symbol, depth + 1, shape))
@@ -110,12 +110,12 @@ impl Builder {
     /// `old` with the choice at `place` reversed.
     fn reverse(
         &mut self,
-        layout: &impl Layout,
-        old: &Shape,
+        layout: &impl ContextOrder,
+        old: &TreeShape,
         place: usize,
         runner: &Runner,
-    ) -> Result<Shape> {
-        let (choice, mut shape) = (old[place], Shape::new());
+    ) -> Result<TreeShape> {
+        let (choice, mut shape) = (old[place], TreeShape::new());
         self.extend(&mut shape, &old[..=place])?;
         shape[place].splits = !choice.splits;
         if !choice.splits {

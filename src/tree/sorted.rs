@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::layout::{Layout, Span};
+use super::layout::{ContextOrder, Span};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::{TreePrior, grow};
@@ -13,7 +13,7 @@ use crate::symbols::{MAX_ALPHABET, Symbol};
 const FIRST_MERGE: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug)]
-struct Entry {
+struct SortedStep {
     /// As much of the context as fits, with the most recent symbol in the highest bits.
     key: u64,
     /// Where the context ends in the archive.
@@ -23,7 +23,7 @@ struct Entry {
     count: u16,
 }
 
-impl Entry {
+impl SortedStep {
     /// The context and the next symbol, where both fit.
     #[inline(always)]
     fn word(&self) -> u64 {
@@ -33,8 +33,8 @@ impl Entry {
 
 #[derive(Debug)]
 pub(super) struct Sorted {
-    entries: Vec<Entry>,
-    contexts: Contexts,
+    entries: Vec<SortedStep>,
+    contexts: ContextSpeller,
     key: u64,
     /// The number of entries at which repeats are next merged.
     compact_at: usize,
@@ -42,7 +42,7 @@ pub(super) struct Sorted {
 
 /// Spells the contexts of entries.
 #[derive(Debug)]
-struct Contexts {
+struct ContextSpeller {
     depth: usize,
     bits: usize,
     /// The number of symbols in a key.
@@ -51,14 +51,14 @@ struct Contexts {
     archive: Vec<u16>,
 }
 
-impl Contexts {
+impl ContextSpeller {
     /// Longer contexts are slower to compare, so their pieces are smaller.
     fn piece(&self) -> usize {
         PIECE / self.depth.div_ceil(64).max(1)
     }
 
     #[inline(always)]
-    fn symbol(&self, entry: &Entry, depth: usize) -> Symbol {
+    fn symbol(&self, entry: &SortedStep, depth: usize) -> Symbol {
         if depth < self.keyed {
             (entry.key << (depth * self.bits) >> (64 - self.bits)) as Symbol
         } else {
@@ -67,11 +67,11 @@ impl Contexts {
     }
 
     #[inline(always)]
-    fn compare(&self, a: &Entry, b: &Entry) -> Ordering {
+    fn compare(&self, a: &SortedStep, b: &SortedStep) -> Ordering {
         if a.key != b.key || self.keyed == self.depth {
             return a.key.cmp(&b.key);
         }
-        let rest = |entry: &Entry| {
+        let rest = |entry: &SortedStep| {
             &self.archive[entry.end as usize - self.depth..][..self.depth - self.keyed]
         };
         let (a, b) = (rest(a), rest(b));
@@ -89,7 +89,8 @@ impl Sorted {
             Limit,
             "with gaps or many sequences, {MAX_ALPHABET} symbols allow a depth of 3, not {depth}"
         );
-        let contexts = Contexts { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
+        let contexts =
+            ContextSpeller { depth, bits, keyed: depth.min(64 / bits), archive: Vec::new() };
         let compact_at = if len <= contexts.piece() { len } else { FIRST_MERGE };
         Ok(Self { entries: Vec::new(), contexts, key: 0, compact_at })
     }
@@ -103,7 +104,7 @@ impl Sorted {
             let growth = if self.entries.len() > before / 8 * 7 { 8 } else { 2 };
             self.compact_at = FIRST_MERGE.max(self.entries.len() * growth);
         }
-        let Contexts { depth, bits, keyed, ref mut archive } = self.contexts;
+        let ContextSpeller { depth, bits, keyed, ref mut archive } = self.contexts;
         let start = archive.len();
         if keyed < depth {
             grow(archive, stretch.len())?;
@@ -114,7 +115,7 @@ impl Sorted {
         for (step, &symbol) in stretch.iter().enumerate() {
             if step >= skip {
                 let end = (start + step) as u32;
-                self.entries.push(Entry { key: self.key, end, next: symbol as u16, count: 1 });
+                self.entries.push(SortedStep { key: self.key, end, next: symbol as u16, count: 1 });
             }
             self.key = (self.key >> bits | u64::from(symbol) << (64 - bits)) & mask;
         }
@@ -124,7 +125,8 @@ impl Sorted {
     /// Sorts the entries, and merges repeats.
     pub fn compact(&mut self, runner: &Runner) -> Result<()> {
         let (contexts, piece) = (&self.contexts, self.contexts.piece());
-        let order = |a: &Entry, b: &Entry| contexts.compare(a, b).then(a.next.cmp(&b.next));
+        let order =
+            |a: &SortedStep, b: &SortedStep| contexts.compare(a, b).then(a.next.cmp(&b.next));
         if (contexts.depth + 1) * contexts.bits <= 64 {
             // One comparison of words lets the sort run without branches.
             sort_in_pieces(
@@ -148,7 +150,7 @@ impl Sorted {
     }
 }
 
-impl Layout for Sorted {
+impl ContextOrder for Sorted {
     fn root(&self) -> Span {
         0..self.entries.len()
     }
@@ -162,7 +164,7 @@ impl Layout for Sorted {
     fn next_child(&self, rest: &mut Span, depth: usize, _: usize) -> (Symbol, Span) {
         let (start, entries) = (rest.start, &self.entries[rest.clone()]);
         let symbol = self.contexts.symbol(&entries[0], depth);
-        let is_in_child = |entry: &Entry| self.contexts.symbol(entry, depth) == symbol;
+        let is_in_child = |entry: &SortedStep| self.contexts.symbol(entry, depth) == symbol;
         let is_last = is_in_child(&entries[entries.len() - 1]);
         rest.start += if is_last { entries.len() } else { entries.partition_point(is_in_child) };
         (symbol, start..rest.start)

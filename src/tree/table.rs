@@ -1,6 +1,6 @@
 //! A count for every possible context, for when there are few of them.
 
-use super::layout::{Layout, Span};
+use super::layout::{ContextOrder, Span};
 use crate::Runner;
 use crate::error::{Result, zeroed};
 use crate::predict::TreePrior;
@@ -11,7 +11,7 @@ const CELLS_PER_SYMBOL: usize = 8;
 
 /// Cells are numbered by the context, most recent symbol first, then by what followed.
 #[derive(Debug)]
-pub(super) struct Table {
+pub(super) struct DenseCounts {
     alphabet: usize,
     /// The symbols that a context may hold: the alphabet, and in broken data the start.
     letters: usize,
@@ -21,7 +21,7 @@ pub(super) struct Table {
     context: u64,
 }
 
-impl Table {
+impl DenseCounts {
     /// An empty table, if it suits `len` symbols.
     pub fn new(prior: TreePrior, broken: bool, len: usize) -> Result<Option<Self>> {
         let (alphabet, depth) = (prior.alphabet(), prior.depth() as u32);
@@ -54,7 +54,7 @@ impl Table {
     }
 }
 
-impl Layout for Table {
+impl ContextOrder for DenseCounts {
     fn root(&self) -> Span {
         0..self.cells.len()
     }

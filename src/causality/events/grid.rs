@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use super::walk::{AXES, Walk};
+use super::walk::{AXES, EventWalk};
 use crate::Runner;
 use crate::error::Result;
 
@@ -16,12 +16,12 @@ pub(super) struct Grid {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Fit {
+pub(super) struct GridFit {
     log_likelihood: f64,
     leaves: f64,
 }
 
-impl Fit {
+impl GridFit {
     /// Each fitted chance flatters the likelihood by half a nat.
     pub fn unbiased(self) -> f64 {
         self.log_likelihood - 0.5 * self.leaves
@@ -29,7 +29,7 @@ impl Fit {
 }
 
 impl Grid {
-    pub fn count(walk: &Walk, runner: &Runner) -> Result<Self> {
+    pub fn count(walk: &EventWalk, runner: &Runner) -> Result<Self> {
         let classes = walk.classes;
         let sizes = classes.map(|classes| 2 * classes - 1);
         let strides: [usize; AXES] = from_fn(|axis| sizes[axis + 1..].iter().product());
@@ -68,12 +68,12 @@ impl Grid {
     }
 
     /// The best partition along all axes, and along those of the known past alone.
-    pub fn best_fits(&self, leaf_cost: f64) -> [Fit; 2] {
+    pub fn best_fits(&self, leaf_cost: f64) -> [GridFit; 2] {
         // The boxes that span every age of the source come first.
         let own = self.strides[self.source_axes - 1];
         [(0, self.cells.len()), (self.source_axes, own)].map(|(first_axis, len)| {
-            let merit = |fit: Fit| fit.log_likelihood - leaf_cost * fit.leaves;
-            let mut fits = vec![Fit { log_likelihood: 0.0, leaves: 1.0 }; len];
+            let merit = |fit: GridFit| fit.log_likelihood - leaf_cost * fit.leaves;
+            let mut fits = vec![GridFit { log_likelihood: 0.0, leaves: 1.0 }; len];
             for cell in (0..len).rev() {
                 let [bins, events] = self.cells[cell];
                 if events == 0.0 || events == bins {
@@ -83,7 +83,7 @@ impl Grid {
                 fits[cell].log_likelihood =
                     events * libm::log(chance) + (bins - events) * libm::log1p(-chance);
                 for [a, b] in (first_axis..AXES).filter_map(|axis| self.halves(cell, axis)) {
-                    let split = Fit {
+                    let split = GridFit {
                         log_likelihood: fits[a].log_likelihood + fits[b].log_likelihood,
                         leaves: fits[a].leaves + fits[b].leaves,
                     };

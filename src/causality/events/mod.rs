@@ -13,7 +13,7 @@ mod walk;
 use std::f64::consts::LN_2;
 
 use self::grid::Grid;
-use self::walk::{Walk, Watch};
+use self::walk::{EventWalk, Watch};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::sort::sort_by;
@@ -141,7 +141,7 @@ pub fn episode_information(
     let found = runner.map([[0, 1, 2], [1, 0, 2]], |roles| {
         let watches = binned.iter().map(|(streams, bins)| (roles.map(|i| &streams[i][..]), *bins));
         let watches: Vec<Watch> = watches.collect();
-        let walk = Walk::new(&watches);
+        let walk = EventWalk::new(&watches);
         let grid = Grid::count(&walk, runner)?;
         let [informed, alone] = grid.best_fits(0.5 * libm::log(walk.events as f64) + 3.0);
         let nats = (informed.unbiased() - alone.unbiased()).max(0.0);

@@ -3,7 +3,7 @@
 //! In each range of that age, the target's events are set against those that its own past leads
 //! one to expect there, as in a log-rank test.
 
-use super::walk::{AXES, Walk};
+use super::walk::{AXES, EventWalk};
 use crate::Runner;
 use crate::causality::lead::tails::chi_square_tail;
 use crate::error::Result;
@@ -12,7 +12,7 @@ use crate::error::Result;
 const BLOCKS: usize = 64;
 
 /// The p-value. `own` has the bins, and the target's events, in each class of the known past.
-pub(super) fn p_value(walk: &Walk, own: &[[f64; 2]], runner: &Runner) -> Result<f64> {
+pub(super) fn p_value(walk: &EventWalk, own: &[[f64; 2]], runner: &Runner) -> Result<f64> {
     let ages = walk.classes[1];
     let chances = Vec::from_iter(own.iter().map(|[bins, events]| events / bins.max(1.0)));
     let [bins, events] = own.iter().fold([0.0; 2], |sum, own| [sum[0] + own[0], sum[1] + own[1]]);

@@ -23,7 +23,7 @@ const WITH_GIVEN: [(usize, usize, usize); 4] =
 pub(super) type Watch<'a> = ([&'a [i64]; 3], i64);
 
 /// The age of one of a stream's last events, cut into classes.
-struct Axis {
+struct AgeAxis {
     stream: usize,
     /// 1 for the last event, 2 for the one before.
     back: usize,
@@ -31,7 +31,7 @@ struct Axis {
     edges: Vec<i64>,
 }
 
-impl Axis {
+impl AgeAxis {
     /// Classes that widen in proportion to age, up to an age that is seldom reached.
     fn new(watches: &[Watch], (stream, back, classes): (usize, usize, usize)) -> Self {
         let spans = watches.iter().flat_map(|(streams, _)| streams[stream].windows(back + 1));
@@ -70,9 +70,9 @@ impl Axis {
     }
 }
 
-pub(super) struct Walk<'a> {
+pub(super) struct EventWalk<'a> {
     watches: &'a [Watch<'a>],
-    axes: [Axis; AXES - 1],
+    axes: [AgeAxis; AXES - 1],
     /// The number of classes along each axis, a power of two.
     pub classes: [usize; AXES],
     /// The number of the target's events, history included.
@@ -80,13 +80,14 @@ pub(super) struct Walk<'a> {
     pub has_given: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> EventWalk<'a> {
     pub fn new(watches: &'a [Watch<'a>]) -> Self {
         let count = |stream: usize| watches.iter().map(|w| w.0[stream].len()).sum::<usize>();
         let (events, layout) = (count(TARGET), if count(GIVEN) == 0 { ALONE } else { WITH_GIVEN });
         let most = (4 * events.isqrt()).next_power_of_two();
-        let axes = layout
-            .map(|(stream, back, classes)| Axis::new(watches, (stream, back, classes.min(most))));
+        let axes = layout.map(|(stream, back, classes)| {
+            AgeAxis::new(watches, (stream, back, classes.min(most)))
+        });
         let classes = from_fn(|i| if i == 0 { 2 } else { axes[i - 1].edges.len() + 1 });
         Self { watches, axes, classes, events, has_given: layout == WITH_GIVEN }
     }
@@ -158,13 +159,13 @@ mod tests {
         ) {
             let streams = [source, target, given].map(Vec::from_iter);
             let watches = [(streams.each_ref().map(Vec::as_slice), 900)];
-            let (walk, mut found) = (Walk::new(&watches), Vec::new());
+            let (walk, mut found) = (EventWalk::new(&watches), Vec::new());
             walk.for_each_run(&Runner::default(), |classes, len, fires| {
                 found.extend((1..=len as usize).map(|bin| (classes, fires && bin == len as usize)));
             }).unwrap();
             let plain = (0..900).map(|bin| {
                 let before = |stream: usize| streams[stream].iter().rev().filter(move |&&event| event < bin);
-                let class = |Axis { stream, back, edges }: &Axis| {
+                let class = |AgeAxis { stream, back, edges }: &AgeAxis| {
                     let age = before(*stream).nth(back - 1).map_or(i64::MAX, |event| bin - event);
                     edges.iter().filter(|&&edge| edge <= age).count()
                 };

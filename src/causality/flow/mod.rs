@@ -102,7 +102,8 @@ pub fn adjusted_flow(
 fn estimate(windows: &Windows, runner: &Runner) -> Result<(AdjustedFlow, [Option<usize>; 2])> {
     let steps = windows.steps();
     check_enough(steps)?;
-    let (onward, back) = (Direction::new(windows, 0, runner)?, Direction::new(windows, 1, runner)?);
+    let (onward, back) =
+        (RelevantLags::new(windows, 0, runner)?, RelevantLags::new(windows, 1, runner)?);
     let mut pasts = onward.strata.refined(&back.strata, 0, runner)?;
     for direction in [&onward, &back].into_iter().filter(|direction| direction.lag.is_some()) {
         pasts = pasts.refined(&direction.words, 0, runner)?;
@@ -136,7 +137,7 @@ fn adjusted(&Observed { statistic, law, entropy, fitted }: &Observed) -> f64 {
 }
 
 /// The lags that matter to one series' next symbol.
-struct Direction<'a> {
+struct RelevantLags<'a> {
     windows: &'a Windows,
     outcomes: &'a Codes,
     /// Its own lags and those of the given series.
@@ -147,7 +148,7 @@ struct Direction<'a> {
     lag: Option<usize>,
 }
 
-impl<'a> Direction<'a> {
+impl<'a> RelevantLags<'a> {
     /// From the series `from`, which is 0 or 1, to the other.
     fn new(windows: &'a Windows, from: usize, runner: &Runner) -> Result<Self> {
         let (source, own) = (&windows.columns[from], &windows.columns[1 - from]);

@@ -8,14 +8,14 @@ const LANES: usize = 16;
 
 /// A series, read `lag` steps late.
 #[derive(Clone, Copy)]
-pub(super) struct Column<'a> {
+pub(super) struct LaggedSeries<'a> {
     values: &'a [f64],
     lag: usize,
     /// A power of two that keeps squares within range.
     scale: f64,
 }
 
-impl<'a> Column<'a> {
+impl<'a> LaggedSeries<'a> {
     pub fn new(values: &'a [f64]) -> Result<Self> {
         let exponent =
             |value: &f64| if value.is_nan() { 0 } else { (value.to_bits() >> 52) as i16 & 0x7ff };
@@ -44,14 +44,14 @@ impl<'a> Column<'a> {
 /// A constant, then columns of one length. A step that any of them lacks reads as all zeros.
 pub(super) struct Design<'a> {
     /// Each with its value at `first`, which is taken off so that levels lose no precision.
-    columns: Vec<(Column<'a>, f64)>,
+    columns: Vec<(LaggedSeries<'a>, f64)>,
     /// The first step that has every column, and the end.
     first: usize,
     end: usize,
 }
 
 impl<'a> Design<'a> {
-    pub fn new(columns: Vec<Column<'a>>) -> Self {
+    pub fn new(columns: Vec<LaggedSeries<'a>>) -> Self {
         let (end, longest) = (columns[0].len(), columns.iter().fold(0, |most, c| c.lag.max(most)));
         let first = (longest..end).find(|&step| columns.iter().all(|c| !c.at(step).is_nan()));
         let columns = columns.into_iter().map(|c| (c, first.map_or(0.0, |first| c.at(first))));

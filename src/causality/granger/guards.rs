@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::design::Column;
+use super::design::LaggedSeries;
 use super::{Granger, RobustErrors, check_lags, f_tail, regress};
 use crate::Runner;
 use crate::causality::codes::check_aligned;
@@ -96,7 +96,7 @@ impl Test<'_> {
     }
 
     fn run(&self, guards: &Guards, runner: &Runner) -> Result<Granger> {
-        let series = self.series.iter().map(|values| Column::new(values));
+        let series = self.series.iter().map(|values| LaggedSeries::new(values));
         let (series, lags) = (series.collect::<Result<Vec<_>>>()?, self.lags);
         let (sources, given) = series[1..].split_at(self.sources);
         let mut controls = Vec::from_iter(given.iter().flat_map(|given| given.at_lags(lags)));
@@ -106,7 +106,7 @@ impl Test<'_> {
         let drifts = guards.is_augmented && has_room && wanders(&self.series[0]);
         let drift = drifts.then(|| drift_columns(&self.series[0]));
         for column in drift.iter().flatten().chain(&self.waves) {
-            controls.push(Column::new(column)?);
+            controls.push(LaggedSeries::new(column)?);
         }
         let tested = sources.iter().flat_map(|source| source.at_lags(lags)).collect();
         let found = regress((series[0], lags), controls, tested, self.errors, runner)?;
@@ -161,10 +161,10 @@ impl Test<'_> {
         if lags.is_empty() {
             return Ok(lags);
         }
-        let target = Column::new(&self.series[0])?;
+        let target = LaggedSeries::new(&self.series[0])?;
         let mut controls = Vec::new();
         for given in &self.series[1 + self.sources..] {
-            controls.extend(Column::new(given)?.at_lags(self.lags));
+            controls.extend(LaggedSeries::new(given)?.at_lags(self.lags));
         }
         let old = lags.iter().map(|&lag| target.at_lag(lag)).collect();
         match regress((target, self.lags), controls, old, self.errors, runner) {

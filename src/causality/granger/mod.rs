@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use statrs::function::beta::beta_reg;
 
-use self::design::{Column, Design, dot, subtract};
+use self::design::{Design, LaggedSeries, dot, subtract};
 pub use self::guards::{Guards, guarded_granger};
 use super::codes::check_aligned;
 use crate::Runner;
@@ -109,7 +109,7 @@ impl GrangerTarget {
 
     /// Tests the last `lags` values of a series on the same steps as the target.
     pub fn test(&self, source: &[f64], errors: RobustErrors, runner: &Runner) -> Result<Granger> {
-        let source = Column::new(source)?.at_lags(self.lags);
+        let source = LaggedSeries::new(source)?.at_lags(self.lags);
         self.regress(source.collect(), errors, runner)
     }
 
@@ -122,18 +122,19 @@ impl GrangerTarget {
         runner: &Runner,
     ) -> Result<Granger> {
         check_lags(columns.len(), "the number of columns")?;
-        let source = columns.iter().map(|column| Column::new(column.as_ref()));
+        let source = columns.iter().map(|column| LaggedSeries::new(column.as_ref()));
         self.regress(source.collect::<Result<_>>()?, errors, runner)
     }
 
     fn regress(
         &self,
-        source: Vec<Column>,
+        source: Vec<LaggedSeries>,
         errors: RobustErrors,
         runner: &Runner,
     ) -> Result<Granger> {
-        let given = self.given.iter().map(|values| Column::new(values)).collect::<Result<_>>()?;
-        regress((Column::new(&self.target)?, self.lags), given, source, errors, runner)
+        let given =
+            self.given.iter().map(|values| LaggedSeries::new(values)).collect::<Result<_>>()?;
+        regress((LaggedSeries::new(&self.target)?, self.lags), given, source, errors, runner)
     }
 }
 
@@ -157,14 +158,14 @@ pub fn granger(
     runner: &Runner,
 ) -> Result<Granger> {
     check_lags(lags, "lags")?;
-    let source = Column::new(source)?.at_lags(lags).collect();
-    regress((Column::new(target)?, lags), Vec::new(), source, errors, runner)
+    let source = LaggedSeries::new(source)?.at_lags(lags).collect();
+    regress((LaggedSeries::new(target)?, lags), Vec::new(), source, errors, runner)
 }
 
 fn regress(
-    (target, lags): (Column, usize),
-    given: Vec<Column>,
-    source: Vec<Column>,
+    (target, lags): (LaggedSeries, usize),
+    given: Vec<LaggedSeries>,
+    source: Vec<LaggedSeries>,
     errors: RobustErrors,
     runner: &Runner,
 ) -> Result<Granger> {
@@ -177,12 +178,12 @@ fn regress(
     let design = Design::new(columns);
     Backend::default().run(
         #[inline(always)]
-        || Fit::new(&design, own, runner)?.judge(&design, errors, runner),
+        || GramSchmidt::new(&design, own, runner)?.judge(&design, errors, runner),
     )
 }
 
 /// How a column becomes a unit vector, orthogonal to the earlier ones.
-struct Direction {
+struct BasisVector {
     column: usize,
     /// What to subtract of each earlier unit vector, in turn.
     overlaps: Vec<f64>,
@@ -192,17 +193,17 @@ struct Direction {
 }
 
 /// Least squares by modified Gram-Schmidt, passing over columns that repeat earlier ones.
-struct Fit {
+struct GramSchmidt {
     n: usize,
     /// The constant and the target's own regressors, then `added` for the source.
-    directions: Vec<Direction>,
+    directions: Vec<BasisVector>,
     added: usize,
     /// The sum of squared residuals, or zero if only rounding is left.
     squares: f64,
     strongest_lag: usize,
 }
 
-impl Fit {
+impl GramSchmidt {
     /// The source's columns start at `own`.
     #[inline(always)]
     fn new(design: &Design, own: usize, runner: &Runner) -> Result<Self> {
@@ -235,7 +236,7 @@ impl Fit {
             if length * length > floors[column] {
                 values.iter_mut().for_each(|value| *value /= length);
                 let slope = remove(&mut residuals, &values);
-                directions.push(Direction { column, overlaps, length, slope });
+                directions.push(BasisVector { column, overlaps, length, slope });
                 units.push(values);
                 added += usize::from(column >= own);
                 if let Some(alone) = alone.filter(|&alone| alone > strongest.0) {
@@ -248,7 +249,7 @@ impl Fit {
         Ok(Self { n, directions, added, squares, strongest_lag: strongest.1 })
     }
 
-    fn tested(&self) -> &[Direction] {
+    fn tested(&self) -> &[BasisVector] {
         &self.directions[self.directions.len() - self.added..]
     }
 
@@ -297,7 +298,7 @@ impl Fit {
             |block| {
                 let Some((residuals, block)) = block.split_last_mut() else { return };
                 let mut leverage = residuals.map(|_| 0.0);
-                for Direction { column, overlaps, length, slope } in &self.directions {
+                for BasisVector { column, overlaps, length, slope } in &self.directions {
                     let (earlier, unit) = block.split_at_mut(*column);
                     for (direction, &overlap) in self.directions.iter().zip(overlaps) {
                         subtract(&mut unit[0], overlap, &earlier[direction.column]);

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 
 use super::own_past::OWN_DEPTH;
 use super::sums::Logs;
-use super::table::{Table, Tallies};
+use super::table::{Strata, Tallies};
 use super::tails::x_ln_x;
 use crate::Runner;
 use crate::causality::codes::Codes;
@@ -66,7 +66,7 @@ pub(in crate::causality) fn shared_background(
         let is_known =
             |&step: &u32| [series, strata, candidate].iter().all(|codes| codes.at(step) != MISSING);
         let table =
-            Table::new(&Vec::from_iter((0..len as u32).filter(is_known)), strata, series, runner)?;
+            Strata::new(&Vec::from_iter((0..len as u32).filter(is_known)), strata, series, runner)?;
         Ok::<_, crate::Error>(table.observe(candidate, &logs, &mut Tallies::default()))
     };
     let least = TELLING * bits * 2.0 * LN_2 * len as f64;

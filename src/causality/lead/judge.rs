@@ -2,7 +2,7 @@
 
 use super::surrogates::{BATCH, Surrogates};
 use super::table::Tallies;
-use super::{Draws, LeadTarget, Method, Reading, own_past};
+use super::{Draws, LeadTarget, Method, SourceCoding, own_past};
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Result, with_room};
@@ -21,21 +21,21 @@ const MOST_CONTEXTS: f64 = 0.6;
 /// Batches handed to a thread at a time.
 const CHUNK: usize = 8;
 
-pub(super) struct Pair<'a> {
+pub(super) struct SymbolPair<'a> {
     pub target: &'a LeadTarget,
     pub source: &'a Codes,
-    pub readings: &'a [Reading<'a>],
+    pub readings: &'a [SourceCoding<'a>],
     pub steps: &'a [u32],
 }
 
-pub(super) struct Verdict {
+pub(super) struct Judgement {
     pub p: f64,
     pub method: Method,
     pub draws: usize,
     pub surrogates: Vec<f64>,
 }
 
-impl Verdict {
+impl Judgement {
     fn new(p: f64, method: Method) -> Self {
         Self { p, method, draws: 0, surrogates: Vec::new() }
     }
@@ -46,7 +46,7 @@ impl Verdict {
     }
 }
 
-fn best_score(readings: &[&Reading]) -> f64 {
+fn best_score(readings: &[&SourceCoding]) -> f64 {
     readings.iter().map(|reading| reading.own_score()).fold(f64::NEG_INFINITY, f64::max)
 }
 
@@ -55,13 +55,13 @@ fn best_score(readings: &[&Reading]) -> f64 {
 pub(super) struct Tails<'a> {
     known: f64,
     bound: f64,
-    sparse: Vec<&'a Reading<'a>>,
+    sparse: Vec<&'a SourceCoding<'a>>,
     share: f64,
 }
 
 impl<'a> Tails<'a> {
-    pub fn new(readings: &'a [Reading<'a>], steps: usize) -> Self {
-        let is_dense = |r: &&Reading| steps >= DENSE.0 && r.law.thin_share <= DENSE.1;
+    pub fn new(readings: &'a [SourceCoding<'a>], steps: usize) -> Self {
+        let is_dense = |r: &&SourceCoding| steps >= DENSE.0 && r.law.thin_share <= DENSE.1;
         let (dense, sparse): (Vec<_>, Vec<_>) = live(readings).partition(is_dense);
         let tails = dense.iter().map(|r| r.law.tail(r.statistic) / r.weight);
         let bounds = sparse.iter().map(|r| r.law.cautious_tail(r.statistic) / r.weight);
@@ -74,7 +74,7 @@ impl<'a> Tails<'a> {
     }
 
     /// The verdict, unless draws could change it.
-    pub fn settled(&self, draws: Draws) -> Option<Verdict> {
+    pub fn settled(&self, draws: Draws) -> Option<Judgement> {
         let (most, worth_drawing) = match draws {
             Draws::Exactly(_) => return None,
             Draws::AtMost(most) => (most, f64::INFINITY),
@@ -82,18 +82,18 @@ impl<'a> Tails<'a> {
         };
         let guess = libm::exp(-best_score(&self.sparse));
         let finest = 1.0 / (self.share * (most + 1) as f64);
-        let known = Verdict::new(self.known, Method::ChiSquare);
+        let known = Judgement::new(self.known, Method::ChiSquare);
         (guess >= worth_drawing.min(10.0 * self.known) || self.known.min(self.bound) <= finest)
-            .then(|| known.or_smaller(Verdict::new(self.bound, Method::Bound)))
+            .then(|| known.or_smaller(Judgement::new(self.bound, Method::Bound)))
     }
 }
 
-fn live<'a>(readings: &'a [Reading<'a>]) -> impl Iterator<Item = &'a Reading<'a>> {
+fn live<'a>(readings: &'a [SourceCoding<'a>]) -> impl Iterator<Item = &'a SourceCoding<'a>> {
     readings.iter().filter(|reading| reading.weight > 0.0)
 }
 
-impl<'a> Pair<'a> {
-    pub fn judge(&self, seed: u64, draws: Draws, runner: &Runner) -> Result<Verdict> {
+impl<'a> SymbolPair<'a> {
+    pub fn judge(&self, seed: u64, draws: Draws, runner: &Runner) -> Result<Judgement> {
         let (most, enough_hits) = match draws {
             Draws::Exactly(draws) => {
                 return self.rank(&Vec::from_iter(live(self.readings)), seed, draws, runner);
@@ -106,7 +106,7 @@ impl<'a> Pair<'a> {
             return Ok(verdict);
         }
         let Tails { known, sparse, share, .. } = tails;
-        let (known, score) = (Verdict::new(known, Method::ChiSquare), best_score(&sparse));
+        let (known, score) = (Judgement::new(known, Method::ChiSquare), best_score(&sparse));
         // Stopping at a fixed number of hits keeps the p-value exact (Besag and Clifford, 1991).
         let (mut surrogates, method) = self.surrogates(&sparse, runner)?;
         let (mut hits, mut draws) = (0, 0);
@@ -120,11 +120,17 @@ impl<'a> Pair<'a> {
         }
         let real = usize::from(hits < enough_hits);
         let p = (hits + real) as f64 / (draws + real) as f64 / share;
-        Ok(known.or_smaller(Verdict { draws, ..Verdict::new(p, method) }))
+        Ok(known.or_smaller(Judgement { draws, ..Judgement::new(p, method) }))
     }
 
     /// The rank of the real score among a fixed number of surrogates.
-    fn rank(&self, live: &[&Reading], seed: u64, draws: usize, runner: &Runner) -> Result<Verdict> {
+    fn rank(
+        &self,
+        live: &[&SourceCoding],
+        seed: u64,
+        draws: usize,
+        runner: &Runner,
+    ) -> Result<Judgement> {
         let (template, method) = self.surrogates(live, runner)?;
         let (score, batches) = (best_score(live), draws.div_ceil(BATCH));
         let mut scores = with_room(batches, "the surrogates' scores")?;
@@ -145,14 +151,14 @@ impl<'a> Pair<'a> {
         surrogates.truncate(draws);
         surrogates.iter_mut().filter(|s| (**s - score).abs() <= TIE).for_each(|s| *s = score);
         let hits = surrogates.iter().filter(|&&drawn| drawn >= score).count();
-        Ok(Verdict { p: (1 + hits) as f64 / (1 + draws) as f64, method, draws, surrogates })
+        Ok(Judgement { p: (1 + hits) as f64 / (1 + draws) as f64, method, draws, surrogates })
     }
 
     /// Markov surrogates are exact for an unrelated source, but would cut a source's ties to the
     /// strata, and cannot move one whose contexts seldom recur. Those are dealt within strata.
     fn surrogates(
         &self,
-        readings: &'a [&'a Reading<'a>],
+        readings: &'a [&'a SourceCoding<'a>],
         runner: &Runner,
     ) -> Result<(Surrogates<'a>, Method)> {
         let logs = &self.target.logs;

@@ -22,7 +22,7 @@ use std::sync::Arc;
 use self::background::{GLANCE, shared_background};
 pub(crate) use self::streamed::streamed_test;
 use self::sums::Logs;
-use self::table::{Table, Tallies};
+use self::table::{Strata, Tallies};
 use self::tails::NullLaw;
 use super::codes::{Codes, check_aligned};
 use super::granger::check_lags;
@@ -103,8 +103,8 @@ pub struct Lead {
 }
 
 impl Lead {
-    fn new(readings: &[Reading], steps: usize, verdict: judge::Verdict) -> Self {
-        let judge::Verdict { p, method, draws, surrogates } = verdict;
+    fn new(readings: &[SourceCoding], steps: usize, verdict: judge::Judgement) -> Self {
+        let judge::Judgement { p, method, draws, surrogates } = verdict;
         let mut scores = vec![f64::NEG_INFINITY; readings[readings.len() - 1].lag];
         let mut strongest = &readings[0];
         for reading in readings {
@@ -171,20 +171,20 @@ impl Reach {
 }
 
 /// One way of reading the source, set against the target.
-struct Reading<'a> {
+struct SourceCoding<'a> {
     lag: usize,
     weight: f64,
-    table: Cow<'a, Table>,
+    table: Cow<'a, Strata>,
     words: Codes,
     statistic: f64,
     law: NullLaw,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> SourceCoding<'a> {
     fn new(
         reach: Reach,
         (statistic, law): (f64, NullLaw),
-        table: Cow<'a, Table>,
+        table: Cow<'a, Strata>,
         words: Codes,
     ) -> Self {
         let weight = if law.freedom > 0.0 { reach.weight() } else { 0.0 };
@@ -232,7 +232,7 @@ pub struct LeadTarget {
     /// The steps whose outcome and strata are known.
     steps: Vec<u32>,
     /// One for each [`Reach`].
-    tables: Vec<Table>,
+    tables: Vec<Strata>,
 }
 
 impl LeadTarget {
@@ -276,7 +276,7 @@ impl LeadTarget {
                 steps.push(step);
             }
         }
-        let table = |strata: Codes| Table::new(&steps, &strata, &outcomes, runner);
+        let table = |strata: Codes| Strata::new(&steps, &strata, &outcomes, runner);
         let tables = Reach::refine(depth, (&base, &outcomes), runner, table)?;
         Ok(Self { depth, outcomes, logs, base, has_given, steps, tables })
     }
@@ -317,12 +317,16 @@ impl LeadTarget {
 
     fn judge(&self, source: &Codes, seed: u64, draws: Draws, runner: &Runner) -> Result<Lead> {
         let (readings, steps) = self.read(source, runner)?;
-        let pair = judge::Pair { target: self, source, readings: &readings, steps: &steps };
+        let pair = judge::SymbolPair { target: self, source, readings: &readings, steps: &steps };
         Ok(Lead::new(&readings, steps.len(), pair.judge(seed, draws, runner)?))
     }
 
     /// Every reading of the source, and the steps that they use.
-    fn read(&self, source: &Codes, runner: &Runner) -> Result<(Vec<Reading<'_>>, Cow<'_, [u32]>)> {
+    fn read(
+        &self,
+        source: &Codes,
+        runner: &Runner,
+    ) -> Result<(Vec<SourceCoding<'_>>, Cow<'_, [u32]>)> {
         let empty = Codes::empty(source.ids.len());
         let words = Reach::refine(self.depth, (&empty, source), runner, Ok)?;
         let is_known = |step: u32| words[words.len() - 1].at(step) != MISSING;
@@ -341,10 +345,10 @@ impl LeadTarget {
         let (mut readings, mut tallies) = (Vec::new(), Tallies::default());
         for ((reach, table), words) in Reach::all(self.depth).zip(tables).zip(words) {
             let observed = table.observe(&words, &self.logs, &mut tallies);
-            readings.push(Reading::new(reach, observed, table, words));
+            readings.push(SourceCoding::new(reach, observed, table, words));
             runner.advance(0)?;
         }
-        Reading::share_out(&mut readings);
+        SourceCoding::share_out(&mut readings);
         Ok((readings, steps))
     }
 }

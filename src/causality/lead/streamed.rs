@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use super::background::shared_background;
 use super::judge::Tails;
 use super::sums::{LawSum, Logs, statistic};
-use super::table::Table;
+use super::table::Strata;
 use super::tails::NullLaw;
-use super::{Draws, Lead, Reach, Reading, glance, own_past};
+use super::{Draws, Lead, Reach, SourceCoding, glance, own_past};
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Error, Result};
@@ -23,12 +23,12 @@ const MOST_BITS: u32 = 20;
 
 /// The last symbols of a series, as a number whose lowest digit is the most recent.
 #[derive(Clone, Copy)]
-struct Window {
+struct RecentWord {
     digit_bits: u32,
     len: usize,
 }
 
-impl Window {
+impl RecentWord {
     fn new(alphabet: usize, len: usize) -> Self {
         Self { digit_bits: alphabet.next_power_of_two().ilog2(), len }
     }
@@ -57,18 +57,18 @@ pub(crate) fn streamed_test(
     draws: Draws,
     runner: &Runner,
 ) -> Result<Option<Lead>> {
-    let (len, theirs) = (target.0.len(), Window::new(source.1, depth));
-    let fits = |own: Window| own.bits() + theirs.bits() <= MOST_BITS.min(len.ilog2());
+    let (len, theirs) = (target.0.len(), RecentWord::new(source.1, depth));
+    let fits = |own: RecentWord| own.bits() + theirs.bits() <= MOST_BITS.min(len.ilog2());
     let is_usual = (FEWEST_STEPS..=super::MAX_STEPS).contains(&len) && source.0.len() == len;
     let is_usual = is_usual
         && (1..=own_past::OWN_DEPTH).contains(&depth)
         && !matches!(draws, Draws::Exactly(_));
-    if !is_usual || !fits(Window::new(target.1, depth + 1)) {
+    if !is_usual || !fits(RecentWord::new(target.1, depth + 1)) {
         return Ok(None);
     }
     let tree = own_past::best_tree_within(target, own_past::OWN_DEPTH, runner);
     let counted = tree.and_then(|tree| {
-        let own = Window::new(target.1, tree.height().max(depth) + 1);
+        let own = RecentWord::new(target.1, tree.height().max(depth) + 1);
         let counts = fits(own).then(|| count((source, theirs), (target, own), &tree, runner));
         Ok(counts.transpose()?.map(|counts| (tree, own, counts)))
     });
@@ -95,10 +95,15 @@ pub(crate) fn streamed_test(
         }
         let observed = observe(strata.into_values(), &logs);
         // Only draws would read the steps themselves.
-        readings.push(Reading::new(reach, observed, Cow::Owned(Table::default()), Codes::empty(0)));
+        readings.push(SourceCoding::new(
+            reach,
+            observed,
+            Cow::Owned(Strata::default()),
+            Codes::empty(0),
+        ));
         runner.advance(0)?;
     }
-    Reading::share_out(&mut readings);
+    SourceCoding::share_out(&mut readings);
     let verdict = Tails::new(&readings, steps).settled(draws);
     let lead = verdict.map(|verdict| Lead::new(&readings, steps, verdict));
     if let Some(Lead { lag, bits, .. }) =
@@ -131,7 +136,7 @@ fn observe(strata: impl Iterator<Item = Stratum>, logs: &Logs) -> (f64, NullLaw)
     (statistic(half), law.finish())
 }
 
-type Windowed<'a> = ((&'a dyn Sequence, usize), Window);
+type Windowed<'a> = ((&'a dyn Sequence, usize), RecentWord);
 
 /// How often each window of the target, up to a step, came with each of the source, before it.
 fn count(

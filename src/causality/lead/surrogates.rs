@@ -5,7 +5,7 @@ use std::array::from_fn;
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::Reading;
+use super::SourceCoding;
 use super::sums::Logs;
 use super::table::Tallies;
 use crate::Runner;
@@ -19,18 +19,18 @@ pub(super) const BATCH: usize = Shuffler::BATCH;
 /// Draws surrogates, and scores each by the strongest of some readings.
 #[derive(Clone)]
 pub(super) struct Surrogates<'a> {
-    readings: &'a [&'a Reading<'a>],
+    readings: &'a [&'a SourceCoding<'a>],
     logs: &'a Logs,
     /// For each reading, in its table's order: the words, or else the places in the chain.
     keys: Vec<Vec<u32>>,
-    chain: Option<Chain>,
+    chain: Option<WordWalk>,
     drawn: Vec<u32>,
     tallies: Tallies,
 }
 
 /// The source as a walk over its words, from which every reading can be looked up.
 #[derive(Clone)]
-struct Chain {
+struct WordWalk {
     shuffler: Shuffler,
     /// The state of each surrogate of a batch, step by step.
     walks: Vec<[u32; BATCH]>,
@@ -41,8 +41,9 @@ struct Chain {
 impl<'a> Surrogates<'a> {
     /// Deals the source's words at random within each stratum, which keeps whatever ties the
     /// source to the target's past and to the given series.
-    pub fn within_strata(readings: &'a [&'a Reading<'a>], logs: &'a Logs) -> Self {
-        let words = |r: &&Reading| r.table.steps.iter().map(|&step| r.words.at(step)).collect();
+    pub fn within_strata(readings: &'a [&'a SourceCoding<'a>], logs: &'a Logs) -> Self {
+        let words =
+            |r: &&SourceCoding| r.table.steps.iter().map(|&step| r.words.at(step)).collect();
         let keys = readings.iter().map(words).collect();
         Self { readings, logs, keys, chain: None, drawn: Vec::new(), tallies: Tallies::default() }
     }
@@ -50,7 +51,7 @@ impl<'a> Surrogates<'a> {
     /// Draws from the source's Markov backward kernel, which keeps its transition counts. `states`
     /// holds the source's context at each of `steps`, at least as long as any reading's word.
     pub fn markov(
-        readings: &'a [&'a Reading<'a>],
+        readings: &'a [&'a SourceCoding<'a>],
         logs: &'a Logs,
         (states, steps): (&Codes, &[u32]),
         runner: &Runner,
@@ -58,15 +59,16 @@ impl<'a> Surrogates<'a> {
         let walk: Vec<u32> = steps.iter().map(|&step| states.at(step)).collect();
         let mut places = vec![MISSING; states.ids.len()];
         steps.iter().zip(0..).for_each(|(&step, place)| places[step as usize] = place);
-        let keys = |r: &&Reading| r.table.steps.iter().map(|&step| places[step as usize]).collect();
-        let words = |reading: &&Reading| {
+        let keys =
+            |r: &&SourceCoding| r.table.steps.iter().map(|&step| places[step as usize]).collect();
+        let words = |reading: &&SourceCoding| {
             let mut words = vec![0; states.count];
             steps.iter().for_each(|&step| words[states.at(step) as usize] = reading.words.at(step));
             words
         };
         let shuffler = Shuffler::new(&walk, states.count, 1, runner)?;
         let walks = vec![[0; BATCH]; walk.len()];
-        let chain = Some(Chain { shuffler, walks, words: readings.iter().map(words).collect() });
+        let chain = Some(WordWalk { shuffler, walks, words: readings.iter().map(words).collect() });
         let (keys, drawn) = (readings.iter().map(keys).collect(), vec![0; BATCH * walk.len()]);
         Ok(Self { readings, logs, keys, chain, drawn, tallies: Tallies::default() })
     }
@@ -76,7 +78,7 @@ impl<'a> Surrogates<'a> {
         let Self { readings, logs, keys, chain, drawn, tallies } = self;
         let stream = (batch as u64).wrapping_mul(0xD134_2543_DE82_EF95);
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed.rotate_left(32) ^ stream);
-        if let Some(Chain { shuffler, walks, .. }) = chain {
+        if let Some(WordWalk { shuffler, walks, .. }) = chain {
             shuffler.draw(&mut rng, drawn, runner)?;
             let drawn: [&[u32]; BATCH] =
                 from_fn(|lane| &drawn[lane * walks.len()..][..walks.len()]);
@@ -88,7 +90,7 @@ impl<'a> Surrogates<'a> {
         let mut scores = [f64::NEG_INFINITY; BATCH];
         for (index, (reading, keys)) in readings.iter().zip(&*keys).enumerate() {
             let (table, count) = (&reading.table, reading.words.count);
-            let statistics: [f64; BATCH] = if let Some(Chain { walks, words, .. }) = chain {
+            let statistics: [f64; BATCH] = if let Some(WordWalk { walks, words, .. }) = chain {
                 let (walks, words) = (&walks[..], &words[index][..]);
                 let word = |place: u32| from_fn(|lane| words[walks[place as usize][lane] as usize]);
                 table.statistics(keys, (count, word), logs, tallies)

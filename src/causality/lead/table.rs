@@ -59,7 +59,7 @@ fn tally_few(keys: &[u32], word: impl Fn(u32) -> u32, counts: &mut [u32]) {
 /// The target's side of a table: its steps, sorted by stratum and then by outcome. Counting a
 /// stratum at a time keeps memory in proportion to the data.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Table {
+pub(super) struct Strata {
     pub steps: Vec<u32>,
     /// The places in `steps` that share a stratum and an outcome.
     runs: Vec<Range<usize>>,
@@ -70,7 +70,7 @@ pub(super) struct Table {
     terms: Vec<OnceLock<WordTerm>>,
 }
 
-impl Table {
+impl Strata {
     /// The table of `steps`, none of which is missing.
     pub fn new(steps: &[u32], strata: &Codes, outcomes: &Codes, runner: &Runner) -> Result<Self> {
         let mut table = Self { steps: Vec::with_capacity(steps.len()), ..Self::default() };
@@ -147,7 +147,7 @@ impl Table {
         self.count(keys, words, logs, tallies, |_, _, _, _| ())
     }
 
-    /// [`Table::statistics`], which also shows `visit` each stratum's places, its runs and its
+    /// [`Strata::statistics`], which also shows `visit` each stratum's places, its runs and its
     /// words' counts, as their excess over a floor. It may clear them.
     #[inline(always)]
     fn count<const LANES: usize>(
@@ -268,11 +268,11 @@ mod tests {
         2.0 * (spread([1, 1, 1]) - spread([1, 1, 0]) - spread([1, 0, 1]) + spread([1, 0, 0]))
     }
 
-    fn build(rows: &[Row]) -> (Table, Codes, Logs) {
+    fn build(rows: &[Row]) -> (Strata, Codes, Logs) {
         let column = |i: usize| Codes::of(&rows.iter().map(|row| row[i]).collect::<Vec<_>>(), "");
         let [strata, words, outcomes] = [0, 1, 2].map(|i| column(i).unwrap());
         let steps: Vec<u32> = (0..rows.len() as u32).collect();
-        let table = Table::new(&steps, &strata, &outcomes, &Runner::default()).unwrap();
+        let table = Strata::new(&steps, &strata, &outcomes, &Runner::default()).unwrap();
         (table, words, Logs::up_to(rows.len()))
     }
 

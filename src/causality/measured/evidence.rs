@@ -2,9 +2,9 @@
 
 use std::f64::consts::LN_2;
 
-use super::offer::{Group, Offer};
-use super::own_past::OwnPast;
-use super::regression::{Column, Factor, dot, long_dot, products, subtract};
+use super::offer::{ColumnGroup, Offer};
+use super::own_past::TargetSurprises;
+use super::regression::{CholeskyFactor, Regressor, dot, long_dot, products, subtract};
 use crate::Runner;
 use crate::causality::lead::tails::NullLaw;
 use crate::causality::seasons::mean;
@@ -30,14 +30,14 @@ fn block_squares(scores: &[f64]) -> f64 {
 }
 
 /// One group's test.
-pub(super) struct Trial {
-    pub group: Group,
+pub(super) struct GroupTest {
+    pub group: ColumnGroup,
     /// Of the scores' sums: as each step vouches for its own noise, and if the noise were even.
-    covariances: [Factor; 2],
+    covariances: [CholeskyFactor; 2],
     pub statistic: f64,
 }
 
-impl Trial {
+impl GroupTest {
     /// The statistic, for these sums of each column's scores. The first covariance allows the noise
     /// to vary in size, but is too small for a skewed source whose rare large values met no large
     /// surprise. The second is right there, so the larger counts.
@@ -60,23 +60,23 @@ impl Trial {
     }
 }
 
-pub(super) struct Evidence {
+pub(super) struct GroupEvidence {
     /// The groups that the controls leave something of. Their weights add up to 1.
-    pub trials: Vec<Trial>,
+    pub trials: Vec<GroupTest>,
     /// Each column times the surprises.
-    pub scores: Vec<Column>,
+    pub scores: Vec<Regressor>,
     /// What the columns explain, in bits per step less `null_bits`.
     pub bits: f64,
     pub null_bits: f64,
     /// What they leave of the surprises.
-    pub rest: Column,
+    pub rest: Regressor,
 }
 
-impl Evidence {
+impl GroupEvidence {
     /// `present` is 1 at the `steps` where the sources have a whole past, and 0 elsewhere.
     pub fn new(
         Offer { mut columns, groups }: Offer,
-        own: &OwnPast,
+        own: &TargetSurprises,
         (present, steps): (&[f64], usize),
         runner: &Runner,
     ) -> Result<Self> {
@@ -98,7 +98,7 @@ impl Evidence {
         }
 
         let moments = products(&columns, &columns, Some(0), runner)?;
-        let gram = Factor::new(columns.len(), |i, j| moments[i][j]);
+        let gram = CholeskyFactor::new(columns.len(), |i, j| moments[i][j]);
         let slopes =
             gram.solve(columns.iter().map(|column| long_dot(column, &own.surprises)).collect());
         let mut rest = [own.surprises.clone()];
@@ -121,15 +121,15 @@ impl Evidence {
         let clustering = |i: usize| {
             if own.is_noiseless { block_squares(&scores[i]) / squares[i][i] } else { 1.0 }
         };
-        let trial = |mut group: Group| {
+        let trial = |mut group: ColumnGroup| {
             let clustering = mean(group.columns.iter().map(|&i| clustering(i)));
             group.spread *= if clustering > CLUSTERED { clustering } else { 1.0 };
             let places = &group.columns;
             let factor = |of: &dyn Fn(usize, usize) -> f64| {
-                Factor::new(places.len(), |i, j| of(places[i], places[j]))
+                CholeskyFactor::new(places.len(), |i, j| of(places[i], places[j]))
             };
             let covariances = [factor(&covariance), factor(&even)];
-            let mut trial = Trial { group, covariances, statistic: 0.0 };
+            let mut trial = GroupTest { group, covariances, statistic: 0.0 };
             trial.statistic = trial.statistic_of(&sums);
             (trial.covariances[0].rank() > 0).then_some(trial)
         };

@@ -16,7 +16,7 @@ const PLAIN: f64 = 30.0;
 const LEAST_GROWTH: f64 = 1e-3;
 
 /// The mean of the values in a stretch, and the mean size of their changes.
-struct Stretch {
+struct StretchMeans {
     level: f64,
     spread: f64,
 }
@@ -40,7 +40,7 @@ pub(super) fn logarithms(values: &[f64]) -> Option<Vec<f64>> {
 }
 
 /// Those in which the series moves.
-fn stretches(values: &[f64]) -> Vec<Stretch> {
+fn stretches(values: &[f64]) -> Vec<StretchMeans> {
     let part = (values.len() / PARTS.0).max(PARTS.1);
     // Tapered ends keep an unfinished season from swaying the means.
     let angle = |step: usize| PI * (step as f64 + 0.5) / (2 * part) as f64;
@@ -57,14 +57,14 @@ fn stretches(values: &[f64]) -> Vec<Stretch> {
         }
         // A few steps between gaps say little of the spread.
         (spread > 0.0 && total >= 4.0)
-            .then(|| Stretch { level: level / total, spread: spread / total })
+            .then(|| StretchMeans { level: level / total, spread: spread / total })
     };
     values.windows(2 * part + 1).step_by(part).filter_map(stretch).collect()
 }
 
 /// The level at which the spread would vanish, by the line with the least relative errors.
-fn floor(stretches: &[Stretch]) -> f64 {
-    let sum = |term: &dyn Fn(&Stretch) -> f64| {
+fn floor(stretches: &[StretchMeans]) -> f64 {
+    let sum = |term: &dyn Fn(&StretchMeans) -> f64| {
         stretches.iter().map(|s| term(s) / s.spread.powi(2)).sum::<f64>()
     };
     let total = sum(&|_| 1.0);

@@ -17,9 +17,9 @@ use std::f64::consts::LN_2;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use self::evidence::{Evidence, Trial};
+use self::evidence::{GroupEvidence, GroupTest};
 use self::offer::Offer;
-use self::own_past::OwnPast;
+use self::own_past::TargetSurprises;
 use self::regression::dot;
 pub use self::series::{MAX_MEASURED_STEPS, Measured};
 use super::codes::check_aligned;
@@ -76,7 +76,7 @@ pub struct MeasuredTarget {
     target: Measured,
     given: Vec<Measured>,
     depth: usize,
-    own: OwnPast,
+    own: TargetSurprises,
 }
 
 impl MeasuredTarget {
@@ -91,7 +91,7 @@ impl MeasuredTarget {
         check_lags(depth, "depth")?;
         given.iter().try_for_each(|g| check_aligned("a given series", g.len(), target.len()))?;
         check_width(given, depth)?;
-        let own = OwnPast::new((target, target.seasons()), given, depth, runner)?;
+        let own = TargetSurprises::new((target, target.seasons()), given, depth, runner)?;
         Ok(Self { target: target.clone(), given: given.to_vec(), depth, own })
     }
 
@@ -114,7 +114,7 @@ impl MeasuredTarget {
         runner: &Runner,
     ) -> Result<MeasuredLead> {
         check_draws(draws)?;
-        let (mut found, Evidence { trials, scores, .. }) = self.judge(sources, runner)?;
+        let (mut found, GroupEvidence { trials, scores, .. }) = self.judge(sources, runner)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut surrogates = with_room(draws, "the surrogates' scores")?;
         let mut signs = vec![0.0; self.own.surprises.len()];
@@ -133,7 +133,7 @@ impl MeasuredTarget {
         Ok(found)
     }
 
-    fn weigh(&self, sources: &[Measured], runner: &Runner) -> Result<(Evidence, usize)> {
+    fn weigh(&self, sources: &[Measured], runner: &Runner) -> Result<(GroupEvidence, usize)> {
         ensure!(!sources.is_empty(), "a test needs a source");
         let (len, depth) = (self.target.len(), self.depth);
         sources.iter().try_for_each(|source| check_aligned("the source", source.len(), len))?;
@@ -143,7 +143,7 @@ impl MeasuredTarget {
         let all =
             sources.iter().fold(seasons.clone(), |all, source| all.joined(source.seasons(), len));
         let refit = (all != *seasons)
-            .then(|| OwnPast::new((&self.target, &all), &self.given, depth, runner));
+            .then(|| TargetSurprises::new((&self.target, &all), &self.given, depth, runner));
         let refit = refit.transpose()?;
         let own = refit.as_ref().unwrap_or(&self.own);
 
@@ -159,10 +159,14 @@ impl MeasuredTarget {
         );
         let offer = Offer::new(sources, &self.target, depth, steps);
         let offer = offer.with_unweighted_lines(&own.controls.weights);
-        Ok((Evidence::new(offer, own, (&present, steps), runner)?, steps))
+        Ok((GroupEvidence::new(offer, own, (&present, steps), runner)?, steps))
     }
 
-    fn judge(&self, sources: &[Measured], runner: &Runner) -> Result<(MeasuredLead, Evidence)> {
+    fn judge(
+        &self,
+        sources: &[Measured],
+        runner: &Runner,
+    ) -> Result<(MeasuredLead, GroupEvidence)> {
         let (evidence, steps) = self.weigh(sources, runner)?;
         let mut found = self.summary(&evidence, steps, 0.0);
         if self.own.curvature > LAWFUL && found.lead.p < HOPELESS {
@@ -180,7 +184,7 @@ impl MeasuredTarget {
     fn echo(
         &self,
         sources: &[Measured],
-        (onward, steps): (&Evidence, usize),
+        (onward, steps): (&GroupEvidence, usize),
         runner: &Runner,
     ) -> Result<f64> {
         let mut echo = 0.0;
@@ -200,11 +204,11 @@ impl MeasuredTarget {
     }
 
     /// The figures, for what the evidence holds beyond `echo` bits.
-    fn summary(&self, evidence: &Evidence, n: usize, echo: f64) -> MeasuredLead {
+    fn summary(&self, evidence: &GroupEvidence, n: usize, echo: f64) -> MeasuredLead {
         let kept = if echo > 0.0 { (1.0 - echo / evidence.bits.max(echo)).max(0.0) } else { 1.0 };
-        let score = |trial: &Trial| trial.score(kept * trial.statistic);
-        let tail = |trial: &Trial| trial.law().tail(kept * trial.statistic);
-        let strongest = |trials: &mut dyn Iterator<Item = &'_ Trial>| {
+        let score = |trial: &GroupTest| trial.score(kept * trial.statistic);
+        let tail = |trial: &GroupTest| trial.law().tail(kept * trial.statistic);
+        let strongest = |trials: &mut dyn Iterator<Item = &'_ GroupTest>| {
             let best = trials.map(|trial| (score(trial), trial.group.lag, trial.group.is_straight));
             best.max_by(|a, b| a.0.total_cmp(&b.0))
         };

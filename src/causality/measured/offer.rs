@@ -1,7 +1,7 @@
 //! What sources offer a target: columns, and the groups in which they are tested.
 
 use super::own_past::{change, late, times};
-use super::regression::Column;
+use super::regression::Regressor;
 use super::series::Measured;
 
 /// Where a source wanders, the statistic of its level has up to this much more spread, for
@@ -9,7 +9,7 @@ use super::series::Measured;
 const WANDERING_SPREAD: f64 = 2.5;
 
 /// Columns that are tested together.
-pub(super) struct Group {
+pub(super) struct ColumnGroup {
     pub columns: Vec<usize>,
     /// Its share of the error rate, before scaling.
     pub weight: f64,
@@ -22,8 +22,8 @@ pub(super) struct Group {
 
 #[derive(Default)]
 pub(super) struct Offer {
-    pub columns: Vec<Column>,
-    pub groups: Vec<Group>,
+    pub columns: Vec<Regressor>,
+    pub groups: Vec<ColumnGroup>,
 }
 
 impl Offer {
@@ -68,7 +68,13 @@ impl Offer {
         {
             let columns = offer.push([late(&own[0], 1)]);
             let (weight, spread) = (share, WANDERING_SPREAD * source.0.differences as f64);
-            offer.groups.push(Group { columns, weight, lag: Some(1), is_straight: true, spread });
+            offer.groups.push(ColumnGroup {
+                columns,
+                weight,
+                lag: Some(1),
+                is_straight: true,
+                spread,
+            });
         }
         offer
     }
@@ -80,7 +86,7 @@ impl Offer {
             return self;
         }
         for place in 0..self.groups.len() {
-            let Group { ref columns, weight, lag, is_straight, spread } = self.groups[place];
+            let ColumnGroup { ref columns, weight, lag, is_straight, spread } = self.groups[place];
             if is_straight && lag.is_some() && spread == 1.0 {
                 let undone = |(x, &w): (&f64, &f64)| if w > 0.0 { x / (w * w) } else { 0.0 };
                 let column = self.columns[columns[0]].iter().zip(weights).map(undone).collect();
@@ -98,13 +104,13 @@ impl Offer {
     }
 
     /// Adds columns, and gives their places.
-    fn push(&mut self, columns: impl IntoIterator<Item = Column>) -> Vec<usize> {
+    fn push(&mut self, columns: impl IntoIterator<Item = Regressor>) -> Vec<usize> {
         let first = self.columns.len();
         self.columns.extend(columns);
         (first..self.columns.len()).collect()
     }
 
     fn group(&mut self, columns: Vec<usize>, weight: f64, lag: Option<usize>, is_straight: bool) {
-        self.groups.push(Group { columns, weight, lag, is_straight, spread: 1.0 });
+        self.groups.push(ColumnGroup { columns, weight, lag, is_straight, spread: 1.0 });
     }
 }

@@ -1,6 +1,6 @@
 //! The model of a target from its own past, its seasons and the given series.
 
-use super::regression::{Column, Controls, SPAN, dot};
+use super::regression::{Covariates, Regressor, SPAN, dot};
 use super::series::Measured;
 use crate::Runner;
 use crate::causality::fourier::Fourier;
@@ -21,7 +21,7 @@ const FIXED: f64 = 1e-14;
 const NOISELESS: f64 = 1e-4;
 
 /// `values`, `lag` steps late, as a padded column.
-pub(super) fn late(values: &[f64], lag: usize) -> Column {
+pub(super) fn late(values: &[f64], lag: usize) -> Regressor {
     let mut column = Vec::with_capacity(values.len().next_multiple_of(SPAN));
     column.resize(lag.min(values.len()), 0.0);
     column.extend_from_slice(&values[..values.len().saturating_sub(lag)]);
@@ -30,7 +30,7 @@ pub(super) fn late(values: &[f64], lag: usize) -> Column {
 }
 
 /// The change in `values` over the step that ended `lag` steps ago.
-pub(super) fn change(values: &[f64], lag: usize) -> Column {
+pub(super) fn change(values: &[f64], lag: usize) -> Regressor {
     let mut column = late(values, lag);
     column.iter_mut().skip(lag + 1).zip(values).for_each(|(value, before)| *value -= before);
     column.get_mut(lag).into_iter().for_each(|first| *first = 0.0);
@@ -38,7 +38,7 @@ pub(super) fn change(values: &[f64], lag: usize) -> Column {
 }
 
 /// The product of two series, each at its own lag.
-pub(super) fn times((a, a_lag): (&[f64], usize), (b, b_lag): (&[f64], usize)) -> Column {
+pub(super) fn times((a, a_lag): (&[f64], usize), (b, b_lag): (&[f64], usize)) -> Regressor {
     let mut column = late(a, a_lag);
     column.iter_mut().take(b_lag).for_each(|value| *value = 0.0);
     column.iter_mut().skip(b_lag).zip(b).for_each(|(value, b)| *value *= b);
@@ -47,11 +47,11 @@ pub(super) fn times((a, a_lag): (&[f64], usize), (b, b_lag): (&[f64], usize)) ->
 
 /// A target's surprises, and the controls that they are orthogonal to.
 #[derive(Clone, Debug)]
-pub(super) struct OwnPast {
-    pub controls: Controls,
+pub(super) struct TargetSurprises {
+    pub controls: Covariates,
     /// Each in units of its expected size, with outliers drawn in. They are all zero if the past
     /// fixes the target.
-    pub surprises: Column,
+    pub surprises: Regressor,
     pub steps: usize,
     /// Every lag up to this one is held fixed.
     pub near_lags: usize,
@@ -62,7 +62,7 @@ pub(super) struct OwnPast {
     pub is_noiseless: bool,
 }
 
-impl OwnPast {
+impl TargetSurprises {
     pub fn new(
         (target, seasons): (&Measured, &Seasons),
         given: &[Measured],
@@ -88,13 +88,13 @@ impl OwnPast {
 
         let mask = late(&Vec::from_iter((0..len).map(|t| f64::from(is_usable(t, near_lags)))), 0);
         let period = seasons.period.filter(|period| 3 * period <= steps).unwrap_or(1);
-        let mut controls = Controls::new(mask, period);
+        let mut controls = Covariates::new(mask, period);
         // Changes span what the lags do, and keep their precision in a series that barely moves.
         let mut lines = vec![late(&own.values, 1)];
         lines.extend((1..near_lags).map(|lag| change(&own.values, lag)));
         lines.extend(given.iter().flat_map(|g| (1..=depth).map(|lag| late(&g.0.values, lag))));
         let mut room = (steps / STEPS_PER_CONTROL).saturating_sub(depth);
-        let mut affordable = |columns: Vec<Column>| {
+        let mut affordable = |columns: Vec<Regressor>| {
             let count = columns.len().min(room);
             room -= count;
             Vec::from_iter(columns.into_iter().take(count))
@@ -108,7 +108,7 @@ impl OwnPast {
 
         let outcome = change(&own.values, 0);
         controls.add(lines, runner)?;
-        let unexplained = |controls: &Controls, steps: usize| {
+        let unexplained = |controls: &Covariates, steps: usize| {
             let residual = controls.residual(&outcome, runner)?;
             let variance =
                 dot(&residual, &residual) / steps.saturating_sub(controls.size()).max(1) as f64;
@@ -163,7 +163,7 @@ impl OwnPast {
 }
 
 /// Curves in the target's last values, and their products. The most useful come first.
-fn curves(target: &Measured, depth: usize, near_lags: usize) -> Vec<Column> {
+fn curves(target: &Measured, depth: usize, near_lags: usize) -> Vec<Regressor> {
     let curves = &target.0.curves;
     let (line, parabola) = (&curves[0][..], &curves[1][..]);
     let bent = |lag: usize| curves[1..].iter().map(move |curve| late(curve, lag));
@@ -192,7 +192,7 @@ fn curves(target: &Measured, depth: usize, near_lags: usize) -> Vec<Column> {
 }
 
 /// Everything that would be tested of `given` as a source, and two more of its lags.
-fn of_given(given: &Measured, target: &Measured, depth: usize) -> Vec<Column> {
+fn of_given(given: &Measured, target: &Measured, depth: usize) -> Vec<Regressor> {
     let (curves, own) = (&given.0.curves, &target.0.curves[0][..]);
     let mut columns = Vec::new();
     for lag in 1..=depth {
@@ -212,7 +212,7 @@ fn older_memory(
     (near_lags, steps): (usize, usize),
     known: &mut Vec<usize>,
     runner: &Runner,
-) -> Result<(Vec<Column>, Option<usize>)> {
+) -> Result<(Vec<Regressor>, Option<usize>)> {
     let (own, reach) = (&*target.0, FAR_LAGS.0.min(steps / 3));
     let surprises = tamed(&surprises[..target.len()], steps);
     // Its changes, as a persistent curve would show at every lag alike.
@@ -250,7 +250,7 @@ fn older_memory(
 }
 
 /// `surprises` with outliers drawn in, where `steps` of them are in use.
-fn tamed(surprises: &[f64], steps: usize) -> Column {
+fn tamed(surprises: &[f64], steps: usize) -> Regressor {
     // Outliers inflate the bound, so it is found again without them.
     (0..2).fold(surprises.to_vec(), |mut tamed, _| {
         let bound = 4.0 * (dot(&tamed, &tamed) / steps as f64).sqrt();
@@ -262,11 +262,11 @@ fn tamed(surprises: &[f64], steps: usize) -> Column {
 /// One over the expected size of each surprise, if the past says anything of it. Quiet steps then
 /// count for more, which sharpens the test.
 fn evening_factors(
-    controls: &Controls,
+    controls: &Covariates,
     surprises: &[f64],
     steps: usize,
     runner: &Runner,
-) -> Result<Option<Column>> {
+) -> Result<Option<Regressor>> {
     if steps < 20 * controls.size() {
         return Ok(None);
     }

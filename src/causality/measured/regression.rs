@@ -17,7 +17,7 @@ const TILE: usize = 1024;
 /// A column with less than this share of its squares left by earlier ones repeats them.
 const REPEATS: f64 = 1e-11;
 
-pub(super) type Column = Vec<f64>;
+pub(super) type Regressor = Vec<f64>;
 
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     crate::stats::dot::<16>(a, b)
@@ -34,21 +34,21 @@ pub(super) fn long_dot(a: &[f64], b: &[f64]) -> f64 {
 /// Columns whose influence can be taken out of others. With them goes a mean for each place in a
 /// period, which for a period of 1 is the constant.
 #[derive(Clone, Debug)]
-pub(super) struct Controls {
+pub(super) struct Covariates {
     /// Each step's factor, which is zero for a step that is left out.
-    pub weights: Column,
+    pub weights: Regressor,
     period: usize,
     /// One over the sum of the squared weights at each place in the period.
     shares: Vec<f64>,
     /// Weighted, and less their means.
-    columns: Vec<Column>,
+    columns: Vec<Regressor>,
     /// Their products, as rows of a lower triangle.
     products: Vec<Vec<f64>>,
-    factor: Factor,
+    factor: CholeskyFactor,
 }
 
-impl Controls {
-    pub fn new(weights: Column, period: usize) -> Self {
+impl Covariates {
+    pub fn new(weights: Regressor, period: usize) -> Self {
         let sums = by_place(period, &weights, &weights);
         let shares = sums.iter().map(|&sum| if sum > 0.0 { 1.0 / sum } else { 0.0 }).collect();
         let (columns, products, factor) = Default::default();
@@ -56,12 +56,12 @@ impl Controls {
     }
 
     /// Adds `columns`, which are not yet weighted.
-    pub fn add(&mut self, mut columns: Vec<Column>, runner: &Runner) -> Result<()> {
+    pub fn add(&mut self, mut columns: Vec<Regressor>, runner: &Runner) -> Result<()> {
         let first = self.columns.len();
         columns.iter_mut().for_each(|column| self.weigh(column));
         self.columns.extend(columns);
         self.products.extend(products(&self.columns[first..], &self.columns, Some(first), runner)?);
-        self.factor = Factor::new(self.columns.len(), |i, j| self.products[i][j]);
+        self.factor = CholeskyFactor::new(self.columns.len(), |i, j| self.products[i][j]);
         Ok(())
     }
 
@@ -78,7 +78,7 @@ impl Controls {
     }
 
     /// Weights `column`, and takes out its means.
-    pub fn weigh(&self, column: &mut Column) {
+    pub fn weigh(&self, column: &mut Regressor) {
         let weights = &self.weights;
         Backend::default().run_on(
             &mut column[..],
@@ -101,14 +101,14 @@ impl Controls {
     }
 
     /// Leaves of each [weighed](Self::weigh) column what the controls do not explain.
-    pub fn remove(&self, columns: &mut [Column], runner: &Runner) -> Result<()> {
+    pub fn remove(&self, columns: &mut [Regressor], runner: &Runner) -> Result<()> {
         let moments = products(columns, &self.columns, None, runner)?;
         let slopes = Vec::from_iter(moments.into_iter().map(|moments| self.factor.solve(moments)));
         subtract(columns, &slopes, &self.columns, runner)
     }
 
     /// What the controls leave of one column that is not yet weighted.
-    pub fn residual(&self, column: &[f64], runner: &Runner) -> Result<Column> {
+    pub fn residual(&self, column: &[f64], runner: &Runner) -> Result<Regressor> {
         let mut columns = [column.to_vec()];
         self.weigh(&mut columns[0]);
         self.remove(&mut columns, runner)?;
@@ -129,12 +129,12 @@ fn by_place(period: usize, a: &[f64], b: &[f64]) -> Vec<f64> {
 
 /// The Cholesky factor of some columns' products, passing over those that repeat earlier ones.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Factor {
+pub(super) struct CholeskyFactor {
     /// Rows of a lower triangle, with the reciprocal on the diagonal: 0 for a column passed over.
     rows: Vec<Vec<f64>>,
 }
 
-impl Factor {
+impl CholeskyFactor {
     /// `product(i, j)` is asked for only where `j <= i`.
     pub fn new(size: usize, product: impl Fn(usize, usize) -> f64) -> Self {
         let mut factor = Self { rows: Vec::with_capacity(size) };
@@ -173,8 +173,8 @@ impl Factor {
 /// The product of each of `rows` with each of `columns`. With `diagonal`, row `i` is only sure to
 /// be filled up to column `diagonal + i`.
 pub(super) fn products(
-    rows: &[Column],
-    columns: &[Column],
+    rows: &[Regressor],
+    columns: &[Regressor],
     diagonal: Option<usize>,
     runner: &Runner,
 ) -> Result<Vec<Vec<f64>>> {
@@ -203,10 +203,10 @@ pub(super) fn products(
     Ok(sums)
 }
 
-type Lanes = [f64; LANES];
+type RegressorLanes = [f64; LANES];
 
 #[inline(always)]
-fn tile(mut a: [&[Lanes]; 4], mut b: [&[Lanes]; 4]) -> [[Lanes; 4]; 4] {
+fn tile(mut a: [&[RegressorLanes]; 4], mut b: [&[RegressorLanes]; 4]) -> [[RegressorLanes; 4]; 4] {
     let len = a[0].len();
     a.iter_mut().for_each(|column| *column = &column[..len]);
     b.iter_mut().for_each(|column| *column = &column[..len]);
@@ -222,7 +222,7 @@ fn tile(mut a: [&[Lanes]; 4], mut b: [&[Lanes]; 4]) -> [[Lanes; 4]; 4] {
 }
 
 #[inline(always)]
-fn add_product(mut sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
+fn add_product(mut sum: RegressorLanes, a: RegressorLanes, b: RegressorLanes) -> RegressorLanes {
     for lane in 0..LANES {
         sum[lane] += a[lane] * b[lane];
     }
@@ -231,9 +231,9 @@ fn add_product(mut sum: Lanes, a: Lanes, b: Lanes) -> Lanes {
 
 /// Subtracts from each of `columns` its row of `slopes` times `others`.
 pub(super) fn subtract(
-    columns: &mut [Column],
+    columns: &mut [Regressor],
     slopes: &[Vec<f64>],
-    others: &[Column],
+    others: &[Regressor],
     runner: &Runner,
 ) -> Result<()> {
     let (spans, backend) = (columns.first().map_or(0, Vec::len) / SPAN, Backend::default());
@@ -273,7 +273,8 @@ mod tests {
         let wave = |rate: f64| Vec::from_iter((0..steps).map(|t| (rate * t as f64).sin() + 0.3));
         let (waves, values) = ([0.11, 0.7, 1.3, 2.9, 0.701].map(wave), wave(0.7005));
         let weights = Vec::from_iter((0..steps).map(|t| (t % 7) as f64));
-        let mut controls = Controls::new(weights.iter().map(|&w| f64::from(w > 0.0)).collect(), 3);
+        let mut controls =
+            Covariates::new(weights.iter().map(|&w| f64::from(w > 0.0)).collect(), 3);
         controls.add(waves[..2].to_vec(), &runner).unwrap();
         controls.add(waves[1..].to_vec(), &runner).unwrap();
         let controls = controls.reweighted(&weights, &runner).unwrap();

@@ -16,10 +16,10 @@ const MOST_STATES: usize = 12;
 
 /// A series of real values, prepared once for any number of tests. Cloning it is cheap.
 #[derive(Clone, Debug)]
-pub struct Measured(pub(super) Arc<Encoded>);
+pub struct Measured(pub(super) Arc<ScoredSeries>);
 
 #[derive(Debug)]
-pub(super) struct Encoded {
+pub(super) struct ScoredSeries {
     /// At each step, how many steps up to it have had no gap.
     pub unbroken: Vec<u32>,
     /// The series, or its logarithm if it grows by factors, in deviations from its mean. A missing
@@ -62,7 +62,7 @@ impl Measured {
         let differences = if wanders(&values) { 1 + usize::from(wanders(&changes())) } else { 0 };
         let values = filled(values);
         let curves = curves(&values, states);
-        Ok(Self(Arc::new(Encoded { unbroken, values, curves, seasons, differences })))
+        Ok(Self(Arc::new(ScoredSeries { unbroken, values, curves, seasons, differences })))
     }
 
     /// The seasons found in it.

@@ -6,10 +6,10 @@ use constriction::stream::Decode;
 use constriction::stream::queue::RangeDecoder;
 
 use super::history::History;
-use super::lanes::{Kernel, Lanes, Row};
+use super::lanes::{LaneWork, NibbleLanes, NibbleRow};
 use super::law::NibbleLaw;
 use super::mixer::Mixer;
-use super::table::{Address, CONTEXTS, Record, Region, allocate};
+use super::table::{Address, CONTEXTS, Region, SlotHistory, allocate};
 use crate::Runner;
 use crate::coding::range::Words;
 use crate::error::Result;
@@ -18,16 +18,16 @@ use crate::symbols::BLOCK;
 /// The contexts with the most slots, which are the least often in the cache.
 const LARGEST: std::ops::Range<usize> = 2..5;
 
-struct Model {
+struct DecoderState {
     history: History,
     mixer: Box<Mixer>,
     regions: [Region; CONTEXTS],
-    slots: Vec<Row>,
+    slots: Vec<NibbleRow>,
     /// The slots of the coming nibble.
     addresses: [Address; CONTEXTS],
 }
 
-impl Model {
+impl DecoderState {
     fn new(len: usize) -> Result<Self> {
         let (regions, slots) = allocate(len)?;
         let addresses = regions.map(|region| region.address(0, 0));
@@ -37,7 +37,7 @@ impl Model {
     /// Decodes and learns a nibble, unless the code is unsound. `prefix` is zero, or 16 plus the
     /// byte's high nibble.
     #[inline(always)]
-    fn nibble<V: Lanes>(
+    fn nibble<V: NibbleLanes>(
         &mut self,
         prefix: u8,
         decoder: &mut RangeDecoder<u32, u64, Words>,
@@ -45,7 +45,8 @@ impl Model {
         let (addresses, clues) = (self.addresses, self.history.clues(prefix));
         let (slots, contexts) = (&mut self.slots[..], self.history.contexts);
         let mut found = [addresses[0].read::<V>(slots); CONTEXTS];
-        let (mut opinions, mut records) = ([Row::ZERO; CONTEXTS], [Record::default(); CONTEXTS]);
+        let (mut opinions, mut records) =
+            ([NibbleRow::ZERO; CONTEXTS], [SlotHistory::default(); CONTEXTS]);
         for kind in 0..CONTEXTS {
             found[kind] = addresses[kind].read(slots);
             (opinions[kind], records[kind]) = (found[kind].opinion().row(), found[kind].record);
@@ -53,7 +54,7 @@ impl Model {
 
         // Most often the longest context is followed by what it last saw. If so, this fetches the
         // next slots while the nibble is still being decoded.
-        let longest = |shorter, record: &Record| {
+        let longest = |shorter, record: &SlotHistory| {
             select_unpredictable(record.grade() != 0, record.last(), shorter)
         };
         let likely = records[..4].iter().fold(0, longest) as u8 & 15;
@@ -100,15 +101,15 @@ pub struct Decoding<'a, 'r> {
     pub runner: &'a Runner<'r>,
 }
 
-impl Kernel for Decoding<'_, '_> {
+impl LaneWork for Decoding<'_, '_> {
     type Output = Result<Option<Vec<u8>>>;
 
     #[inline(always)]
-    fn run<V: Lanes>(self) -> Self::Output {
+    fn run<V: NibbleLanes>(self) -> Self::Output {
         let Ok(mut decoder) = RangeDecoder::with_backend(Words::new(self.code)) else {
             return Ok(None);
         };
-        let mut model = Model::new(self.len)?;
+        let mut model = DecoderState::new(self.len)?;
         for start in (0..self.len).step_by(BLOCK) {
             let stride = BLOCK.min(self.len - start);
             for _ in 0..stride {

@@ -5,10 +5,10 @@ use constriction::stream::Encode;
 use constriction::stream::queue::DefaultRangeEncoder;
 
 use super::history::{Clues, History};
-use super::lanes::{Kernel, Lanes, Row};
+use super::lanes::{LaneWork, NibbleLanes, NibbleRow};
 use super::law::{NibbleLaw, PRECISION};
 use super::mixer::Mixer;
-use super::table::{Address, CONTEXTS, Record, Region, allocate, each_context};
+use super::table::{Address, CONTEXTS, Region, SlotHistory, allocate, each_context};
 use crate::Runner;
 use crate::error::Result;
 use crate::symbols::BLOCK;
@@ -24,9 +24,9 @@ struct Batch {
     nibbles: [u8; BATCH],
     clues: [Clues; BATCH],
     addresses: [[Address; CONTEXTS]; BATCH + AHEAD],
-    opinions: [[Row; CONTEXTS]; BATCH],
-    records: [[Record; CONTEXTS]; BATCH],
-    laws: [Row; BATCH],
+    opinions: [[NibbleRow; CONTEXTS]; BATCH],
+    records: [[SlotHistory; CONTEXTS]; BATCH],
+    laws: [NibbleRow; BATCH],
 }
 
 impl Batch {
@@ -36,9 +36,9 @@ impl Batch {
             nibbles: [0; BATCH],
             clues: [Clues::default(); BATCH],
             addresses: [Default::default(); BATCH + AHEAD],
-            opinions: [[Row::ZERO; CONTEXTS]; BATCH],
+            opinions: [[NibbleRow::ZERO; CONTEXTS]; BATCH],
             records: [Default::default(); BATCH],
-            laws: [Row::ZERO; BATCH],
+            laws: [NibbleRow::ZERO; BATCH],
         })
     }
 
@@ -68,7 +68,7 @@ impl Batch {
 
     /// Takes each slot's opinion, and teaches it the nibble.
     #[inline(always)]
-    fn visit<V: Lanes>(&mut self, slots: &mut [Row]) {
+    fn visit<V: NibbleLanes>(&mut self, slots: &mut [NibbleRow]) {
         self.addresses[..AHEAD].as_flattened().iter().for_each(|address| address.fetch(slots));
         for i in self.places() {
             let nibble = self.nibbles[i];
@@ -87,7 +87,7 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn mix<V: Lanes>(&mut self, mixer: &mut Mixer) {
+    fn mix<V: NibbleLanes>(&mut self, mixer: &mut Mixer) {
         for i in self.places() {
             mixer.learn::<V>(
                 &self.opinions[i],
@@ -117,11 +117,11 @@ pub struct Encoding<'a, 'r> {
     pub runner: &'a Runner<'r>,
 }
 
-impl Kernel for Encoding<'_, '_> {
+impl LaneWork for Encoding<'_, '_> {
     type Output = Result<Vec<u8>>;
 
     #[inline(always)]
-    fn run<V: Lanes>(self) -> Self::Output {
+    fn run<V: NibbleLanes>(self) -> Self::Output {
         let (mut history, mut mixer) = (History::new(self.block.len())?, Mixer::new());
         let (regions, mut slots) = allocate(self.block.len())?;
         let (mut batch, mut encoder) = (Batch::new(), DefaultRangeEncoder::new());

@@ -22,13 +22,13 @@ pub struct Clues {
 
 /// The contexts of a byte, and what the word context is made from.
 #[derive(Clone, Copy, Default)]
-pub struct Contexts {
+pub struct ByteContexts {
     pub keys: [u32; CONTEXTS],
     word: u32,
     last_word: u32,
 }
 
-impl Contexts {
+impl ByteContexts {
     #[inline(always)]
     pub fn after(self, byte: u8) -> Self {
         let recent = self.keys[3] << 8 | u32::from(byte);
@@ -49,13 +49,13 @@ impl Contexts {
 }
 
 pub struct History {
-    pub contexts: Contexts,
+    pub contexts: ByteContexts,
     pub repeat: Repeat,
 }
 
 impl History {
     pub fn new(len: usize) -> Result<Self> {
-        Ok(Self { contexts: Contexts::default(), repeat: Repeat::new(len)? })
+        Ok(Self { contexts: ByteContexts::default(), repeat: Repeat::new(len)? })
     }
 
     /// Appends a byte. Call [`Repeat::search`] before asking for the next clues.

@@ -8,16 +8,16 @@ use wide::i16x16;
 /// `i` are `2i` and `2i + 1`, and lane 0 is spare.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-pub struct Row(pub [i16; 16]);
+pub struct NibbleRow(pub [i16; 16]);
 
-impl Row {
+impl NibbleRow {
     pub const ZERO: Self = Self([0; 16]);
 }
 
-/// A [`Row`] in registers. Every implementation gives the same bits.
-pub trait Lanes: Copy {
-    fn load(row: &Row) -> Self;
-    fn row(self) -> Row;
+/// A [`NibbleRow`] in registers. Every implementation gives the same bits.
+pub trait NibbleLanes: Copy {
+    fn load(row: &NibbleRow) -> Self;
+    fn row(self) -> NibbleRow;
     /// The sum, saturating.
     fn plus(self, other: Self) -> Self;
     /// The difference, saturating.
@@ -34,7 +34,7 @@ pub trait Lanes: Copy {
 
     #[inline(always)]
     fn all(value: i16) -> Self {
-        Self::load(&Row([value; 16]))
+        Self::load(&NibbleRow([value; 16]))
     }
 
     #[inline(always)]
@@ -43,7 +43,7 @@ pub trait Lanes: Copy {
     }
 
     #[inline(always)]
-    fn add_to(self, row: &mut Row) {
+    fn add_to(self, row: &mut NibbleRow) {
         *row = Self::load(row).plus(self).row();
     }
 }
@@ -62,15 +62,15 @@ macro_rules! binary {
 #[derive(Clone, Copy)]
 pub struct Portable(i16x16);
 
-impl Lanes for Portable {
+impl NibbleLanes for Portable {
     #[inline(always)]
-    fn load(row: &Row) -> Self {
+    fn load(row: &NibbleRow) -> Self {
         Self(i16x16::from(row.0))
     }
 
     #[inline(always)]
-    fn row(self) -> Row {
-        Row(self.0.to_array())
+    fn row(self) -> NibbleRow {
+        NibbleRow(self.0.to_array())
     }
 
     #[inline(always)]
@@ -89,16 +89,16 @@ impl Lanes for Portable {
     }
 }
 
-/// Work that is written once for every kind of [`Lanes`].
-pub trait Kernel {
+/// Work that is written once for every kind of [`NibbleLanes`].
+pub trait LaneWork {
     type Output;
 
     /// Only inlined code gains the instructions, so mark this `#[inline(always)]`.
-    fn run<V: Lanes>(self) -> Self::Output;
+    fn run<V: NibbleLanes>(self) -> Self::Output;
 }
 
 /// Runs `kernel` with the widest lanes that this machine has.
-pub fn run_fastest<K: Kernel>(kernel: K) -> K::Output {
+pub fn run_fastest<K: LaneWork>(kernel: K) -> K::Output {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {
         // SAFETY: the function needs only the feature just detected.
@@ -112,10 +112,10 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{Kernel, Lanes, Row};
+    use super::{LaneWork, NibbleLanes, NibbleRow};
 
     #[target_feature(enable = "avx2")]
-    pub fn run<K: Kernel>(kernel: K) -> K::Output {
+    pub fn run<K: LaneWork>(kernel: K) -> K::Output {
         kernel.run::<Avx2>()
     }
 
@@ -130,9 +130,9 @@ mod avx2 {
         };
     }
 
-    impl Lanes for Avx2 {
+    impl NibbleLanes for Avx2 {
         #[inline(always)]
-        fn load(row: &Row) -> Self {
+        fn load(row: &NibbleRow) -> Self {
             Self(avx2!(transmute::<[i16; 16], __m256i>(row.0)))
         }
 
@@ -142,8 +142,8 @@ mod avx2 {
         }
 
         #[inline(always)]
-        fn row(self) -> Row {
-            Row(avx2!(transmute::<__m256i, [i16; 16]>(self.0)))
+        fn row(self) -> NibbleRow {
+            NibbleRow(avx2!(transmute::<__m256i, [i16; 16]>(self.0)))
         }
 
         #[inline(always)]

@@ -5,13 +5,13 @@ use std::num::NonZeroU32;
 
 use constriction::stream::model::{DecoderModel, EntropyModel};
 
-use super::lanes::Row;
+use super::lanes::NibbleRow;
 use crate::coding::range::Share;
 
 pub const PRECISION: usize = 24;
 
 /// The law of a nibble, as `2p - 1` at each node of its tree.
-pub struct NibbleLaw<'a>(pub &'a Row);
+pub struct NibbleLaw<'a>(pub &'a NibbleRow);
 
 impl NibbleLaw<'_> {
     /// Walks from the root to a nibble. `is_one` gets the bit's place in the nibble and the point

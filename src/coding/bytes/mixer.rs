@@ -1,51 +1,54 @@
 //! Adds the contexts' log odds, with weights learnt by gradient descent.
 
 use super::history::Clues;
-use super::lanes::{Lanes, Row};
+use super::lanes::{NibbleLanes, NibbleRow};
 use super::nodes::{NO_NIBBLE, PATHS, squash};
 use super::repeat::Repeat;
-use super::table::{CONTEXTS, Record};
+use super::table::{CONTEXTS, SlotHistory};
 
 /// Weights for one half of a byte.
-struct Weights {
+struct MixerWeights {
     /// For each context and grade: of its opinion, and of its last nibble.
-    by_grade: [[[Row; 2]; 16]; CONTEXTS],
+    by_grade: [[[NibbleRow; 2]; 16]; CONTEXTS],
     /// Added to the weights of the opinions, by how deep the tree and the repeat reach.
-    by_depth: [[Row; CONTEXTS]; 16],
-    repeat: [Row; Repeat::TRUSTS],
+    by_depth: [[NibbleRow; CONTEXTS]; 16],
+    repeat: [NibbleRow; Repeat::TRUSTS],
 }
 
-impl Weights {
+impl MixerWeights {
     fn new() -> Self {
-        let repeat = |trust| Row([1500 + 400 * (trust % 16) as i16; 16]);
+        let repeat = |trust| NibbleRow([1500 + 400 * (trust % 16) as i16; 16]);
         Self {
-            by_grade: [[[Row([8000; 16]), Row([1000; 16])]; 16]; CONTEXTS],
-            by_depth: [[Row::ZERO; CONTEXTS]; 16],
+            by_grade: [[[NibbleRow([8000; 16]), NibbleRow([1000; 16])]; 16]; CONTEXTS],
+            by_depth: [[NibbleRow::ZERO; CONTEXTS]; 16],
             repeat: std::array::from_fn(repeat),
         }
     }
 }
 
 pub struct Mixer {
-    weights: [Weights; 2],
+    weights: [MixerWeights; 2],
     /// The log odds with no context, for each prefix of a byte.
-    bias: [Row; 32],
+    bias: [NibbleRow; 32],
 }
 
 impl Mixer {
     pub fn new() -> Box<Self> {
-        Box::new(Self { weights: [Weights::new(), Weights::new()], bias: [Row::ZERO; 32] })
+        Box::new(Self {
+            weights: [MixerWeights::new(), MixerWeights::new()],
+            bias: [NibbleRow::ZERO; 32],
+        })
     }
 
     /// Learns one nibble, and returns it. `code` gets `2p - 1` for each of its decisions in units
     /// of 2^-15, and tells which nibble it was.
     #[inline(always)]
-    pub fn learn<V: Lanes>(
+    pub fn learn<V: NibbleLanes>(
         &mut self,
-        opinions: &[Row; CONTEXTS],
-        records: [Record; CONTEXTS],
+        opinions: &[NibbleRow; CONTEXTS],
+        records: [SlotHistory; CONTEXTS],
         clues: Clues,
-        code: impl FnOnce(Row) -> u8,
+        code: impl FnOnce(NibbleRow) -> u8,
     ) -> u8 {
         // The remainders and the mask change nothing, and spare the checks of bounds.
         let (prefix, trust) =

@@ -36,7 +36,7 @@ mod tests {
     use constriction::stream::model::DecoderModel;
     use proptest::{array::uniform16, prelude::*};
 
-    use super::lanes::{Kernel, Portable, Row};
+    use super::lanes::{LaneWork, NibbleRow, Portable};
     use super::law::{NibbleLaw, PRECISION};
     use super::*;
     use crate::coding::range::Share;
@@ -56,7 +56,7 @@ mod tests {
         fn shares_tile_the_interval(
             law in uniform16(prop_oneof![Just(i16::MIN), Just(i16::MAX), any::<i16>()]),
         ) {
-            let (law, mut end) = (NibbleLaw(&Row(law)), 0);
+            let (law, mut end) = (NibbleLaw(&NibbleRow(law)), 0);
             for nibble in 0..16u8 {
                 let (_, Share { start, width }) = law.descend(|place, _| nibble >> place & 1 == 1);
                 prop_assert_eq!(start, end);

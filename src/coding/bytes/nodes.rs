@@ -3,7 +3,7 @@
 //! A node is 16 bits: `2p - 1` in the top 12, where `p` is the chance of a 1, and in the rest how
 //! many of its first 15 visits have passed. An unvisited node is zero.
 
-use super::lanes::{Lanes, Row};
+use super::lanes::{NibbleLanes, NibbleRow};
 
 /// The rate at which a busy node learns, over 2^15.
 const SLOWEST: i16 = 2800;
@@ -11,9 +11,9 @@ const SLOWEST: i16 = 2800;
 /// The four nodes that a nibble passes through. Other lanes are zero.
 #[derive(Clone, Copy)]
 pub struct Path {
-    pub mask: Row,
+    pub mask: NibbleRow,
     /// Plus or minus a half, for a 1 or a 0.
-    pub bits: Row,
+    pub bits: NibbleRow,
 }
 
 /// Stands for no nibble, whose path is empty. It is the first bit past a byte.
@@ -21,7 +21,7 @@ pub const NO_NIBBLE: usize = 256;
 
 /// Most entries are unused. They let a mask of bits stand in for a check of bounds.
 pub static PATHS: [Path; NO_NIBBLE + 16] = {
-    let mut paths = [Path { mask: Row::ZERO, bits: Row::ZERO }; NO_NIBBLE + 16];
+    let mut paths = [Path { mask: NibbleRow::ZERO, bits: NibbleRow::ZERO }; NO_NIBBLE + 16];
     let mut index = 0;
     while index < 64 {
         let (nibble, below) = (index / 4, index % 4);
@@ -35,7 +35,7 @@ pub static PATHS: [Path; NO_NIBBLE + 16] = {
 
 /// Each node's log odds, roughly: an odd polynomial that steepens towards certainty.
 #[inline(always)]
-pub fn opinion<V: Lanes>(nodes: V) -> V {
+pub fn opinion<V: NibbleLanes>(nodes: V) -> V {
     let eighth = nodes.squared().squared().squared();
     nodes.scaled(eighth.shifted::<1>().plus(V::all(11_760)))
 }
@@ -43,7 +43,7 @@ pub fn opinion<V: Lanes>(nodes: V) -> V {
 /// Moves the nodes on `path` towards its bits, three quarters of the way at first and then
 /// less, down to a floor that discounts old visits.
 #[inline(always)]
-pub fn visited<V: Lanes>(nodes: V, path: &Path) -> V {
+pub fn visited<V: NibbleLanes>(nodes: V, path: &Path) -> V {
     let (mask, fifteen) = (V::load(&path.mask), V::all(15));
     let left = nodes.and(fifteen).xor(fifteen);
     let rate = left.times(V::all(2080)).squared().squared().squared().plus(V::all(SLOWEST));
@@ -54,7 +54,7 @@ pub fn visited<V: Lanes>(nodes: V, path: &Path) -> V {
 
 /// From log odds to `2p - 1`, along a polynomial close to the logistic curve.
 #[inline(always)]
-pub fn squash<V: Lanes>(log_odds: V) -> V {
+pub fn squash<V: NibbleLanes>(log_odds: V) -> V {
     let (sign, one) = (log_odds.shifted::<15>(), V::all(i16::MAX));
     let odds = one.minus(log_odds.xor(sign)).squared().squared().squared().squared();
     let rest = one.minus(odds);

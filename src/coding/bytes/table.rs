@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::lanes::{Lanes, Row};
+use super::lanes::{NibbleLanes, NibbleRow};
 use super::nodes::{NO_NIBBLE, PATHS, opinion, visited};
 use crate::error::{Result, with_room};
 use crate::simd::prefetch;
@@ -27,7 +27,7 @@ pub fn each_context(mut visit: impl FnMut(usize)) {
 
 /// One context's nodes. The spare lane holds 8 bits of the context's hash, the slot's
 /// [grade](NEXT_GRADE) and the last nibble that it saw.
-type Slot = Row;
+type HashSlot = NibbleRow;
 
 /// A grade is 4 times the number of changes of nibble plus the length of the latest run, each
 /// stopping at 3; an empty slot has grade 0. This gives the next after a change, and a repeat.
@@ -36,11 +36,11 @@ const NEXT_GRADE: [[u8; 16]; 2] = [
     [1, 2, 3, 3, 5, 6, 7, 7, 9, 10, 11, 11, 13, 14, 15, 15],
 ];
 
-/// A slot's grade and last nibble, as the low byte of its spare lane, or [`Record::NONE`].
+/// A slot's grade and last nibble, as the low byte of its spare lane, or [`SlotHistory::NONE`].
 #[derive(Clone, Copy, Default)]
-pub struct Record(u16);
+pub struct SlotHistory(u16);
 
-impl Record {
+impl SlotHistory {
     /// The slot belongs to another context.
     const NONE: u16 = NO_NIBBLE as u16;
 
@@ -57,11 +57,11 @@ impl Record {
 }
 
 /// For each record and nibble, the next record.
-static NEXT_RECORD: [[u8; 16]; Record::NONE as usize + 1] = {
-    let mut next = [[0; 16]; Record::NONE as usize + 1];
+static NEXT_RECORD: [[u8; 16]; SlotHistory::NONE as usize + 1] = {
+    let mut next = [[0; 16]; SlotHistory::NONE as usize + 1];
     let mut index = 0;
     while index < 16 * next.len() {
-        let (record, nibble) = (Record(index as u16 / 16), index % 16);
+        let (record, nibble) = (SlotHistory(index as u16 / 16), index % 16);
         let grade = NEXT_GRADE[(record.last() == nibble) as usize][record.grade()];
         next[index / 16][nibble] = grade << 4 | nibble as u8;
         index += 1;
@@ -80,10 +80,10 @@ pub struct Address {
 #[derive(Clone, Copy)]
 pub struct Found<V> {
     nodes: V,
-    pub record: Record,
+    pub record: SlotHistory,
 }
 
-impl<V: Lanes> Found<V> {
+impl<V: NibbleLanes> Found<V> {
     #[inline(always)]
     pub fn opinion(self) -> V {
         opinion(self.nodes)
@@ -109,7 +109,7 @@ impl Region {
 }
 
 /// The regions for `len` bytes, which are in proportion up to a bound, and their empty slots.
-pub fn allocate(len: usize) -> Result<([Region; CONTEXTS], Vec<Slot>)> {
+pub fn allocate(len: usize) -> Result<([Region; CONTEXTS], Vec<HashSlot>)> {
     let mut total = 0;
     let regions = MOST_SLOTS.map(|most| {
         let size = most.min(2 * len + 1).min(4096 + len / 4);
@@ -117,28 +117,29 @@ pub fn allocate(len: usize) -> Result<([Region; CONTEXTS], Vec<Slot>)> {
         Region { start: (total - size) as u32, size: size as u32 }
     });
     let mut slots = with_room(total, "the compression model")?;
-    slots.resize(total, Slot::ZERO);
+    slots.resize(total, HashSlot::ZERO);
     Ok((regions, slots))
 }
 
 impl Address {
     /// Starts to fetch the slot.
     #[inline(always)]
-    pub fn fetch(self, slots: &[Slot]) {
+    pub fn fetch(self, slots: &[HashSlot]) {
         prefetch(slots.as_ptr().wrapping_add(self.index as usize));
     }
 
     #[inline(always)]
-    pub fn read<V: Lanes>(self, slots: &[Slot]) -> Found<V> {
+    pub fn read<V: NibbleLanes>(self, slots: &[HashSlot]) -> Found<V> {
         let slot = &slots[self.index as usize];
         let record = slot.0[0] as u16 ^ self.check as u16;
-        let nodes = V::load(select_unpredictable(record < Record::NONE, slot, &Slot::ZERO));
-        Found { nodes, record: Record(record.min(Record::NONE)) }
+        let nodes =
+            V::load(select_unpredictable(record < SlotHistory::NONE, slot, &HashSlot::ZERO));
+        Found { nodes, record: SlotHistory(record.min(SlotHistory::NONE)) }
     }
 
     /// Stores what was `found` here, once it has learnt `nibble`.
     #[inline(always)]
-    pub fn write<V: Lanes>(self, slots: &mut [Slot], found: Found<V>, nibble: u8) {
+    pub fn write<V: NibbleLanes>(self, slots: &mut [HashSlot], found: Found<V>, nibble: u8) {
         let (slot, nibble) = (&mut slots[self.index as usize], usize::from(nibble & 15));
         let record = NEXT_RECORD[usize::from(found.record.0)][nibble];
         *slot = visited(found.nodes, &PATHS[nibble]).row();

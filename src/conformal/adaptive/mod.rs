@@ -15,8 +15,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use self::scale::{Averages, Scale};
-use self::window::{WINDOW, Window};
+use self::scale::{Averages, ScaleMixture};
+use self::window::{ScoreWindow, WINDOW};
 use super::predictor::{LATE_BYTES, Ticket};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
@@ -60,8 +60,8 @@ const BLOCK: usize = 1 << 12;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Adaptive {
     level: Significance,
-    scale: Scale,
-    scores: Window,
+    scale: ScaleMixture,
+    scores: ScoreWindow,
     /// In proportion to the misses so far, less those that were due.
     log_widening: f64,
     /// The most by which any run of steps that ends now has missed more than [`BURST_RATE`] allows.
@@ -97,7 +97,7 @@ impl Adaptive {
         let rate = level.rate();
         ensure!(rate >= LEAST_RATE, Limit, "significance must be {LEAST_RATE} or more, not {rate}");
         let (scores, log_widening, burst, steps, labels, waiting, due) = Default::default();
-        let scale = Scale::NEW;
+        let scale = ScaleMixture::NEW;
         Ok(Self { level, scale, scores, log_widening, burst, steps, labels, waiting, due })
     }
 

@@ -21,14 +21,14 @@ pub(super) type Averages = [f64; AVERAGES];
 
 /// A mixture of [`Averages`], whose weights move towards those that forecast best.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Scale {
+pub(super) struct ScaleMixture {
     pub averages: Averages,
     weights: [f64; AVERAGES],
     last_size: f64,
     count: u32,
 }
 
-impl Scale {
+impl ScaleMixture {
     pub const NEW: Self =
         Self { averages: [0.0; AVERAGES], weights: PRIOR, last_size: 0.0, count: 0 };
 

@@ -13,7 +13,7 @@ pub(super) const WINDOW: usize = 750;
 /// Single precision halves the state, and a quantile of a few hundred scores is far less exact.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "VecDeque<f32>", into = "VecDeque<f32>")]
-pub(super) struct Window {
+pub(super) struct ScoreWindow {
     oldest_first: VecDeque<f32>,
     sorted: Vec<f32>,
 }
@@ -22,7 +22,7 @@ fn single(score: f64) -> f32 {
     (score as f32).min(f32::MAX)
 }
 
-impl Window {
+impl ScoreWindow {
     /// The conformal bound on the next score. It is infinite if there are too few.
     pub fn bound(&self, level: Significance) -> f64 {
         let descending = |above| self.sorted.iter().nth_back(above).map(|&score| score.into());
@@ -65,7 +65,7 @@ impl Window {
     }
 }
 
-impl From<VecDeque<f32>> for Window {
+impl From<VecDeque<f32>> for ScoreWindow {
     fn from(mut oldest_first: VecDeque<f32>) -> Self {
         oldest_first.retain(|score| !score.is_nan());
         let mut sorted = Vec::from(oldest_first.clone());
@@ -74,9 +74,9 @@ impl From<VecDeque<f32>> for Window {
     }
 }
 
-impl From<Window> for VecDeque<f32> {
+impl From<ScoreWindow> for VecDeque<f32> {
     /// Places that are still empty hold NaN, so that stored state has one size from the start.
-    fn from(Window { mut oldest_first, .. }: Window) -> Self {
+    fn from(ScoreWindow { mut oldest_first, .. }: ScoreWindow) -> Self {
         oldest_first.resize(WINDOW.max(oldest_first.len()), f32::NAN);
         oldest_first
     }
@@ -90,7 +90,7 @@ mod tests {
     #[test]
     fn the_bound_is_that_of_the_latest_scores() {
         let scores: Vec<f64> = (0..400).map(|at| f64::from(at * at % 47)).collect();
-        let mut window = Window::default();
+        let mut window = ScoreWindow::default();
         for (at, &score) in scores.iter().enumerate() {
             let latest = Calibration::new(scores[at.saturating_sub(30)..at].to_vec()).unwrap();
             for level in [0.05, 0.3, 0.9].map(|rate| Significance::new(rate).unwrap()) {

@@ -8,7 +8,7 @@ mod screen;
 
 use serde::{Deserialize, Serialize};
 
-use screen::{Near, Screen};
+use screen::{Near, ReachScreen};
 
 use super::Tail;
 use super::distance::squared_distance;
@@ -23,12 +23,12 @@ use crate::symbols::Symbol;
 
 /// An example's squared distances to the nearest with its label, and the nearest with another.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Gaps {
+struct NearestDistances {
     same: f64,
     other: f64,
 }
 
-impl Gaps {
+impl NearestDistances {
     fn score(self) -> f64 {
         let ratio = self.same / self.other;
         if ratio.is_nan() { f64::INFINITY } else { ratio }
@@ -50,7 +50,7 @@ impl Gaps {
 
 /// An example within reach of the candidate.
 #[derive(Clone, Copy, Debug)]
-struct Affected {
+struct Reached {
     near: Near,
     label: Symbol,
     score: f64,
@@ -69,13 +69,13 @@ struct Surroundings {
     /// The two least of those.
     least: [f64; 2],
     listed: Vec<Near>,
-    affected: Vec<Affected>,
+    affected: Vec<Reached>,
 }
 
 impl Surroundings {
-    fn gaps(&self, label: Symbol) -> Gaps {
+    fn gaps(&self, label: Symbol) -> NearestDistances {
         let same = self.nearest.get(label as usize).copied().unwrap_or(f64::INFINITY);
-        Gaps { same, other: self.least[usize::from(same == self.least[0])] }
+        NearestDistances { same, other: self.least[usize::from(same == self.least[0])] }
     }
 }
 
@@ -87,13 +87,13 @@ impl Surroundings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct NearestNeighbours {
     bag: Bag<Symbol>,
-    gaps: Vec<Gaps>,
+    gaps: Vec<NearestDistances>,
     labels: usize,
     label_conditional: bool,
     /// All the scores, or those of each label.
     ranks: Vec<Ranks>,
     #[serde(skip)]
-    screen: Screen,
+    screen: ReachScreen,
     #[serde(skip)]
     around: Surroundings,
     #[serde(skip)]
@@ -164,7 +164,7 @@ impl NearestNeighbours {
             }
             if near.least < gaps.reach() {
                 let extremes = [true, false].map(|same| gaps.meeting(same, near.least).score());
-                affected.push(Affected { near, label, score: gaps.score(), extremes });
+                affected.push(Reached { near, label, score: gaps.score(), extremes });
             }
         }
         let least = nearest.iter().fold([f64::INFINITY; 2], |[first, second], &distance| {
@@ -188,7 +188,7 @@ impl CompressionModel for NearestNeighbours {
         let category = self.category(label);
         self.ranks.resize_with(self.ranks.len().max(category + 1), Ranks::default);
         for place in 0..self.around.affected.len() {
-            let Affected { mut near, label: other, score, .. } = self.around.affected[place];
+            let Reached { mut near, label: other, score, .. } = self.around.affected[place];
             let (row, same) = (near.row as usize, other == label);
             if near.least < if same { self.gaps[row].same } else { self.gaps[row].other } {
                 self.gaps[row] = self.gaps[row].meeting(same, self.settle(&mut near, object));
@@ -272,7 +272,7 @@ impl Storable for NearestNeighbours {
     }
 
     fn grown_bytes(&self) -> usize {
-        let each = size_of::<(Gaps, Near, Affected)>();
+        let each = size_of::<(NearestDistances, Near, Reached)>();
         let ranks: usize = self.ranks.iter().map(Ranks::bytes).sum();
         self.bag.bytes()
             + 8 * self.bag.width()

@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::Gaps;
+use super::NearestDistances;
 use crate::Runner;
 use crate::error::Result;
 use crate::ocm::{Bag, reserve};
@@ -106,7 +106,7 @@ impl Sketch {
 
 /// For each coming object, the rows that may be within reach of it or its nearest with a label.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Screen {
+pub(super) struct ReachScreen {
     sketch: Sketch,
     /// The size of the bag when the sketch was centred.
     fitted: usize,
@@ -119,7 +119,7 @@ pub(super) struct Screen {
     joined: Vec<Option<usize>>,
 }
 
-impl Screen {
+impl ReachScreen {
     pub fn bytes(&self) -> usize {
         let near: usize = self.near.iter().map(|near| size_of_val(&near[..])).sum();
         let sketches = self.sketch.values.len() + 2 * self.sketch.norms.len();
@@ -160,7 +160,7 @@ impl Screen {
         &mut self,
         objects: &[&[f64]],
         bag: &Bag<Symbol>,
-        gaps: &[Gaps],
+        gaps: &[NearestDistances],
         labels: usize,
         runner: &Runner,
     ) -> Result<()> {
@@ -211,7 +211,7 @@ struct Pass<'a> {
     bag: &'a Sketch,
     coming: &'a Sketch,
     labels: &'a [Symbol],
-    gaps: &'a [Gaps],
+    gaps: &'a [NearestDistances],
 }
 
 impl Pass<'_> {

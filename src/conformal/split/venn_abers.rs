@@ -32,7 +32,7 @@ pub struct VennAbers {
 }
 
 /// A number of examples, and of events among them.
-type Point = (i64, i64);
+type EventCount = (i64, i64);
 
 impl VennAbers {
     /// Takes held-out scores, larger where the event is likelier, and whether it came.
@@ -81,19 +81,19 @@ impl VennAbers {
 ///
 /// The fit is the slope of the lower hull of the cumulative sums. As the event moves right, the
 /// points that it passes move by (-1, -1), so one stack of the hull's corners serves every gap.
-fn with_an_event(steps: impl ExactSizeIterator<Item = Point>) -> Result<Vec<f64>> {
-    let mut points: Vec<Point> = with_room(steps.len() + 1, "the probabilities")?;
+fn with_an_event(steps: impl ExactSizeIterator<Item = EventCount>) -> Result<Vec<f64>> {
+    let mut points: Vec<EventCount> = with_room(steps.len() + 1, "the probabilities")?;
     points.push((0, 0));
     for (all, events) in steps {
         let (x, y) = points[points.len() - 1];
         points.push((x + all, y + events));
     }
-    let is_above = |(x, y): Point, left: Point, right: Point| {
+    let is_above = |(x, y): EventCount, left: EventCount, right: EventCount| {
         (y - left.1) * (right.0 - left.0) >= (right.1 - left.1) * (x - left.0)
     };
     // The corners from right to left.
-    let mut hull: Vec<Point> = with_room(points.len() + 1, "the probabilities")?;
-    let push = |hull: &mut Vec<Point>, point| {
+    let mut hull: Vec<EventCount> = with_room(points.len() + 1, "the probabilities")?;
+    let push = |hull: &mut Vec<EventCount>, point| {
         while matches!(hull[..], [.., right, last] if is_above(last, point, right)) {
             hull.pop();
         }
@@ -102,7 +102,7 @@ fn with_an_event(steps: impl ExactSizeIterator<Item = Point>) -> Result<Vec<f64>
     points.iter().rev().chain([&(-1, -1)]).for_each(|&point| push(&mut hull, point));
     let mut fits = with_room(points.len(), "the probabilities")?;
     for (x, y) in points {
-        let edge = |hull: &[Point]| (hull[hull.len() - 1], hull[hull.len() - 2]);
+        let edge = |hull: &[EventCount]| (hull[hull.len() - 1], hull[hull.len() - 2]);
         let (moved, (left, right)) = ((x - 1, y - 1), edge(&hull));
         if !is_above(moved, left, right) {
             hull.pop();

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::{Changes, Examples, Point};
+use super::{CandidateEffect, Point, TieBroken};
 use crate::symbols::Symbol;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,17 +45,17 @@ impl PartialOrd for Position {
     }
 }
 
-type Member = (Position, Symbol);
+type LinePoint = (Position, Symbol);
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Line {
     sorted: BTreeMap<Position, Symbol>,
     rows: usize,
-    nearby: Vec<Member>,
+    nearby: Vec<LinePoint>,
 }
 
 impl Line {
-    pub fn catch_up(&mut self, examples: &Examples) {
+    pub fn catch_up(&mut self, examples: &TieBroken) {
         for (row, &label) in examples.bag.labels().iter().enumerate().skip(self.rows) {
             self.sorted.insert(Position::of(examples.point(row)), label);
         }
@@ -69,13 +69,13 @@ impl Line {
         labels: usize,
         mut visit: impl FnMut(Symbol, &[u32]),
     ) {
-        let members: Vec<Member> = self.sorted.iter().map(|(&at, &label)| (at, label)).collect();
+        let members: Vec<LinePoint> = self.sorted.iter().map(|(&at, &label)| (at, label)).collect();
         slide(&members, 0..members.len(), neighbours, labels, |member, _, votes| {
             visit(member.1, votes)
         });
     }
 
-    pub fn survey(&mut self, point: Point, neighbours: usize, changes: &mut Changes) {
+    pub fn survey(&mut self, point: Point, neighbours: usize, changes: &mut CandidateEffect) {
         // It can affect those within K places, whose own neighbours lie within K more.
         let candidate = Position::of(point);
         let member = |(&at, &label): (&Position, &Symbol)| (at, label);
@@ -117,11 +117,11 @@ impl Line {
 
 /// Calls `visit` with each member in `within`, the window of it and its neighbours, and their votes.
 fn slide(
-    members: &[Member],
+    members: &[LinePoint],
     within: std::ops::Range<usize>,
     neighbours: usize,
     labels: usize,
-    mut visit: impl FnMut(Member, &[Member], &[u32]),
+    mut visit: impl FnMut(LinePoint, &[LinePoint], &[u32]),
 ) {
     let size = members.len().min(neighbours + 1);
     let mut start = within.start.saturating_sub(neighbours).min(members.len() - size);

@@ -24,7 +24,7 @@ use crate::symbols::Symbol;
 
 /// The examples with their tie-breakers.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Examples {
+struct TieBroken {
     bag: Bag<Symbol>,
     breakers: Vec<i64>,
     labels: usize,
@@ -33,7 +33,7 @@ struct Examples {
 /// An object and its tie-breaker.
 type Point<'a> = (&'a [f64], i64);
 
-impl Examples {
+impl TieBroken {
     fn point(&self, row: usize) -> Point<'_> {
         (self.bag.object(row), self.breakers[row])
     }
@@ -75,7 +75,7 @@ struct Affected {
 
 /// What a candidate would change.
 #[derive(Clone, Debug, Default)]
-struct Changes {
+struct CandidateEffect {
     object: Option<Vec<f64>>,
     /// The votes of the candidate's own neighbours.
     own: Vec<u32>,
@@ -85,7 +85,7 @@ struct Changes {
     votes: Vec<u32>,
 }
 
-impl Changes {
+impl CandidateEffect {
     /// Notes an example, its present votes, and the label of the neighbour that it would lose.
     fn note(&mut self, label: Symbol, votes: &[u32], lost: Option<Symbol>) {
         let start = self.votes.len();
@@ -109,13 +109,13 @@ impl Changes {
 
 /// How many examples have each score, in each category.
 #[derive(Clone, Debug, Default)]
-struct Tally {
+struct ScoreCounts {
     /// The number of neighbours that the scores are for, or 0 if there are no scores yet.
     neighbours: usize,
     counts: Vec<Vec<usize>>,
 }
 
-impl Tally {
+impl ScoreCounts {
     fn place(&self, score: i64) -> usize {
         (score + self.neighbours as i64) as usize
     }
@@ -142,15 +142,15 @@ pub struct Universal {
     label_conditional: bool,
     rng: Xoshiro256PlusPlus,
     next_breaker: i64,
-    examples: Examples,
+    examples: TieBroken,
     #[serde(skip)]
     line: Line,
     #[serde(skip)]
     space: Space,
     #[serde(skip)]
-    tally: Tally,
+    tally: ScoreCounts,
     #[serde(skip)]
-    changes: Changes,
+    changes: CandidateEffect,
 }
 
 impl Universal {
@@ -177,7 +177,7 @@ impl Universal {
 
     /// Ranks a candidate only among those with its label, so the error rate holds for each label.
     pub fn label_conditional(self) -> Self {
-        Self { label_conditional: true, tally: Tally::default(), ..self }
+        Self { label_conditional: true, tally: ScoreCounts::default(), ..self }
     }
 
     /// The examples so far.
@@ -226,7 +226,7 @@ impl Universal {
 
     /// Scores every example afresh, for a new number of neighbours.
     fn recount(&mut self, neighbours: usize) -> Result<()> {
-        let mut tally = Tally { neighbours, counts: Vec::new() };
+        let mut tally = ScoreCounts { neighbours, counts: Vec::new() };
         if self.is_on_a_line() {
             self.line.catch_up(&self.examples);
         } else {
@@ -330,7 +330,7 @@ impl Inspect for Universal {
 
 impl Storable for Universal {
     fn is_sound(&self) -> bool {
-        let Examples { bag, breakers, labels } = &self.examples;
+        let TieBroken { bag, breakers, labels } = &self.examples;
         bag.is_sound_over(*labels)
             && self.fixed != Some(0)
             && breakers.len() == bag.len()
@@ -351,7 +351,7 @@ mod tests {
     use super::*;
 
     /// The tail of the last example, straight from the definition.
-    fn slow_tail(examples: &Examples, fixed: Option<usize>, label_conditional: bool) -> Tail {
+    fn slow_tail(examples: &TieBroken, fixed: Option<usize>, label_conditional: bool) -> Tail {
         let (size, labels) = (examples.bag.len(), examples.bag.labels());
         let neighbours = fixed.unwrap_or((size as f64).sqrt().ceil() as usize);
         let score = |row: usize| {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{Changes, Examples, Point};
+use super::{CandidateEffect, Point, TieBroken};
 use crate::Runner;
 use crate::conformal::distance::squared_distance;
 use crate::error::{Result, ensure};
@@ -51,7 +51,7 @@ impl Space {
         self.lists.iter().map(|list| size_of_val(&list[..])).sum()
     }
 
-    fn measure(&mut self, examples: &Examples, object: &[f64]) {
+    fn measure(&mut self, examples: &TieBroken, object: &[f64]) {
         self.all.clear();
         Backend::default().run(
             #[inline(always)]
@@ -65,7 +65,7 @@ impl Space {
     }
 
     /// The nearest of those measured, in order.
-    fn nearest(&mut self, examples: &Examples, point: Point, count: usize) -> Vec<Neighbour> {
+    fn nearest(&mut self, examples: &TieBroken, point: Point, count: usize) -> Vec<Neighbour> {
         let order = |a: &Neighbour, b: &Neighbour| {
             let stretch = |other: &Neighbour| stretch(point, examples.point(other.row as usize));
             a.distance.total_cmp(&b.distance).then_with(|| stretch(a).cmp(&stretch(b)))
@@ -92,7 +92,12 @@ impl Space {
     }
 
     /// Makes every list hold at least this many neighbours, or all there are.
-    pub fn widen(&mut self, examples: &Examples, neighbours: usize, runner: &Runner) -> Result<()> {
+    pub fn widen(
+        &mut self,
+        examples: &TieBroken,
+        neighbours: usize,
+        runner: &Runner,
+    ) -> Result<()> {
         let size = examples.bag.len();
         self.lists.resize_with(size, Vec::new);
         self.radii.resize(size, f64::INFINITY);
@@ -111,7 +116,7 @@ impl Space {
     /// Calls `visit` with each example's label and its neighbours' votes.
     pub fn for_each(
         &self,
-        examples: &Examples,
+        examples: &TieBroken,
         neighbours: usize,
         mut visit: impl FnMut(Symbol, &[u32]),
     ) {
@@ -124,10 +129,10 @@ impl Space {
 
     pub fn survey(
         &mut self,
-        examples: &Examples,
+        examples: &TieBroken,
         point: Point,
         neighbours: usize,
-        changes: &mut Changes,
+        changes: &mut CandidateEffect,
     ) {
         self.measure(examples, point.0);
         self.entries.clear();
@@ -158,7 +163,7 @@ impl Space {
     }
 
     /// Takes in the candidate last surveyed, which is now the last example.
-    pub fn add_surveyed(&mut self, examples: &Examples, neighbours: usize) {
+    pub fn add_surveyed(&mut self, examples: &TieBroken, neighbours: usize) {
         let (last, size) = (self.lists.len(), examples.bag.len());
         let label = examples.bag.labels()[last];
         for (row, place, distance) in std::mem::take(&mut self.entries) {

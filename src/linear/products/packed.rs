@@ -44,7 +44,8 @@ impl Plan {
         let mut room = ROOM.take();
         for (place, some) in ys.chunks(MOST_GROUPS * GROUP).enumerate() {
             let sums = &mut sums[place * MOST_GROUPS * GROUP..];
-            let mut block = Block { xs, ys: some, steps: steps.clone(), sums, stride: ys.len() };
+            let mut block =
+                PackedBlock { xs, ys: some, steps: steps.clone(), sums, stride: ys.len() };
             match some.len().div_ceil(GROUP) {
                 1 => block.multiply::<1>(self, &mut room),
                 2 => block.multiply::<2>(self, &mut room),
@@ -72,7 +73,7 @@ fn arrays<const N: usize>(room: &mut Vec<Vector>, len: usize) -> &mut [[Vector; 
 }
 
 /// Some steps of every row `x` and of a few groups of rows `y`.
-struct Block<'a> {
+struct PackedBlock<'a> {
     xs: &'a [&'a [i8]],
     ys: &'a [&'a [i8]],
     steps: Range<usize>,
@@ -81,7 +82,7 @@ struct Block<'a> {
     stride: usize,
 }
 
-impl<'a> Block<'a> {
+impl<'a> PackedBlock<'a> {
     #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
     fn multiply<const GROUPS: usize>(&mut self, plan: &Plan, room: &mut Room) {
         let lines = self.steps.len() / 64;

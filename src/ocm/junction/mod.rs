@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
-use table::Table;
+use table::CliqueCounts;
 
 use super::{
     CompressionModel, Inspect, Kernel, MAX_STEPS, Outcome, Statistic, Storable, Summary, Tail,
@@ -48,7 +48,7 @@ pub enum Judge {
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JunctionTree {
-    tables: Vec<Table>,
+    tables: Vec<CliqueCounts>,
     variables: usize,
     judge: Judge,
     seed: u64,
@@ -60,7 +60,8 @@ impl JunctionTree {
     /// fixes the draws that stand in for a sum over too many configurations.
     pub fn new(clusters: &[Vec<usize>], judge: Judge, seed: u64) -> Result<Self> {
         let arranged = graph::arrange(clusters)?;
-        let tables = arranged.iter().map(|(cluster, shared)| Table::new(cluster, shared)).collect();
+        let tables =
+            arranged.iter().map(|(cluster, shared)| CliqueCounts::new(cluster, shared)).collect();
         let variables = clusters.iter().flatten().max().map_or(0, |last| last + 1);
         Ok(Self { tables, variables, judge, seed, count: 0 })
     }
@@ -85,7 +86,8 @@ impl JunctionTree {
     fn tail_of(&self, mut row: Vec<Symbol>) -> Tail {
         let label = self.variables - 1;
         // Given the variables in its own clusters, the label is independent of the rest.
-        let matters = |table: &Table| self.judge == Judge::Row || table.variables.contains(&label);
+        let matters =
+            |table: &CliqueCounts| self.judge == Judge::Row || table.variables.contains(&label);
         let tables = &self.tables[..self.tables.partition_point(matters)];
         let mut labels: Vec<Symbol> =
             tables[0].cells.iter().filter_map(|cell| cell.values.last().copied()).collect();
@@ -123,19 +125,19 @@ impl JunctionTree {
     }
 }
 
-fn ln_chance(tables: &[Table], row: &[Symbol]) -> f64 {
-    let product = |some: &[Table]| some.iter().map(|table| table.share(row)).product();
+fn ln_chance(tables: &[CliqueCounts], row: &[Symbol]) -> f64 {
+    let product = |some: &[CliqueCounts]| some.iter().map(|table| table.share(row)).product();
     tables.chunks(16).map(|some| libm::log(product(some))).sum()
 }
 
 /// At least the number of configurations that have a chance.
-fn configurations(tables: &[Table]) -> usize {
-    tables.iter().map(Table::branching).fold(1, usize::saturating_mul)
+fn configurations(tables: &[CliqueCounts]) -> usize {
+    tables.iter().map(CliqueCounts::branching).fold(1, usize::saturating_mul)
 }
 
 /// Calls `each` with every configuration that has a chance, and that chance.
 fn visit(
-    tables: &[Table],
+    tables: &[CliqueCounts],
     row: &mut [Symbol],
     chance: f64,
     each: &mut impl FnMut(&mut [Symbol], f64),
@@ -147,7 +149,7 @@ fn visit(
     }
 }
 
-fn draw(tables: &[Table], row: &mut [Symbol], rng: &mut Xoshiro256PlusPlus) {
+fn draw(tables: &[CliqueCounts], row: &mut [Symbol], rng: &mut Xoshiro256PlusPlus) {
     for table in tables {
         let cells = &table.cells[table.matching(row)];
         let (point, mut passed) = (rng.random_range(0..cells[0].total), 0);
@@ -187,7 +189,7 @@ impl CompressionModel for JunctionTree {
 
 impl Inspect for JunctionTree {
     fn summary(&self) -> Summary {
-        let list = |table: &Table| {
+        let list = |table: &CliqueCounts| {
             let counts = table.cells.iter().map(|cell| (cell.values.clone(), cell.count));
             (table.variables.clone(), counts.collect())
         };
@@ -208,7 +210,7 @@ impl Inspect for JunctionTree {
 
 impl Storable for JunctionTree {
     fn is_sound(&self) -> bool {
-        let is_joined = |(place, table): (usize, &Table)| {
+        let is_joined = |(place, table): (usize, &CliqueCounts)| {
             table.is_sound(self.variables, self.count) && table.follows(&self.tables[..place])
         };
         (1..=graph::MAX_VARIABLES).contains(&self.variables)

@@ -11,14 +11,14 @@ use crate::ocm::are_counts;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Cell {
+pub(super) struct CliqueCell {
     pub values: Vec<Symbol>,
     pub count: u64,
     /// The count of the separator's values.
     pub total: u64,
 }
 
-impl Cell {
+impl CliqueCell {
     /// The chance of these values, given the separator's.
     pub fn share(&self) -> f64 {
         self.count as f64 / self.total as f64
@@ -27,13 +27,13 @@ impl Cell {
 
 /// Cells in ascending order. The separator's variables come first, so its cells lie together.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Table {
+pub(super) struct CliqueCounts {
     pub variables: Vec<usize>,
     separator: usize,
-    pub cells: Vec<Cell>,
+    pub cells: Vec<CliqueCell>,
 }
 
-impl Table {
+impl CliqueCounts {
     pub fn new(cluster: &Cluster, separator: &Cluster) -> Self {
         let variables = separator.iter().chain(cluster.difference(separator)).copied().collect();
         Self { variables, separator: separator.len(), cells: Vec::new() }
@@ -42,7 +42,7 @@ impl Table {
     /// Whether this could be a table of `rows` rows, each of this many `variables`.
     pub fn is_sound(&self, variables: usize, rows: u64) -> bool {
         let counts = || self.cells.iter().map(|cell| cell.count);
-        let has_total = |group: &[Cell]| {
+        let has_total = |group: &[CliqueCell]| {
             let total: u64 = group.iter().map(|cell| cell.count).sum();
             group.iter().all(|cell| cell.total == total)
         };
@@ -81,11 +81,11 @@ impl Table {
     }
 
     /// The runs of cells that agree on the separator.
-    fn groups(&self) -> impl Iterator<Item = &[Cell]> {
+    fn groups(&self) -> impl Iterator<Item = &[CliqueCell]> {
         self.cells.chunk_by(|a, b| a.values[..self.separator] == b.values[..self.separator])
     }
 
-    fn compare(&self, cell: &Cell, row: &[Symbol], variables: usize) -> Ordering {
+    fn compare(&self, cell: &CliqueCell, row: &[Symbol], variables: usize) -> Ordering {
         let wanted = self.variables[..variables].iter().map(|&variable| &row[variable]);
         cell.values[..variables].iter().cmp(wanted)
     }
@@ -96,7 +96,7 @@ impl Table {
 
     /// The cells that agree with `row` on the separator.
     pub fn matching(&self, row: &[Symbol]) -> Range<usize> {
-        let order = |cell: &Cell| self.compare(cell, row, self.separator);
+        let order = |cell: &CliqueCell| self.compare(cell, row, self.separator);
         let start = self.cells.partition_point(|cell| order(cell).is_lt());
         start..start + self.cells[start..].partition_point(|cell| order(cell).is_eq())
     }
@@ -110,7 +110,7 @@ impl Table {
         self.groups().map(<[_]>::len).max().unwrap_or(0)
     }
 
-    pub fn write(&self, cell: &Cell, row: &mut [Symbol]) {
+    pub fn write(&self, cell: &CliqueCell, row: &mut [Symbol]) {
         self.variables.iter().zip(&cell.values).for_each(|(&at, &value)| row[at] = value);
     }
 
@@ -118,7 +118,7 @@ impl Table {
     pub fn change(&mut self, row: &[Symbol], by: i64) {
         let place = self.find(row).unwrap_or_else(|place| {
             let values = self.variables.iter().map(|&variable| row[variable]).collect();
-            self.cells.insert(place, Cell { values, count: 0, total: 0 });
+            self.cells.insert(place, CliqueCell { values, count: 0, total: 0 });
             place
         });
         self.cells[place].count = self.cells[place].count.saturating_add_signed(by);

@@ -14,7 +14,7 @@ use crate::ocm::{Categorical, MAX_STEPS, Storable};
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-struct Group {
+struct HorizonGroup {
     context: Vec<Symbol>,
     lag: u64,
     /// The step modulo the lag. Stretches that share it do not overlap.
@@ -31,17 +31,20 @@ pub(super) struct Horizons {
     /// The symbols that a later context may include, by step.
     known: BTreeMap<u64, Symbol>,
     /// The group that each unlabelled step was judged in.
-    waiting: BTreeMap<u64, Group>,
-    groups: BTreeMap<Group, Categorical>,
+    waiting: BTreeMap<u64, HorizonGroup>,
+    groups: BTreeMap<HorizonGroup, Categorical>,
 }
 
 impl Horizons {
     /// Carries on from an unbroken sequence.
     pub fn after(unbroken: &Transitions) -> Self {
-        let mut groups: BTreeMap<Group, Categorical> = BTreeMap::new();
+        let mut groups: BTreeMap<HorizonGroup, Categorical> = BTreeMap::new();
         for entry in unbroken.entries() {
-            let group =
-                Group { context: unbroken.states[entry.from].context.clone(), lag: 1, phase: 0 };
+            let group = HorizonGroup {
+                context: unbroken.states[entry.from].context.clone(),
+                lag: 1,
+                phase: 0,
+            };
             groups.entry(group).or_default().add(entry.symbol, entry.count);
         }
         let (now, last) = (unbroken.steps, unbroken.states.get(unbroken.current));
@@ -71,9 +74,9 @@ impl Horizons {
         counts + groups * (160 + 4 * self.order as usize) + 32 * self.known.len()
     }
 
-    fn group(&self) -> Option<Group> {
+    fn group(&self) -> Option<HorizonGroup> {
         let (end, context) = self.context.clone()?;
-        Some(Group { context, lag: self.now - end, phase: self.now % (self.now - end) })
+        Some(HorizonGroup { context, lag: self.now - end, phase: self.now % (self.now - end) })
     }
 
     /// The symbols that the coming one is judged among, if there are any.

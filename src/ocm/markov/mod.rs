@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use horizons::Horizons;
 pub use shuffler::Shuffler;
-use transitions::Entry;
+use transitions::Entrance;
 pub use transitions::{MAX_STATES, Transitions};
 
 use super::{CompressionModel, Inspect, Kernel, Outcome, Storable, Summary, Tail, check_symbol};
@@ -107,7 +107,7 @@ impl CompressionModel for Markov {
         }
         let Some(next) = self.transitions.destination(label) else { return Ok(Tail::TIED) };
         let (last, entries) = (self.transitions.current, &self.transitions.states[next].entries);
-        let is_own = |entry: &&Entry| entry.from == last && entry.symbol == label;
+        let is_own = |entry: &&Entrance| entry.from == last && entry.symbol == label;
         let weigh = |from, count: u64| count as f64 * self.trees(from, next).max(0.0);
         let own = weigh(last, entries.iter().find(is_own).map_or(1, |entry| entry.count + 1));
         let others = entries.iter().filter(|entry| !is_own(entry));
@@ -271,7 +271,7 @@ mod tests {
         (0..50_000).for_each(|_| model.update(&[], rng.random_range(0..30)).unwrap());
         let (next, before) = (model.transitions.destination(7).unwrap(), model.clone());
         model.update(&[], 7).unwrap();
-        let weigh = |entry: &Entry| entry.count as f64 * before.trees(entry.from, next);
+        let weigh = |entry: &Entrance| entry.count as f64 * before.trees(entry.from, next);
         let weights: Vec<f64> = model.transitions.states[next].entries.iter().map(weigh).collect();
         let total: f64 = weights.iter().sum();
         let fresh = model.kernel(&Runner::default()).unwrap().atoms;

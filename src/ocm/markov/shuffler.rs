@@ -15,7 +15,7 @@ const MOVES_PER_POLL: usize = 1 << 20;
 
 /// Where a state's exits are listed. The first `alike` are the same, so they need no shuffling.
 #[derive(Clone, Copy, Debug, Default)]
-struct Span {
+struct ExitSpan {
     start: u32,
     len: u32,
     alike: u32,
@@ -44,7 +44,7 @@ struct Span {
 pub struct Shuffler {
     source: Vec<Symbol>,
     sink: usize,
-    spans: Vec<Span>,
+    spans: Vec<ExitSpan>,
     /// The state that each transition leads to. At order 0 there is one state, so its symbol.
     exits: Vec<u32>,
     last_symbols: Vec<Symbol>,
@@ -73,7 +73,7 @@ impl Shuffler {
         let (source, rest) = symbols.split_at(order.min(steps));
         let (path, states) = number_states(&symbols, source.len(), runner)?;
 
-        let mut spans: Vec<Span> = zeroed(states, "the states")?;
+        let mut spans: Vec<ExitSpan> = zeroed(states, "the states")?;
         for block in path[..rest.len()].chunks(MOVES_PER_POLL) {
             block.iter().for_each(|&state| spans[state as usize].len += 1);
             runner.advance(0)?;
@@ -193,7 +193,7 @@ impl Shuffler {
         for origin in (0..self.spans.len()).rev() {
             let mut state = origin;
             while !self.in_tree[state] {
-                let Span { start, len, .. } = self.spans[state];
+                let ExitSpan { start, len, .. } = self.spans[state];
                 self.last_exits[state] = start + rng.random_range(0..len);
                 state = self.exits[self.last_exits[state] as usize] as usize;
                 moves += 1;
@@ -214,7 +214,7 @@ impl Shuffler {
         let offset = lane * self.exits.len();
         let shuffled = &mut self.shuffled[offset..][..self.exits.len()];
         shuffled.copy_from_slice(&self.exits);
-        for (state, &Span { start, len, alike }) in self.spans.iter().enumerate() {
+        for (state, &ExitSpan { start, len, alike }) in self.spans.iter().enumerate() {
             self.cursors[state][lane] = offset as u32 + start;
             let mut exits = &mut shuffled[start as usize..][..len as usize];
             let settled = alike.saturating_sub(1) as usize;

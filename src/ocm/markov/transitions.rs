@@ -18,7 +18,7 @@ const MAX_ORDER: usize = 1024;
 
 /// A transition, as the state that it enters lists it.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Entry {
+pub(super) struct Entrance {
     pub from: usize,
     pub symbol: Symbol,
     pub count: u64,
@@ -33,9 +33,9 @@ struct Exit {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct State {
+pub(super) struct ChainState {
     pub context: Vec<Symbol>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Entrance>,
     exits: Vec<Exit>,
 }
 
@@ -55,7 +55,7 @@ pub struct Transitions {
     pub(super) steps: u64,
     pub(super) source: Vec<Symbol>,
     /// In order of first visit, so the source is state 0.
-    pub(super) states: Vec<State>,
+    pub(super) states: Vec<ChainState>,
     numbers: BTreeMap<Vec<Symbol>, usize>,
     pub(super) current: usize,
 }
@@ -88,7 +88,7 @@ impl Transitions {
 
     fn add_state(&mut self, context: Vec<Symbol>) -> usize {
         self.numbers.insert(context.clone(), self.states.len());
-        self.states.push(State { context, entries: Vec::new(), exits: Vec::new() });
+        self.states.push(ChainState { context, entries: Vec::new(), exits: Vec::new() });
         self.states.len() - 1
     }
 
@@ -135,7 +135,7 @@ impl Transitions {
         );
         let to = visited.unwrap_or_else(|| self.add_state(self.context_after(symbol)));
         let exit = Exit { symbol, to, place: self.states[to].entries.len() };
-        self.states[to].entries.push(Entry { from: self.current, symbol, count: 0 });
+        self.states[to].entries.push(Entrance { from: self.current, symbol, count: 0 });
         self.states[self.current].exits.insert(at, exit);
         Ok(exit)
     }
@@ -148,7 +148,7 @@ impl Transitions {
             entry.is_some_and(|it| (it.from, it.symbol) == (from, exit.symbol) && it.count > 0)
                 && self.states[from].context.iter().chain([&exit.symbol]).skip(1).eq(&to.context)
         };
-        let is_linked = |(number, state): (usize, &State)| {
+        let is_linked = |(number, state): (usize, &ChainState)| {
             self.numbers.get(&state.context) == Some(&number)
                 && state.context.len() == self.order
                 && state.exits.is_sorted_by(|a, b| a.symbol < b.symbol)
@@ -169,16 +169,16 @@ impl Transitions {
             && self.steps == counts().sum::<u64>() + self.source.len() as u64
     }
 
-    pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub(super) fn entries(&self) -> impl Iterator<Item = &Entrance> {
         self.states.iter().flat_map(|state| &state.entries)
     }
 
     pub(super) fn bytes(&self) -> usize {
         let entries: usize = self.states.iter().map(|state| state.entries.len()).sum();
-        entries * size_of::<(Entry, Exit)>() + self.states.len() * (256 + 8 * self.order)
+        entries * size_of::<(Entrance, Exit)>() + self.states.len() * (256 + 8 * self.order)
     }
 
-    fn word(&self, entry: &Entry) -> Vec<f64> {
+    fn word(&self, entry: &Entrance) -> Vec<f64> {
         let context = &self.states[entry.from].context;
         context.iter().chain([&entry.symbol]).map(|&symbol| symbol.into()).collect()
     }
@@ -202,7 +202,7 @@ impl Transitions {
             return Ok(Kernel::of_weights([(self.word(only), 1.0)]));
         }
         let (_, trees) = self.spanning_trees(runner)?;
-        let weigh = |entry: &Entry| (self.word(entry), entry.count as f64 * trees[entry.from]);
+        let weigh = |entry: &Entrance| (self.word(entry), entry.count as f64 * trees[entry.from]);
         Ok(Kernel::of_weights(last.entries.iter().map(weigh)))
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::starts::Start;
-use super::weights::{Weights, reweigh};
+use super::weights::{BranchWeights, reweigh};
 use crate::error::{Error, Result, ensure};
 use crate::predict::{Product, TreePrior};
 use crate::saved::is_count;
@@ -15,7 +15,7 @@ use crate::symbols::Symbol;
 const MAX_CELLS: usize = 3 << 18;
 const MAX_LEVELS: usize = 18;
 
-// A node is its three `Weights`, a total, and one count per symbol. Counts include the prior.
+// A node is its three `BranchWeights`, a total, and one count per symbol. Counts include the prior.
 const STOP: usize = 0;
 const SPLIT: usize = 1;
 const SCALE: usize = 2;
@@ -24,7 +24,7 @@ const COUNTS: usize = 4;
 
 /// Nodes are numbered by depth, then by context as a base-`m` number, oldest symbol first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(into = "Stored", try_from = "Stored")]
+#[serde(into = "VisitedNodes", try_from = "VisitedNodes")]
 pub(super) struct Dense {
     prior: TreePrior,
     cells: Vec<f64>,
@@ -60,9 +60,9 @@ impl Dense {
             (nodes * (COUNTS + m) <= MAX_CELLS).then_some(())?;
         }
         let weights = if prior.is_full() {
-            Weights::LEAF
+            BranchWeights::LEAF
         } else {
-            Weights::from_log2_odds(prior.log2_stop() - prior.log2_split())
+            BranchWeights::from_log2_odds(prior.log2_stop() - prior.log2_split())
         };
         let mut node = vec![weights.stop, weights.split, weights.scale, m as f64 / 2.0];
         node.resize(COUNTS + m, 0.5);
@@ -221,13 +221,13 @@ fn count(node: &mut [f64], symbol: Symbol) -> f64 {
 
 /// Only the nodes that were visited.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct VisitedNodes {
     prior: TreePrior,
     path: Vec<u32>,
     nodes: Vec<(usize, Vec<f64>)>,
 }
 
-impl From<Dense> for Stored {
+impl From<Dense> for VisitedNodes {
     fn from(Dense { prior, cells, path }: Dense) -> Self {
         let m = prior.alphabet();
         let nodes = cells.chunks_exact(COUNTS + m).enumerate();
@@ -237,10 +237,10 @@ impl From<Dense> for Stored {
     }
 }
 
-impl TryFrom<Stored> for Dense {
+impl TryFrom<VisitedNodes> for Dense {
     type Error = Error;
 
-    fn try_from(Stored { prior, path, nodes }: Stored) -> Result<Self> {
+    fn try_from(VisitedNodes { prior, path, nodes }: VisitedNodes) -> Result<Self> {
         let mut tree = Self::new(prior.checked()?).ok_or(Error::Format("too large".into()))?;
         let width = COUNTS + prior.alphabet();
         let len = tree.cells.len() / width;
@@ -252,7 +252,8 @@ impl TryFrom<Stored> for Dense {
         }
         for (index, node) in nodes {
             ensure!(index < len && node.len() == width, Format, "wrong node");
-            let weights = Weights { stop: node[STOP], split: node[SPLIT], scale: node[SCALE] };
+            let weights =
+                BranchWeights { stop: node[STOP], split: node[SPLIT], scale: node[SCALE] };
             let counts = &node[COUNTS..];
             let adds_up = counts.iter().all(|count| is_count(count - 0.5))
                 && counts.iter().sum::<f64>() == node[TOTAL];

@@ -11,7 +11,7 @@ use self::dense::Dense;
 use self::sparse::{AHEAD, Sparse};
 use self::starts::Starts;
 pub(crate) use self::starts::after_start;
-pub(crate) use self::weights::{Weights, reweigh};
+pub(crate) use self::weights::{BranchWeights, reweigh};
 use super::{Predictor, Product, TreePrior};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
@@ -23,9 +23,9 @@ use crate::symbols::Symbol;
 /// A step costs time in proportion to the depth, and memory grows with the number of distinct
 /// contexts seen.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "(Stored<Dense, Sparse, Starts>, usize, Product)")]
+#[serde(from = "(StoredTree<Dense, Sparse, Starts>, usize, Product)")]
 pub struct Ctw {
-    tree: Tree,
+    tree: Nodes,
     /// Present from the first restart on.
     starts: Option<Starts>,
     unscored: usize,
@@ -33,7 +33,7 @@ pub struct Ctw {
 }
 
 #[derive(Clone, Debug)]
-enum Tree {
+enum Nodes {
     Dense(Dense),
     Sparse(Sparse),
 }
@@ -41,15 +41,15 @@ enum Tree {
 macro_rules! with_tree {
     ($layout:expr, $tree:ident => $body:expr) => {
         match $layout {
-            Tree::Dense($tree) => $body,
-            Tree::Sparse($tree) => $body,
+            Nodes::Dense($tree) => $body,
+            Nodes::Sparse($tree) => $body,
         }
     };
 }
 
 /// Starts are stored as further variants, so that models saved without them keep their layout.
 #[derive(Serialize, Deserialize)]
-enum Stored<D, S, T> {
+enum StoredTree<D, S, T> {
     Dense(D),
     Sparse(S),
     RestartedDense(D, T),
@@ -59,22 +59,22 @@ enum Stored<D, S, T> {
 impl Serialize for Ctw {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let stored = match (&self.tree, &self.starts) {
-            (Tree::Dense(tree), None) => Stored::Dense(tree),
-            (Tree::Sparse(tree), None) => Stored::Sparse(tree),
-            (Tree::Dense(tree), Some(starts)) => Stored::RestartedDense(tree, starts),
-            (Tree::Sparse(tree), Some(starts)) => Stored::RestartedSparse(tree, starts),
+            (Nodes::Dense(tree), None) => StoredTree::Dense(tree),
+            (Nodes::Sparse(tree), None) => StoredTree::Sparse(tree),
+            (Nodes::Dense(tree), Some(starts)) => StoredTree::RestartedDense(tree, starts),
+            (Nodes::Sparse(tree), Some(starts)) => StoredTree::RestartedSparse(tree, starts),
         };
         (stored, self.unscored, self.prob).serialize(serializer)
     }
 }
 
-impl From<(Stored<Dense, Sparse, Starts>, usize, Product)> for Ctw {
-    fn from((stored, unscored, prob): (Stored<Dense, Sparse, Starts>, usize, Product)) -> Self {
+impl From<(StoredTree<Dense, Sparse, Starts>, usize, Product)> for Ctw {
+    fn from((stored, unscored, prob): (StoredTree<Dense, Sparse, Starts>, usize, Product)) -> Self {
         let (tree, starts) = match stored {
-            Stored::Dense(tree) => (Tree::Dense(tree), None),
-            Stored::Sparse(tree) => (Tree::Sparse(tree), None),
-            Stored::RestartedDense(tree, starts) => (Tree::Dense(tree), Some(starts)),
-            Stored::RestartedSparse(tree, starts) => (Tree::Sparse(tree), Some(starts)),
+            StoredTree::Dense(tree) => (Nodes::Dense(tree), None),
+            StoredTree::Sparse(tree) => (Nodes::Sparse(tree), None),
+            StoredTree::RestartedDense(tree, starts) => (Nodes::Dense(tree), Some(starts)),
+            StoredTree::RestartedSparse(tree, starts) => (Nodes::Sparse(tree), Some(starts)),
         };
         Self { tree, starts, unscored, prob }
     }
@@ -88,7 +88,8 @@ impl Ctw {
 
     /// A model with any prior.
     pub fn with_prior(prior: TreePrior) -> Self {
-        let tree = Dense::new(prior).map_or_else(|| Tree::Sparse(Sparse::new(prior)), Tree::Dense);
+        let tree =
+            Dense::new(prior).map_or_else(|| Nodes::Sparse(Sparse::new(prior)), Nodes::Dense);
         Self { tree, starts: None, unscored: prior.depth(), prob: Product::ONE }
     }
 
@@ -134,8 +135,8 @@ impl Ctw {
     pub(super) fn grown_bytes(&self) -> usize {
         let starts = self.starts.as_ref().map_or(0, Starts::bytes);
         match &self.tree {
-            Tree::Dense(_) => starts,
-            Tree::Sparse(tree) => starts + tree.bytes(),
+            Nodes::Dense(_) => starts,
+            Nodes::Sparse(tree) => starts + tree.bytes(),
         }
     }
 
@@ -148,8 +149,8 @@ impl Ctw {
             starts.validate(prior.alphabet(), prior.depth())?;
         }
         match &self.tree {
-            Tree::Dense(_) => Ok(()),
-            Tree::Sparse(tree) => tree.validate(),
+            Nodes::Dense(_) => Ok(()),
+            Nodes::Sparse(tree) => tree.validate(),
         }
     }
 }
@@ -182,8 +183,8 @@ impl Predictor for Ctw {
         }
         let (symbols, laws) = (&symbols[irregular..], &mut laws[irregular * m..]);
         match &mut self.tree {
-            Tree::Dense(tree) => tree.step_all(symbols, laws, &mut self.prob),
-            Tree::Sparse(tree) => {
+            Nodes::Dense(tree) => tree.step_all(symbols, laws, &mut self.prob),
+            Nodes::Sparse(tree) => {
                 for (few, laws) in symbols.chunks(AHEAD).zip(laws.chunks_mut(AHEAD * m)) {
                     tree.fetch_for(few);
                     for (&symbol, probs) in few.iter().zip(laws.chunks_exact_mut(m)) {
@@ -202,8 +203,8 @@ impl Predictor for Ctw {
         }
         let (symbols, chances) = (&symbols[irregular..], &mut chances[irregular..]);
         match &mut self.tree {
-            Tree::Dense(tree) => tree.observe_all(symbols, chances, &mut self.prob),
-            Tree::Sparse(tree) => {
+            Nodes::Dense(tree) => tree.observe_all(symbols, chances, &mut self.prob),
+            Nodes::Sparse(tree) => {
                 for (few, chances) in symbols.chunks(AHEAD).zip(chances.chunks_mut(AHEAD)) {
                     tree.fetch_for(few);
                     for (&symbol, chance) in few.iter().zip(chances) {
@@ -240,8 +241,8 @@ impl Predictor for Ctw {
     fn reserve(&mut self, steps: usize) -> Result<()> {
         self.starts.iter_mut().try_for_each(|starts| starts.reserve(steps))?;
         match &mut self.tree {
-            Tree::Dense(_) => Ok(()),
-            Tree::Sparse(tree) => tree.reserve(steps),
+            Nodes::Dense(_) => Ok(()),
+            Nodes::Sparse(tree) => tree.reserve(steps),
         }
     }
 }
@@ -253,7 +254,7 @@ mod tests {
     use super::*;
 
     fn sparse(prior: TreePrior) -> Ctw {
-        Ctw { tree: Tree::Sparse(Sparse::new(prior)), ..Ctw::with_prior(prior) }
+        Ctw { tree: Nodes::Sparse(Sparse::new(prior)), ..Ctw::with_prior(prior) }
     }
 
     /// The defining recursion, over the steps whose past starts with one context.

@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::starts::Start;
-use super::weights::{Weights, reweigh};
+use super::weights::{BranchWeights, reweigh};
 use crate::error::{Result, ensure};
-use crate::predict::slots::{Row, Slots};
+use crate::predict::slots::{SlotRow, Slots};
 use crate::predict::{TreePrior, grow};
 use crate::simd::prefetch;
 use crate::symbols::Symbol;
@@ -20,11 +20,11 @@ pub(super) const AHEAD: usize = 16;
 const CACHED: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct Node {
-    weights: Weights,
+struct SparseNode {
+    weights: BranchWeights,
     total: f64,
     /// For each symbol: how often it came next, and the child that has it one step further back.
-    row: Row,
+    row: SlotRow,
     /// The length of the chain's longest context.
     depth: u32,
     /// Where that context ends in the archive.
@@ -35,7 +35,7 @@ struct Node {
 pub(super) struct Sparse {
     prior: TreePrior,
     /// The root, if any, is first.
-    nodes: Vec<Node>,
+    nodes: Vec<SparseNode>,
     slots: Slots,
     /// The stretches of the past that some node spells.
     archive: Vec<u16>,
@@ -51,7 +51,7 @@ pub(super) struct Sparse {
 }
 
 /// Where the current context leaves the tree.
-enum Exit {
+enum Departure {
     /// It ends where the last node does.
     Leaf,
     /// The last node has no child for it.
@@ -85,31 +85,31 @@ impl Sparse {
         self.recent[self.recent.len() - 1 - depth].into()
     }
 
-    fn archived_behind(&self, node: &Node, depth: usize) -> Symbol {
+    fn archived_behind(&self, node: &SparseNode, depth: usize) -> Symbol {
         self.archive[node.end as usize - 1 - depth].into()
     }
 
     /// Visits the nodes whose whole chain the last `known` symbols follow. Returns the last node met.
     #[inline]
-    fn walk(&self, known: usize, mut visit: impl FnMut(usize)) -> (usize, Exit) {
+    fn walk(&self, known: usize, mut visit: impl FnMut(usize)) -> (usize, Departure) {
         let (mut index, mut top) = (0, 0);
         loop {
             let node = &self.nodes[index];
             let bottom = node.depth as usize;
             let differs = |&depth: &usize| self.behind(depth) != self.archived_behind(node, depth);
             if let Some(depth) = (top..bottom.min(known)).find(differs) {
-                return (index, Exit::Within { top, depth });
+                return (index, Departure::Within { top, depth });
             }
             if known < bottom {
-                return (index, Exit::Within { top, depth: known });
+                return (index, Departure::Within { top, depth: known });
             }
             visit(index);
             if bottom == known {
-                return (index, Exit::Leaf);
+                return (index, Departure::Leaf);
             }
             match self.slots.child(node.row, self.behind(bottom)) {
                 Some(child) => (index, top) = (child, bottom + 1),
-                None => return (index, Exit::Below),
+                None => return (index, Departure::Below),
             }
         }
     }
@@ -134,7 +134,7 @@ impl Sparse {
             }
             for walk in 0..std::mem::take(&mut walking) {
                 let (step, index) = walks[walk];
-                let Node { row, depth, .. } = self.nodes[index];
+                let SparseNode { row, depth, .. } = self.nodes[index];
                 if (depth as usize) < self.prior.depth()
                     && let Some(child) = self.slots.child(row, behind(step, depth as usize))
                 {
@@ -148,9 +148,9 @@ impl Sparse {
     }
 
     /// The weights of the two parts of a chain from depth `top`, cut below `depth`.
-    fn cut(&self, node: &Node, top: usize, depth: usize) -> (Weights, Weights) {
+    fn cut(&self, node: &SparseNode, top: usize, depth: usize) -> (BranchWeights, BranchWeights) {
         if self.prior.is_full() {
-            return (Weights::LEAF, Weights::LEAF);
+            return (BranchWeights::LEAF, BranchWeights::LEAF);
         }
         let stops = self.stops.get_or_init(|| {
             (0..=self.prior.depth() + 1).map(|levels| self.prior.log2_stop_within(levels)).collect()
@@ -159,12 +159,12 @@ impl Sparse {
         let (above, below) = (depth + 1 - top, node.depth as usize - depth);
         let pass = above as f64 * self.prior.log2_split();
         if node.depth as usize == self.prior.depth() {
-            return (Weights::from_log2_odds(stop(above) - pass), Weights::LEAF);
+            return (BranchWeights::from_log2_odds(stop(above) - pass), BranchWeights::LEAF);
         }
         let lower = node.weights.log2_odds() + pass + stop(below) - stop(above + below);
         let lower_stops = lower.min(0.0) - libm::log2(1.0 + libm::exp2(-lower.abs()));
         let upper = stop(above) - pass - stop(below) + lower_stops;
-        (Weights::from_log2_odds(upper), Weights::from_log2_odds(lower))
+        (BranchWeights::from_log2_odds(upper), BranchWeights::from_log2_odds(lower))
     }
 
     fn is_mixed(&self, depth: usize) -> bool {
@@ -180,7 +180,7 @@ impl Sparse {
     /// The law after a context of only `known` symbols, which begins its sequence.
     pub fn predict_short(&self, known: usize, start: &Start, probs: &mut [f64]) {
         let (floor, left, node) = self.mix_up_to(known, probs);
-        let (row, total) = node.map_or((Row::EMPTY, 0.0), |node| (node.row, node.total));
+        let (row, total) = node.map_or((SlotRow::EMPTY, 0.0), |node| (node.row, node.total));
         let total = total + probs.len() as f64 / 2.0;
         let mut beyond = vec![0.5 / total; probs.len()];
         self.slots
@@ -194,11 +194,11 @@ impl Sparse {
     /// Writes what the counts of the contexts up to `known` symbols add to the law. Returns what
     /// their priors add to every symbol, the weight that is left, and the longest's node if any.
     #[inline]
-    fn mix_up_to(&self, known: usize, probs: &mut [f64]) -> (f64, f64, Option<&Node>) {
+    fn mix_up_to(&self, known: usize, probs: &mut [f64]) -> (f64, f64, Option<&SparseNode>) {
         let m = self.prior.alphabet() as f64;
         probs.fill(0.0);
         let (mut left, mut floor, mut longest) = (1.0, 0.0, None);
-        let mut mix = |node: &Node, depth: usize, weights: Weights| {
+        let mut mix = |node: &SparseNode, depth: usize, weights: BranchWeights| {
             if self.is_mixed(depth) {
                 let share = left * weights.stop / (node.total + m / 2.0);
                 for slot in self.slots.of(node.row) {
@@ -215,11 +215,11 @@ impl Sparse {
                 mix(node, node.depth as usize, node.weights);
             });
             let reached = match exit {
-                Exit::Within { top, depth } => {
+                Departure::Within { top, depth } => {
                     mix(&self.nodes[last], depth, self.cut(&self.nodes[last], top, depth).0);
                     depth
                 }
-                Exit::Leaf | Exit::Below => self.nodes[last].depth as usize,
+                Departure::Leaf | Departure::Below => self.nodes[last].depth as usize,
             };
             longest = (reached == known).then(|| &self.nodes[last]);
         }
@@ -231,14 +231,14 @@ impl Sparse {
         self.archive.extend(&self.recent[self.recent.len() - self.unarchived..]);
         self.unarchived = 0;
         let weights = if known == self.prior.depth() || self.prior.is_full() {
-            Weights::LEAF
+            BranchWeights::LEAF
         } else {
             let levels = known + 1 - top;
             let pass = levels as f64 * self.prior.log2_split();
-            Weights::from_log2_odds(self.prior.log2_stop_within(levels) - pass)
+            BranchWeights::from_log2_odds(self.prior.log2_stop_within(levels) - pass)
         };
         let (depth, end) = (known as u32, self.archive.len() as u32);
-        self.nodes.push(Node { weights, total: 0.0, row: Row::EMPTY, depth, end });
+        self.nodes.push(SparseNode { weights, total: 0.0, row: SlotRow::EMPTY, depth, end });
         self.nodes.len() - 1
     }
 
@@ -249,8 +249,8 @@ impl Sparse {
         let mut row = self.slots.copy_counts(node.row);
         let symbol = self.archived_behind(&node, depth);
         self.slots.entry(&mut row, symbol).child = self.nodes.len() as u32;
-        self.nodes.push(Node { weights: lower, ..node });
-        self.nodes[index] = Node { weights, row, depth: depth as u32, ..node };
+        self.nodes.push(SparseNode { weights: lower, ..node });
+        self.nodes[index] = SparseNode { weights, row, depth: depth as u32, ..node };
     }
 
     /// The nodes of the last `known` symbols, with those added that were lacking.
@@ -262,7 +262,7 @@ impl Sparse {
             return path;
         }
         let (last, exit) = self.walk(known, |index| path.push(index));
-        if let Exit::Within { top, depth } = exit {
+        if let Departure::Within { top, depth } = exit {
             self.branch(last, top, depth);
             path.push(last);
         }
@@ -294,7 +294,7 @@ impl Sparse {
         let mut chance = 0.0;
         for (height, &index) in path.iter().rev().take(levels).enumerate() {
             let own = self.count(index, symbol);
-            let Weights { stop, split, scale } = &mut self.nodes[index].weights;
+            let BranchWeights { stop, split, scale } = &mut self.nodes[index].weights;
             chance = if height == 0 { own } else { reweigh(stop, split, scale, own, chance) };
         }
         self.path = path;
@@ -317,7 +317,7 @@ impl Sparse {
                 chance = beyond(own);
             }
             if !self.prior.is_full() {
-                let Weights { stop, split, scale } = &mut self.nodes[index].weights;
+                let BranchWeights { stop, split, scale } = &mut self.nodes[index].weights;
                 chance = reweigh(stop, split, scale, own, chance);
             }
         }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
 use crate::predict::grow;
-use crate::predict::slots::{Row, Slot, Slots};
+use crate::predict::slots::{Slot, SlotRow, Slots};
 use crate::symbols::Symbol;
 
 /// The probability of a symbol that followed a start `count` times in `total`, and that has the
@@ -24,7 +24,7 @@ pub(crate) fn after_start(count: f64, total: f64, anywhere: f64, alphabet: usize
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Starts {
     /// For each beginning: what followed it, and the sum of those counts.
-    nodes: Vec<(Row, f64)>,
+    nodes: Vec<(SlotRow, f64)>,
     slots: Slots,
     /// The node of the current sequence.
     current: usize,
@@ -51,7 +51,7 @@ impl Start<'_> {
 
 impl Starts {
     pub fn new() -> Self {
-        Self { nodes: vec![(Row::EMPTY, 0.0)], slots: Slots::default(), current: 0, lacking: 0 }
+        Self { nodes: vec![(SlotRow::EMPTY, 0.0)], slots: Slots::default(), current: 0, lacking: 0 }
     }
 
     pub fn restart(&mut self, depth: usize) {
@@ -74,7 +74,7 @@ impl Starts {
         self.lacking -= 1;
         if self.lacking > 0 && slot.child == 0 {
             slot.child = unused as u32;
-            self.nodes.push((Row::EMPTY, 0.0));
+            self.nodes.push((SlotRow::EMPTY, 0.0));
         }
         self.current = slot.child as usize;
         before

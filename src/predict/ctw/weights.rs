@@ -14,13 +14,13 @@ const TINY: f64 = f64::from_bits((1023 - SHIFT as u64) << 52);
 /// near or below `TINY`, where it vanishes from every sum, so predictions can ignore the scale; yet it is
 /// never clamped, and so recovers at the right step after a change of regime.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Weights {
+pub(crate) struct BranchWeights {
     pub stop: f64,
     pub split: f64,
     pub scale: f64,
 }
 
-impl Weights {
+impl BranchWeights {
     /// A context of the greatest depth, which cannot split.
     pub const LEAF: Self = Self { stop: 1.0, split: 0.0, scale: 0.0 };
 
@@ -47,7 +47,7 @@ impl Weights {
     }
 }
 
-/// Updates the parts of a [`Weights`] after a symbol to which the context's counts gave `own`, and
+/// Updates the parts of a [`BranchWeights`] after a symbol to which the context's counts gave `own`, and
 /// the longer contexts `deeper`. Returns the probability that their mixture gave it.
 #[inline(always)]
 pub(crate) fn reweigh(

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::{Line, Reals, delay_of, ends};
+use super::{Array1d, Reals, delay_of, ends};
 use crate::conformal::{Adaptive, Significance, Ticket};
 use crate::python::call::long_call;
 use crate::python::pickle::{Pickled, pickled, unpickled};
@@ -55,9 +55,9 @@ impl Tracker {
     fn run<'py>(
         &mut self,
         py: Python<'py>,
-        y: Line<'py>,
-        forecasts: Line<'py>,
-        delays: Line<'py>,
+        y: Array1d<'py>,
+        forecasts: Array1d<'py>,
+        delays: Array1d<'py>,
     ) -> PyResult<Reals<'py>> {
         let (y, forecasts) = (y.as_slice()?, forecasts.as_slice()?);
         let delay = delay_of(delays.as_slice()?, y.len())?;

@@ -5,7 +5,7 @@ use numpy::ndarray::{Axis, Ix2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::{Line, Reals, delay_of, ends, levels, optional};
+use super::{Array1d, Reals, delay_of, ends, levels, optional};
 use crate::conformal::{
     Flaw, Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket,
 };
@@ -20,9 +20,9 @@ use crate::python::ocm::{
 use crate::python::pickle::{pickled, unpickled};
 
 /// An array of two dimensions.
-struct Table<'a>(NumbersView<'a>);
+struct Array2d<'a>(NumbersView<'a>);
 
-impl Objects for Table<'_> {
+impl Objects for Array2d<'_> {
     fn shape(&self) -> (usize, usize) {
         (self.0.shape()[0], self.0.shape()[1])
     }
@@ -46,22 +46,22 @@ impl Objects for Table<'_> {
 
 /// The arrays of a stream. `delays` has one value, or one for each step; infinity means never.
 #[derive(FromPyObject)]
-struct Examples<'py> {
+struct StreamArrays<'py> {
     objects: Option<Numbers<'py>>,
-    labels: Line<'py>,
-    delays: Line<'py>,
-    thetas: Option<Line<'py>>,
+    labels: Array1d<'py>,
+    delays: Array1d<'py>,
+    thetas: Option<Array1d<'py>>,
 }
 
 /// What a martingale would bet on, why it may not, and whether a conservative one still may.
 type Stakes<'py> = (Reals<'py>, Option<&'static str>, bool);
 
 /// A conformal predictor.
-#[pyclass(module = "prequential._core.conformal")]
-pub struct Engine(Predictor<AnyModel>);
+#[pyclass(name = "Engine", module = "prequential._core.conformal")]
+pub struct PyEngine(Predictor<AnyModel>);
 
 #[pymethods]
-impl Engine {
+impl PyEngine {
     #[new]
     fn new(py: Python<'_>, saved: &[u8], hook: Option<Py<PyAny>>) -> PyResult<Self> {
         let mut predictor: Predictor<AnyModel> = unpickled(py, saved)?;
@@ -134,25 +134,30 @@ impl Engine {
         kernel_parts(py, long_call(py, None, |runner| self.0.model().kernel(runner))?)
     }
 
-    fn p_value(&mut self, object: Line<'_>, label: f64) -> PyResult<f64> {
+    fn p_value(&mut self, object: Array1d<'_>, label: f64) -> PyResult<f64> {
         Ok(self.0.p_value(object.as_slice()?, label)?)
     }
 
-    fn one_sided_p_value(&mut self, object: Line<'_>, label: f64) -> PyResult<f64> {
+    fn one_sided_p_value(&mut self, object: Array1d<'_>, label: f64) -> PyResult<f64> {
         Ok(self.0.one_sided_p_value(object.as_slice()?, label)?)
     }
 
-    fn p_values(&mut self, py: Python<'_>, object: Line<'_>, labels: usize) -> PyResult<Vec<f64>> {
+    fn p_values(
+        &mut self,
+        py: Python<'_>,
+        object: Array1d<'_>,
+        labels: usize,
+    ) -> PyResult<Vec<f64>> {
         let object = object.as_slice()?;
         long_call(py, None, |runner| self.0.watched_p_values(object, labels, runner))
     }
 
-    fn interval(&mut self, object: Line<'_>, rate: f64) -> PyResult<(f64, f64)> {
+    fn interval(&mut self, object: Array1d<'_>, rate: f64) -> PyResult<(f64, f64)> {
         let interval = self.0.interval(object.as_slice()?, Significance::new(rate)?)?;
         Ok((interval.lower, interval.upper))
     }
 
-    fn observe(&mut self, object: Line<'_>, label: f64) -> PyResult<f64> {
+    fn observe(&mut self, object: Array1d<'_>, label: f64) -> PyResult<f64> {
         Ok(self.0.observe(object.as_slice()?, label)?)
     }
 
@@ -160,7 +165,7 @@ impl Engine {
         Ok(self.0.skip()?)
     }
 
-    fn postpone(&mut self, object: Line<'_>) -> PyResult<u64> {
+    fn postpone(&mut self, object: Array1d<'_>) -> PyResult<u64> {
         Ok(self.0.postpone(object.as_slice()?)?.0)
     }
 
@@ -173,11 +178,11 @@ impl Engine {
     fn run<'py>(
         &mut self,
         py: Python<'py>,
-        examples: Examples<'py>,
+        examples: StreamArrays<'py>,
         request: Option<(usize, Vec<f64>)>,
         threads: Option<usize>,
     ) -> PyResult<(Reals<'py>, Reals<'py>, Reals<'py>, Stakes<'py>)> {
-        let table = examples.objects.as_ref().map(|objects| Table(objects.view()));
+        let table = examples.objects.as_ref().map(|objects| Array2d(objects.view()));
         ensure!(table.iter().all(|table| table.0.shape().len() == 2), "x must have two dimensions");
         let labels = examples.labels.as_slice()?;
         let delay = delay_of(examples.delays.as_slice()?, labels.len())?;

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Line, Reals, levels, optional};
+use super::{Array1d, Reals, levels, optional};
 use crate::conformal::{Calibration, Calibrations};
 use crate::error::{Result, ensure, with_room, zeroed};
 use crate::python::call::long_call;
@@ -47,7 +47,7 @@ impl HeldOut {
         py: Python<'py>,
         rates: Vec<f64>,
         categories: Option<Symbols<'py>>,
-        thetas: Option<Line<'py>>,
+        thetas: Option<Array1d<'py>>,
     ) -> PyResult<Reals<'py>> {
         let (categories, thetas) = (categories.as_ref().map(Symbols::view), optional(&thetas)?);
         let bounds = long_call(py, None, |runner| {
@@ -76,9 +76,9 @@ fn tie_breaker(thetas: Option<&[f64]>, rows: usize) -> Result<impl Fn(usize) -> 
 #[pyfunction]
 pub fn p_values<'py>(
     py: Python<'py>,
-    folds: Vec<(Bound<'py, HeldOut>, Line<'py>)>,
+    folds: Vec<(Bound<'py, HeldOut>, Array1d<'py>)>,
     categories: Option<Symbols<'py>>,
-    thetas: Option<Line<'py>>,
+    thetas: Option<Array1d<'py>>,
 ) -> PyResult<Reals<'py>> {
     let folds = folds.iter().map(|(held, scores)| Ok((&held.get().0, scores.as_slice()?)));
     let folds = folds.collect::<PyResult<Vec<_>>>()?;

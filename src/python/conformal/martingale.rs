@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Line, Reals};
+use super::{Array1d, Reals};
 use crate::conformal::{Martingale, ShiftJumper, SimpleJumper};
 use crate::error::with_room;
 use crate::python::call::long_call;
@@ -38,7 +38,7 @@ macro_rules! bettor {
             }
 
             /// The logarithm after each p-value. On an error, none has been bet on.
-            fn path<'py>(&mut self, py: Python<'py>, p_values: Line<'py>) -> PyResult<Reals<'py>> {
+            fn path<'py>(&mut self, py: Python<'py>, p_values: Array1d<'py>) -> PyResult<Reals<'py>> {
                 let p_values = p_values.as_slice()?;
                 let path = long_call(py, None, |runner| self.0.run(p_values, runner))?;
                 Ok(path.log10.into_pyarray(py))
@@ -64,12 +64,12 @@ bettor!(
 );
 
 #[pyfunction]
-pub fn martingale_p_value(log10: Line<'_>) -> PyResult<f64> {
+pub fn martingale_p_value(log10: Array1d<'_>) -> PyResult<f64> {
     Ok(Martingale { log10: log10.as_slice()? }.p_value())
 }
 
 #[pyfunction]
-pub fn martingale_rise<'py>(py: Python<'py>, log10: Line<'py>) -> PyResult<Reals<'py>> {
+pub fn martingale_rise<'py>(py: Python<'py>, log10: Array1d<'py>) -> PyResult<Reals<'py>> {
     let path = Martingale { log10: log10.as_slice()? };
     let mut rise = with_room(path.log10.len(), "the rise")?;
     rise.extend(path.log10_rise());
@@ -77,7 +77,11 @@ pub fn martingale_rise<'py>(py: Python<'py>, log10: Line<'py>) -> PyResult<Reals
 }
 
 #[pyfunction]
-pub fn martingale_alarm(log10: Line<'_>, threshold: f64, cusum: bool) -> PyResult<Option<usize>> {
+pub fn martingale_alarm(
+    log10: Array1d<'_>,
+    threshold: f64,
+    cusum: bool,
+) -> PyResult<Option<usize>> {
     let path = Martingale { log10: log10.as_slice()? };
     Ok(if cusum { path.cusum_alarm(threshold) } else { path.alarm(threshold) }?)
 }

@@ -16,13 +16,13 @@ use crate::conformal::{self, Interval, Significance};
 use crate::error::{Result, ensure};
 
 type Reals<'py> = Bound<'py, PyArray1<f64>>;
-type Line<'py> = PyReadonlyArray1<'py, f64>;
+type Array1d<'py> = PyReadonlyArray1<'py, f64>;
 
 fn levels(rates: &[f64]) -> Result<Vec<Significance>> {
     rates.iter().map(|&rate| Significance::new(rate)).collect()
 }
 
-fn optional<'a>(line: &'a Option<Line<'_>>) -> PyResult<Option<&'a [f64]>> {
+fn optional<'a>(line: &'a Option<Array1d<'_>>) -> PyResult<Option<&'a [f64]>> {
     Ok(line.as_ref().map(|line| line.as_slice()).transpose()?)
 }
 
@@ -64,7 +64,7 @@ fn deficiency(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<adaptive::Tracker>()?;
-    module.add_class::<engine::Engine>()?;
+    module.add_class::<engine::PyEngine>()?;
     module.add_class::<held_out::HeldOut>()?;
     module.add_class::<martingale::Jumper>()?;
     module.add_class::<martingale::Shifts>()?;

@@ -4,7 +4,7 @@ use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::held_out::HeldOut;
-use super::{Line, Reals, ends, optional};
+use super::{Array1d, Reals, ends, optional};
 use crate::Runner;
 use crate::conformal::{
     self, AdaptiveSets, Distributions, Fold, Forecasts, Significance, VennAbers,
@@ -18,9 +18,9 @@ use crate::symbols::{BLOCK, Gaps, MAX_ALPHABET, Symbol, read_all};
 /// One model's predictions. `upper` is there only for bands.
 #[derive(FromPyObject)]
 pub struct Predictions<'py> {
-    lower: Line<'py>,
-    upper: Option<Line<'py>>,
-    scales: Option<Line<'py>>,
+    lower: Array1d<'py>,
+    upper: Option<Array1d<'py>>,
+    scales: Option<Array1d<'py>>,
 }
 
 impl Predictions<'_> {
@@ -48,7 +48,7 @@ fn read(py: Python<'_>, categories: Option<Symbols<'_>>) -> PyResult<Option<Vec<
 pub fn residuals<'py>(
     py: Python<'py>,
     predictions: Predictions<'py>,
-    y: Line<'py>,
+    y: Array1d<'py>,
     symmetric: bool,
 ) -> PyResult<(Vec<Reals<'py>>, Reals<'py>)> {
     let (forecasts, y) = (predictions.forecasts(None)?, y.as_slice()?);
@@ -67,7 +67,7 @@ pub fn intervals<'py>(
     folds: Vec<(Vec<Bound<'py, HeldOut>>, Predictions<'py>)>,
     categories: Option<Symbols<'py>>,
     rate: f64,
-    thetas: Option<Line<'py>>,
+    thetas: Option<Array1d<'py>>,
 ) -> PyResult<Reals<'py>> {
     let (categories, thetas) = (read(py, categories)?, optional(&thetas)?);
     let folds = folds.iter().map(|(sides, predictions)| {
@@ -103,8 +103,8 @@ impl<'py> Placed<'py> {
 #[pyfunction]
 pub fn cdf<'py>(
     placed: Placed<'py>,
-    y: Line<'py>,
-    thetas: Option<Line<'py>>,
+    y: Array1d<'py>,
+    thetas: Option<Array1d<'py>>,
 ) -> PyResult<Reals<'py>> {
     let (y, thetas) = (y.as_slice()?, optional(&thetas)?);
     placed.ask(|distributions, runner| distributions.cdf(y, thetas, runner))
@@ -116,7 +116,7 @@ pub fn quantile(placed: Placed<'_>, share: f64) -> PyResult<Reals<'_>> {
 }
 
 #[pyfunction]
-pub fn crps<'py>(placed: Placed<'py>, y: Line<'py>) -> PyResult<Reals<'py>> {
+pub fn crps<'py>(placed: Placed<'py>, y: Array1d<'py>) -> PyResult<Reals<'py>> {
     let y = y.as_slice()?;
     placed.ask(|distributions, runner| distributions.crps(y, runner))
 }
@@ -124,9 +124,9 @@ pub fn crps<'py>(placed: Placed<'py>, y: Line<'py>) -> PyResult<Reals<'py>> {
 #[pyfunction]
 pub fn set_scores<'py>(
     py: Python<'py>,
-    probabilities: Line<'py>,
+    probabilities: Array1d<'py>,
     classes: usize,
-    thetas: Option<Line<'py>>,
+    thetas: Option<Array1d<'py>>,
     penalty: (f64, usize),
     never_empty: bool,
 ) -> PyResult<Reals<'py>> {
@@ -155,7 +155,7 @@ impl Isotonic {
     #[staticmethod]
     fn of(
         py: Python<'_>,
-        scores: Line<'_>,
+        scores: Array1d<'_>,
         outcomes: PyReadonlyArray1<'_, bool>,
     ) -> PyResult<Self> {
         let (scores, outcomes) = (scores.as_slice()?, outcomes.as_slice()?);
@@ -167,7 +167,7 @@ impl Isotonic {
 #[pyfunction]
 pub fn venn_abers<'py>(
     py: Python<'py>,
-    folds: Vec<(Bound<'py, Isotonic>, Line<'py>)>,
+    folds: Vec<(Bound<'py, Isotonic>, Array1d<'py>)>,
 ) -> PyResult<Reals<'py>> {
     let folds = folds.iter().map(|(held, scores)| Ok((&held.get().0, scores.as_slice()?)));
     let folds = folds.collect::<PyResult<Vec<_>>>()?;

@@ -68,14 +68,14 @@ pub fn kernel_parts(py: Python<'_>, Kernel { atoms, spread }: Kernel) -> PyResul
 }
 
 /// A sequence under the Markov model of some order.
-#[pyclass(frozen, module = "prequential._core.ocm")]
-struct Chain {
+#[pyclass(name = "Chain", frozen, module = "prequential._core.ocm")]
+struct PyChain {
     symbols: Vec<Symbol>,
     alphabet: usize,
     order: usize,
 }
 
-impl Chain {
+impl PyChain {
     fn ask<T: Send>(
         &self,
         py: Python<'_>,
@@ -88,7 +88,7 @@ impl Chain {
 }
 
 #[pymethods]
-impl Chain {
+impl PyChain {
     #[new]
     fn new(py: Python<'_>, symbols: Symbols<'_>, order: usize) -> PyResult<Self> {
         let (alphabet, view) = (symbols.alphabet, symbols.view());
@@ -155,7 +155,7 @@ fn clusters_of_network(parents: Vec<Vec<usize>>) -> PyResult<Vec<Vec<usize>>> {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Blueprint>()?;
-    module.add_class::<Chain>()?;
+    module.add_class::<PyChain>()?;
     module.add_function(wrap_pyfunction!(codes, module)?)?;
     module.add_function(wrap_pyfunction!(clusters_of_network, module)?)
 }

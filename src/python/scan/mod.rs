@@ -18,14 +18,14 @@ use crate::Runner;
 use crate::scan::{self, Ragged};
 use crate::simd::Backend;
 use inputs::{Named, Options, TicksArgument, TimesArgument, observations};
-use outputs::{Part, Table};
+use outputs::{PyPart, PyTable};
 
 /// Series prepared for testing.
-#[pyclass(frozen, module = "prequential._core.scan")]
-struct Scan(scan::Scan);
+#[pyclass(name = "Scan", frozen, module = "prequential._core.scan")]
+struct PyScan(scan::Scan);
 
 #[pymethods]
-impl Scan {
+impl PyScan {
     #[new]
     fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
         unpickled(py, state).map(Self)
@@ -94,8 +94,8 @@ impl Scan {
         outputs::info(py, self.0.info(), py.detach(|| self.0.clock_groups()))
     }
 
-    fn table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<Table> {
-        long_call(py, threads, |runner| self.0.table(runner)).map(Table)
+    fn table(&self, py: Python<'_>, threads: Option<usize>) -> PyResult<PyTable> {
+        long_call(py, threads, |runner| self.0.table(runner)).map(PyTable)
     }
 
     fn test(
@@ -104,12 +104,12 @@ impl Scan {
         first: usize,
         end: usize,
         threads: Option<usize>,
-    ) -> PyResult<Part> {
-        long_call(py, threads, |runner| self.0.test(first..end, runner)).map(Part)
+    ) -> PyResult<PyPart> {
+        long_call(py, threads, |runner| self.0.test(first..end, runner)).map(PyPart)
     }
 
     /// The least lead that `table` would have shown: a correlation, and basis points.
-    fn detectable(&self, py: Python<'_>, table: &Table) -> PyResult<Option<(f64, f64)>> {
+    fn detectable(&self, py: Python<'_>, table: &PyTable) -> PyResult<Option<(f64, f64)>> {
         let found = long_call(py, None, |runner| self.0.detectable(&table.0, runner))?;
         Ok(found.map(|found| (found.correlation, found.bp)))
     }
@@ -125,7 +125,7 @@ impl Scan {
     fn links<'py>(
         &self,
         py: Python<'py>,
-        table: &Table,
+        table: &PyTable,
         threads: Option<usize>,
     ) -> PyResult<Bound<'py, PyDict>> {
         outputs::links(py, &long_call(py, threads, |runner| self.0.links(&table.0, runner))?)
@@ -171,17 +171,17 @@ impl Scan {
 #[pyfunction]
 fn finish(
     py: Python<'_>,
-    scans: Vec<(Py<Scan>, Vec<PyRefMut<Part>>)>,
+    scans: Vec<(Py<PyScan>, Vec<PyRefMut<PyPart>>)>,
     threads: Option<usize>,
-) -> PyResult<Vec<Table>> {
-    let taken = |parts: Vec<PyRefMut<Part>>| {
+) -> PyResult<Vec<PyTable>> {
+    let taken = |parts: Vec<PyRefMut<PyPart>>| {
         parts.into_iter().map(|mut part| std::mem::take(&mut part.0)).collect()
     };
     let (scans, parts): (Vec<_>, Vec<Vec<_>>) =
         scans.into_iter().map(|(scan, parts)| (scan, taken(parts))).unzip();
     let scans = scans.iter().map(|scan| &scan.get().0).zip(parts);
     let tables = long_call(py, threads, |runner| scan::Scan::finish_together(scans, runner))?;
-    Ok(tables.into_iter().map(Table).collect())
+    Ok(tables.into_iter().map(PyTable).collect())
 }
 
 #[pyfunction]
@@ -231,12 +231,12 @@ fn simulate(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<Scan>()?;
-    module.add_class::<monitor::Monitor>()?;
+    module.add_class::<PyScan>()?;
+    module.add_class::<monitor::PyMonitor>()?;
     module.add("TRADING_EDGE", scan::TRADING_EDGE)?;
     module.add_function(wrap_pyfunction!(monitor::walk, module)?)?;
-    module.add_class::<Part>()?;
-    module.add_class::<Table>()?;
+    module.add_class::<PyPart>()?;
+    module.add_class::<PyTable>()?;
     module.add_class::<names::Names>()?;
     module.add_function(wrap_pyfunction!(names::pair_names, module)?)?;
     module.add_function(wrap_pyfunction!(finish, module)?)?;

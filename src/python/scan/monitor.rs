@@ -11,20 +11,20 @@ use crate::python::call::long_call;
 use crate::python::numbers::Numbers;
 use crate::python::pickle::{Pickled, unpickled};
 use crate::python::shared::Shared;
-use crate::scan::{self, Change, LiveLink, Trail, Worth};
+use crate::scan::{self, LinkChange, LiveLink, Trail, Worth};
 use crate::{Result, Runner};
 
-type Columns<'py> = PyResult<Bound<'py, PyDict>>;
+type NamedArrays<'py> = PyResult<Bound<'py, PyDict>>;
 /// Takes one of a trail's lists.
 type List = fn(&mut Trail) -> Vec<f64>;
 /// The new rows, the changes, and each revised series with its first and last stamp.
 type Updated<'py> = (usize, Bound<'py, PyDict>, Vec<(usize, i64, i64)>);
 
-#[pyclass(frozen, module = "prequential._core.scan")]
-pub struct Monitor(Shared<scan::Monitor>);
+#[pyclass(name = "Monitor", frozen, module = "prequential._core.scan")]
+pub struct PyMonitor(Shared<scan::Monitor>);
 
 #[pymethods]
-impl Monitor {
+impl PyMonitor {
     #[new]
     fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
         unpickled(py, state).map(|monitor| Self(Shared::new(monitor)))
@@ -67,11 +67,11 @@ impl Monitor {
         Ok((update.rows, changes(py, &update.changes)?, revisions.collect()))
     }
 
-    fn links<'py>(&self, py: Python<'py>) -> Columns<'py> {
+    fn links<'py>(&self, py: Python<'py>) -> NamedArrays<'py> {
         links(py, &self.0.brief(py, |own| Ok(own.links()))?.iter().collect::<Vec<_>>())
     }
 
-    fn forecast<'py>(&self, py: Python<'py>) -> Columns<'py> {
+    fn forecast<'py>(&self, py: Python<'py>) -> NamedArrays<'py> {
         let (forecasts, spans) = self.0.brief(py, |own| Ok((own.forecast(), own.spans())))?;
         Ok(columns!(py, forecasts, own;
             arrays: "target" => own.target as u32, "p_up" => own.p_up,
@@ -81,7 +81,7 @@ impl Monitor {
         ))
     }
 
-    fn facts<'py>(&self, py: Python<'py>) -> Columns<'py> {
+    fn facts<'py>(&self, py: Python<'py>) -> NamedArrays<'py> {
         let (readings, interpolated, in_doubt) = self
             .0
             .brief(py, |own| Ok((own.readings(), own.interpolated(), own.clocks_in_doubt())))?;
@@ -121,7 +121,7 @@ pub fn walk<'py>(
     note: String,
     cost_bp: f64,
     threads: Option<usize>,
-) -> PyResult<(Monitor, Bound<'py, PyDict>)> {
+) -> PyResult<(PyMonitor, Bound<'py, PyDict>)> {
     let settings = options.settings()?;
     let (values, times) = (values.view(), times.map(Into::into).unwrap_or_default());
     let (mut walk, worths, deciles, saved, evidence) = long_call(py, threads, |runner| {
@@ -158,7 +158,7 @@ pub fn walk<'py>(
     found.set_item("evidence", evidence)?;
     found.set_item("changes", changes(py, &walk.changes)?)?;
     walk.monitor.note = note;
-    Ok((Monitor(Shared::new(walk.monitor)), found))
+    Ok((PyMonitor(Shared::new(walk.monitor)), found))
 }
 
 /// One `list` for each series in turn, with NaN for those that are no target.
@@ -172,7 +172,7 @@ fn by_series(trails: &mut [Trail], [series, rows]: [usize; 2], list: List) -> Re
     Ok(all)
 }
 
-fn worth<'py>(py: Python<'py>, worths: &[Worth]) -> Columns<'py> {
+fn worth<'py>(py: Python<'py>, worths: &[Worth]) -> NamedArrays<'py> {
     Ok(columns!(py, worths, own;
         arrays: "steps" => own.steps as i64, "bits" => own.bits, "loss" => own.loss,
             "loss_alone" => own.loss_alone, "hit_rate" => own.hit_rate,
@@ -183,7 +183,7 @@ fn worth<'py>(py: Python<'py>, worths: &[Worth]) -> Columns<'py> {
     ))
 }
 
-fn links<'py>(py: Python<'py>, links: &[&LiveLink]) -> Columns<'py> {
+fn links<'py>(py: Python<'py>, links: &[&LiveLink]) -> NamedArrays<'py> {
     Ok(columns!(py, links, link;
         arrays: "source" => link.source as u32, "target" => link.target as u32,
             "lag" => link.lag as i16, "evidence" => link.evidence, "since" => link.since,
@@ -193,7 +193,7 @@ fn links<'py>(py: Python<'py>, links: &[&LiveLink]) -> Columns<'py> {
     ))
 }
 
-fn changes<'py>(py: Python<'py>, changes: &[Change]) -> Columns<'py> {
+fn changes<'py>(py: Python<'py>, changes: &[LinkChange]) -> NamedArrays<'py> {
     let columns = links(py, &changes.iter().map(|change| &change.link).collect::<Vec<_>>())?;
     columns.set_item("at", PyArray1::from_iter(py, changes.iter().map(|own| own.at)))?;
     columns.set_item("is_born", PyArray1::from_iter(py, changes.iter().map(|own| own.is_born)))?;

@@ -15,9 +15,9 @@ use crate::python::call::long_call;
 /// Arrow's string view: a length, and then the text itself if it is short, or where to find it.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-struct View([u8; 16]);
+struct StringView([u8; 16]);
 
-impl View {
+impl StringView {
     /// For a `name` that starts at `offset` in the text of all.
     fn new(name: &[u8], offset: usize) -> Self {
         let mut view = [0; 16];
@@ -36,7 +36,7 @@ impl View {
 #[pyclass(module = "prequential._core.scan")]
 #[derive(Default)]
 pub struct Names {
-    views: Vec<View>,
+    views: Vec<StringView>,
     text: String,
 }
 
@@ -52,9 +52,9 @@ pub fn pair_names(
         ensure!(i32::try_from(text.len()).is_ok(), Limit, "the names take over 2 GB");
         let view = |name: &String| {
             end += name.len();
-            View::new(name.as_bytes(), end - name.len())
+            StringView::new(name.as_bytes(), end - name.len())
         };
-        let each: Vec<View> = names.iter().map(view).collect();
+        let each: Vec<StringView> = names.iter().map(view).collect();
         let others = each.len().saturating_sub(1);
         runner.map([true, false], |is_source| {
             let mut views = with_room(each.len() * others, "the table of pairs")?;
@@ -82,7 +82,7 @@ impl Names {
         // The interface lets a producer keep to its own type.
         drop(requested_schema);
         let schema = PyCapsule::new_with_value(py, Schema::of(c"vu"), c"arrow_schema")?;
-        let array = Array::of(std::mem::take(self));
+        let array = ArrowArray::of(std::mem::take(self));
         Ok((schema, PyCapsule::new_with_value(py, array, c"arrow_array")?))
     }
 }
@@ -125,7 +125,7 @@ impl Schema {
 
 /// `ArrowArray`. A consumer copies it, and sets `release` to `None` in the original.
 #[repr(C)]
-struct Array {
+struct ArrowArray {
     length: i64,
     null_count: i64,
     offset: i64,
@@ -139,7 +139,7 @@ struct Array {
 }
 
 // SAFETY: it alone owns what it points to.
-unsafe impl Send for Array {}
+unsafe impl Send for ArrowArray {}
 
 struct Buffers {
     names: Names,
@@ -148,9 +148,9 @@ struct Buffers {
     addresses: [*const c_void; 4],
 }
 
-impl Array {
+impl ArrowArray {
     fn of(names: Names) -> Self {
-        unsafe extern "C" fn release(array: &mut Array) {
+        unsafe extern "C" fn release(array: &mut ArrowArray) {
             array.release = None;
             // SAFETY: it came from `Box::into_raw`, and an array is released only once.
             drop(unsafe { Box::from_raw(array.private_data) });
@@ -177,7 +177,7 @@ impl Array {
     }
 }
 
-impl Drop for Array {
+impl Drop for ArrowArray {
     fn drop(&mut self) {
         if let Some(release) = self.release {
             // SAFETY: no consumer took it.

@@ -25,11 +25,11 @@ macro_rules! columns {
 pub(super) use columns;
 
 /// The verdicts on some sources' pairs.
-#[pyclass(module = "prequential._core.scan")]
-pub struct Part(pub scan::Part);
+#[pyclass(name = "Part", module = "prequential._core.scan")]
+pub struct PyPart(pub scan::Part);
 
 #[pymethods]
-impl Part {
+impl PyPart {
     #[new]
     fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
         unpickled(py, state).map(Self)
@@ -41,11 +41,11 @@ impl Part {
 }
 
 /// Rows of pairs.
-#[pyclass(module = "prequential._core.scan")]
-pub struct Table(pub scan::Table);
+#[pyclass(name = "Table", module = "prequential._core.scan")]
+pub struct PyTable(pub scan::Table);
 
 #[pymethods]
-impl Table {
+impl PyTable {
     #[new]
     fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
         unpickled(py, state).map(Self)

@@ -7,10 +7,10 @@ use std::collections::HashMap;
 use super::bits;
 use super::calendar::{Basis, Calendar, Dating, Timing, thinned};
 use super::exchanges::EXCHANGES;
-use super::holidays::Evidence;
+use super::holidays::IdleEvidence;
 use super::proof::{Dated, Proof, prove};
 use crate::scan::clean::reading::Reading;
-use crate::scan::clean::record::{Record, SeriesInfo};
+use crate::scan::clean::record::{Cleaned, SeriesInfo};
 use crate::scan::input::{Clock, DAY, spacing, weekday};
 use crate::scan::settings::Settings;
 use crate::{Result, Runner};
@@ -45,17 +45,17 @@ struct Draft {
 }
 
 /// The calendars, the rows on which the steps of each end, and each series' place among them.
-type Placed = (Vec<Calendar>, Vec<Vec<u32>>, Vec<usize>);
+type PlacedCalendars = (Vec<Calendar>, Vec<Vec<u32>>, Vec<usize>);
 
 pub fn calendars(
-    (records, info): (&[Record], &mut [SeriesInfo]),
+    (records, info): (&[Cleaned], &mut [SeriesInfo]),
     (days, clocks, clock_of): (&[i32], &[Clock], &[Option<usize>]),
     settings: &Settings,
     runner: &Runner,
-) -> Result<Placed> {
-    let rows = Rows::new(days);
+) -> Result<PlacedCalendars> {
+    let rows = RowDates::new(days);
     let dated = records.iter().enumerate().filter_map(|(series, record)| {
-        let Record::Rows(moves, present) = record else { return None };
+        let Cleaned::Rows(moves, present) = record else { return None };
         let is_signal = info[series].reading == Reading::Signal;
         Some((series, Dated { moves, present, is_signal, stated: clock_of[series] }))
     });
@@ -77,7 +77,7 @@ pub fn calendars(
     let (mut numbers, mut alike) = (HashMap::new(), HashMap::<_, Vec<usize>>::new());
     for ((_, series, cadence, own), (proof, evidence)) in members.iter().zip(proofs) {
         runner.advance(0)?;
-        let Evidence { keeps_holidays, exchange } = evidence;
+        let IdleEvidence { keeps_holidays, exchange } = evidence;
         let alike = alike.entry((proof, cadence)).or_default();
         let found = alike.iter().copied().find(|&i| resembles(own.present, &drafts[i].present));
         let place = found.unwrap_or_else(|| {
@@ -105,14 +105,14 @@ pub fn calendars(
 }
 
 /// The dates of a table's rows.
-struct Rows<'a> {
+struct RowDates<'a> {
     days: &'a [i32],
     /// The rows that come soon enough after the one before for daily bars.
     close_behind: Vec<u64>,
     by_weekday: [Vec<u64>; 7],
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowDates<'a> {
     fn new(days: &'a [i32]) -> Self {
         let is_close = |row: usize| row > 0 && i64::from(days[row] - days[row - 1]) <= DAILY;
         let on = |day| bits::of(days.len(), |row| weekday(days[row]) == day);
@@ -154,7 +154,12 @@ fn resembles(a: &[u64], b: &[u64]) -> bool {
     bits::count(a, b, |a, b| a & b) as f64 >= ALIKE * either.max(1) as f64
 }
 
-fn calendar(draft: &Draft, rows: &Rows, clocks: &[Clock], horizon: usize) -> (Calendar, Vec<u32>) {
+fn calendar(
+    draft: &Draft,
+    rows: &RowDates,
+    clocks: &[Clock],
+    horizon: usize,
+) -> (Calendar, Vec<u32>) {
     let spacing = rows.spacing(&draft.present);
     let ends = thinned(bits::places(&draft.present), horizon);
     let midnight = |row: u32| i64::from(rows.days[row as usize]) * DAY;

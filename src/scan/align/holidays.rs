@@ -19,7 +19,7 @@ const SESSIONS_PER_STRAY: usize = 1000;
 
 /// What one series' idle days show.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Evidence {
+pub struct IdleEvidence {
     /// Whether it keeps some exchange's holidays, and maybe others too.
     pub keeps_holidays: bool,
     /// The exchange whose holidays alone it keeps.
@@ -51,11 +51,11 @@ impl Holidays {
 
     /// `traded` has the rows on which a series moved, since a holiday may repeat the last price.
     #[inline(always)]
-    pub fn evidence(&self, traded: &[u64]) -> Evidence {
+    pub fn evidence(&self, traded: &[u64]) -> IdleEvidence {
         let span = bits::ends(traded).map(|row| self.days[row]);
         let on_weekdays = bits::count(traded, &self.weekday_rows, |a, b| a & b);
         let on_weekends = bits::count(traded, &self.weekday_rows, |a, b| a & !b);
-        let mut found = Evidence::default();
+        let mut found = IdleEvidence::default();
         if 5 * on_weekends > on_weekdays {
             return found;
         }

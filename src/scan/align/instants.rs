@@ -6,7 +6,7 @@ use std::iter::repeat_n;
 use super::calendar::{Calendar, Timing};
 use crate::error::ensure;
 use crate::scan::clean::reading::Reading;
-use crate::scan::clean::record::{Record, SeriesInfo};
+use crate::scan::clean::record::{Cleaned, SeriesInfo};
 use crate::scan::clean::ticks::{Ticks, cell};
 use crate::scan::input::{DAY, HOUR};
 use crate::scan::settings::Settings;
@@ -15,14 +15,14 @@ use crate::{Result, Runner};
 /// The length of a step: `horizon` times the grid, which is as asked or else the upper median of
 /// the series' own choices.
 pub fn grid(
-    records: &[Record],
+    records: &[Cleaned],
     info: &[SeriesInfo],
     settings: &Settings,
     runner: &Runner,
 ) -> Result<i64> {
     let choices = || {
         let choices = runner.map(records.iter().zip(info), |(record, info)| match record {
-            Record::Ticks(ticks) if info.reading != Reading::Signal => ticks.grid(runner),
+            Cleaned::Ticks(ticks) if info.reading != Reading::Signal => ticks.grid(runner),
             _ => Ok(None),
         })?;
         let mut choices: Vec<i64> = choices.into_iter().flatten().collect();
@@ -41,14 +41,14 @@ pub fn grid(
 /// The calendars, and each series' place among them. Bars of one length and phase share one, and
 /// ticks keep their own.
 pub fn calendars<'a>(
-    records: &'a [Record],
+    records: &'a [Cleaned],
     every: i64,
     lags: usize,
     runner: &Runner,
 ) -> Result<(Vec<Calendar>, Vec<usize>)> {
     let (mut groups, mut of_bars) = (Vec::<Vec<&Ticks>>::new(), HashMap::new());
-    let place = |record: &'a Record| {
-        let Record::Ticks(ticks) = record else { return 0 };
+    let place = |record: &'a Cleaned| {
+        let Cleaned::Ticks(ticks) = record else { return 0 };
         let place = match ticks.is_regular {
             true => {
                 let phase = ticks.times[ticks.times.len() / 2].rem_euclid(ticks.bar);

@@ -9,19 +9,19 @@ use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::moves::Moves;
 use crate::scan::clean::reading::Reading;
-use crate::scan::clean::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use crate::scan::clean::record::{Cleaned, MIN_STEPS, SeriesInfo, Skipped};
 use crate::scan::input::Times;
 use crate::scan::settings::{Measure, Settings};
 use crate::{Result, Runner};
 
 pub fn line_up(
-    (kind, records): (Kind, Vec<(SeriesInfo, Record)>),
+    (kind, records): (Kind, Vec<(SeriesInfo, Cleaned)>),
     times: &Times,
     rows: usize,
     settings: Settings,
     runner: &Runner,
 ) -> Result<Panel> {
-    let (mut info, records): (Vec<SeriesInfo>, Vec<Record>) = records.into_iter().unzip();
+    let (mut info, records): (Vec<SeriesInfo>, Vec<Cleaned>) = records.into_iter().unzip();
     let times = if kind == Kind::Symbols { &Times::Rows } else { times };
     let every = match times {
         Times::Instants(_) => Some(instants::grid(&records, &info, &settings, runner)?),
@@ -52,11 +52,11 @@ pub fn line_up(
     let series = runner.map(each, |((record, calendar), info)| {
         let is_signal = info.reading == Reading::Signal;
         let moves = match record {
-            Record::Skipped => return Ok(Series::default()),
-            Record::Symbols(symbols) => return Ok(Series { symbols, ..Series::default() }),
-            Record::Rows(moves, _) if ends[calendar].len() == rows => moves,
-            Record::Rows(moves, _) => moves.over(&ends[calendar], is_signal),
-            Record::Ticks(ticks) => {
+            Cleaned::Skipped => return Ok(Series::default()),
+            Cleaned::Symbols(symbols) => return Ok(Series { symbols, ..Series::default() }),
+            Cleaned::Rows(moves, _) if ends[calendar].len() == rows => moves,
+            Cleaned::Rows(moves, _) => moves.over(&ends[calendar], is_signal),
+            Cleaned::Ticks(ticks) => {
                 let moves = ticks.moves(&calendars[calendar].shared.opens, every.unwrap_or(1));
                 let narrow = if is_signal { Moves::of_levels } else { Moves::new };
                 narrow(&moves, settings.measure == Measure::Granger)

@@ -2,7 +2,7 @@
 
 use super::bits;
 use super::exchanges::EXCHANGES;
-use super::holidays::{Evidence, Holidays};
+use super::holidays::{Holidays, IdleEvidence};
 use crate::scan::clean::moves::Moves;
 use crate::scan::input::{Clock, DAY, word};
 use crate::simd::Backend;
@@ -31,13 +31,13 @@ pub fn prove(
     (days, clocks): (&[i32], &[Clock]),
     backend: Backend,
     runner: &Runner,
-) -> Result<Vec<(Proof, Evidence)>> {
+) -> Result<Vec<(Proof, IdleEvidence)>> {
     let stated = |own: &Dated| match own.stated {
         Some(clock) if clocks[clock] != Clock::Unknown => Proof::Stated(clock),
         _ => Proof::Unproven,
     };
     if series.iter().all(|own| stated(own) != Proof::Unproven) {
-        return Ok(series.iter().map(|own| (stated(own), Evidence::default())).collect());
+        return Ok(series.iter().map(|own| (stated(own), IdleEvidence::default())).collect());
     }
     let holidays = Holidays::new(days);
     let mut evidence = runner.map(series, |own| {

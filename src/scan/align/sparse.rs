@@ -8,29 +8,29 @@ use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::moves::Moves;
 use crate::scan::clean::reading::Reading;
-use crate::scan::clean::record::{MIN_STEPS, Record, SeriesInfo, Skipped};
+use crate::scan::clean::record::{Cleaned, MIN_STEPS, SeriesInfo, Skipped};
 use crate::scan::clean::ticks::Ticks;
 use crate::scan::input::Times;
 use crate::scan::settings::{Channel, Measure, Settings};
 use crate::{Result, Runner};
 
 /// Whether some prices are ticks and not bars, and the test asked for needs no grid.
-pub fn applies(records: &[(SeriesInfo, Record)], settings: &Settings) -> bool {
+pub fn applies(records: &[(SeriesInfo, Cleaned)], settings: &Settings) -> bool {
     let has_ticks = records.iter().any(|(info, record)| {
-        matches!(record, Record::Ticks(ticks) if ticks.bar == 0 && info.reading != Reading::Signal)
+        matches!(record, Cleaned::Ticks(ticks) if ticks.bar == 0 && info.reading != Reading::Signal)
     });
     has_ticks && settings.channel == Channel::Direction && settings.measure != Measure::Granger
 }
 
 /// A panel of ticks, with no moves and one empty calendar.
 pub fn panel(
-    (kind, records): (Kind, Vec<(SeriesInfo, Record)>),
+    (kind, records): (Kind, Vec<(SeriesInfo, Cleaned)>),
     settings: Settings,
     runner: &Runner,
 ) -> Result<Panel> {
-    let (mut info, records): (Vec<SeriesInfo>, Vec<Record>) = records.into_iter().unzip();
+    let (mut info, records): (Vec<SeriesInfo>, Vec<Cleaned>) = records.into_iter().unzip();
     let every = Some(instants::grid(&records, &info, &settings, runner)?);
-    let own = |record| if let Record::Ticks(ticks) = record { ticks } else { Ticks::default() };
+    let own = |record| if let Cleaned::Ticks(ticks) = record { ticks } else { Ticks::default() };
     let ticks: Vec<Ticks> = records.into_iter().map(own).collect();
     let moves_of = |ticks: &Ticks| Moves::new(&ticks.changes().1, false);
     let series = runner.map(ticks.iter().zip(&mut info), |(ticks, info)| {
@@ -56,7 +56,7 @@ pub fn panel(
 pub fn on_grid(panel: &Panel, runner: &Runner) -> Result<Panel> {
     let records = runner.map(panel.info.iter().zip(&panel.ticks), |(info, ticks)| {
         let record =
-            if info.skipped.is_none() { Record::Ticks(ticks.clone()) } else { Record::Skipped };
+            if info.skipped.is_none() { Cleaned::Ticks(ticks.clone()) } else { Cleaned::Skipped };
         Ok((info.clone(), record))
     })?;
     let times = Times::Instants(Vec::new());

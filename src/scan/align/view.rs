@@ -15,13 +15,13 @@ const SHORT: usize = 32;
 #[derive(Clone, PartialEq)]
 pub struct View {
     /// `None` within one calendar.
-    runs: Option<Vec<Run>>,
+    runs: Option<Vec<SeenRun>>,
     steps: usize,
 }
 
 /// From the target's `step` on, `len` steps see the source's steps from `latest` on.
 #[derive(Clone, PartialEq)]
-struct Run {
+struct SeenRun {
     step: usize,
     latest: usize,
     len: usize,
@@ -35,7 +35,7 @@ impl View {
         let timing = source.timing(target);
         let opens = &target.timing(source).opens;
         let opens = &opens[..opens.len().min(target.steps.saturating_sub(1))];
-        let (mut runs, mut over, mut step) = (Vec::<Run>::new(), 0, 1);
+        let (mut runs, mut over, mut step) = (Vec::<SeenRun>::new(), 0, 1);
         while let Some(&open) = opens.get(step - 1) {
             while timing.known.get(over).is_some_and(|&known| known <= open) {
                 over += 1;
@@ -52,7 +52,7 @@ impl View {
                 Some(run) if (run.step + run.len, run.latest + run.len) == (step, over - 1) => {
                     run.len += len;
                 }
-                _ => runs.push(Run { step, latest: over - 1, len }),
+                _ => runs.push(SeenRun { step, latest: over - 1, len }),
             }
             (step, over) = (step + len, over + len - 1);
         }
@@ -69,7 +69,7 @@ impl View {
     pub fn read<'a>(&self, source: &'a Matrix<i8>, row: usize, lag: usize) -> Cow<'a, [i8]> {
         let Some(runs) = &self.runs else { return source.lagged(row, lag).into() };
         // Markets that trade on the same days need no copy, only a longer lag.
-        if let [Run { step, latest: 0, len }] = runs[..]
+        if let [SeenRun { step, latest: 0, len }] = runs[..]
             && (step + len, source.width()) == (self.steps, width(self.steps))
             && lag > 0
             && step + lag <= PAD + 1
@@ -79,7 +79,7 @@ impl View {
         let values =
             if lag == 0 { &source.lagged(row, 0)[1..] } else { source.lagged(row, lag - 1) };
         let mut laid = vec![0; width(self.steps) + SHORT];
-        for (place, &Run { step, latest, len }) in runs.iter().enumerate() {
+        for (place, &SeenRun { step, latest, len }) in runs.iter().enumerate() {
             // Copying too much, for the next run or zeros to cover, is faster than just enough.
             match values[latest..].first_chunk::<SHORT>().filter(|_| len <= SHORT) {
                 Some(short) => laid[step..step + SHORT].copy_from_slice(short),
@@ -96,7 +96,7 @@ impl View {
     /// The source's `values` at `lag`, one for each of the target's steps, or else `missing`.
     pub fn gather<T: Copy>(&self, values: &[T], lag: usize, missing: T) -> Vec<T> {
         let mut laid = vec![missing; self.steps];
-        let whole = [Run { step: 1, latest: 0, len: self.steps.saturating_sub(1) }];
+        let whole = [SeenRun { step: 1, latest: 0, len: self.steps.saturating_sub(1) }];
         for run in self.runs.as_deref().unwrap_or(&whole) {
             for (slot, latest) in laid[run.step..].iter_mut().zip(run.latest..).take(run.len) {
                 *slot = values.get((latest + 1).wrapping_sub(lag)).copied().unwrap_or(missing);

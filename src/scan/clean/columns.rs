@@ -7,7 +7,7 @@ use super::kind::{Guess, Kind, usual_kind};
 use super::measurements;
 use super::moves::Moves;
 use super::reading::Reading;
-use super::record::{Record, SeriesInfo};
+use super::record::{Cleaned, SeriesInfo};
 use super::symbols;
 use super::ticks::Ticks;
 use crate::error::check_room;
@@ -24,7 +24,7 @@ pub fn clean(
     times: &Times,
     settings: &Settings,
     runner: &Runner,
-) -> Result<(Kind, Vec<(SeriesInfo, Record)>)> {
+) -> Result<(Kind, Vec<(SeriesInfo, Cleaned)>)> {
     let (kind, records) =
         read_each((values, times), settings, runner, |moves, index, column, reading| {
             // The copy is checked, as another thread may write to the original.
@@ -142,19 +142,19 @@ fn record(
     times: &Times,
     settings: &Settings,
     runner: &Runner,
-) -> Result<(SeriesInfo, Record)> {
+) -> Result<(SeriesInfo, Cleaned)> {
     runner.advance(0)?;
     let dropped = reading.blank(column);
     let interpolated = interpolation::blank(column, reading, times);
     let info = SeriesInfo::of(column, reading, dropped, interpolated);
     if info.skipped.is_some() {
-        return Ok((info, Record::Skipped));
+        return Ok((info, Cleaned::Skipped));
     }
     if let Times::Instants(instants) = times {
         let observed = column.iter().filter(|value| !value.is_nan()).count();
         // Another thread may be about to take as much.
         check_room::<[u8; TICK_BYTES]>(observed * runner.threads().min(2), "this scan")?;
-        return Ok((info, Record::Ticks(Ticks::new(instants, column, reading))));
+        return Ok((info, Cleaned::Ticks(Ticks::new(instants, column, reading))));
     }
     if reading == Reading::Signal {
         hold_if_slow(column);
@@ -165,11 +165,11 @@ fn record(
     }
     let keep_exact = settings.measure == Measure::Granger;
     if reading == Reading::Signal {
-        return Ok((info, Record::Rows(Moves::of_levels(column, keep_exact), present)));
+        return Ok((info, Cleaned::Rows(Moves::of_levels(column, keep_exact), present)));
     }
     reading.moves(column, moves);
     runner.advance(0)?;
-    Ok((info, Record::Rows(Moves::new(moves, keep_exact), present)))
+    Ok((info, Cleaned::Rows(Moves::new(moves, keep_exact), present)))
 }
 
 /// A signal that is stamped on few of the rows, such as a weekly one, stands until its next stamp.
@@ -204,7 +204,7 @@ mod tests {
         let readings: Vec<_> = records[..3].iter().map(|(info, _)| info.reading).collect();
         assert_eq!(readings, [Reading::Prices, Reading::Returns, Reading::Signal]);
         assert_eq!(records[3].0.skipped, Some(Skipped::Constant));
-        let Record::Rows(moves, _) = &records[0].1 else { panic!("prices have moves") };
+        let Cleaned::Rows(moves, _) = &records[0].1 else { panic!("prices have moves") };
         for (&found, exact) in moves.values.iter().zip(&returns).skip(1) {
             assert!((f64::from(found) * moves.unit - exact).abs() < 1e-8);
         }

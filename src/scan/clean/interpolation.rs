@@ -25,14 +25,14 @@ const EXACT: usize = 10;
 
 /// What was filled in evenly.
 #[derive(Clone, Copy)]
-enum Line<'a> {
+enum Filled<'a> {
     Level,
     Logarithm,
     /// The level, in calendar days and not in rows.
     LevelByDate(&'a [i32]),
 }
 
-impl Line<'_> {
+impl Filled<'_> {
     /// The steps into and out of the second of three `rows`, which are equal on such a line.
     #[inline(always)]
     fn steps(self, column: &[f64], rows: &[usize], reading: Reading) -> [f64; 2] {
@@ -99,7 +99,8 @@ fn is_suspect(column: &[f64], steps: impl Fn(f64, f64, f64) -> [f64; 2]) -> bool
 fn blank_lines(column: &mut [f64], reading: Reading, days: Option<&[i32]>) -> usize {
     let rows: Vec<usize> = (0..column.len()).filter(|&row| !column[row].is_nan()).collect();
     let mut best = (0.0, 0.0, Vec::new());
-    for line in [Line::Level, Line::Logarithm].into_iter().chain(days.map(Line::LevelByDate)) {
+    for line in [Filled::Level, Filled::Logarithm].into_iter().chain(days.map(Filled::LevelByDate))
+    {
         let steps: Vec<_> = rows.windows(3).map(|rows| line.steps(column, rows, reading)).collect();
         let (excess, tolerance) = tolerance(&steps);
         if excess > best.0 {

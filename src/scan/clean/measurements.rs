@@ -7,7 +7,7 @@ use super::interpolation;
 use super::kind::{Guess, Kind};
 use super::moves::Moves;
 use super::reading::Reading;
-use super::record::{Record, SeriesInfo};
+use super::record::{Cleaned, SeriesInfo};
 use super::symbols::check_in_rows;
 use crate::causality::Seasons;
 use crate::error::zeroed;
@@ -42,7 +42,7 @@ pub fn read(
     times: &Times,
     settings: &Settings,
     runner: &Runner,
-) -> Result<Vec<(SeriesInfo, Record)>> {
+) -> Result<Vec<(SeriesInfo, Cleaned)>> {
     check(times, settings)?;
     map_columns(values, runner, |(), index, column| {
         let is_signal = settings.signals.contains(&index);
@@ -50,8 +50,8 @@ pub fn read(
         let dropped = reading.blank(column);
         let interpolated = interpolation::blank(column, Reading::Levels, &Times::Rows);
         let info = SeriesInfo::of(column, reading, dropped, interpolated);
-        let levels = || Record::Rows(Moves::of_levels(column, false), Vec::new());
-        let record = if info.skipped.is_some() { Record::Skipped } else { levels() };
+        let levels = || Cleaned::Rows(Moves::of_levels(column, false), Vec::new());
+        let record = if info.skipped.is_some() { Cleaned::Skipped } else { levels() };
         Ok((info, record))
     })
 }

@@ -72,7 +72,7 @@ pub enum Skipped {
 }
 
 /// One series, before it is lined up with the others.
-pub enum Record {
+pub enum Cleaned {
     /// A move for each row. Where rows are dates, also a bit for each row that has a value.
     Rows(Moves, Vec<u64>),
     Ticks(Ticks),

@@ -1,7 +1,7 @@
 //! Reads series of symbols, which are taken in row order.
 
 use super::reading::Reading;
-use super::record::{Record, SeriesInfo};
+use super::record::{Cleaned, SeriesInfo};
 use crate::error::ensure;
 use crate::scan::input::{Columns, Times, map_columns};
 use crate::scan::settings::{Channel, Measure, Settings};
@@ -34,7 +34,7 @@ pub fn read(
     times: &Times,
     settings: &Settings,
     runner: &Runner,
-) -> Result<Vec<(SeriesInfo, Record)>> {
+) -> Result<Vec<(SeriesInfo, Cleaned)>> {
     let remedy = "these values are symbols; if they are not, say so with kind";
     ensure!(settings.signals.is_empty(), "signals need targets that move, and {remedy}");
     check_in_rows("symbols", times, settings)?;
@@ -56,6 +56,6 @@ pub fn read(
             return Err(too_many());
         }
         let info = SeriesInfo { moves, ..SeriesInfo::of(column, Reading::Symbols, dropped, 0) };
-        Ok((info, Record::Symbols(symbols)))
+        Ok((info, Cleaned::Symbols(symbols)))
     })
 }

@@ -1,14 +1,14 @@
 //! What a channel provides.
 
 use super::coded::Encoded;
-use super::statistic::Statistic;
+use super::statistic::PairStatistic;
 use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
 
 /// Says what about a target is predicted, and from what.
 pub trait Encoder: Sync {
     /// The statistics of each pair, with shares that add up to 1.
-    fn statistics(&self, encoded: &Encoded) -> Vec<Statistic>;
+    fn statistics(&self, encoded: &Encoded) -> Vec<PairStatistic>;
 
     /// The rows that those statistics read.
     fn encode(&self, panel: &Panel, runner: &Runner) -> Result<Encoded>;

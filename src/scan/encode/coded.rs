@@ -1,6 +1,6 @@
 //! Series as rows of bytes, ready to be multiplied.
 
-use super::statistic::{Feature, Outcome};
+use super::statistic::{Feature, Response};
 use crate::linear::arena::{Arena, Piece};
 use crate::linear::columns::{clip, map_into};
 use crate::linear::matrix::{Matrix, width};
@@ -18,13 +18,13 @@ pub const FEATURE_RANGE: f32 = 4.0;
 pub struct Encoded {
     pub series: Vec<Coded>,
     /// One for each calendar.
-    pub groups: Vec<Group>,
+    pub groups: Vec<CalendarGroup>,
     pub rounder: Rounder,
 }
 
 /// What the series of one calendar have in common.
 #[derive(Default)]
-pub struct Group {
+pub struct CalendarGroup {
     /// As in [`Panel::members`](crate::scan::align::panel::Panel::members).
     pub members: Vec<usize>,
     /// Each factor's moves.
@@ -34,7 +34,7 @@ pub struct Group {
     pub has_own_news: bool,
 }
 
-impl Group {
+impl CalendarGroup {
     /// Whether it has so many series that none leaves much of a trace in the factors.
     pub fn is_wide(&self) -> bool {
         self.members.len() > WIDE && self.factor_count > 0
@@ -95,11 +95,11 @@ impl Coded {
     }
 
     pub fn row_count(given: usize) -> usize {
-        Feature::COUNT + Outcome::COUNT * (1 + given)
+        Feature::COUNT + Response::COUNT * (1 + given)
     }
 
     /// Sets a row to `values`.
-    pub fn copy(&mut self, backend: Backend, row: impl Row, values: &[i8]) {
+    pub fn copy(&mut self, backend: Backend, row: impl ByteRow, values: &[i8]) {
         self.rows.row_mut(row.index()).copy_from_slice(values);
         self.squares[row.index()] = squares(backend, values);
     }
@@ -113,7 +113,7 @@ impl Coded {
         &self.rows
     }
 
-    pub fn row(&self, row: impl Row) -> &[i8] {
+    pub fn row(&self, row: impl ByteRow) -> &[i8] {
         self.rows.lagged(row.index(), 0)
     }
 
@@ -121,25 +121,25 @@ impl Coded {
         self.rows.lagged(feature.index(), lag)
     }
 
-    pub fn squares(&self, row: impl Row) -> f32 {
+    pub fn squares(&self, row: impl ByteRow) -> f32 {
         self.squares[row.index()]
     }
 
     /// The mean square of a row, over the steps that count for it.
-    pub fn variance<R: Row>(&self, row: R) -> f32 {
+    pub fn variance<R: ByteRow>(&self, row: R) -> f32 {
         self.squares(row) / self.squares[R::MASK].max(1.0)
     }
 }
 
 /// A feature, or an outcome on one of the sheets.
-pub trait Row: Copy {
+pub trait ByteRow: Copy {
     /// The row that marks the steps which count.
     const MASK: usize;
 
     fn index(self) -> usize;
 }
 
-impl Row for Feature {
+impl ByteRow for Feature {
     const MASK: usize = Self::Moved as usize;
 
     fn index(self) -> usize {
@@ -147,15 +147,15 @@ impl Row for Feature {
     }
 }
 
-impl Row for (Outcome, usize) {
-    const MASK: usize = Feature::COUNT + Outcome::Usable as usize;
+impl ByteRow for (Response, usize) {
+    const MASK: usize = Feature::COUNT + Response::Usable as usize;
 
     fn index(self) -> usize {
         let (outcome, sheet) = self;
-        let is_on_every_sheet = matches!(outcome, Outcome::Usable | Outcome::Bare);
+        let is_on_every_sheet = matches!(outcome, Response::Usable | Response::Bare);
         Feature::COUNT
             + outcome as usize
-            + if is_on_every_sheet { 0 } else { sheet * Outcome::COUNT }
+            + if is_on_every_sheet { 0 } else { sheet * Response::COUNT }
     }
 }
 
@@ -202,7 +202,7 @@ impl Rounder {
     pub fn write<const N: usize>(
         &self,
         coded: &mut Coded,
-        row: impl Row,
+        row: impl ByteRow,
         inputs: [&[f32]; N],
         range: f32,
         f: impl Fn([f32; N]) -> f32,
@@ -212,7 +212,7 @@ impl Rounder {
     }
 
     /// Writes a row of ones and zeros.
-    pub fn write_mask(&self, coded: &mut Coded, row: impl Row, mask: &[f32]) {
+    pub fn write_mask(&self, coded: &mut Coded, row: impl ByteRow, mask: &[f32]) {
         map_into(self.backend, coded.rows.row_mut(row.index()), [mask], |[x]| i8::from(x > 0.0));
         coded.squares[row.index()] = squares(self.backend, coded.row(row));
     }

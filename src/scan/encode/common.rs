@@ -3,7 +3,7 @@
 use super::coded::{Coded, Rounder};
 use super::factors::Factors;
 use super::news::SLOW_DECAY;
-use crate::linear::columns::{Column, Workspace, at_most};
+use crate::linear::columns::{ColumnHandle, Workspace, at_most};
 use crate::linear::matrix::Matrix;
 use crate::simd::Backend;
 
@@ -74,7 +74,7 @@ impl Common {
     }
 
     /// The first factor, at a loading that falls as the series grows wilder than the market.
-    pub fn diluted<'w>(&self, work: &'w Workspace, precisions: &[f32]) -> Column<'w> {
+    pub fn diluted<'w>(&self, work: &'w Workspace, precisions: &[f32]) -> ColumnHandle<'w> {
         let (market, usual) = (self.factors.moves.lagged(0, 0), self.extras.lagged(2, 0));
         let [calm] = work.sums([precisions, usual], |[precision, usual]| [precision * usual]);
         let gain = (precisions.len() as f64 / calm) as f32;

@@ -1,12 +1,12 @@
 //! The default channel: which way, and how far, the target moves.
 
 use super::channel::Encoder;
-use super::coded::{Coded, Encoded, FEATURE_RANGE, Group, Rounder};
+use super::coded::{CalendarGroup, Coded, Encoded, FEATURE_RANGE, Rounder};
 use super::common::Common;
-use super::factors::{Factors, Market};
+use super::factors::{Factors, StandardMoves};
 use super::given::Given;
 use super::standardise::{self, Standardised, mean_and_precisions};
-use super::statistic::{Feature, Outcome, Statistic, Through};
+use super::statistic::{Feature, PairStatistic, Response, Through};
 use super::target::Target;
 use super::{news, signal};
 use crate::linear::arena::Arena;
@@ -18,25 +18,25 @@ use crate::{Result, Runner};
 /// The share of the false discovery rate for own links. The rest is for shared ones.
 const OWN: f64 = 0.75;
 
-pub struct Direction;
+pub struct DirectionEncoder;
 
-impl Encoder for Direction {
-    fn statistics(&self, encoded: &Encoded) -> Vec<Statistic> {
+impl Encoder for DirectionEncoder {
+    fn statistics(&self, encoded: &Encoded) -> Vec<PairStatistic> {
         // Without factors a series' news is its whole move, and one statistic serves for both.
         let has_factors = encoded.groups.iter().any(|group| group.factor_count > 0);
         let own = |feature, outcome, share: f64, informs| {
             let share = if has_factors { OWN * share } else { share };
-            Statistic { feature, outcome, through: Through::Own, share, informs }
+            PairStatistic { feature, outcome, through: Through::Own, share, informs }
         };
         let mut statistics = vec![
-            own(Feature::News, Outcome::Sharp, 0.45, !has_factors),
-            own(Feature::Size, Outcome::Sharp, 0.2, true),
-            own(Feature::Sign, Outcome::TurnedSharp, 0.25, true),
-            own(Feature::Slow, Outcome::Sharp, 0.1, false),
+            own(Feature::News, Response::Sharp, 0.45, !has_factors),
+            own(Feature::Size, Response::Sharp, 0.2, true),
+            own(Feature::Sign, Response::TurnedSharp, 0.25, true),
+            own(Feature::Slow, Response::Sharp, 0.1, false),
         ];
         if has_factors {
-            let (feature, outcome, through) = (Feature::Whole, Outcome::Alone, Through::Shared);
-            statistics.push(Statistic {
+            let (feature, outcome, through) = (Feature::Whole, Response::Alone, Through::Shared);
+            statistics.push(PairStatistic {
                 feature,
                 outcome,
                 through,
@@ -73,7 +73,7 @@ impl Encoder for Direction {
         let members = panel.members();
         let commons = members.iter().zip(&panel.calendars).map(|(members, calendar)| {
             let wholes = members.iter().map(|&member| &series[member]);
-            let market = Market {
+            let market = StandardMoves {
                 rows: wholes.clone().map(|coded| coded.row(Feature::Whole)).collect(),
                 squares: wholes.map(|coded| coded.squares(Feature::Whole).into()).collect(),
                 steps: calendar.steps,
@@ -102,7 +102,7 @@ impl Encoder for Direction {
                     &precisions,
                 );
                 rounder.write_mask(coded, Feature::Moved, &own.moved);
-                rounder.write_mask(coded, (Outcome::Usable, 0), &own.usable);
+                rounder.write_mask(coded, (Response::Usable, 0), &own.usable);
                 let diluted = common.map(|common| common.diluted(work, &precisions));
                 let today: Vec<&[f32]> =
                     common.into_iter().flat_map(Common::today).chain(diluted.as_deref()).collect();
@@ -117,9 +117,9 @@ impl Encoder for Direction {
         })?;
         let group = |(members, common): (Vec<usize>, Option<Common>)| match common {
             Some(Common { factors: Factors { count, bytes, .. }, .. }) => {
-                Group { members, factors: bytes, factor_count: count, has_own_news: true }
+                CalendarGroup { members, factors: bytes, factor_count: count, has_own_news: true }
             }
-            None => Group { members, ..Group::default() },
+            None => CalendarGroup { members, ..CalendarGroup::default() },
         };
         Ok(Encoded {
             series,

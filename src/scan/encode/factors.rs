@@ -36,7 +36,7 @@ pub struct Factors {
 }
 
 /// The standardised moves of one calendar's series.
-pub struct Market<'a> {
+pub struct StandardMoves<'a> {
     pub rows: Vec<&'a [i8]>,
     /// Each row's sum of squares.
     pub squares: Vec<f64>,
@@ -45,7 +45,7 @@ pub struct Market<'a> {
     pub backend: Backend,
 }
 
-impl Market<'_> {
+impl StandardMoves<'_> {
     /// `None` if there are too few series, or they have nothing in common.
     pub fn factors(&self, runner: &Runner) -> Result<Option<Factors>> {
         let series = self.rows.len();
@@ -129,8 +129,8 @@ impl Market<'_> {
         let width = self.rows[0].len();
         let stretches = runner.map((0..width).step_by(STRETCH), |start| {
             let len = STRETCH.min(width - start);
-            let mut sums = vec![Stretch([0.0; STRETCH]); vectors.len()];
-            let mut floats = [Stretch([0.0; STRETCH]); BATCH];
+            let mut sums = vec![AlignedSteps([0.0; STRETCH]); vectors.len()];
+            let mut floats = [AlignedSteps([0.0; STRETCH]); BATCH];
             let batches = self.rows.chunks(BATCH).zip(weights.chunks(vectors.len()));
             for (next, (rows, weights)) in (BATCH..).step_by(BATCH).zip(batches) {
                 for row in self.rows[next.min(self.rows.len())..].iter().take(BATCH) {
@@ -196,8 +196,8 @@ impl Market<'_> {
 fn add_batch(
     rows: &[&[i8]],
     weights: &[[f32; BATCH]],
-    floats: &mut [Stretch; BATCH],
-    sums: &mut [Stretch],
+    floats: &mut [AlignedSteps; BATCH],
+    sums: &mut [AlignedSteps],
 ) {
     for (floats, row) in floats.iter_mut().zip(rows) {
         floats.0.iter_mut().zip(*row).for_each(|(float, &byte)| *float = byte.into());
@@ -216,7 +216,7 @@ fn add_batch(
 /// Some steps, on whole cache lines.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Stretch([f32; STRETCH]);
+struct AlignedSteps([f32; STRETCH]);
 
 fn multiply(vector: &mut [f64], scales: &[f64]) {
     vector.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
@@ -260,7 +260,7 @@ mod tests {
             }
             let squares = rows.iter().map(|row| product(backend, row, row)).collect();
             let rows = rows.iter().map(Vec::as_slice).collect();
-            let market = Market { rows, squares, steps: 2560, rounder: &rounder, backend };
+            let market = StandardMoves { rows, squares, steps: 2560, rounder: &rounder, backend };
             let found = market.factors(&Runner::default()).unwrap();
 
             assert_eq!(found.as_ref().map_or(0, |found| found.count), planted);

@@ -4,7 +4,7 @@ use super::coded::{Coded, FEATURE_RANGE};
 use super::signal;
 use super::standardise::Standardised;
 use super::statistic::Feature;
-use crate::linear::columns::{Column, Workspace, at_most, clip};
+use crate::linear::columns::{ColumnHandle, Workspace, at_most, clip};
 use crate::linear::matrix::Matrix;
 use crate::scan::align::panel::Panel;
 
@@ -42,7 +42,7 @@ impl Given {
         panel: &Panel,
         target: usize,
         precisions: &[f32],
-    ) -> Vec<Column<'w>> {
+    ) -> Vec<ColumnHandle<'w>> {
         let (view, mut columns) = (panel.view(self.series, target), Vec::new());
         for lag in (1..=panel.lags).filter(|_| self.series != target) {
             let z = view.gather(&self.z, lag, 0.0);
@@ -67,7 +67,7 @@ impl Given {
         panel: &Panel,
         target: usize,
         usable: &[i8],
-    ) -> Vec<Column<'w, i8>> {
+    ) -> Vec<ColumnHandle<'w, i8>> {
         if self.series == target {
             return Vec::new();
         }

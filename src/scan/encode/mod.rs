@@ -23,7 +23,7 @@ use channel::Encoder;
 /// The one place that knows every channel.
 pub fn encoder(channel: Channel) -> &'static dyn Encoder {
     match channel {
-        Channel::Direction => &direction::Direction,
-        Channel::Size => &size::Size,
+        Channel::Direction => &direction::DirectionEncoder,
+        Channel::Size => &size::SizeEncoder,
     }
 }

@@ -4,7 +4,7 @@ use super::coded::{Coded, FEATURE_RANGE, Rounder};
 use super::own_past::STEPS_PER_CONTROL;
 use super::standardise::{Standardised, residual_precisions};
 use super::statistic::Feature;
-use crate::linear::columns::{Column, Workspace, at_most, clip};
+use crate::linear::columns::{ColumnHandle, Workspace, at_most, clip};
 use crate::linear::least_squares::Fit;
 
 pub const SLOW_DECAY: f32 = 0.8;
@@ -14,9 +14,9 @@ const ONLY_BOUNCE: f64 = -0.35;
 /// What some controls leave of a series' moves.
 pub struct Residual<'w> {
     /// In its own deviations.
-    pub z: Column<'w>,
+    pub z: ColumnHandle<'w>,
     /// Its deviations in one of the whole move.
-    pub precisions: Column<'w>,
+    pub precisions: ColumnHandle<'w>,
 }
 
 impl<'w> Residual<'w> {
@@ -55,7 +55,7 @@ pub fn encode<'w>(
 pub fn write_features(
     work: &Workspace,
     rounder: &Rounder,
-    news: &Column,
+    news: &ColumnHandle,
     moved: &[f32],
     coded: &mut Coded,
 ) {

@@ -2,10 +2,10 @@
 
 use std::array::from_fn;
 
-use super::coded::{Coded, FEATURE_RANGE, Rounder, Row};
+use super::coded::{ByteRow, Coded, FEATURE_RANGE, Rounder};
 use super::standardise::Standardised;
-use super::statistic::{Feature, Outcome};
-use crate::linear::columns::{Column, Workspace, at_most, clip};
+use super::statistic::{Feature, Response};
+use crate::linear::columns::{ColumnHandle, Workspace, at_most, clip};
 use crate::linear::least_squares::{Fit, moments};
 use crate::linear::matrix::Matrix;
 use crate::linear::products::{products, weighted_product};
@@ -24,7 +24,7 @@ pub const STEPS_PER_CONTROL: usize = 8;
 const LARGEST: f32 = 40.0;
 
 /// The controls, in the target's deviations. With few steps, only the first are kept.
-pub struct OwnPast<'w>(Vec<Column<'w>>);
+pub struct OwnPast<'w>(Vec<ColumnHandle<'w>>);
 
 impl<'w> OwnPast<'w> {
     /// For the `steps` that are `usable`.
@@ -73,7 +73,7 @@ pub fn bytes<'w>(
     rows: &Matrix<i8>,
     usable: &[i8],
     steps: usize,
-) -> Vec<Column<'w, i8>> {
+) -> Vec<ColumnHandle<'w, i8>> {
     let whole = |lag| rows.lagged(Feature::Whole.index(), lag);
     let slow = |decay| {
         let (mut row, gain, mean) =
@@ -99,7 +99,7 @@ pub fn bytes<'w>(
 pub fn further(work: &Workspace, coded: &Coded) -> Option<usize> {
     // Six lags of the moves and four leads of the scores meet at 24 lags in one small product.
     let moves: [_; 6] = from_fn(|more| coded.lagged(Feature::Whole, USUAL_LAGS + 1 + more));
-    let scores: [_; 4] = from_fn(|lead| coded.rows().ahead((Outcome::Bare, 0).index(), 6 * lead));
+    let scores: [_; 4] = from_fn(|lead| coded.rows().ahead((Response::Bare, 0).index(), 6 * lead));
     let mut sums = [0.0; 24];
     products(work.backend, &moves, &scores, &mut sums);
     let sums =

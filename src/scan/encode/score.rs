@@ -1,6 +1,6 @@
 //! Scores that are efficient under heavy tails, and fair under skew.
 
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 
 /// Scores are those of Student's t with so many degrees of freedom.
 pub const FREEDOM: f32 = 5.0;
@@ -8,7 +8,7 @@ pub const FREEDOM: f32 = 5.0;
 /// The location score of each of `z` where `mask` is 1, centred, and less the multiple of its scale
 /// score that makes the mean blind to a wrong volatility. Otherwise, under skew, whatever predicts
 /// size would seem to lead.
-pub fn scores<'w>(work: &'w Workspace, z: &[f32], mask: &[f32]) -> Column<'w> {
+pub fn scores<'w>(work: &'w Workspace, z: &[f32], mask: &[f32]) -> ColumnHandle<'w> {
     let weight = |z: f32| FREEDOM / (FREEDOM + z * z);
     let [location, scale, locations, scales, count] = work.sums([z, mask], |[z, mask]| {
         let (z, w) = (z * mask, weight(z * mask));

@@ -1,12 +1,12 @@
 //! The size channel: how far a series moves, beyond its own and the market's recent volatility.
 
 use super::channel::Encoder;
-use super::coded::{Coded, Encoded, FEATURE_RANGE, Group, Rounder};
+use super::coded::{CalendarGroup, Coded, Encoded, FEATURE_RANGE, Rounder};
 use super::signal;
 use super::standardise::masks;
-use super::statistic::{Feature, Outcome, Statistic, Through};
+use super::statistic::{Feature, PairStatistic, Response, Through};
 use crate::error::ensure;
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::linear::least_squares::Fit;
 use crate::linear::matrix::width;
 use crate::scan::align::calendar::Calendar;
@@ -18,13 +18,13 @@ use crate::{Result, Runner};
 /// The decays of the weighted means that stand for recent volatility, beside the last move.
 const DECAYS: [f32; 3] = [0.8, 0.94, 0.98];
 
-pub struct Size;
+pub struct SizeEncoder;
 
-impl Encoder for Size {
-    fn statistics(&self, _: &Encoded) -> Vec<Statistic> {
-        vec![Statistic {
+impl Encoder for SizeEncoder {
+    fn statistics(&self, _: &Encoded) -> Vec<PairStatistic> {
+        vec![PairStatistic {
             feature: Feature::News,
-            outcome: Outcome::Alone,
+            outcome: Response::Alone,
             through: Through::Own,
             share: 1.0,
             informs: true,
@@ -47,7 +47,7 @@ impl Encoder for Size {
         let scores = runner.map_with(0..panel.series.len(), workspace, |work, series| {
             Ok(scores(work, panel, series))
         })?;
-        let market = Market::of(panel, &members, &scores, runner)?;
+        let market = MarketSize::of(panel, &members, &scores, runner)?;
         let markets =
             runner.map(&panel.calendars, |calendar| Ok(market.during(&ends(calendar))))?;
         let longest = markets.iter().map(Vec::len).max().unwrap_or(0);
@@ -62,7 +62,8 @@ impl Encoder for Size {
             let coded = explain(work, &rounder, (panel, series), &scores, market);
             runner.advance(1).map(|()| coded)
         })?;
-        let group = |members| Group { members, has_own_news: true, ..Group::default() };
+        let group =
+            |members| CalendarGroup { members, has_own_news: true, ..CalendarGroup::default() };
         Ok(Encoded { series, rounder, groups: members.into_iter().map(group).collect() })
     }
 }
@@ -87,9 +88,9 @@ fn ends(calendar: &Calendar) -> Vec<i64> {
 }
 
 /// Running totals of every series' size scores, in the order in which they became known.
-struct Market(Vec<(i64, f64, u64)>);
+struct MarketSize(Vec<(i64, f64, u64)>);
 
-impl Market {
+impl MarketSize {
     fn of(
         panel: &Panel,
         members: &[Vec<usize>],
@@ -160,12 +161,12 @@ fn explain(
     let controls = [&earlier[..], &[&market[..]]].concat();
     let news = Fit::new(work, &controls, &moved).residual(&own, controls.len());
     rounder.write_mask(&mut coded, Feature::Moved, &moved);
-    rounder.write_mask(&mut coded, (Outcome::Usable, 0), &usable);
+    rounder.write_mask(&mut coded, (Response::Usable, 0), &usable);
     for feature in [Feature::News, Feature::Whole] {
         rounder.write(&mut coded, feature, [&news], FEATURE_RANGE, |[x]| x);
     }
 
-    let past_of = |&other: &usize| -> Vec<Column> {
+    let past_of = |&other: &usize| -> Vec<ColumnHandle> {
         let view = panel.view(other, series);
         let lags = (1..=panel.lags).filter(|_| other != series);
         lags.map(|lag| work.map([&view.gather(&scores[other], lag, 0.0)], |[x]| x)).collect()
@@ -177,7 +178,7 @@ fn explain(
         let others = others.flat_map(|(_, columns)| columns.iter().map(|column| &column[..]));
         let controls: Vec<&[f32]> = earlier.iter().copied().chain(others).collect();
         let left = Fit::new(work, &controls, &usable).residual(&own, controls.len());
-        rounder.write(&mut coded, (Outcome::Alone, sheet), [&left], 3.0, |[y]| y);
+        rounder.write(&mut coded, (Response::Alone, sheet), [&left], 3.0, |[y]| y);
     }
     coded
 }

@@ -1,6 +1,6 @@
 //! Moves in deviations, so that calm and wild times count alike.
 
-use crate::linear::columns::{Column, Workspace, at_most, clip};
+use crate::linear::columns::{ColumnHandle, Workspace, at_most, clip};
 
 /// How fast the expected size of a move forgets earlier moves, and that of a residual.
 const MOVE_DECAY: f32 = 0.94;
@@ -13,13 +13,13 @@ const OUTLIER: f32 = 40.0;
 /// One series' moves, which are zero wherever it did not move.
 pub struct Standardised<'w> {
     /// 1 where it moved.
-    pub moved: Column<'w>,
+    pub moved: ColumnHandle<'w>,
     /// 1 where it also moved the step before. The move after a gap holds older news.
-    pub usable: Column<'w>,
+    pub usable: ColumnHandle<'w>,
     /// In deviations.
-    pub z: Column<'w>,
+    pub z: ColumnHandle<'w>,
     /// In the unit of its moves, centred and cut off.
-    pub centred: Column<'w>,
+    pub centred: ColumnHandle<'w>,
     /// The reciprocal of the deviation expected, from earlier moves alone.
     pub precisions: &'w [f32],
 }
@@ -39,7 +39,7 @@ impl<'w> Standardised<'w> {
 }
 
 /// [`Standardised::moved`] and [`Standardised::usable`]. A zero or missing move is none.
-pub fn masks<'w>(work: &'w Workspace, moves: &[f32]) -> (Column<'w>, Column<'w>) {
+pub fn masks<'w>(work: &'w Workspace, moves: &[f32]) -> (ColumnHandle<'w>, ColumnHandle<'w>) {
     let moved = work.map([moves], |[x]| f32::from(x.abs() > 0.0));
     let usable = work.map([&moved, moved.lagged(1)], |[now, before]| now * before);
     (moved, usable)
@@ -50,7 +50,7 @@ pub fn deviations<'w>(
     moves: &[f32],
     mean: f32,
     precisions: &[f32],
-) -> Column<'w> {
+) -> ColumnHandle<'w> {
     work.map([moves, precisions], |[x, precision]| clip(centred(x, mean) * precision, LARGEST))
 }
 
@@ -61,7 +61,7 @@ pub fn centred(value: f32, mean: f32) -> f32 {
 }
 
 /// The mean move, weighted by precision, and each step's precision.
-pub fn mean_and_precisions<'w>(work: &'w Workspace, moves: &[f32]) -> (f32, Column<'w>) {
+pub fn mean_and_precisions<'w>(work: &'w Workspace, moves: &[f32]) -> (f32, ColumnHandle<'w>) {
     let has_moved = |x: f32| f32::from(x.abs() > 0.0);
     let [sum, count] = work.sums([moves], |[x]| [clip(centred(x, 0.0), OUTLIER), has_moved(x)]);
     let rough = (sum / count.max(1.0)) as f32;
@@ -75,7 +75,11 @@ pub fn mean_and_precisions<'w>(work: &'w Workspace, moves: &[f32]) -> (f32, Colu
 }
 
 /// The reciprocal of the deviation to expect of each residual, from earlier ones.
-pub fn residual_precisions<'w>(work: &'w Workspace, residuals: &[f32], mask: &[f32]) -> Column<'w> {
+pub fn residual_precisions<'w>(
+    work: &'w Workspace,
+    residuals: &[f32],
+    mask: &[f32],
+) -> ColumnHandle<'w> {
     precisions(work, [residuals, mask], |both| both, RESIDUAL_DECAY)
 }
 
@@ -85,7 +89,7 @@ fn precisions<'w, const N: usize>(
     inputs: [&[f32]; N],
     split: impl Fn([f32; N]) -> [f32; 2] + Copy,
     decay: f32,
-) -> Column<'w> {
+) -> ColumnHandle<'w> {
     let [sum, count] = work.sums(inputs, move |step| [split(step)[0].abs(), split(step)[1]]);
     let usual = (sum / count.max(1.0)) as f32;
     // A step with no value counts as a usual one.

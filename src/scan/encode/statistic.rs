@@ -56,7 +56,7 @@ impl Feature {
 
 /// What is to be explained at each of a target's steps. It is zero where the step is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Response {
     /// 1 where the step is used.
     Usable,
     /// Its move, with nothing held fixed.
@@ -74,7 +74,7 @@ pub enum Outcome {
     TurnedSharp,
 }
 
-impl Outcome {
+impl Response {
     pub const COUNT: usize = 7;
 
     /// The outcome that leaves today's factors in.
@@ -89,9 +89,9 @@ impl Outcome {
 
 /// The sum, over the target's steps, of a feature some steps earlier times an outcome.
 #[derive(Clone, Copy, Debug)]
-pub struct Statistic {
+pub struct PairStatistic {
     pub feature: Feature,
-    pub outcome: Outcome,
+    pub outcome: Response,
     pub through: Through,
     /// Its share of the significance level.
     pub share: f64,

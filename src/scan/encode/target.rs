@@ -10,10 +10,10 @@ use super::news::{Residual, soft_sign};
 use super::own_past::{self, OwnPast, STEPS_PER_CONTROL};
 use super::score::scores;
 use super::standardise::Standardised;
-use super::statistic::{Feature, Outcome};
+use super::statistic::{Feature, Response};
 use crate::linear::byte_fit::{Gram, subtract};
 use crate::linear::cholesky::{Cholesky, dot};
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::linear::least_squares::Fit;
 use crate::linear::products::{LARGEST, product, weighted_product};
 use crate::scan::align::panel::Panel;
@@ -40,22 +40,22 @@ pub struct Target<'a, 'r> {
 }
 
 /// Scores, the same as bytes, and the weight of each step if they differ.
-struct Scored<'a> {
-    values: Column<'a>,
-    bytes: Column<'a, i8>,
+struct ScoredSteps<'a> {
+    values: ColumnHandle<'a>,
+    bytes: ColumnHandle<'a, i8>,
     weights: Option<&'a [f32]>,
 }
 
 /// Every control in bytes, and which of them each outcome holds fixed.
-struct Controls<'a> {
-    rows: Vec<Column<'a, i8>>,
+struct ByteControls<'a> {
+    rows: Vec<ColumnHandle<'a, i8>>,
     /// Where those of its own past end, and then those of each given series.
     ends: Vec<usize>,
     /// How many of the factors' past follow, before today's factors.
     factors_past: usize,
 }
 
-impl Controls<'_> {
+impl ByteControls<'_> {
     /// The controls of a sheet, and how many of them `Alone`, `Plain` and `Sharp` use.
     fn of_sheet(&self, sheet: usize, steps: usize) -> (Vec<usize>, [usize; 3]) {
         let (own, given) = (self.ends[0], self.ends[self.ends.len() - 1]);
@@ -73,10 +73,10 @@ impl Controls<'_> {
 impl<'a> Target<'a, '_> {
     pub fn encode(&self, coded: &mut Coded) -> Result<()> {
         let &Self { work, own, .. } = self;
-        let steps = coded.squares((Outcome::Usable, 0)) as usize;
+        let steps = coded.squares((Response::Usable, 0)) as usize;
         let bare = self.scored(&own.z, None);
-        coded.copy(work.backend, (Outcome::Bare, 0), &bare.bytes);
-        let (last, centred) = (coded.lagged(Feature::Whole, 1), coded.row((Outcome::Bare, 0)));
+        coded.copy(work.backend, (Response::Bare, 0), &bare.bytes);
+        let (last, centred) = (coded.lagged(Feature::Whole, 1), coded.row((Response::Bare, 0)));
         let variance = weighted_product(work.backend, last, last, centred);
         let memory = product(work.backend, last, centred) / variance.max(1.0).sqrt();
         let further = own_past::further(work, coded);
@@ -89,7 +89,7 @@ impl<'a> Target<'a, '_> {
             .filter(|_| has_factors)
             .map(|news| self.scored(&news.z, Some(&news.precisions)));
         let rows: Vec<&[i8]> = controls.rows.iter().map(|row| &row[..]).collect();
-        let gram_with = |whole: &Scored, news: Option<&Scored>| {
+        let gram_with = |whole: &ScoredSteps, news: Option<&ScoredSteps>| {
             Gram::new(
                 work,
                 &[&rows[..], &[&whole.bytes[..], &news.unwrap_or(whole).bytes[..]]].concat(),
@@ -129,14 +129,14 @@ impl<'a> Target<'a, '_> {
         Ok(())
     }
 
-    fn scored<'s>(&'s self, z: &[f32], weights: Option<&'s [f32]>) -> Scored<'s> {
+    fn scored<'s>(&'s self, z: &[f32], weights: Option<&'s [f32]>) -> ScoredSteps<'s> {
         let (values, mut bytes) = (scores(self.work, z, &self.own.usable), self.work.bytes());
         self.rounder.round(&mut bytes, [&values], SCORE_RANGE, |[y]| y);
-        Scored { values, bytes, weights }
+        ScoredSteps { values, bytes, weights }
     }
 
-    fn controls(&self, coded: &Coded, steps: usize) -> Controls<'a> {
-        let (work, usable) = (self.work, coded.row((Outcome::Usable, 0)));
+    fn controls(&self, coded: &Coded, steps: usize) -> ByteControls<'a> {
+        let (work, usable) = (self.work, coded.row((Response::Usable, 0)));
         let mut rows = own_past::bytes(work, self.rounder, self.own, coded.rows(), usable, steps);
         let mut ends = vec![rows.len()];
         for given in self.given {
@@ -156,7 +156,7 @@ impl<'a> Target<'a, '_> {
                 factors_past = past;
             }
         }
-        Controls { rows, ends, factors_past }
+        ByteControls { rows, ends, factors_past }
     }
 
     /// What the past leaves of its moves, and what today's factors leave of that.
@@ -198,16 +198,16 @@ impl<'a> Target<'a, '_> {
     fn write_sheet(
         &self,
         (gram, cholesky): (&Gram, &Cholesky),
-        controls: &Controls,
-        (whole, news): (&Scored, Option<&Scored>),
+        controls: &ByteControls,
+        (whole, news): (&ScoredSteps, Option<&ScoredSteps>),
         sheet: usize,
         coded: &mut Coded,
     ) {
         let &Self { work, rounder, own, .. } = self;
-        let steps = coded.squares((Outcome::Usable, 0));
+        let steps = coded.squares((Response::Usable, 0));
         let (kept, [alone, plain, sharp]) = controls.of_sheet(sheet, steps as usize);
         let rows: Vec<&[i8]> = kept.iter().map(|&row| &controls.rows[row][..]).collect();
-        let surprise = |scored: &Scored, row: usize, count: usize| {
+        let surprise = |scored: &ScoredSteps, row: usize, count: usize| {
             let (row, unit) =
                 (controls.rows.len() + row, f64::from(SCORE_RANGE) / f64::from(LARGEST));
             let mut slopes = cholesky.slopes(gram.moments(row, &kept[..count]));
@@ -224,12 +224,12 @@ impl<'a> Target<'a, '_> {
             (left, 3.0 * (squares as f32 / steps.max(1.0)).sqrt())
         };
         let mut found = surprise(whole, 0, alone);
-        rounder.write(coded, (Outcome::Alone, sheet), [&found.0], found.1, |[y]| y);
+        rounder.write(coded, (Response::Alone, sheet), [&found.0], found.1, |[y]| y);
         for (outcome, turned) in
-            [(Outcome::Plain, Outcome::TurnedPlain), (Outcome::Sharp, Outcome::TurnedSharp)]
+            [(Response::Plain, Response::TurnedPlain), (Response::Sharp, Response::TurnedSharp)]
         {
             if let Some(news) = news {
-                found = if outcome == Outcome::Plain {
+                found = if outcome == Response::Plain {
                     surprise(whole, 0, plain)
                 } else {
                     surprise(news, 1, sharp)
@@ -257,7 +257,7 @@ impl<'a> Target<'a, '_> {
 }
 
 /// Whether the past of the target, the given series or the factors explains much of its scores.
-fn explains_much(gram: &Gram, cholesky: &Cholesky, controls: &Controls, steps: usize) -> bool {
+fn explains_much(gram: &Gram, cholesky: &Cholesky, controls: &ByteControls, steps: usize) -> bool {
     let ((kept, [_, plain, _]), first) = (controls.of_sheet(0, steps), controls.rows.len());
     [first, first + 1].into_iter().any(|row| {
         let mut moments = gram.moments(row, &kept[..plain]);

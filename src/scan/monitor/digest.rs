@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const STRETCHES: usize = 48;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Stretch {
+struct DigestStretch {
     /// Its first and last stamp.
     span: [i64; 2],
     rows: u64,
@@ -28,7 +28,7 @@ pub struct Revision {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Digest {
-    stretches: Vec<Stretch>,
+    stretches: Vec<DigestStretch>,
     /// The stamps of each series' first and last value.
     pub spans: Vec<Option<[i64; 2]>>,
 }
@@ -50,7 +50,7 @@ impl Digest {
             }
             hash(stamp, value).to_le_bytes()
         });
-        self.stretches.push(Stretch { span: [stamp; 2], rows: 1, sums: each.collect() });
+        self.stretches.push(DigestStretch { span: [stamp; 2], rows: 1, sums: each.collect() });
         if self.stretches.len() > STRETCHES {
             self.join_two();
         }
@@ -81,7 +81,7 @@ impl Digest {
         let [known_from, known_to] = self.spans[series].unwrap_or([i64::MAX, i64::MIN]);
         let mut found: Option<Revision> = None;
         let mut before = None;
-        for Stretch { span: [from, to], sums, .. } in &mut self.stretches {
+        for DigestStretch { span: [from, to], sums, .. } in &mut self.stretches {
             // Rows that were not there at the time count with the stretch after them.
             let start = before.replace(*to).map_or(*from, |before| before.saturating_add(1));
             let rows =
@@ -106,7 +106,7 @@ impl Digest {
     }
 
     pub fn is_valid(&self, series: usize) -> bool {
-        let fits = |own: &Stretch| own.sums.len() == series && own.span[0] <= own.span[1];
+        let fits = |own: &DigestStretch| own.sums.len() == series && own.span[0] <= own.span[1];
         self.spans.len() == series && self.stretches.iter().all(fits)
     }
 }

@@ -11,9 +11,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::forecaster::Surprises;
-use super::layout::{LANES, Lanes, Layout, Trial};
+use super::layout::{LANES, LiveTrial, Places, SourceLanes};
 use super::schedule::Schedule;
-use super::sources::{Bar, Turn, View};
+use super::sources::{Bar, Turn, Visible};
 use crate::scan::encode::statistic::{Feature, Through};
 use crate::simd::prefetch;
 
@@ -41,25 +41,25 @@ const STEADY_STEPS: f32 = 100_000.0;
 /// One trial's sums, for some sources. A bar's cost is that of reading these, so they lie on cache lines.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[repr(align(64))]
-struct Sums {
-    sum: Lanes,
-    variance: Lanes,
+struct TrialSums {
+    sum: SourceLanes,
+    variance: SourceLanes,
 }
 
 /// What a straight trial's guards need.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[repr(align(64))]
-struct Guards {
+struct GuardSums {
     /// The sum with nothing held fixed.
-    bare: Lanes,
+    bare: SourceLanes,
     /// That less the same from the target to the source, and the variance of the difference.
-    gap: Lanes,
-    gap_variance: Lanes,
+    gap: SourceLanes,
+    gap_variance: SourceLanes,
 }
 
 /// A trial of one source that has some evidence.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Lead {
+pub struct TrialLead {
     pub trial: usize,
     pub place: usize,
     /// The natural logarithm of its e-value.
@@ -75,25 +75,25 @@ pub struct Lead {
     silence: u16,
 }
 
-impl Lead {
+impl TrialLead {
     pub fn slope(&self) -> f32 {
         self.fit[0] / self.fit[1]
     }
 
-    pub fn is_valid(&self, layout: &Layout) -> bool {
+    pub fn is_valid(&self, layout: &Places) -> bool {
         self.trial < layout.trials() && self.place < layout.sources()
     }
 
     /// Its feature in `view`, times the sign of the target's last move if that turns it.
     #[inline(always)]
-    fn feature(&self, view: &View, last_sign: f32, layout: &Layout) -> f32 {
+    fn feature(&self, view: &Visible, last_sign: f32, layout: &Places) -> f32 {
         let x = view.features.as_flattened()[self.trial * LANES * layout.blocks().0 + self.place];
         if layout.trial(self.trial).feature == Feature::Sign { x * last_sign } else { x }
     }
 
     /// What it expects of the target's plain surprise.
     #[inline(always)]
-    pub fn push(&self, view: &View, last_sign: f32, layout: &Layout) -> f32 {
+    pub fn push(&self, view: &Visible, last_sign: f32, layout: &Places) -> f32 {
         match layout.trial(self.trial).through() {
             Through::Own => self.weight * self.slope() * self.feature(view, last_sign, layout),
             Through::Shared => 0.0,
@@ -103,41 +103,41 @@ impl Lead {
 
 /// What all targets share.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct SharedInputs<'a> {
     pub schedule: &'a Schedule,
-    pub layout: &'a Layout,
+    pub layout: &'a Places,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct RunningEvidence {
     /// The target's place.
     pub place: usize,
     /// For each trial, each block of sources.
-    sums: Vec<Sums>,
+    sums: Vec<TrialSums>,
     /// The same for the straight trials, which come first.
-    guards: Vec<Guards>,
+    guards: Vec<GuardSums>,
     /// How many chances to start again there had been, when the sums last did.
     starts: Vec<[u8; LANES]>,
     /// Of the products of each source's news and the target's.
-    together: Vec<Sums>,
+    together: Vec<TrialSums>,
     /// Whether the target has a strong memory, which even slightly related sources help to read.
     pub remembers: bool,
     steps: u64,
     restarts: u8,
     next_restart: u64,
     /// By trial, and then by place.
-    pub leads: Vec<Lead>,
+    pub leads: Vec<TrialLead>,
 }
 
-impl Evidence {
+impl RunningEvidence {
     /// The memory that each trial of a pair takes.
-    pub const TRIAL_BYTES: usize = (size_of::<Sums>() + size_of::<Guards>()) / LANES + 1;
+    pub const TRIAL_BYTES: usize = (size_of::<TrialSums>() + size_of::<GuardSums>()) / LANES + 1;
 
-    pub fn new(place: usize, layout: &Layout) -> Self {
+    pub fn new(place: usize, layout: &Places) -> Self {
         Self {
             place,
-            sums: vec![Sums::default(); layout.trials() * layout.blocks().1],
-            guards: vec![Guards::default(); layout.straight_trials() * layout.blocks().1],
+            sums: vec![TrialSums::default(); layout.trials() * layout.blocks().1],
+            guards: vec![GuardSums::default(); layout.straight_trials() * layout.blocks().1],
             starts: vec![[0; LANES]; layout.trials() * layout.blocks().1],
             together: vec![Default::default(); layout.blocks().1],
             remembers: false,
@@ -150,7 +150,7 @@ impl Evidence {
 
     /// Learns from a bar on which the target did not step: what it did for those that did.
     #[inline(always)]
-    pub fn watch(&mut self, bar: &Bar, layout: &Layout) {
+    pub fn watch(&mut self, bar: &Bar, layout: &Places) {
         let (all, blocks) = layout.blocks();
         for turn in &bar.turns {
             for trial in 0..layout.straight_trials() {
@@ -173,7 +173,7 @@ impl Evidence {
         bar: &Bar,
         turn: &Turn,
         y: Surprises,
-        context: Context,
+        context: SharedInputs,
         work: &mut Work,
     ) {
         let (layout, (all, blocks)) = (context.layout, context.layout.blocks());
@@ -214,8 +214,8 @@ impl Evidence {
             let each = own.zip(xs).zip(work.reverse.iter().zip(nows));
             for (block, (((sums, guards), x), (then, their_now))) in each.enumerate() {
                 fetch_ahead(guards);
-                let gap: Lanes = from_fn(|i| x[i] * now - then[i] * their_now[i]);
-                *guards = Guards {
+                let gap: SourceLanes = from_fn(|i| x[i] * now - then[i] * their_now[i]);
+                *guards = GuardSums {
                     bare: from_fn(|i| guards.bare[i] + x[i] * now),
                     gap: from_fn(|i| guards.gap[i] + gap[i]),
                     gap_variance: from_fn(|i| guards.gap_variance[i] + gap[i] * gap[i]),
@@ -235,7 +235,7 @@ impl Evidence {
     /// Follows each lead for a step, and returns what they leave of the plain surprise. The other
     /// sources are tested on that, or those with related news would echo a strong lead.
     #[inline(always)]
-    fn follow_leads(&mut self, view: &View, y: Surprises, layout: &Layout) -> f32 {
+    fn follow_leads(&mut self, view: &Visible, y: Surprises, layout: &Places) -> f32 {
         let is_used = f32::from(y.plain != 0.0);
         let pushes = self.leads.iter().map(|lead| lead.push(view, y.last_sign, layout));
         let (left, blocks) = (is_used * (y.plain - pushes.sum::<f32>()), layout.blocks().1);
@@ -266,14 +266,14 @@ impl Evidence {
     /// Empties a source's sums, for the trial whose blocks begin at `first`.
     fn restart(&mut self, first: usize, place: usize, start: u8) {
         let (block, lane) = (first + place / LANES, place % LANES);
-        let Sums { sum, variance } = &mut self.sums[block];
+        let TrialSums { sum, variance } = &mut self.sums[block];
         (sum[lane], variance[lane], self.starts[block][lane]) = (0.0, 0.0, start);
-        if let Some(Guards { bare, gap, gap_variance }) = self.guards.get_mut(block) {
+        if let Some(GuardSums { bare, gap, gap_variance }) = self.guards.get_mut(block) {
             (bare[lane], gap[lane], gap_variance[lane]) = (0.0, 0.0, 0.0);
         }
     }
 
-    fn restart_idle(&mut self, turn: &Turn, context: Context) {
+    fn restart_idle(&mut self, turn: &Turn, context: SharedInputs) {
         self.restarts = self.restarts.saturating_add(1);
         self.next_restart = self.steps + (FIRST_RESTART / 4).max(self.steps / 16);
         let (layout, blocks) = (context.layout, context.layout.blocks().1);
@@ -291,7 +291,7 @@ impl Evidence {
 
     /// Lists the trials among `work.hits` whose evidence reaches the floor.
     #[inline(always)]
-    fn list_leads(&mut self, turn: &Turn, context: Context, work: &mut Work) {
+    fn list_leads(&mut self, turn: &Turn, context: SharedInputs, work: &mut Work) {
         let (layout, floor) = (context.layout, floor(context.layout));
         let mut earlier = self.leads.iter().peekable();
         work.leads.clear();
@@ -322,7 +322,7 @@ impl Evidence {
                 // A target is expected to have about one source.
                 let weight =
                     1.0 / (1.0 + layout.sources() as f32 * libm::expf(-evidence.min(60.0)));
-                work.leads.push(Lead {
+                work.leads.push(TrialLead {
                     trial,
                     place,
                     evidence,
@@ -339,9 +339,16 @@ impl Evidence {
 
     /// A trial's z, as far as it shows a lead and not only prediction, and the kind of that lead.
     #[inline(always)]
-    fn judge(&self, index: usize, place: usize, turn: &Turn, context: Context) -> (f32, Through) {
-        let (Context { schedule, layout }, block, lane) = (context, place / LANES, place % LANES);
-        let (trial, sums): (Trial, _) =
+    fn judge(
+        &self,
+        index: usize,
+        place: usize,
+        turn: &Turn,
+        context: SharedInputs,
+    ) -> (f32, Through) {
+        let (SharedInputs { schedule, layout }, block, lane) =
+            (context, place / LANES, place % LANES);
+        let (trial, sums): (LiveTrial, _) =
             (layout.trial(index), &self.sums[index * layout.blocks().1 + block]);
         let (side, error) = (sums.sum[lane].signum(), sums.variance[lane].max(1.0).sqrt());
         let mut z = sums.sum[lane].abs() / error;
@@ -391,7 +398,7 @@ impl Evidence {
         (z - lost, if plainly < 1.0 || shares_factors { Through::Own } else { Through::Shared })
     }
 
-    pub fn is_valid(&self, layout: &Layout) -> bool {
+    pub fn is_valid(&self, layout: &Places) -> bool {
         self.place < layout.series_at.len()
             && self.sums.len() == layout.trials() * layout.blocks().1
             && self.guards.len() == layout.straight_trials() * layout.blocks().1
@@ -408,16 +415,16 @@ pub struct Work {
     /// The trials and blocks in which some source may reach the floor.
     hits: Vec<(usize, usize)>,
     /// The target's own feature, as each source's group saw it.
-    reverse: Vec<Lanes>,
-    leads: Vec<Lead>,
+    reverse: Vec<SourceLanes>,
+    leads: Vec<TrialLead>,
 }
 
 /// Adds a step to `sums`, and says whether any of their squared z is now above `least`.
 #[inline(always)]
-fn add(sums: &mut Sums, x: &Lanes, y: f32, square: f32, least: f32) -> bool {
+fn add(sums: &mut TrialSums, x: &SourceLanes, y: f32, square: f32, least: f32) -> bool {
     fetch_ahead(sums);
-    let sum: Lanes = from_fn(|i| sums.sum[i] + x[i] * y);
-    let variance: Lanes = from_fn(|i| sums.variance[i] + x[i] * x[i] * square);
+    let sum: SourceLanes = from_fn(|i| sums.sum[i] + x[i] * y);
+    let variance: SourceLanes = from_fn(|i| sums.variance[i] + x[i] * x[i] * square);
     (sums.sum, sums.variance) = (sum, variance);
     (0..LANES)
         .fold(false, |any, i| any | (sum[i] * sum[i] > least * (variance[i] + PRIOR_PRECISION)))
@@ -426,13 +433,14 @@ fn add(sums: &mut Sums, x: &Lanes, y: f32, square: f32, least: f32) -> bool {
 /// Asks for a later block of the same list. The processor's own guesses stop at each page.
 #[inline(always)]
 fn fetch_ahead<T>(block: &T) {
-    let later = std::ptr::from_ref(block).wrapping_add(16).cast::<Lanes>();
-    (0..size_of::<T>() / size_of::<Lanes>()).for_each(|line| prefetch(later.wrapping_add(line)));
+    let later = std::ptr::from_ref(block).wrapping_add(16).cast::<SourceLanes>();
+    (0..size_of::<T>() / size_of::<SourceLanes>())
+        .for_each(|line| prefetch(later.wrapping_add(line)));
 }
 
 /// The least evidence that is listed. Less would give a lead a weight of under 5%.
 #[inline(always)]
-fn floor(layout: &Layout) -> f32 {
+fn floor(layout: &Places) -> f32 {
     (layout.sources() / 20).max(1).ilog2() as f32 * std::f32::consts::LN_2
 }
 

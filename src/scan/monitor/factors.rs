@@ -13,7 +13,7 @@ const MEMORY: f32 = 2000.0;
 const ABOVE_NOISE: f32 = 1.2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Factor {
+struct RunningFactor {
     /// A unit vector.
     loadings: Vec<f32>,
     /// The sum of each series' moves times the factor's.
@@ -23,20 +23,25 @@ struct Factor {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Factors {
-    factors: Vec<Factor>,
+pub struct RunningFactors {
+    factors: Vec<RunningFactor>,
     /// The squares of one series, on average.
     squares: f32,
     steps: u64,
 }
 
-impl Factors {
+impl RunningFactors {
     pub fn new(series: usize) -> Self {
         // The market comes first. Any other start would do for the rest.
         let wave = |k: usize, i: usize| libm::cosf((k * (i * i + 1) % 1009) as f32);
         let factor = |k| {
             let start: Vec<f32> = (0..series).map(|i| wave(k, i)).collect();
-            Factor { loadings: start.clone(), products: start, squares: 0.0, is_clear: false }
+            RunningFactor {
+                loadings: start.clone(),
+                products: start,
+                squares: 0.0,
+                is_clear: false,
+            }
         };
         let factors = (0..MOST_FACTORS.min(series / SERIES_PER_FACTOR)).map(factor).collect();
         let mut factors = Self { factors, squares: 0.0, steps: 0 };
@@ -88,7 +93,7 @@ impl Factors {
         for k in 0..self.factors.len() {
             let (earlier, [factor, ..]) = self.factors.split_at_mut(k) else { return };
             let mut next = factor.products.clone();
-            for Factor { loadings, .. } in &*earlier {
+            for RunningFactor { loadings, .. } in &*earlier {
                 let overlap = dot(&next, loadings, |a, b| a * b);
                 add(&mut next, -overlap, loadings);
             }
@@ -135,7 +140,8 @@ mod tests {
     #[test]
     fn it_finds_as_many_factors_as_there_are() {
         for (market, sector, expected) in [(0.0, 0.0, 0), (0.6, 0.0, 1), (0.5, 0.5, 3)] {
-            let (mut rng, mut factors) = (Xoshiro256PlusPlus::seed_from_u64(0), Factors::new(30));
+            let (mut rng, mut factors) =
+                (Xoshiro256PlusPlus::seed_from_u64(0), RunningFactors::new(30));
             let mut draw = || rng.sample::<f32, _>(StandardNormal);
             for _ in 0..1500 {
                 let shared = [draw(), draw(), draw(), draw()];

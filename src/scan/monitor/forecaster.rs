@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::leftover::Leftover;
 use super::regression::{CONTROLS, OUTCOMES, Regression};
-use super::sources::{Outcome, RESIDUAL_DECAY};
-use super::track::{Scale, Step};
+use super::sources::{RESIDUAL_DECAY, TurnResult};
+use super::track::{ExpectedSize, Step};
 use crate::linear::columns::clip;
 use crate::scan::encode::score::FREEDOM;
 
@@ -36,7 +36,7 @@ pub struct Outlook {
 }
 
 /// What the sources offer as a window opens.
-pub struct Offer {
+pub struct SourceOffer {
     pub market: [f32; 2],
     /// What the target's leads expect of its surprise.
     pub leads: f32,
@@ -71,7 +71,7 @@ pub struct Forecaster {
     /// The expected sign, alone and with sources.
     signs: [f32; 2],
     odds: [Odds; 2],
-    scores: [Score; 2],
+    scores: [RunningScore; 2],
     leftover: Leftover,
     pub outlook: Outlook,
 }
@@ -129,7 +129,7 @@ impl Forecaster {
 
     /// Opens the window that follows `outcome`, and forecasts it.
     #[inline(always)]
-    pub fn open(&mut self, Outcome { step, common }: &Outcome, offer: Offer) {
+    pub fn open(&mut self, TurnResult { step, common }: &TurnResult, offer: SourceOffer) {
         let [before, precision] = step.precisions;
         let cut = if step.z == 0.0 { 0.0 } else { f64::from(step.z) / before };
         self.lags = std::array::from_fn(|lag| if lag == 0 { cut } else { self.lags[lag - 1] });
@@ -212,12 +212,12 @@ impl Odds {
 
 /// The scan's score of a residual, from sums over the earlier ones.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Score {
-    scale: Scale,
+struct RunningScore {
+    scale: ExpectedSize,
     sums: [f32; 6],
 }
 
-impl Score {
+impl RunningScore {
     #[inline(always)]
     fn of(&mut self, residual: f32) -> f32 {
         let z = residual * self.scale.precision() as f32;

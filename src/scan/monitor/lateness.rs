@@ -4,13 +4,13 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Lateness {
+pub struct RunningLateness {
     /// For each series: its last move, how far it has been ahead of the rest, and the variance of that.
     series: Vec<[f32; 3]>,
     last_total: f32,
 }
 
-impl Lateness {
+impl RunningLateness {
     pub fn new(series: usize) -> Self {
         Self { series: vec![[0.0; 3]; series], last_total: 0.0 }
     }

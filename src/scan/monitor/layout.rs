@@ -9,18 +9,18 @@ use crate::scan::encode::statistic::{Feature, Through};
 
 pub const LANES: usize = 16;
 /// One number for each of so many neighbouring sources.
-pub type Lanes = [f32; LANES];
+pub type SourceLanes = [f32; LANES];
 
 /// One way in which a source may lead.
 #[derive(Clone, Copy, Debug)]
-pub struct Trial {
+pub struct LiveTrial {
     pub feature: Feature,
     pub lag: usize,
     /// Its share of the prior. The shares add up to 1 at most.
     pub share: f32,
 }
 
-impl Trial {
+impl LiveTrial {
     pub fn is_straight(self) -> bool {
         matches!(self.feature, Feature::News | Feature::Whole)
     }
@@ -32,7 +32,7 @@ impl Trial {
 
 /// The series in order of their places: first the sources, group by group, and then the rest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Layout {
+pub struct Places {
     pub lags: usize,
     pub series_at: Vec<usize>,
     pub place_of: Vec<usize>,
@@ -42,7 +42,7 @@ pub struct Layout {
     pub sources_of: Vec<Range<usize>>,
 }
 
-impl Layout {
+impl Places {
     pub fn new(schedule: &Schedule, is_source: &[bool], lags: usize) -> Self {
         let groups = schedule.groups.iter().enumerate();
         let mut order: Vec<_> =
@@ -61,7 +61,7 @@ impl Layout {
         self.sources_of.last().map_or(0, |places| places.end)
     }
 
-    /// The [`Lanes`] that hold every series, and those that hold the sources.
+    /// The [`SourceLanes`] that hold every series, and those that hold the sources.
     pub fn blocks(&self) -> (usize, usize) {
         (self.series_at.len().div_ceil(LANES), self.sources().div_ceil(LANES))
     }
@@ -76,22 +76,22 @@ impl Layout {
     }
 
     #[inline(always)]
-    pub fn trial(&self, index: usize) -> Trial {
+    pub fn trial(&self, index: usize) -> LiveTrial {
         let (feature, lag, share) = match index.checked_sub(self.straight_trials()) {
             None if index < self.lags => (Feature::News, index + 1, 0.5),
             None => (Feature::Whole, index + 1 - self.lags, 0.3),
-            Some(0) => return Trial { feature: Feature::Size, lag: 1, share: 0.1 },
-            Some(_) => return Trial { feature: Feature::Sign, lag: 1, share: 0.1 },
+            Some(0) => return LiveTrial { feature: Feature::Size, lag: 1, share: 0.1 },
+            Some(_) => return LiveTrial { feature: Feature::Sign, lag: 1, share: 0.1 },
         };
         let share = match (lag, self.lags) {
             (_, 1) => share,
             (1, _) => 0.6 * share,
             _ => 0.4 * share / (self.lags - 1) as f32,
         };
-        Trial { feature, lag, share }
+        LiveTrial { feature, lag, share }
     }
 
-    /// Whether it is what [`Layout::new`] makes of a valid `schedule`.
+    /// Whether it is what [`Places::new`] makes of a valid `schedule`.
     pub fn is_valid(&self, schedule: &Schedule, series: usize) -> bool {
         if self.place_of.len() != series {
             return false;

@@ -2,21 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Lead;
+use super::evidence::TrialLead;
 use crate::scan::encode::statistic::Through;
 
 /// A pair whose strongest lead has enough evidence to be a link, if enough others have too.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Entry {
-    pub lead: Lead,
+pub struct Contender {
+    pub lead: TrialLead,
     /// The stamp at which it became a link.
     pub since: Option<i64>,
 }
 
 /// A link that was born or that faded.
-pub struct Event {
+pub struct LedgerEvent {
     pub target: usize,
-    pub entry: Entry,
+    pub entry: Contender,
     pub is_born: bool,
 }
 
@@ -25,17 +25,17 @@ pub struct Ledger {
     pub fdr: f64,
     pub pairs: usize,
     /// For each target, by its sources' places.
-    pub entries: Vec<Vec<Entry>>,
+    pub entries: Vec<Vec<Contender>>,
 }
 
 impl Ledger {
     /// Each source's strongest of `leads`, by place, if it could be a link at this `fdr`.
-    pub fn shortlist(leads: &[Lead], fdr: f64) -> Vec<Lead> {
+    pub fn shortlist(leads: &[TrialLead], fdr: f64) -> Vec<TrialLead> {
         if leads.is_empty() {
             return Vec::new();
         }
         let least = -libm::log(fdr) as f32;
-        let mut best: Vec<Lead> =
+        let mut best: Vec<TrialLead> =
             leads.iter().filter(|own| own.evidence >= least).copied().collect();
         best.sort_by(|a, b| a.place.cmp(&b.place).then(b.evidence.total_cmp(&a.evidence)));
         best.dedup_by_key(|lead| lead.place);
@@ -43,23 +43,29 @@ impl Ledger {
     }
 
     /// Takes a target's new shortlist. A link lasts for as long as it stays on it.
-    pub fn replace(&mut self, target: usize, shortlist: &[Lead], report: &mut impl FnMut(Event)) {
+    pub fn replace(
+        &mut self,
+        target: usize,
+        shortlist: &[TrialLead],
+        report: &mut impl FnMut(LedgerEvent),
+    ) {
         let entries = &mut self.entries[target];
         if entries.iter().map(|own| own.lead.place).eq(shortlist.iter().map(|own| own.place)) {
             return entries.iter_mut().zip(shortlist).for_each(|(entry, &lead)| entry.lead = lead);
         }
-        let mut fresh: Vec<_> = shortlist.iter().map(|&lead| Entry { lead, since: None }).collect();
+        let mut fresh: Vec<_> =
+            shortlist.iter().map(|&lead| Contender { lead, since: None }).collect();
         for &entry in entries.iter().filter(|entry| entry.since.is_some()) {
             match fresh.binary_search_by_key(&entry.lead.place, |own| own.lead.place) {
                 Ok(kept) => fresh[kept].since = entry.since,
-                Err(_) => report(Event { target, entry, is_born: false }),
+                Err(_) => report(LedgerEvent { target, entry, is_born: false }),
             }
         }
         *entries = fresh;
     }
 
     /// Makes links of the entries that pass at this `stamp`.
-    pub fn review(&mut self, stamp: i64, report: &mut impl FnMut(Event)) {
+    pub fn review(&mut self, stamp: i64, report: &mut impl FnMut(LedgerEvent)) {
         for kind in [Through::Own, Through::Shared] {
             let all = self.entries.iter().flatten().filter(|entry| entry.lead.through == kind);
             if all.clone().all(|entry| entry.since.is_some()) {
@@ -70,7 +76,7 @@ impl Ledger {
                 for entry in entries.iter_mut().filter(|entry| entry.since.is_none()) {
                     if entry.lead.through == kind && entry.lead.evidence >= bar {
                         entry.since = Some(stamp);
-                        report(Event { target, entry: *entry, is_born: true });
+                        report(LedgerEvent { target, entry: *entry, is_born: true });
                     }
                 }
             }

@@ -5,14 +5,14 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::digest::{Digest, Revision};
-use super::evidence::{Context, Evidence, Work};
+use super::evidence::{RunningEvidence, SharedInputs, Work};
 use super::forecaster::Forecaster;
-use super::layout::{LANES, Layout};
-use super::ledger::{Entry, Event, Ledger};
+use super::layout::{LANES, Places};
+use super::ledger::{Contender, Ledger, LedgerEvent};
 use super::readings::settle;
 use super::schedule::Schedule;
-use super::sources::{Bar, Row, Sources};
-use super::target::{Passage, Target};
+use super::sources::{Bar, PlacedRow, Sources};
+use super::target::{LiveTarget, Passage};
 use crate::conformal::{Adaptive, Significance};
 use crate::error::{check_room, ensure};
 use crate::saved::Saved;
@@ -59,7 +59,7 @@ pub struct LiveLink {
 /// A link that was born, or that faded.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Change {
+pub struct LinkChange {
     /// The stamp of the row on which it did.
     pub at: i64,
     /// Which of the two.
@@ -75,7 +75,7 @@ pub struct Update {
     /// How many of them were new.
     pub rows: usize,
     /// The links that were born or that faded, in order.
-    pub changes: Vec<Change>,
+    pub changes: Vec<LinkChange>,
     /// The series whose earlier values differ from those that were read. What was learnt from those
     /// stays, and the next move starts from the revised value.
     pub revisions: Vec<Revision>,
@@ -125,9 +125,9 @@ pub struct Monitor {
     pub note: String,
     rows: u64,
     schedule: Schedule,
-    layout: Layout,
+    layout: Places,
     sources: Sources,
-    targets: Vec<Target>,
+    targets: Vec<LiveTarget>,
     ledger: Ledger,
     digest: Digest,
     #[serde(skip)]
@@ -191,16 +191,16 @@ impl Monitor {
              choose sources or targets"
         );
         let trials = targets.len() * sources.next_multiple_of(LANES) * (2 * lags + 3);
-        check_room::<u8>(trials.saturating_mul(Evidence::TRIAL_BYTES), "this monitor")?;
+        check_room::<u8>(trials.saturating_mul(RunningEvidence::TRIAL_BYTES), "this monitor")?;
 
         let columns = copy(history, times, runner)?;
         let readings = settle(&columns, &settings, runner)?;
         let settings = Settings { readings: Some(readings.clone()), ..settings };
         let schedule = Schedule::new(&columns, times, settings, runner)?;
-        let layout = Layout::new(&schedule, &is_source, lags);
+        let layout = Places::new(&schedule, &is_source, lags);
         let intervals = Adaptive::new(Significance::new(MISSED)?)?;
-        let target = |&series: &usize| Target {
-            evidence: Evidence::new(layout.place_of[series], &layout),
+        let target = |&series: &usize| LiveTarget {
+            evidence: RunningEvidence::new(layout.place_of[series], &layout),
             forecaster: Forecaster::default(),
             intervals: intervals.clone(),
         };
@@ -275,7 +275,7 @@ impl Monitor {
             let rows = first..stamps.len().min(first + at_once);
             let bars = rows.clone().map(|index| {
                 self.digest.add(stamps[index], columns.iter().map(|column| column[index]));
-                let row = Row { times, index, stamp: stamps[index], columns };
+                let row = PlacedRow { times, index, stamp: stamps[index], columns };
                 self.backend.run(
                     #[inline(always)]
                     || self.sources.read(&row, &self.schedule, &self.layout),
@@ -292,8 +292,8 @@ impl Monitor {
                     }
                 }
                 self.ledger.review(stamps[row], &mut |event| events.push(event));
-                let change = |Event { target, entry, is_born }| {
-                    Some(Change { at: stamps[row], is_born, link: self.link(target, &entry)? })
+                let change = |LedgerEvent { target, entry, is_born }| {
+                    Some(LinkChange { at: stamps[row], is_born, link: self.link(target, &entry)? })
                 };
                 update.changes.extend(events.into_iter().filter_map(change));
             }
@@ -308,7 +308,7 @@ impl Monitor {
         let threads =
             if bars.len() * self.ledger.pairs < THREAD_WORK { 1 } else { runner.threads() };
         let (context, fdr) =
-            (Context { schedule: &self.schedule, layout: &self.layout }, self.ledger.fdr);
+            (SharedInputs { schedule: &self.schedule, layout: &self.layout }, self.ledger.fdr);
         // Every other bar goes backwards, and so starts on the sums that are still in the cache.
         let (mut targets, is_backwards) = (Vec::from_iter(&mut self.targets), self.rows % 2 == 1);
         if is_backwards {
@@ -344,11 +344,11 @@ impl Monitor {
         revisions.collect()
     }
 
-    fn series_of(&self, target: &Target) -> usize {
+    fn series_of(&self, target: &LiveTarget) -> usize {
         self.layout.series_at[target.evidence.place]
     }
 
-    fn link(&self, target: usize, &Entry { lead, since }: &Entry) -> Option<LiveLink> {
+    fn link(&self, target: usize, &Contender { lead, since }: &Contender) -> Option<LiveLink> {
         let trial = self.layout.trial(lead.trial);
         Some(LiveLink {
             since: since?,
@@ -373,7 +373,7 @@ impl Monitor {
 
     /// What it expects of each target's next step, in the order of the series.
     pub fn forecast(&self) -> Vec<Forecast> {
-        let forecast = |(target, entries): (&Target, &Vec<Entry>)| {
+        let forecast = |(target, entries): (&LiveTarget, &Vec<Contender>)| {
             let likely = entries.iter().filter(|own| own.since.is_some() || own.lead.weight > 0.5);
             let mut leads: Vec<_> = likely.map(|entry| entry.lead).collect();
             leads.sort_by(|a, b| b.evidence.total_cmp(&a.evidence));

@@ -28,5 +28,5 @@ mod track;
 mod walk;
 
 pub use digest::Revision;
-pub use live::{Change, Forecast, LiveLink, MAX_WATCHED, Monitor, Update};
+pub use live::{Forecast, LinkChange, LiveLink, MAX_WATCHED, Monitor, Update};
 pub use walk::{Decile, TRADING_EDGE, Trail, Walk, Worth};

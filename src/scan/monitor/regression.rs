@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub const CONTROLS: usize = 14;
 pub const OUTCOMES: usize = 2;
 /// The controls, and then the outcomes.
-pub type Row = [f32; CONTROLS + OUTCOMES];
+pub type RegressionRow = [f32; CONTROLS + OUTCOMES];
 
 /// The share of the past that is kept at each row.
 const KEPT: f32 = 1.0 - 1.0 / 4000.0;
@@ -19,7 +19,7 @@ const PRIOR_ROWS: f32 = 8.0;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Regression {
     /// For what the earlier controls leave of each control: the slopes of the later columns on it.
-    slopes: [Row; CONTROLS],
+    slopes: [RegressionRow; CONTROLS],
     /// And the sum of its squares.
     squares: [f32; CONTROLS],
 }
@@ -34,7 +34,8 @@ impl Regression {
     /// What the earlier controls leave of each of a row's.
     #[inline(always)]
     pub fn novel(&self, controls: &[f32; CONTROLS]) -> [f32; CONTROLS] {
-        let mut row: Row = std::array::from_fn(|k| controls.get(k).copied().unwrap_or(0.0));
+        let mut row: RegressionRow =
+            std::array::from_fn(|k| controls.get(k).copied().unwrap_or(0.0));
         let mut novel = [0.0; CONTROLS];
         for (k, slopes) in self.slopes.iter().enumerate() {
             novel[k] = row[k];
@@ -52,7 +53,7 @@ impl Regression {
     #[inline(always)]
     pub fn learn(&mut self, controls: &[f32; CONTROLS], outcomes: [f32; OUTCOMES]) {
         let at = |k: usize| controls.get(k).copied().unwrap_or_else(|| outcomes[k - CONTROLS]);
-        let (mut row, mut weight): (Row, f32) = (std::array::from_fn(at), 1.0);
+        let (mut row, mut weight): (RegressionRow, f32) = (std::array::from_fn(at), 1.0);
         for (k, (slopes, squares)) in self.slopes.iter_mut().zip(&mut self.squares).enumerate() {
             let (x, before) = (row[k], PRIOR_ROWS + KEPT * (*squares - PRIOR_ROWS));
             *squares = before + weight * x * x;

@@ -8,7 +8,7 @@ use crate::scan::align::bits;
 use crate::scan::align::calendar::{Calendar, Doubt};
 use crate::scan::align::lineup::line_up;
 use crate::scan::clean::columns::clean;
-use crate::scan::clean::record::{MIN_STEPS, Record, SeriesInfo};
+use crate::scan::clean::record::{Cleaned, MIN_STEPS, SeriesInfo};
 use crate::scan::input::{Clock, Columns, DAY, MAX_SPAN, Times};
 use crate::scan::settings::Settings;
 use crate::{Error, Result, Runner};
@@ -18,13 +18,13 @@ const YEAR: usize = 250;
 
 /// What the rows are stamped with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Axis {
+pub enum Stamping {
     Rows,
     Dates,
     Instants,
 }
 
-impl Axis {
+impl Stamping {
     pub fn of(times: &Times) -> Self {
         match times {
             Times::Rows => Self::Rows,
@@ -40,7 +40,7 @@ impl Axis {
 
 /// Series that step together.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Group {
+pub struct StepGroup {
     pub members: Vec<usize>,
     /// A member whose closing times come with the rows, in place of `ends`.
     timekeeper: Option<usize>,
@@ -75,8 +75,8 @@ pub struct Moment {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schedule {
-    pub axis: Axis,
-    pub groups: Vec<Group>,
+    pub axis: Stamping,
+    pub groups: Vec<StepGroup>,
     /// For each target's group, each source's.
     sights: Vec<Sight>,
 }
@@ -88,15 +88,15 @@ impl Schedule {
         settings: Settings,
         runner: &Runner,
     ) -> Result<Self> {
-        let (axis, (rows, series)) = (Axis::of(times), values.shape()?);
-        if axis == Axis::Rows {
-            let all = Group { members: (0..series).collect(), ..Group::default() };
+        let (axis, (rows, series)) = (Stamping::of(times), values.shape()?);
+        if axis == Stamping::Rows {
+            let all = StepGroup { members: (0..series).collect(), ..StepGroup::default() };
             return Ok(Self { axis, groups: vec![all], sights: vec![Sight::default()] });
         }
         let (kind, mut records) = clean(values, times, &settings, runner)?;
         stand_in_for_newcomers(&mut records)?;
-        let pace = |(_, record): &(SeriesInfo, Record)| match record {
-            Record::Ticks(ticks) => (Some(ticks.longest_pause(ticks.bar)), ticks.bar == 0),
+        let pace = |(_, record): &(SeriesInfo, Cleaned)| match record {
+            Cleaned::Ticks(ticks) => (Some(ticks.longest_pause(ticks.bar)), ticks.bar == 0),
             _ => (None, false),
         };
         let paces: Vec<_> = records.iter().map(pace).collect();
@@ -113,7 +113,7 @@ impl Schedule {
             let is_timed = |&own: &usize| calendar.dating.is_daily && closes(times, own).is_some();
             let first = |times: &[i64]| times.first().copied().unwrap_or(0);
             let after = |times| first(times) - first(&calendar.shared.opens);
-            Group {
+            StepGroup {
                 timekeeper: members.iter().copied().find(is_timed),
                 ends: [after(&calendar.apart.opens), after(&calendar.apart.known)],
                 shelf_lives: [calendar.shared.shelf_life, calendar.apart.shelf_life],
@@ -138,8 +138,11 @@ impl Schedule {
 
     /// Refuses `times` that are not like the history's.
     pub fn check(&self, times: &Times) -> Result<()> {
-        let (own, given) = (self.axis.words(), Axis::of(times).words());
-        ensure!(self.axis == Axis::of(times), "the monitor's rows have {own}, and these {given}");
+        let (own, given) = (self.axis.words(), Stamping::of(times).words());
+        ensure!(
+            self.axis == Stamping::of(times),
+            "the monitor's rows have {own}, and these {given}"
+        );
         for series in self.groups.iter().filter_map(|group| group.timekeeper) {
             ensure!(
                 closes(times, series).is_some(),
@@ -155,7 +158,7 @@ impl Schedule {
 
     /// When a group's step on a `row` of checked `times` ended.
     pub fn moment(&self, group: usize, times: &Times, row: usize) -> Moment {
-        let Group { timekeeper, ends, .. } = self.groups[group];
+        let StepGroup { timekeeper, ends, .. } = self.groups[group];
         if let Some(closes) = timekeeper.and_then(|series| closes(times, series)) {
             let close = closes[row];
             return Moment {
@@ -194,7 +197,7 @@ impl Schedule {
     pub fn is_valid(&self, series: usize) -> bool {
         let mut members: Vec<_> = self.groups.iter().flat_map(|own| &own.members).collect();
         members.sort_unstable();
-        let is_sound = |group: &Group| {
+        let is_sound = |group: &StepGroup| {
             !group.members.is_empty()
                 && group.timekeeper.is_none_or(|own| own < series)
                 && group.ends.iter().all(|end| (-MAX_SPAN..MAX_SPAN).contains(end))
@@ -215,19 +218,19 @@ fn closes(times: &Times, series: usize) -> Option<&[i64]> {
 
 /// A series with too little history to show its calendar is taken to keep that of the longest, if
 /// it has so far.
-fn stand_in_for_newcomers(records: &mut [(SeriesInfo, Record)]) -> Result<()> {
-    let length = |(_, record): &&(SeriesInfo, Record)| match record {
-        Record::Rows(_, present) => present.iter().map(|bits| bits.count_ones() as usize).sum(),
-        Record::Ticks(ticks) => ticks.times.len(),
+fn stand_in_for_newcomers(records: &mut [(SeriesInfo, Cleaned)]) -> Result<()> {
+    let length = |(_, record): &&(SeriesInfo, Cleaned)| match record {
+        Cleaned::Rows(_, present) => present.iter().map(|bits| bits.count_ones() as usize).sum(),
+        Cleaned::Ticks(ticks) => ticks.times.len(),
         _ => 0,
     };
     let longest = records.iter().max_by_key(length).filter(|record| length(record) > 0);
-    let copy = |(info, record): &(SeriesInfo, Record)| match record {
-        Record::Rows(moves, present) => {
-            (info.clone(), Record::Rows(moves.clone(), present.clone()))
+    let copy = |(info, record): &(SeriesInfo, Cleaned)| match record {
+        Cleaned::Rows(moves, present) => {
+            (info.clone(), Cleaned::Rows(moves.clone(), present.clone()))
         }
-        Record::Ticks(ticks) => (info.clone(), Record::Ticks(ticks.clone())),
-        _ => (info.clone(), Record::Skipped),
+        Cleaned::Ticks(ticks) => (info.clone(), Cleaned::Ticks(ticks.clone())),
+        _ => (info.clone(), Cleaned::Skipped),
     };
     let longest = longest.map(copy).ok_or_else(|| {
         Error::Input(format!(
@@ -235,8 +238,8 @@ fn stand_in_for_newcomers(records: &mut [(SeriesInfo, Record)]) -> Result<()> {
              some series that moves"
         ))
     })?;
-    let has_kept_up = |own: &(SeriesInfo, Record)| {
-        let (Record::Rows(_, days), Record::Rows(_, all)) = (&own.1, &longest.1) else {
+    let has_kept_up = |own: &(SeriesInfo, Cleaned)| {
+        let (Cleaned::Rows(_, days), Cleaned::Rows(_, all)) = (&own.1, &longest.1) else {
             return false;
         };
         let first = bits::places(days).next().unwrap_or(0);

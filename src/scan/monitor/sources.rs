@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::factors::Factors;
-use super::lateness::Lateness;
-use super::layout::{LANES, Lanes, Layout};
+use super::factors::RunningFactors;
+use super::lateness::RunningLateness;
+use super::layout::{LANES, Places, SourceLanes};
 use super::schedule::{Moment, Schedule};
-use super::track::{Scale, Step, Track};
+use super::track::{ExpectedSize, Step, Track};
 use crate::linear::columns::clip;
 use crate::scan::clean::reading::Reading;
 use crate::scan::encode::coded::FEATURE_RANGE;
@@ -25,9 +25,9 @@ const MARKET_DECAY: f32 = 0.8;
 
 /// What was over when a group's window opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct View {
+pub struct Visible {
     /// For each trial, each series' feature.
-    pub features: Vec<Lanes>,
+    pub features: Vec<SourceLanes>,
     /// The sources' mean move, and a moving average of the earlier ones.
     pub market: [f32; 2],
 }
@@ -35,14 +35,14 @@ pub struct View {
 /// A group's step: the window that it closes, and the one that it opens.
 pub struct Turn {
     pub group: usize,
-    pub closed: Arc<View>,
-    pub opened: Arc<View>,
+    pub closed: Arc<Visible>,
+    pub opened: Arc<Visible>,
     pub has_factors: bool,
 }
 
 /// What one series did at a turn.
 #[derive(Clone, Copy, Default)]
-pub struct Outcome {
+pub struct TurnResult {
     pub step: Step,
     /// What the factors explain of its move.
     pub common: f32,
@@ -52,20 +52,20 @@ pub struct Outcome {
 pub struct Bar {
     pub turns: Vec<Turn>,
     /// By place.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<TurnResult>,
     /// For each straight trial, each series' feature now, on the scale that the trial's has.
-    pub now: Vec<Lanes>,
+    pub now: Vec<SourceLanes>,
 }
 
 /// A series as a source.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Source {
+pub struct SourceHistory {
     pub track: Track,
-    news: Scale,
+    news: ExpectedSize,
     /// The mean size of its news, and the steps that it rests on.
     size: [f32; 2],
     /// For ticks, ever longer moving averages of its moves.
-    trends: Vec<(f64, Scale)>,
+    trends: Vec<(f64, ExpectedSize)>,
 }
 
 /// A step of a group, as others will read it.
@@ -80,22 +80,22 @@ struct Published {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Venue {
-    factors: Factors,
-    lateness: Lateness,
+    factors: RunningFactors,
+    lateness: RunningLateness,
     /// Newest first.
     steps: VecDeque<Published>,
-    view: Arc<View>,
+    view: Arc<Visible>,
     last_stamp: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sources {
-    pub series: Vec<Source>,
+    pub series: Vec<SourceHistory>,
     groups: Vec<Venue>,
 }
 
 /// Where a row is, and what it holds.
-pub struct Row<'a> {
+pub struct PlacedRow<'a> {
     pub times: &'a Times,
     pub index: usize,
     pub stamp: i64,
@@ -103,18 +103,18 @@ pub struct Row<'a> {
 }
 
 impl Sources {
-    pub fn new(readings: &[Reading], schedule: &Schedule, layout: &Layout) -> Self {
-        let source = |&reading| Source {
+    pub fn new(readings: &[Reading], schedule: &Schedule, layout: &Places) -> Self {
+        let source = |&reading| SourceHistory {
             track: Track::new(reading),
-            news: Scale::default(),
+            news: ExpectedSize::default(),
             size: [0.0; 2],
             trends: Vec::new(),
         };
         let features = vec![[0.0; LANES]; layout.trials() * layout.blocks().0];
-        let view = Arc::new(View { features, market: [0.0; 2] });
+        let view = Arc::new(Visible { features, market: [0.0; 2] });
         let groups = schedule.groups.iter().map(|group| Venue {
-            factors: Factors::new(group.members.len()),
-            lateness: Lateness::new(group.members.len()),
+            factors: RunningFactors::new(group.members.len()),
+            lateness: RunningLateness::new(group.members.len()),
             steps: VecDeque::new(),
             view: view.clone(),
             last_stamp: 0,
@@ -123,10 +123,10 @@ impl Sources {
     }
 
     #[inline(always)]
-    pub fn read(&mut self, row: &Row, schedule: &Schedule, layout: &Layout) -> Bar {
+    pub fn read(&mut self, row: &PlacedRow, schedule: &Schedule, layout: &Places) -> Bar {
         let mut bar = Bar {
             turns: Vec::new(),
-            outcomes: vec![Outcome::default(); self.series.len()],
+            outcomes: vec![TurnResult::default(); self.series.len()],
             now: vec![[0.0; LANES]; layout.straight_trials() * layout.blocks().0],
         };
         let mut work = Vec::new();
@@ -148,8 +148,8 @@ impl Sources {
     fn step(
         &mut self,
         index: usize,
-        row: &Row,
-        (schedule, layout): (&Schedule, &Layout),
+        row: &PlacedRow,
+        (schedule, layout): (&Schedule, &Places),
         bar: &mut Bar,
         work: &mut Vec<f64>,
     ) -> bool {
@@ -212,7 +212,7 @@ impl Sources {
 
     /// What is over at the step that the `target` group has just taken.
     #[inline(always)]
-    fn view(&self, target: usize, schedule: &Schedule, layout: &Layout) -> View {
+    fn view(&self, target: usize, schedule: &Schedule, layout: &Places) -> Visible {
         let (own, width) = (&self.groups[target], LANES * layout.blocks().0);
         let mut features = vec![[0.0; LANES]; layout.trials() * layout.blocks().0];
         let (laid, mut total) = (features.as_flattened_mut(), 0.0);
@@ -254,10 +254,10 @@ impl Sources {
         let mean = total / (count * (0.7 + 0.3 * count)).sqrt();
         let [last, earlier] = own.view.market;
         let gain = (1.0 - MARKET_DECAY * MARKET_DECAY).sqrt();
-        View { features, market: [mean, MARKET_DECAY * earlier + gain * last] }
+        Visible { features, market: [mean, MARKET_DECAY * earlier + gain * last] }
     }
 
-    pub fn is_valid(&self, schedule: &Schedule, layout: &Layout) -> bool {
+    pub fn is_valid(&self, schedule: &Schedule, layout: &Places) -> bool {
         let fits = |(venue, members): (&Venue, usize)| {
             (venue.factors.is_valid(members) && venue.lateness.is_valid(members))
                 && venue.view.features.len() == layout.trials() * layout.blocks().0
@@ -267,7 +267,7 @@ impl Sources {
     }
 }
 
-impl Source {
+impl SourceHistory {
     /// A few ticks span too short a time for most leads, and are mostly bounce. Each further lag is
     /// therefore the move over about six times as many, in its own deviations.
     fn trends(&mut self, change: f64, count: usize) -> Vec<f32> {

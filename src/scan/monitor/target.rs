@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Context, Evidence, Lead, Work};
-use super::forecaster::{Forecaster, Offer, Outlook, sign};
+use super::evidence::{RunningEvidence, SharedInputs, TrialLead, Work};
+use super::forecaster::{Forecaster, Outlook, SourceOffer, sign};
 use super::ledger::Ledger;
 use super::sources::Bar;
 use crate::conformal::Adaptive;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Target {
-    pub evidence: Evidence,
+pub struct LiveTarget {
+    pub evidence: RunningEvidence,
     pub forecaster: Forecaster,
     pub intervals: Adaptive,
 }
@@ -22,13 +22,13 @@ pub struct Passage {
     /// The move that this is judged by, if there was one.
     pub change: Option<f64>,
     /// If it stepped, the leads that could be links.
-    pub shortlist: Option<Vec<Lead>>,
+    pub shortlist: Option<Vec<TrialLead>>,
 }
 
-impl Target {
+impl LiveTarget {
     #[inline(always)]
-    pub fn pass(&mut self, bar: &Bar, context: Context, fdr: f64, work: &mut Work) -> Passage {
-        let (Context { schedule, layout }, place) = (context, self.evidence.place);
+    pub fn pass(&mut self, bar: &Bar, context: SharedInputs, fdr: f64, work: &mut Work) -> Passage {
+        let (SharedInputs { schedule, layout }, place) = (context, self.evidence.place);
         let (group, outlook) = (layout.group_at[place], self.forecaster.outlook);
         let Some(turn) = bar.turns.iter().find(|turn| turn.group == group) else {
             self.evidence.watch(bar, layout);
@@ -44,10 +44,10 @@ impl Target {
         self.evidence.learn(bar, turn, surprises, context, work);
 
         let leads = &self.evidence.leads;
-        let push = |lead: &Lead| lead.push(&turn.opened, sign(outcome.step.z), layout);
+        let push = |lead: &TrialLead| lead.push(&turn.opened, sign(outcome.step.z), layout);
         let are_all_sources =
             layout.sources_of[group].len() == schedule.groups[group].members.len();
-        let offer = Offer {
+        let offer = SourceOffer {
             market: turn.opened.market,
             leads: leads.iter().map(push).sum(),
             uses_factors: are_all_sources && !schedule.sight(group, group).doubts_hour,

@@ -22,13 +22,13 @@ const INTERPOLATED: f64 = 0.08;
 
 /// The size to expect of the next value, from earlier ones.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Scale {
+pub struct ExpectedSize {
     recent: f64,
     usual: f64,
     count: f64,
 }
 
-impl Scale {
+impl ExpectedSize {
     /// The reciprocal of the deviation, or 0 until there have been enough values.
     #[inline(always)]
     pub fn precision(&self) -> f64 {
@@ -72,7 +72,7 @@ pub struct Track {
     last: Option<(f64, i64)>,
     /// How many values there have been, and how many were negative.
     values: [f64; 2],
-    scale: Scale,
+    scale: ExpectedSize,
     /// The sums whose ratio is the mean move, weighted by precision.
     drift: [f64; 2],
     /// The last step's move, or NaN.
@@ -90,7 +90,7 @@ impl Track {
             reading,
             last: None,
             values: [0.0; 2],
-            scale: Scale::default(),
+            scale: ExpectedSize::default(),
             drift: [0.0; 2],
             previous: f64::NAN,
             had_value: false,

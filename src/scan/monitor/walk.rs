@@ -1,6 +1,6 @@
 //! The monitor replayed over history, and what its forecasts were worth.
 
-use super::live::{Change, Monitor};
+use super::live::{LinkChange, Monitor};
 use crate::error::{check_room, ensure};
 use crate::scan::clean::reading::Reading;
 use crate::scan::input::{Columns, Times};
@@ -30,7 +30,7 @@ pub struct Walk {
     /// For each of the monitor's targets, a trail of forecasts.
     pub trails: Vec<Trail>,
     /// The links that were born or that faded, in order.
-    pub changes: Vec<Change>,
+    pub changes: Vec<LinkChange>,
     /// The monitor after the last row.
     pub monitor: Monitor,
     cost_bp: f64,

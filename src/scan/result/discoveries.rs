@@ -57,7 +57,7 @@ pub fn adjust(parts: Vec<(Part, &[usize])>, runner: &Runner) -> Result<Vec<Table
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scan::result::part::Index;
+    use crate::scan::result::part::PairIndex;
     use crate::scan::test::pairs::Pairs;
     use crate::scan::test::verdicts::{Verdict, Verdicts};
 
@@ -73,7 +73,7 @@ mod tests {
                 );
             }
         }
-        Part { index: Index::new(4, pairs, &verdicts), verdicts }
+        Part { index: PairIndex::new(4, pairs, &verdicts), verdicts }
     }
 
     #[test]

@@ -22,15 +22,15 @@ pub struct Leader {
 
 /// For each series, the evidence that it leads, and that it follows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Flows(Vec<[Flow; 2]>);
+pub struct Flows(Vec<[NetFlow; 2]>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Flow {
+struct NetFlow {
     units: i64,
     pairs: u32,
 }
 
-impl Flow {
+impl NetFlow {
     fn add(&mut self, other: Self) {
         self.units = self.units.wrapping_add(other.units);
         self.pairs = self.pairs.wrapping_add(other.pairs);
@@ -47,7 +47,7 @@ impl Flows {
     pub fn new(series: usize, pairs: &Pairs, verdicts: &Verdicts) -> Self {
         // Adding this leaves the nearest whole number in the low bits. Unlike `as`, it vectorises.
         const ROUNDER: f64 = (3u64 << 51) as f64;
-        let mut flows = vec![[Flow::default(); 2]; series];
+        let mut flows = vec![[NetFlow::default(); 2]; series];
         let (mut units, mut counts) = (vec![0; pairs.targets.len()], vec![0; pairs.targets.len()]);
         for (&source, rows) in pairs.sources.iter().zip(pairs.starts().windows(2)) {
             let split = rows[0] + pairs.own_place(source).unwrap_or(rows[1] - rows[0]);
@@ -67,9 +67,9 @@ impl Flows {
                         (*count + u32::from(!p.is_nan()), own_count + u32::from(!p.is_nan()));
                 }
             }
-            flows[source][0] = Flow { units: own_units, pairs: own_count };
+            flows[source][0] = NetFlow { units: own_units, pairs: own_count };
         }
-        let taken = units.into_iter().zip(counts).map(|(units, pairs)| Flow { units, pairs });
+        let taken = units.into_iter().zip(counts).map(|(units, pairs)| NetFlow { units, pairs });
         pairs.targets.iter().zip(taken).for_each(|(&target, taken)| flows[target][1] = taken);
         Self(flows)
     }

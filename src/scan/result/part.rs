@@ -15,12 +15,12 @@ use crate::scan::test::verdicts::Verdicts;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub(crate) verdicts: Verdicts,
-    pub(crate) index: Index,
+    pub(crate) index: PairIndex,
 }
 
 /// Which pair each row is, and what is known of the rows that were dropped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Index {
+pub struct PairIndex {
     pub pairs: Pairs,
     /// The row at which each source starts, while every pair has its row.
     starts: Vec<usize>,
@@ -30,7 +30,7 @@ pub struct Index {
     pub flows: Flows,
 }
 
-impl Index {
+impl PairIndex {
     /// For a verdict on each of `pairs`, among so many `series`.
     #[inline(always)]
     pub fn new(series: usize, pairs: Pairs, verdicts: &Verdicts) -> Self {
@@ -91,7 +91,7 @@ impl Part {
     pub(crate) fn new(panel: &Panel, pairs: Pairs, verdicts: Verdicts) -> Self {
         let index = panel.settings.backend.run(
             #[inline(always)]
-            || Index::new(panel.series.len(), pairs, &verdicts),
+            || PairIndex::new(panel.series.len(), pairs, &verdicts),
         );
         Self { verdicts, index }
     }

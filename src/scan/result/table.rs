@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::leaders::Leader;
-use super::part::{Index, Part, rows_at_most};
+use super::part::{PairIndex, Part, rows_at_most};
 use crate::Result;
 use crate::error::ensure;
 use crate::saved::Saved;
@@ -23,7 +23,7 @@ pub struct Table {
     /// The steps used.
     pub n: Vec<u32>,
     pub(crate) fired: Vec<Fired>,
-    pub(crate) index: Index,
+    pub(crate) index: PairIndex,
     /// The tests that `q` allows for, which may be those of several scans.
     pub(crate) all_tests: usize,
 }

@@ -15,9 +15,9 @@ use crate::{Result, Runner};
 const DOUBTFUL: f64 = 0.9;
 
 /// It leaves overlaps, profiles and the sizes of leads to another engine.
-pub struct Granger(pub Box<dyn Engine>);
+pub struct GrangerEngine(pub Box<dyn Engine>);
 
-impl Granger {
+impl GrangerEngine {
     /// Where a wrong clock could explain lag 1, the lags start at 2.
     fn leads(&self, panel: &Panel, pairs: &Pairs, runner: &Runner) -> Result<Verdicts> {
         let mut verdicts = serial::test(&LagsFrom(1), panel, pairs, runner)?;
@@ -33,7 +33,7 @@ impl Granger {
     }
 }
 
-impl Engine for Granger {
+impl Engine for GrangerEngine {
     fn test(
         &self,
         panel: &Panel,

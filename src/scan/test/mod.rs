@@ -25,10 +25,10 @@ use engine::Engine;
 pub fn engine(panel: &Panel, runner: &Runner) -> Result<Arc<dyn Engine>> {
     let products = || products::Products::new(panel, encoder(panel.settings.channel), runner);
     Ok(match (panel.kind, panel.settings.measure) {
-        (Kind::Symbols, _) => Arc::new(symbols::Symbols),
+        (Kind::Symbols, _) => Arc::new(symbols::SymbolEngine),
         (Kind::Measurements, _) => Arc::new(measurements::Measurements::new(panel, runner)?),
         _ if panel.is_sparse() => Arc::new(ticks::Ladder::new(panel, runner)?),
-        (_, Measure::Granger) => Arc::new(granger::Granger(Box::new(products()?))),
+        (_, Measure::Granger) => Arc::new(granger::GrangerEngine(Box::new(products()?))),
         _ => Arc::new(products()?),
     })
 }

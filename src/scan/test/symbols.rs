@@ -10,9 +10,9 @@ use crate::scan::align::panel::Panel;
 use crate::scan::encode::statistic::Shape;
 use crate::{Error, Result, Runner};
 
-pub struct Symbols;
+pub struct SymbolEngine;
 
-impl Engine for Symbols {
+impl Engine for SymbolEngine {
     fn test(&self, panel: &Panel, pairs: &Pairs, _: Question, runner: &Runner) -> Result<Verdicts> {
         serial::test(self, panel, pairs, runner)
     }
@@ -27,7 +27,7 @@ impl Engine for Symbols {
     }
 }
 
-impl PairTest for Symbols {
+impl PairTest for SymbolEngine {
     type Target = LeadTarget;
 
     fn prepare(

@@ -43,7 +43,7 @@ pub struct Verdicts {
 type Slices<'a> = (&'a [i16], &'a [f64], &'a [f64], &'a [u32], &'a [Fired]);
 
 /// One source's rows.
-pub struct Rows<'a> {
+pub struct SourceVerdicts<'a> {
     pub source: usize,
     /// The source's own place among the targets, or a place past them all.
     own_place: usize,
@@ -54,7 +54,7 @@ pub struct Rows<'a> {
     fired: &'a mut [Fired],
 }
 
-impl Rows<'_> {
+impl SourceVerdicts<'_> {
     /// Asks for the memory of the rows at `places`, if they lie close together.
     #[inline(always)]
     pub fn prefetch(&self, places: &[usize]) {
@@ -139,7 +139,7 @@ impl Verdicts {
         })
     }
 
-    pub fn by_source(&mut self, pairs: &Pairs) -> Vec<Rows<'_>> {
+    pub fn by_source(&mut self, pairs: &Pairs) -> Vec<SourceVerdicts<'_>> {
         fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
             rest.split_off_mut(..len).unwrap_or_default()
         }
@@ -147,7 +147,7 @@ impl Verdicts {
         let (mut n, mut fired) = (&mut self.n[..], &mut self.fired[..]);
         let rows = |&source: &usize| {
             let len = pairs.rows_of(source);
-            Rows {
+            SourceVerdicts {
                 source,
                 own_place: pairs.own_place(source).unwrap_or(usize::MAX),
                 lag: take(&mut lag, len),

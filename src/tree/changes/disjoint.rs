@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::evidence::Steps;
+use super::evidence::StepCells;
 use crate::Runner;
 use crate::error::Result;
 
@@ -21,7 +21,7 @@ const MOST_RETURNS: usize = 2;
 /// The steps at which the segments between `bounds` fall into such stretches, each with the
 /// number of steps by which the change may have come earlier.
 pub(super) fn jumps(
-    steps: &Steps,
+    steps: &StepCells,
     bounds: &[usize],
     runner: &Runner,
 ) -> Result<Vec<(usize, usize)>> {

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use crate::Runner;
 use crate::error::{Result, with_room, zeroed};
-use crate::predict::{Product, TreePrior, Weights, reweigh};
+use crate::predict::{BranchWeights, Product, TreePrior, reweigh};
 use crate::symbols::{BLOCK, MISSING, Symbol};
 
 /// Contexts are split, the most frequent first, until there are this many. They then fit in a
@@ -22,7 +22,7 @@ const NONE: u32 = u32::MAX;
 const SMALL_ALPHABET: usize = 4;
 
 /// A context, as the part of an ordering of the steps that have it.
-struct Context {
+struct ContextSteps {
     steps: Range<usize>,
     length: usize,
     parent: u32,
@@ -35,9 +35,9 @@ fn frequent_contexts(
     steps: &mut [u32],
     prior: TreePrior,
     runner: &Runner,
-) -> Result<Vec<Context>> {
+) -> Result<Vec<ContextSteps>> {
     let mut contexts =
-        vec![Context { steps: 0..steps.len(), length: 0, parent: NONE, splits: false }];
+        vec![ContextSteps { steps: 0..steps.len(), length: 0, parent: NONE, splits: false }];
     let mut waiting = BinaryHeap::from([(steps.len(), Reverse(0))]);
     let mut copy: Vec<u32> = with_room(steps.len(), "the search for changes")?;
     // The start of a sequence is one more symbol, behind which there is nothing.
@@ -45,7 +45,7 @@ fn frequent_contexts(
     while let Some((count, Reverse(parent))) = waiting.pop()
         && contexts.len() < MOST_CONTEXTS
     {
-        let Context { steps: ref range, length, .. } = contexts[parent];
+        let ContextSteps { steps: ref range, length, .. } = contexts[parent];
         if count < 2 || length == prior.depth() {
             continue;
         }
@@ -64,7 +64,7 @@ fn frequent_contexts(
                 waiting.push((count, Reverse(contexts.len())));
             }
             let (steps, parent) = (next..next + count, parent as u32);
-            contexts.push(Context { steps, length: length + 1, parent, splits: false });
+            contexts.push(ContextSteps { steps, length: length + 1, parent, splits: false });
             next += count;
         }
         for block in copy.chunks(16 * BLOCK) {
@@ -81,7 +81,7 @@ fn frequent_contexts(
 
 /// One symbol after one context.
 #[derive(Clone, Copy)]
-struct Cell {
+struct ContextCell {
     context: u32,
     /// The cell of the same symbol after the next shorter context.
     shorter: u32,
@@ -89,17 +89,17 @@ struct Cell {
 }
 
 /// The steps of a sequence, each as the cell of its longest context.
-pub(super) struct Steps {
+pub(super) struct StepCells {
     prior: TreePrior,
     /// What each count starts from.
     pseudo_count: f64,
     cell_of_step: Vec<u32>,
-    cells: Vec<Cell>,
+    cells: Vec<ContextCell>,
     /// The length of each context.
     lengths: Vec<usize>,
 }
 
-impl Steps {
+impl StepCells {
     /// `scored` lists the places in `symbols` that are steps, in ascending order.
     pub fn new(
         symbols: &[Symbol],
@@ -186,8 +186,10 @@ impl Steps {
 
     /// Working memory for one thread.
     pub fn learner(&self) -> Learner<'_> {
-        let weights = Weights::from_log2_odds(self.prior.log2_stop() - self.prior.log2_split());
-        let empty = Node { weights, total: self.prior.alphabet() as f64 * self.pseudo_count };
+        let weights =
+            BranchWeights::from_log2_odds(self.prior.log2_stop() - self.prior.log2_split());
+        let empty =
+            EvidenceNode { weights, total: self.prior.alphabet() as f64 * self.pseudo_count };
         Learner {
             steps: self,
             cells: self.cells.clone(),
@@ -200,8 +202,8 @@ impl Steps {
 /// The number of a context and symbol's cell, which is added if it is new.
 fn cell(
     (context, symbol): (u32, Symbol),
-    contexts: &[Context],
-    cells: &mut Vec<Cell>,
+    contexts: &[ContextSteps],
+    cells: &mut Vec<ContextCell>,
     numbers: &mut HashMap<(u32, Symbol), u32>,
 ) -> u32 {
     if let Some(&number) = numbers.get(&(context, symbol)) {
@@ -213,23 +215,23 @@ fn cell(
     };
     let number = cells.len() as u32;
     numbers.insert((context, symbol), number);
-    cells.push(Cell { context, shorter, count: 0 });
+    cells.push(ContextCell { context, shorter, count: 0 });
     number
 }
 
 #[derive(Clone, Copy)]
-struct Node {
-    weights: Weights,
+struct EvidenceNode {
+    weights: BranchWeights,
     /// With a pseudo-count for each symbol.
     total: f64,
 }
 
-/// Context-tree weighting over [`Steps`]. It has learnt nothing between calls.
+/// Context-tree weighting over [`StepCells`]. It has learnt nothing between calls.
 pub(super) struct Learner<'a> {
-    steps: &'a Steps,
-    cells: Vec<Cell>,
-    nodes: Vec<Node>,
-    empty: Node,
+    steps: &'a StepCells,
+    cells: Vec<ContextCell>,
+    nodes: Vec<EvidenceNode>,
+    empty: EvidenceNode,
 }
 
 impl Learner<'_> {
@@ -238,7 +240,7 @@ impl Learner<'_> {
     fn learn(&mut self, step: usize) -> f64 {
         let (mut number, mut chance) = (self.steps.cell_of_step[step], None);
         while let Some(cell) = self.cells.get_mut(number as usize) {
-            let Node { weights: Weights { stop, split, scale }, total } =
+            let EvidenceNode { weights: BranchWeights { stop, split, scale }, total } =
                 &mut self.nodes[cell.context as usize];
             let own = (f64::from(cell.count) + self.steps.pseudo_count) / *total;
             cell.count += 1;

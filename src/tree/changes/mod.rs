@@ -11,7 +11,7 @@ use std::ops::{Range, RangeInclusive};
 
 use hashbrown::HashMap;
 
-use self::evidence::Steps;
+use self::evidence::StepCells;
 use self::search::{Search, Split};
 use super::counts::check_steps;
 use crate::Runner;
@@ -81,7 +81,7 @@ pub fn change_points(
     places
         .extend((0..len as u32).filter(|&place| symbols[place as usize] != MISSING).skip(unscored));
     check_steps(places.len() as u64, prior)?;
-    let steps = Steps::new(&symbols, &places, prior, runner)?;
+    let steps = StepCells::new(&symbols, &places, prior, runner)?;
     drop(symbols);
 
     let mut bounds = Search::run(&steps, runner)?;
@@ -154,7 +154,7 @@ mod tests {
                 Counts::new(&[part], prior, runner).unwrap().log2_evidence(runner).unwrap()
             };
             let scored: Vec<u32> = (depth as u32..symbols.len() as u32).collect();
-            let steps = Steps::new(&symbols, &scored, prior, runner).unwrap();
+            let steps = StepCells::new(&symbols, &scored, prior, runner).unwrap();
             let mut learner = steps.learner();
             // A short pass first, which is forgotten step by step.
             learner.gains(0..2, runner).unwrap();

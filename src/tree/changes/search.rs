@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::evidence::{Learner, Steps};
+use super::evidence::{Learner, StepCells};
 use crate::Runner;
 use crate::error::Result;
 
@@ -55,7 +55,7 @@ impl Split {
 }
 
 pub(super) struct Search<'a, 'r> {
-    steps: &'a Steps,
+    steps: &'a StepCells,
     learner: Learner<'a>,
     runner: &'a Runner<'r>,
     /// Minus the log prior odds of a change at a given step.
@@ -69,7 +69,7 @@ pub(super) struct Search<'a, 'r> {
 
 impl<'a, 'r> Search<'a, 'r> {
     /// The steps at which segments begin, and then the number of steps.
-    pub fn run(steps: &'a Steps, runner: &'a Runner<'r>) -> Result<Vec<usize>> {
+    pub fn run(steps: &'a StepCells, runner: &'a Runner<'r>) -> Result<Vec<usize>> {
         let (learner, cost) = (steps.learner(), libm::log2(steps.len() as f64) + ODDS_AGAINST);
         let (changes, splits, evidence) = Default::default();
         let mut search = Self { steps, learner, runner, cost, changes, splits, evidence };

@@ -4,14 +4,14 @@
 //! nothing proves that two close together, such a lead is an overlap. A link through news that the
 //! two do not share is a link on any clocks.
 
-use super::context::{Bystanders, Context};
-use super::pair::{Pair, score};
+use super::context::{Bystanders, TestInputs};
+use super::pair::{ProductPair, score};
 use super::trial::Trial;
 use crate::linear::columns::{map_into, sums};
 use crate::linear::products::product;
 use crate::scan::align::calendar::{Calendar, Doubt};
 use crate::scan::align::view::View;
-use crate::scan::encode::coded::Row;
+use crate::scan::encode::coded::ByteRow;
 use crate::scan::encode::statistic::Feature;
 
 /// The errors that show two series to share news, or one to close later. They are few, since a
@@ -33,7 +33,7 @@ const SHARPENED: f64 = 1.4;
 const BYSTANDERS: usize = 32;
 
 /// What the pair's clocks leave of the `trial`'s z, which has this `sign` and `size`.
-pub fn left(pair: &Pair, trial: &Trial, sign: f64, size: f64) -> f64 {
+pub fn left(pair: &ProductPair, trial: &Trial, sign: f64, size: f64) -> f64 {
     let calendars =
         [pair.source.series, pair.target].map(|series| pair.context.panel.calendar(series));
     let Some(doubt) = calendars[0].doubt(calendars[1]).filter(|_| trial.lag > 0) else {
@@ -62,13 +62,13 @@ pub fn left(pair: &Pair, trial: &Trial, sign: f64, size: f64) -> f64 {
     if trial.lag == 2 { size - (sign * memory * pair.plainly(1)).max(0.0) } else { size }
 }
 
-fn is_narrow(pair: &Pair) -> bool {
+fn is_narrow(pair: &ProductPair) -> bool {
     pair.context.group(pair.target).members.len() < WIDE
 }
 
 /// Whether a wrong clock could give a trial at lag 1 its z.
 fn could_explain(
-    pair: &Pair,
+    pair: &ProductPair,
     trial: &Trial,
     (doubt, calendars): (Doubt, [&Calendar; 2]),
     sign: f64,
@@ -114,7 +114,7 @@ fn could_explain(
 }
 
 /// The correlation of the source's move with the target's next.
-fn correlation(pair: &Pair) -> f64 {
+fn correlation(pair: &ProductPair) -> f64 {
     let x = pair.source.view.read(pair.source.coded.rows(), Feature::Whole.index(), 1);
     let sum = product(pair.context.backend, &x, pair.coded.row(Feature::Whole));
     let variances =
@@ -122,7 +122,7 @@ fn correlation(pair: &Pair) -> f64 {
     sum / f64::from(pair.steps(1).max(1)) / f64::from(variances).max(1.0).sqrt()
 }
 
-fn share_news(pair: &Pair, sign: f64, are_exchanges: bool) -> bool {
+fn share_news(pair: &ProductPair, sign: f64, are_exchanges: bool) -> bool {
     if pair.has_own_news() {
         // Removing factors leaves any two series' news a little opposed.
         return [Feature::News, Feature::Whole]
@@ -144,7 +144,7 @@ struct Lateness {
 
 /// A late close goes with the market's next move, and an early one with its last. The market leaves
 /// out both series, so a true link between them does not count. `None` unless both follow it.
-fn lateness(pair: &Pair) -> Option<Lateness> {
+fn lateness(pair: &ProductPair) -> Option<Lateness> {
     let (context, market) = (pair.context, bystanders(pair));
     let [x, y] = [
         moves(context, pair.source.series, pair.source.view),
@@ -170,17 +170,17 @@ fn lateness(pair: &Pair) -> Option<Lateness> {
     })
 }
 
-fn moves(context: Context, series: usize, view: &View) -> Vec<f32> {
+fn moves(context: TestInputs, series: usize, view: &View) -> Vec<f32> {
     floats(context, &view.read(context.coded(series).rows(), Feature::Whole.index(), 0))
 }
 
-fn floats(context: Context, row: &[i8]) -> Vec<f32> {
+fn floats(context: TestInputs, row: &[i8]) -> Vec<f32> {
     let mut floats = vec![0.0; row.len()];
     map_into(context.backend, &mut floats, [row], |[x]| f32::from(x));
     floats
 }
 
-fn bystanders<'a>(pair: &Pair<'a>) -> &'a Bystanders {
+fn bystanders<'a>(pair: &ProductPair<'a>) -> &'a Bystanders {
     let (context, target) = (pair.context, pair.target);
     context.prepared.bystanders[context.panel.series[target].calendar]
         .get_or_init(|| Bystanders::new(context, target))
@@ -188,7 +188,7 @@ fn bystanders<'a>(pair: &Pair<'a>) -> &'a Bystanders {
 
 impl Bystanders {
     /// For the calendar of `target`. It asks other calendars only if it has no factor of its own.
-    fn new(context: Context, target: usize) -> Self {
+    fn new(context: TestInputs, target: usize) -> Self {
         let (panel, own) = (context.panel, context.group(target));
         let others = context.prepared.encoded.groups.iter();
         let others = others.filter(|group| own.factor_count == 0 && !std::ptr::eq(*group, own));

@@ -7,15 +7,15 @@ use crate::linear::matrix::{LINE, Matrix};
 use crate::scan::align::panel::Panel;
 use crate::scan::align::view::View;
 use crate::scan::encode::channel::Encoder;
-use crate::scan::encode::coded::{Coded, Encoded, Group};
-use crate::scan::encode::statistic::{Feature, Statistic};
+use crate::scan::encode::coded::{CalendarGroup, Coded, Encoded};
+use crate::scan::encode::statistic::{Feature, PairStatistic};
 use crate::simd::Backend;
 
 /// The views between so many calendars are kept.
 const KEPT_CALENDARS: usize = 32;
 
 /// A series whose rows, once the factors are removed, hold a trace of another's.
-pub struct Neighbour {
+pub struct TraceBearer {
     pub series: usize,
     /// The correlations of their news, and of their sharp surprises.
     pub news: f64,
@@ -33,9 +33,9 @@ pub struct Bystanders {
 pub struct Prepared {
     pub encoder: &'static dyn Encoder,
     pub encoded: Encoded,
-    pub statistics: Vec<Statistic>,
+    pub statistics: Vec<PairStatistic>,
     /// Found when a series first has a likely link.
-    pub neighbours: Vec<OnceLock<Vec<Neighbour>>>,
+    pub neighbours: Vec<OnceLock<Vec<TraceBearer>>>,
     /// In a wide and long market, a quarter of each series' moves: enough to see which pairs are
     /// close.
     pub samples: Vec<Option<Vec<i8>>>,
@@ -87,13 +87,13 @@ fn samples(encoded: &Encoded) -> Vec<Option<Vec<i8>>> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct TestInputs<'a> {
     pub panel: &'a Panel,
     pub prepared: &'a Prepared,
     pub backend: Backend,
 }
 
-impl<'a> Context<'a> {
+impl<'a> TestInputs<'a> {
     pub fn new(panel: &'a Panel, prepared: &'a Prepared) -> Self {
         Self { panel, prepared, backend: panel.settings.backend }
     }
@@ -102,7 +102,7 @@ impl<'a> Context<'a> {
         &self.prepared.encoded.series[series]
     }
 
-    pub fn group(self, series: usize) -> &'a Group {
+    pub fn group(self, series: usize) -> &'a CalendarGroup {
         &self.prepared.encoded.groups[self.panel.series[series].calendar]
     }
 

@@ -3,12 +3,12 @@
 //! Removing a factor puts a negative trace of each series into those that share it. A strong link
 //! then shows faintly, with the opposite sign, from its source's neighbours and to its target's.
 
-use super::context::{Context, Neighbour};
-use super::pair::Pair;
+use super::context::{TestInputs, TraceBearer};
+use super::pair::ProductPair;
 use super::trial::Trial;
 use crate::linear::products::product;
-use crate::scan::encode::coded::{Coded, Row};
-use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::scan::encode::coded::{ByteRow, Coded};
+use crate::scan::encode::statistic::{Feature, Response};
 
 /// A fainter trace carries no link far enough to matter.
 const FAINTEST: f32 = 0.025;
@@ -19,11 +19,11 @@ const STRONG: f64 = 4.5;
 const UNDERSTATED: f64 = 2.5;
 
 /// How much of `z`, the `index`-th trial against `outcome`, stronger links nearby would explain.
-pub fn echo(pair: &Pair, index: usize, trial: &Trial, outcome: Outcome, z: f64) -> f64 {
+pub fn echo(pair: &ProductPair, index: usize, trial: &Trial, outcome: Response, z: f64) -> f64 {
     let (context, source) = (pair.context, pair.source);
     let row = (outcome, source.sheet);
     let if_strong = |x: &[i8], from: &Coded, to: &Coded| {
-        let steps = from.squares(Feature::Moved).min(to.squares((Outcome::Usable, 0)));
+        let steps = from.squares(Feature::Moved).min(to.squares((Response::Usable, 0)));
         let variance = f64::from(steps * from.variance(trial.feature) * to.variance(row));
         let found = product(context.backend, x, to.row(row)) / variance.max(1.0).sqrt();
         // Only a link of the opposite sign could cause this one. The others are its fellow echoes.
@@ -47,7 +47,7 @@ pub fn echo(pair: &Pair, index: usize, trial: &Trial, outcome: Outcome, z: f64) 
     UNDERSTATED * echo
 }
 
-fn neighbours<'a>(context: Context<'a>, series: usize) -> &'a [Neighbour] {
+fn neighbours<'a>(context: TestInputs<'a>, series: usize) -> &'a [TraceBearer] {
     context.prepared.neighbours[series].get_or_init(|| {
         let (own, group) = (context.coded(series), context.group(series));
         let trace = |other: &Coded| {
@@ -63,16 +63,16 @@ fn neighbours<'a>(context: Context<'a>, series: usize) -> &'a [Neighbour] {
         let near = members
             .iter()
             .filter(|&&other| other != series && trace(context.coded(other)) > FAINTEST);
-        near.map(|&other| Neighbour {
+        near.map(|&other| TraceBearer {
             series: other,
             news: correlation(context, own, context.coded(other), Feature::News),
-            surprises: correlation(context, own, context.coded(other), (Outcome::Sharp, 0)),
+            surprises: correlation(context, own, context.coded(other), (Response::Sharp, 0)),
         })
         .collect()
     })
 }
 
-fn correlation(context: Context, a: &Coded, b: &Coded, row: impl Row) -> f64 {
+fn correlation(context: TestInputs, a: &Coded, b: &Coded, row: impl ByteRow) -> f64 {
     let squares = f64::from(a.squares(row)) * f64::from(b.squares(row));
     product(context.backend, a.row(row), b.row(row)) / squares.max(1.0).sqrt()
 }

@@ -1,16 +1,16 @@
 //! How large a lead is, with the target's own past held fixed.
 
-use super::context::Context;
+use super::context::TestInputs;
 use super::fading::has_faded;
 use crate::linear::byte_fit::Gram;
 use crate::linear::cholesky::{Cholesky, dot};
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::linear::least_squares::Fit;
 use crate::linear::products::{LARGEST, products};
-use crate::scan::encode::coded::Row;
+use crate::scan::encode::coded::ByteRow;
 use crate::scan::encode::own_past::{self, OwnPast};
 use crate::scan::encode::standardise::Standardised;
-use crate::scan::encode::statistic::{Feature, Outcome, Shape};
+use crate::scan::encode::statistic::{Feature, Response, Shape};
 use crate::scan::test::link::{ERRORS, Link};
 use crate::scan::test::verdicts::Verdict;
 use crate::{Result, Runner};
@@ -20,16 +20,16 @@ use crate::{Result, Runner};
 const MOST_STEPS: f32 = 0.8;
 
 /// Fills in `effect`, `bp` and `faded` for one target's links.
-pub fn measure(context: Context, links: &mut [Link], runner: &Runner) -> Result<()> {
+pub fn measure(context: TestInputs, links: &mut [Link], runner: &Runner) -> Result<()> {
     let target = links[0].target;
-    let measure = |target: &Target, link: &mut Link| {
+    let measure = |target: &Unexplained, link: &mut Link| {
         let (source, lag) = (link.source, link.lag as usize);
-        let Size { effect, bp, error, faded } = target.size(source, link.feature, lag);
+        let EffectSize { effect, bp, error, faded } = target.size(source, link.feature, lag);
         (link.effect, link.faded) = (effect, Some(faded));
         (link.bp, link.bp_low, link.bp_high) = (bp, bp - ERRORS * error, bp + ERRORS * error);
         runner.advance(0)
     };
-    let steps = context.coded(target).squares((Outcome::Usable, 0));
+    let steps = context.coded(target).squares((Response::Usable, 0));
     let (long, short): (Vec<_>, Vec<_>) =
         links.iter_mut().partition(|link| link.n as f32 >= MOST_STEPS * steps);
     if !long.is_empty() {
@@ -46,7 +46,7 @@ pub fn measure(context: Context, links: &mut [Link], runner: &Runner) -> Result<
 
 /// The `effect` of one pair at each lag from 1, given the `verdicts` there.
 pub fn by_lag(
-    context: Context,
+    context: TestInputs,
     (source, target): (usize, usize),
     verdicts: &[Verdict],
     runner: &Runner,
@@ -60,8 +60,8 @@ pub fn by_lag(
 }
 
 /// What a target's own past leaves unexplained.
-struct Target<'a> {
-    context: Context<'a>,
+struct Unexplained<'a> {
+    context: TestInputs<'a>,
     series: usize,
     work: &'a Workspace,
     usable: &'a [i8],
@@ -69,11 +69,11 @@ struct Target<'a> {
     rows: Vec<&'a [i8]>,
     cholesky: Cholesky,
     /// What its past leaves of its move, and the products of that with the unit controls.
-    moves: Column<'a>,
+    moves: ColumnHandle<'a>,
     move_moments: Vec<f64>,
 }
 
-struct Size {
+struct EffectSize {
     effect: f64,
     bp: f64,
     /// The robust error of `bp`.
@@ -83,14 +83,14 @@ struct Size {
 
 /// With `beside`, a source and a lag, only the steps at which that source moved are used.
 fn with_target<T>(
-    context: Context,
+    context: TestInputs,
     series: usize,
     beside: Option<(usize, usize)>,
-    then: impl FnOnce(&Target) -> T,
+    then: impl FnOnce(&Unexplained) -> T,
 ) -> T {
     let (coded, mut work) = (context.coded(series), Workspace::new(context.backend));
     let work = work.of_width(coded.rows().width());
-    let usable = coded.row((Outcome::Usable, 0));
+    let usable = coded.row((Response::Usable, 0));
     let moved = beside.map(|(source, lag)| {
         context.view(source, series).read(context.coded(source).rows(), Feature::Moved.index(), lag)
     });
@@ -102,14 +102,14 @@ fn with_target<T>(
     let (moves, mean, precisions) = if context.prepared.encoder.predicts_moves() {
         (&context.panel.series[series].moves.values[..], coded.mean, &coded.precisions[..])
     } else {
-        surprise = coded.row((Outcome::Alone, 0)).iter().map(|&y| f32::from(y) + 0.5).collect();
+        surprise = coded.row((Response::Alone, 0)).iter().map(|&y| f32::from(y) + 0.5).collect();
         (&surprise[..], 0.0, &vec![0.1; surprise.len()][..])
     };
     let own = Standardised::new(work, moves, mean, precisions);
     let past = OwnPast::new(work, &own, &usable, steps as usize);
     let controls = past.controls();
     let fit = Fit::new(work, &controls, &usable);
-    let left = |values: Column| fit.residual(&values, controls.len());
+    let left = |values: ColumnHandle| fit.residual(&values, controls.len());
     let z = left(work.map([&own.z, &usable], |[z, usable]| z * usable));
     let rises = left(work.map([moves, &usable], |[x, usable]| f32::from(x > 0.0) * usable));
     let moves = work.map([&z, precisions], |[z, precision]| z / precision);
@@ -125,12 +125,12 @@ fn with_target<T>(
         |row: &&[i8]| work.sums([&work.map([row], |[x]| x.into()), &moves], |[x, y]| [x * y])[0];
     let mut move_moments: Vec<f64> = rows[..count].iter().map(moment).collect();
     cholesky.whiten(&mut move_moments);
-    then(&Target { context, series, work, usable: &mask, rows, cholesky, moves, move_moments })
+    then(&Unexplained { context, series, work, usable: &mask, rows, cholesky, moves, move_moments })
 }
 
-impl Target<'_> {
+impl Unexplained<'_> {
     /// The size of a lead by the feature that `fired`.
-    fn size(&self, source: usize, fired: Feature, lag: usize) -> Size {
+    fn size(&self, source: usize, fired: Feature, lag: usize) -> EffectSize {
         let (work, coded) = (self.work, self.context.coded(source));
         let view = self.context.view(source, self.series);
         let read = |feature: Feature| view.read(coded.rows(), feature.index(), lag);
@@ -174,7 +174,7 @@ impl Target<'_> {
         let fidelity = if fired.shape() == Shape::Trend { coded.fidelity } else { 1.0 };
         let unit = f64::from(coded.variance(fired).sqrt() / fidelity)
             * self.context.basis_points(self.series);
-        Size {
+        EffectSize {
             effect,
             faded,
             bp: sum / left * unit,

@@ -4,14 +4,14 @@
 //! and then seems to lead all the rest with the opposite sign. Such a source is tested against the
 //! plain outcome.
 
-use super::context::Context;
-use super::sums::{Multiplier, Source, Sum, Sums};
+use super::context::TestInputs;
+use super::sums::{Multiplier, ProductSums, SourceFeatures, Sum};
 use super::trial::Trial;
 use crate::linear::arena::Piece;
 use crate::linear::columns::{LANES, total};
 use crate::linear::products::{LARGEST, products};
 use crate::scan::encode::coded::FEATURE_RANGE;
-use crate::scan::encode::statistic::Outcome;
+use crate::scan::encode::statistic::Response;
 
 /// The series that are asked whether a source moves them. They are the same whichever pairs are
 /// tested, so a pair's p-value is too.
@@ -23,7 +23,7 @@ const MOVES_FACTOR: f32 = 3.0;
 
 /// The series whose sums decide the outcomes for the targets of `calendar`. There are none if
 /// nothing is to be decided.
-pub fn witnesses<'a>(context: Context<'a>, trials: &[Trial], calendar: usize) -> &'a [usize] {
+pub fn witnesses<'a>(context: TestInputs<'a>, trials: &[Trial], calendar: usize) -> &'a [usize] {
     let group = &context.prepared.encoded.groups[calendar];
     let is_open = group.factor_count > 0 && !sharp(trials).is_empty();
     &group.members[..if is_open { group.members.len().min(WITNESSES) } else { 0 }]
@@ -37,8 +37,8 @@ fn sharp(trials: &[Trial]) -> Vec<usize> {
 /// Gives each source's trials the plain outcome where the sharp one would be unfair to the targets
 /// of this `calendar`.
 pub fn choose_outcomes(
-    context: Context,
-    sources: &mut [Source],
+    context: TestInputs,
+    sources: &mut [SourceFeatures],
     trials: &[Trial],
     calendar: usize,
 ) {
@@ -55,11 +55,11 @@ pub fn choose_outcomes(
 /// The same from `sums` that have the [`witnesses`] at these `lanes`. It returns the sources and
 /// trials that it changed.
 pub fn choose_from(
-    context: Context,
-    sources: &mut [Source],
+    context: TestInputs,
+    sources: &mut [SourceFeatures],
     trials: &[Trial],
     calendar: usize,
-    (sums, lanes): (&Sums, &[usize]),
+    (sums, lanes): (&ProductSums, &[usize]),
 ) -> Vec<(usize, usize)> {
     let group = &context.prepared.encoded.groups[calendar];
     let (witnesses, sharp) = (witnesses(context, trials, calendar), sharp(trials));
@@ -72,7 +72,7 @@ pub fn choose_from(
     let factors: Vec<&[i8]> =
         (0..group.factor_count).map(|factor| group.factors.lagged(factor, 0)).collect();
     let factor_variance = (f32::from(LARGEST) / FEATURE_RANGE).powi(2);
-    let straight = || sharp.iter().filter(|&&index| trials[index].outcome == Outcome::Sharp);
+    let straight = || sharp.iter().filter(|&&index| trials[index].outcome == Response::Sharp);
     let rows = sources.iter().flat_map(|source| straight().map(|&index| &source.rows[index][..]));
     let rows: Vec<&[i8]> = rows.collect();
     let mut with_factors = vec![0.0; rows.len() * factors.len()];
@@ -81,11 +81,11 @@ pub fn choose_from(
         with_factors[row..].iter().step_by(rows.len()).fold(0.0, |most, sum| sum.abs().max(most))
     });
 
-    let precisions = |outcome: Outcome| -> [f32; WITNESSES] {
+    let precisions = |outcome: Response| -> [f32; WITNESSES] {
         let precision = |&witness: &usize| 1.0 / context.coded(witness).variance((outcome, 0));
         std::array::from_fn(|lane| witnesses.get(lane).map_or(f32::NAN, precision))
     };
-    let precisions = [Outcome::Sharp, Outcome::TurnedSharp].map(precisions);
+    let precisions = [Response::Sharp, Response::TurnedSharp].map(precisions);
     for (place, source) in sources.iter().enumerate() {
         let steps = &with_witnesses(place, Sum::Steps);
         let own =
@@ -93,7 +93,7 @@ pub fn choose_from(
         let most_steps = steps.iter().copied().fold(1.0, f32::max);
         for &index in &sharp {
             let (trial, variance) = (&trials[index], source.coded.variance(trials[index].feature));
-            let precisions = &precisions[usize::from(trial.outcome == Outcome::TurnedSharp)];
+            let precisions = &precisions[usize::from(trial.outcome == Response::TurnedSharp)];
             let found = with_witnesses(place, Sum::Trial(index));
             let crowding = context.backend.run(
                 #[inline(always)]
@@ -108,7 +108,7 @@ pub fn choose_from(
                 },
             );
             let bound = MOVES_FACTOR.powi(2) * most_steps * variance * factor_variance;
-            let moves_factor = trial.outcome == Outcome::Sharp
+            let moves_factor = trial.outcome == Response::Sharp
                 && strongest.next().is_some_and(|sum| f64::from(sum).powi(2) > bound.into());
             if moves_factor || crowding > CROWDED {
                 unfair.push((place, index));

@@ -2,10 +2,10 @@
 
 use super::clocks;
 use super::echoes::echo;
-use super::pair::{Pair, Score};
+use super::pair::{ProductPair, Score};
 use super::trial::{Trial, bits};
 use crate::scan::clean::record::MIN_STEPS;
-use crate::scan::encode::statistic::{Feature, Outcome, Through};
+use crate::scan::encode::statistic::{Feature, Response, Through};
 use crate::scan::test::verdicts::Verdict;
 
 /// Two series move together if their correlation is so many errors from zero.
@@ -28,7 +28,7 @@ const SECOND_CHANCE: f64 = 2.8;
 const AUDIBLE: f64 = 2.5;
 
 /// The exact verdict, from every trial. It is the slow twin of the screen.
-pub fn verdict(pair: &Pair, trials: &[Trial]) -> Verdict {
+pub fn verdict(pair: &ProductPair, trials: &[Trial]) -> Verdict {
     let n = pair.steps(trials[0].lag);
     if (n as usize) < MIN_STEPS {
         return Verdict::untested(n);
@@ -56,7 +56,13 @@ pub fn verdict(pair: &Pair, trials: &[Trial]) -> Verdict {
 
 /// The square of what the guards leave of the `index`-th trial's z, whose `score` may be known.
 /// They stop once it is under `needed`.
-pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, needed: f32) -> f32 {
+pub fn guarded(
+    pair: &ProductPair,
+    index: usize,
+    trial: &Trial,
+    score: Option<Score>,
+    needed: f32,
+) -> f32 {
     let score = score.unwrap_or_else(|| pair.score(index, trial, pair.source.outcomes[index]));
     let z = score.z;
     let mut kept = Kept { sign: z.signum(), size: z.abs(), needed: f64::from(needed).sqrt() };
@@ -86,7 +92,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
                 kept.at_most(|| pair.unaided(index));
                 // Removing a factor puts a trace of the target into the source.
                 if pair.has_own_news() {
-                    kept.at_most(|| pair.score(index, trial, Outcome::Bare).z);
+                    kept.at_most(|| pair.score(index, trial, Response::Bare).z);
                 }
             }
             if !is_signal && kept.is_open() {
@@ -132,7 +138,7 @@ pub fn guarded(pair: &Pair, index: usize, trial: &Trial, score: Option<Score>, n
 }
 
 /// The kind of link that a trial shows. Without factors, a series' news includes what it shares.
-pub fn through(pair: &Pair, trial: &Trial) -> Through {
+pub fn through(pair: &ProductPair, trial: &Trial) -> Through {
     let (context, source) = (pair.context, pair.source.series);
     let is_own = || {
         !context.prepared.encoder.predicts_moves()
@@ -150,7 +156,7 @@ pub fn through(pair: &Pair, trial: &Trial) -> Through {
     }
 }
 
-fn are_akin(pair: &Pair) -> bool {
+fn are_akin(pair: &ProductPair) -> bool {
     pair.together(Feature::News).z.abs() > AKIN
 }
 

@@ -33,9 +33,9 @@ use crate::error::check_room;
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::Coded;
-use crate::scan::encode::statistic::Outcome;
+use crate::scan::encode::statistic::Response;
 use crate::{Result, Runner};
-use context::{Context, Prepared};
+use context::{Prepared, TestInputs};
 
 /// The working memory that a thread takes for each step of the series that it encodes.
 const STEP_BYTES: usize = 200;
@@ -66,11 +66,11 @@ impl Engine for Products {
             Question::Overlap => vec![trial::OVERLAP],
             Question::Doubt => trial::doubts(&self.0.statistics, panel.lags),
         };
-        screen::screen(Context::new(panel, &self.0), &trials, pairs, runner)
+        screen::screen(TestInputs::new(panel, &self.0), &trials, pairs, runner)
     }
 
     fn examine(&self, panel: &Panel, links: &mut [Link], runner: &Runner) -> Result<()> {
-        let context = Context::new(panel, &self.0);
+        let context = TestInputs::new(panel, &self.0);
         effects::measure(context, links, runner)?;
         rivals::weaken(context, links, runner)
     }
@@ -82,7 +82,7 @@ impl Engine for Products {
         lags: usize,
         runner: &Runner,
     ) -> Result<Vec<LagTest>> {
-        let (context, (source, target)) = (Context::new(panel, &self.0), pair);
+        let (context, (source, target)) = (TestInputs::new(panel, &self.0), pair);
         let untested = |lag| LagTest { lag, bits: f64::NAN, p: f64::NAN, effect: f64::NAN, n: 0 };
         if !panel.is_tested(source) || !panel.is_price(target) {
             return Ok((1..=lags).map(untested).collect());
@@ -90,9 +90,10 @@ impl Engine for Products {
         let view = panel.view(source, target);
         let verdict = |lag| {
             let trials = trial::at_lag(&self.0.statistics, lag);
-            let mut laid = [sums::Source::new(context, source, &view, &trials)];
+            let mut laid = [sums::SourceFeatures::new(context, source, &view, &trials)];
             fairness::choose_outcomes(context, &mut laid, &trials, panel.series[target].calendar);
-            let verdict = guards::verdict(&pair::Pair::new(context, &laid[0], target), &trials);
+            let verdict =
+                guards::verdict(&pair::ProductPair::new(context, &laid[0], target), &trials);
             runner.advance(0).map(|()| verdict)
         };
         let verdicts = (1..=lags).map(verdict).collect::<Result<Vec<_>>>()?;
@@ -111,8 +112,8 @@ impl Engine for Products {
         let z = normal.inverse_cdf(0.8) - normal.inverse_cdf(level * share / 2.0);
         let each = targets.iter().filter(|&&target| panel.is_price(target)).map(|&target| {
             let coded = &self.0.encoded.series[target];
-            let correlation = z / f64::from(coded.squares((Outcome::Usable, 0))).sqrt();
-            let per_unit = Context::new(panel, &self.0).basis_points(target);
+            let correlation = z / f64::from(coded.squares((Response::Usable, 0))).sqrt();
+            let per_unit = TestInputs::new(panel, &self.0).basis_points(target);
             [correlation, correlation * f64::from(coded.noise) * per_unit]
         });
         let [correlation, bp] = [0, 1].map(|part| {

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use super::context::Context;
-use super::sums::Source;
+use super::context::TestInputs;
+use super::sums::SourceFeatures;
 use super::trial::Trial;
 use crate::linear::columns::{at_least, for_each_block, map_into, sums};
 use crate::linear::products::{product, weighted_product};
 use crate::scan::align::view::View;
-use crate::scan::encode::coded::{Coded, Row};
+use crate::scan::encode::coded::{ByteRow, Coded};
 use crate::scan::encode::standardise::centred;
-use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::scan::encode::statistic::{Feature, Response};
 use crate::simd::Backend;
 
 /// A step is wild if a pair's moves add up to so many deviations.
@@ -48,9 +48,9 @@ pub fn score(backend: Backend, x: &[i8], y: &[i8], own: Option<&[i8]>) -> Score 
     Score { z: sum / variance.max(1e-3 * xyxy).max(1.0).sqrt(), sum, left, slope }
 }
 
-pub struct Pair<'a> {
-    pub context: Context<'a>,
-    pub source: &'a Source<'a>,
+pub struct ProductPair<'a> {
+    pub context: TestInputs<'a>,
+    pub source: &'a SourceFeatures<'a>,
     pub target: usize,
     pub coded: &'a Coded,
     /// The target as the source sees it.
@@ -59,8 +59,8 @@ pub struct Pair<'a> {
     together: [OnceCell<Score>; 2],
 }
 
-impl<'a> Pair<'a> {
-    pub fn new(context: Context<'a>, source: &'a Source<'a>, target: usize) -> Self {
+impl<'a> ProductPair<'a> {
+    pub fn new(context: TestInputs<'a>, source: &'a SourceFeatures<'a>, target: usize) -> Self {
         let coded = context.coded(target);
         Self {
             context,
@@ -75,11 +75,11 @@ impl<'a> Pair<'a> {
     /// The steps that both can use at `lag`.
     pub fn steps(&self, lag: usize) -> u32 {
         let moved = self.source.view.read(self.source.coded.rows(), Feature::Moved.index(), lag);
-        product(self.context.backend, &moved, self.coded.row((Outcome::Usable, 0))) as u32
+        product(self.context.backend, &moved, self.coded.row((Response::Usable, 0))) as u32
     }
 
     /// The `index`-th trial against `outcome`, given the target's own feature at that lag.
-    pub fn score(&self, index: usize, trial: &Trial, outcome: Outcome) -> Score {
+    pub fn score(&self, index: usize, trial: &Trial, outcome: Response) -> Score {
         let own = trial.is_linear().then(|| self.coded.lagged(trial.feature, trial.lag));
         score(
             self.context.backend,
@@ -94,7 +94,7 @@ impl<'a> Pair<'a> {
         score(
             self.context.backend,
             &self.source.rows[index],
-            self.coded.row((Outcome::Bare, 0)),
+            self.coded.row((Response::Bare, 0)),
             None,
         )
         .z
@@ -103,10 +103,10 @@ impl<'a> Pair<'a> {
     /// The z of the source's whole move at `lag`, with nothing held fixed.
     pub fn plainly(&self, lag: usize) -> f64 {
         let x = self.source.view.read(self.source.coded.rows(), Feature::Whole.index(), lag);
-        score(self.context.backend, &x, self.coded.row((Outcome::Bare, 0)), None).z
+        score(self.context.backend, &x, self.coded.row((Response::Bare, 0)), None).z
     }
 
-    /// The same as [`Pair::score`], with the errors of sums over blocks of steps. Where the outcome
+    /// The same as [`ProductPair::score`], with the errors of sums over blocks of steps. Where the outcome
     /// and the feature both drift for a while, their products are far from independent.
     pub fn in_blocks(&self, index: usize, trial: &Trial, slope: f64) -> f64 {
         let (x, own) = (&self.source.rows[index][..], self.coded.lagged(trial.feature, trial.lag));
@@ -122,11 +122,11 @@ impl<'a> Pair<'a> {
         )
     }
 
-    /// The z of a trial from the target to the source. `outcome` is as for [`Pair::score`].
-    pub fn reversed(&self, feature: Feature, lag: usize, outcome: Outcome) -> f64 {
+    /// The z of a trial from the target to the source. `outcome` is as for [`ProductPair::score`].
+    pub fn reversed(&self, feature: Feature, lag: usize, outcome: Response) -> f64 {
         let view = self.reverse.get_or_init(|| self.context.view(self.target, self.source.series));
         let (x, coded) = (view.read(self.coded.rows(), feature.index(), lag), self.source.coded);
-        let own = (outcome != Outcome::Bare).then(|| coded.lagged(feature, lag));
+        let own = (outcome != Response::Bare).then(|| coded.lagged(feature, lag));
         score(self.context.backend, &x, coded.row((outcome, self.context.sheet(self.target))), own)
             .z
     }
@@ -155,7 +155,7 @@ impl<'a> Pair<'a> {
     /// Momentum or bounce in the news that they share works alike in both directions, and cancels.
     pub fn lopsided(&self, lag: usize) -> f64 {
         if !self.source.view.is_in_step() {
-            return (self.plainly(lag) - self.reversed(Feature::Whole, lag, Outcome::Bare))
+            return (self.plainly(lag) - self.reversed(Feature::Whole, lag, Response::Bare))
                 / 2f64.sqrt();
         }
         let (a, b) = (self.source.coded, self.coded);
@@ -181,7 +181,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// One step of [`Pair::lopsided`], for series with these mean moves.
+/// One step of [`ProductPair::lopsided`], for series with these mean moves.
 #[inline(always)]
 fn lopsided_term([x, x_past, x_scale, y, y_past, y_scale]: [f32; 6], means: (f32, f32)) -> f32 {
     // One scale for both of a series' moves, or series with unequal noise would differ.

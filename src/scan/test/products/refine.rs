@@ -2,11 +2,11 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::context::Context;
+use super::context::TestInputs;
 use super::guards;
-use super::pair::Pair;
+use super::pair::ProductPair;
 use super::rough::Rough;
-use super::sums::Source;
+use super::sums::SourceFeatures;
 use super::trial::Trial;
 use crate::scan::test::verdicts::Verdict;
 
@@ -29,7 +29,7 @@ pub struct Refiner<'a> {
 }
 
 impl<'a> Refiner<'a> {
-    pub fn new(context: Context, trials: &'a [Trial]) -> Self {
+    pub fn new(context: TestInputs, trials: &'a [Trial]) -> Self {
         let level = EXACT_BELOW.max(context.panel.settings.fdr);
         let needed = |trial: &Trial| {
             Normal::standard().inverse_cdf((level * trial.share).min(1.0) / 2.0).powi(2) as f32
@@ -44,7 +44,7 @@ impl<'a> Refiner<'a> {
     }
 
     /// Whether a source's pairs with the targets beside `target` may be ordinary.
-    pub fn is_ordinary(context: Context, source: &Source, target: usize) -> bool {
+    pub fn is_ordinary(context: TestInputs, source: &SourceFeatures, target: usize) -> bool {
         context.group(target).is_wide()
             && context.group(source.series).factor_count > 0
             && !source.coded.persists()
@@ -63,7 +63,7 @@ impl<'a> Refiner<'a> {
     /// Makes the best trial exact, until the best is one that is exact or that does not matter.
     pub fn refine(
         &self,
-        pair: &Pair,
+        pair: &ProductPair,
         is_ordinary: bool,
         rough: &mut Rough,
         lane: usize,

@@ -4,16 +4,16 @@ use std::borrow::Cow;
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::context::Context;
+use super::context::TestInputs;
 use super::trial::{self, Trial};
 use crate::linear::products::{product, products};
-use crate::scan::encode::coded::Row;
+use crate::scan::encode::coded::ByteRow;
 use crate::scan::encode::statistic::Feature;
 use crate::scan::test::link::{Link, RIVALS};
 use crate::{Result, Runner};
 
 /// Tests each of one target's `links` given each of the strongest that outrank it.
-pub fn weaken(context: Context, links: &mut [Link], runner: &Runner) -> Result<()> {
+pub fn weaken(context: TestInputs, links: &mut [Link], runner: &Runner) -> Result<()> {
     let trials = trial::leads(&context.prepared.statistics, context.panel.lags);
     let rivals: Vec<Link> = links.iter().take(RIVALS).cloned().collect();
     let key = |link: &Link| (link.feature.index(), link.lag, context.sheet(link.source));
@@ -33,7 +33,7 @@ pub fn weaken(context: Context, links: &mut [Link], runner: &Runner) -> Result<(
 
 /// For `links` that one `trial` found on one sheet, each with its rank.
 fn weaken_alike(
-    context: Context,
+    context: TestInputs,
     trial: &Trial,
     rivals: &[Link],
     links: &mut [(usize, &mut Link)],

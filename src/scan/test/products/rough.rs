@@ -7,8 +7,8 @@
 #![allow(clippy::needless_range_loop)]
 
 use super::guards::AKIN;
-use super::sums::{Source, Sum, Sums};
-use super::targets::{Aligned, Lanes, TARGETS, Targets, precision};
+use super::sums::{ProductSums, SourceFeatures, Sum};
+use super::targets::{Aligned, TARGETS, TargetLanes, Targets, precision};
 use super::trial::{Trial, bits, bound};
 use crate::linear::columns::{at_least, at_most, clip};
 use crate::scan::encode::statistic::Feature;
@@ -34,8 +34,8 @@ pub struct Rough {
     pub bits: [f64; TARGETS],
     pub n: [u32; TARGETS],
     /// The correlations of the two series' moves, and of their news, at lag 0.
-    pub moves: Lanes,
-    pub news: Lanes,
+    pub moves: TargetLanes,
+    pub news: TargetLanes,
 }
 
 impl Rough {
@@ -58,10 +58,10 @@ impl Rough {
     #[inline(always)]
     pub fn judge(
         &mut self,
-        (source, place): (&Source, usize),
+        (source, place): (&SourceFeatures, usize),
         targets: &Targets,
         trials: &[Trial],
-        (sums, first): (&Sums, usize),
+        (sums, first): (&ProductSums, usize),
     ) {
         let sum = |sum| sums.lanes(place, sum, first);
         let steps = sum(Sum::Steps);
@@ -135,10 +135,10 @@ impl Rough {
     #[inline(always)]
     fn correlate(
         &mut self,
-        source: &Source,
+        source: &SourceFeatures,
         targets: &Targets,
-        together: &Lanes,
-        per_step: &Lanes,
+        together: &TargetLanes,
+        per_step: &TargetLanes,
     ) {
         // What the factors explain of the source, of the target, and of their correlation.
         let (mut source_share, mut target_share, mut common) =

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::mem::take;
 use std::ops::Range;
 
-use super::context::Context;
+use super::context::TestInputs;
 use super::fairness::{choose_from, choose_outcomes, witnesses};
-use super::pair::Pair;
+use super::pair::ProductPair;
 use super::refine::Refiner;
 use super::rough::Rough;
-use super::sums::{Multiplier, Source, Sum, Sums};
+use super::sums::{Multiplier, ProductSums, SourceFeatures, Sum};
 use super::targets::{TARGETS, Targets};
 use super::trial::Trial;
 use super::volatility::inflate;
@@ -18,7 +18,7 @@ use crate::linear::arena::Piece;
 use crate::scan::align::chains::{self, chains};
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::test::pairs::Pairs;
-use crate::scan::test::verdicts::{Rows, Verdict, Verdicts};
+use crate::scan::test::verdicts::{SourceVerdicts, Verdict, Verdicts};
 use crate::{Result, Runner};
 
 /// The most sources that meet each target together, and so share the cost of fetching it.
@@ -30,7 +30,7 @@ const BLOCK_BYTES: usize = 1 << 26;
 const BLOCK_WORK: usize = 1 << 33;
 
 pub fn screen(
-    context: Context,
+    context: TestInputs,
     trials: &[Trial],
     pairs: &Pairs,
     runner: &Runner,
@@ -63,7 +63,7 @@ pub fn screen(
         Ok(Targets::new(context, trials, &pairs.targets, places))
     })?;
 
-    let screen = Screen { context, trials, refiner: Refiner::new(context, trials) };
+    let screen = PairScreen { context, trials, refiner: Refiner::new(context, trials) };
     let scratch = || (Piece::default(), Rough::new(trials.len()));
     let mut verdicts = Verdicts::new(pairs, runner)?;
     let mut rows = verdicts.by_source(pairs);
@@ -84,17 +84,17 @@ pub fn screen(
     Ok(verdicts)
 }
 
-struct Screen<'a> {
-    context: Context<'a>,
+struct PairScreen<'a> {
+    context: TestInputs<'a>,
     trials: &'a [Trial],
     refiner: Refiner<'a>,
 }
 
-impl Screen<'_> {
+impl PairScreen<'_> {
     /// Tests a block of sources against `chunks` of one calendar's targets, or one chunk of a chain's.
     fn block(
         &self,
-        block: &mut [&mut Rows],
+        block: &mut [&mut SourceVerdicts],
         chunks: &[Targets],
         (values, rough): &mut (Piece<f32>, Rough),
         runner: &Runner,
@@ -112,7 +112,7 @@ impl Screen<'_> {
         for (index, rows) in block.iter_mut().enumerate() {
             for (lanes, view) in &views[&panel.series[rows.source].calendar] {
                 if self.trials[0].applies(panel.calendar(rows.source), calendars[lanes.start]) {
-                    sources.push(Source::new(context, rows.source, view, self.trials));
+                    sources.push(SourceFeatures::new(context, rows.source, view, self.trials));
                     asked.push((index, lanes));
                 } else {
                     let places = chunks.iter().flat_map(|targets| {
@@ -180,10 +180,10 @@ impl Screen<'_> {
     /// Judges `sources` against `targets`. Each is `asked` for some lanes of one of the `block`.
     fn judge(
         &self,
-        block: &mut [&mut Rows],
-        (sources, asked): (&[Source], &[(usize, &Range<usize>)]),
+        block: &mut [&mut SourceVerdicts],
+        (sources, asked): (&[SourceFeatures], &[(usize, &Range<usize>)]),
         targets: &Targets,
-        sums: (&Sums, usize),
+        sums: (&ProductSums, usize),
         rough: &mut Rough,
     ) {
         let context = self.context;
@@ -208,7 +208,7 @@ impl Screen<'_> {
                     true => Verdict::untested(n),
                     false if is_ordinary && self.refiner.spares(rough, lane) => continue,
                     false => {
-                        let pair = Pair::new(context, source, target);
+                        let pair = ProductPair::new(context, source, target);
                         self.refiner.refine(&pair, is_ordinary, rough, lane)
                     }
                 };
@@ -224,7 +224,7 @@ impl Screen<'_> {
         rough: &Rough,
         targets: &Targets,
         Range { start, end: lanes }: Range<usize>,
-        rows: &mut Rows,
+        rows: &mut SourceVerdicts,
     ) -> impl Iterator<Item = usize> + use<> {
         let (lag, fired) = (&rough.lag[start..], &rough.fired[start..]);
         let (bits, p, n) = (&rough.bits[start..], &rough.p[start..], &rough.n[start..]);

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::context::Context;
-use super::targets::{Lanes, TARGETS, precision};
+use super::context::TestInputs;
+use super::targets::{TARGETS, TargetLanes, precision};
 use super::trial::Trial;
 use crate::linear::arena::{Arena, Piece};
 use crate::linear::products::Left;
 use crate::scan::align::view::View;
-use crate::scan::encode::coded::{Coded, Row};
-use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::scan::encode::coded::{ByteRow, Coded};
+use crate::scan::encode::statistic::{Feature, Response};
 
 /// A source with no gaps needs no product to count the steps. The first rows hold the counts for
 /// one that has no move at its first step, and for one that has.
@@ -18,14 +18,14 @@ const COUNTED: usize = 2;
 const SAMPLE: usize = usize::MAX;
 
 /// A source's features, beside the steps of one calendar's targets.
-pub struct Source<'a> {
+pub struct SourceFeatures<'a> {
     pub series: usize,
     pub coded: &'a Coded,
     pub view: &'a View,
     pub sheet: usize,
     /// For each trial, the feature at its lag, and the outcome that is fair to it.
     pub rows: Vec<Cow<'a, [i8]>>,
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Response>,
     /// For each trial, the reciprocal of the deviation to assume for the feature.
     pub gains: Vec<f32>,
     /// Its move at lag 0, at one step in `thinning`.
@@ -35,8 +35,8 @@ pub struct Source<'a> {
     moved: Option<Cow<'a, [i8]>>,
 }
 
-impl<'a> Source<'a> {
-    pub fn new(context: Context<'a>, series: usize, view: &'a View, trials: &[Trial]) -> Self {
+impl<'a> SourceFeatures<'a> {
+    pub fn new(context: TestInputs<'a>, series: usize, view: &'a View, trials: &[Trial]) -> Self {
         let coded = context.coded(series);
         let read = |feature: Feature, lag| view.read(coded.rows(), feature.index(), lag);
         let sample = context.prepared.samples[series].as_deref().filter(|_| view.is_in_step());
@@ -72,14 +72,14 @@ pub enum Sum {
 
 /// The products that give a block of sources their sums.
 pub struct Multiplier<'a> {
-    context: Context<'a>,
+    context: TestInputs<'a>,
     /// The sources' rows that meet the same row of each target, and that row.
     products: Vec<(Left<'a>, usize)>,
-    pub sums: Sums,
+    pub sums: ProductSums,
 }
 
 /// For each of a block's sources and each of its sums, a value for each target.
-pub struct Sums {
+pub struct ProductSums {
     /// For each source and each of its sums, the place of its row in `values`.
     places: Vec<usize>,
     pub values: Piece<f32>,
@@ -90,14 +90,14 @@ pub struct Sums {
 impl<'a> Multiplier<'a> {
     /// For the count of steps, and the sums that are `wanted`. It reuses the room in `values`.
     pub fn new(
-        context: Context<'a>,
-        sources: &'a [Source],
+        context: TestInputs<'a>,
+        sources: &'a [SourceFeatures],
         wanted: &[Sum],
         values: Piece<f32>,
     ) -> Self {
         let trials = sources[0].rows.len();
         let places = vec![0; sources.len() * (trials + 2)];
-        let mut sums = Sums { places, values, targets: 0, trials };
+        let mut sums = ProductSums { places, values, targets: 0, trials };
         let mut factors = Vec::with_capacity(sources.len() * (wanted.len() + 1));
         for (place, source) in sources.iter().enumerate() {
             for &sum in wanted.iter().chain(&[Sum::Steps]) {
@@ -108,7 +108,7 @@ impl<'a> Multiplier<'a> {
                     }
                     (Sum::Together, _) if source.thinning > 1.0 => (&source.now, SAMPLE),
                     (Sum::Together, _) => (&source.now, Feature::Whole.index()),
-                    (Sum::Steps, Some(moved)) => (moved, (Outcome::Usable, 0).index()),
+                    (Sum::Steps, Some(moved)) => (moved, (Response::Usable, 0).index()),
                     (Sum::Steps, None) => {
                         sums.places[slot] = source.coded.row(Feature::Moved)[0] as usize;
                         continue;
@@ -132,7 +132,7 @@ impl<'a> Multiplier<'a> {
         }
         let (counted, rest) = sums.values.split_at_mut(COUNTED * targets.len());
         for (lane, &target) in targets.iter().enumerate() {
-            let (coded, usable) = (self.context.coded(target), (Outcome::Usable, 0));
+            let (coded, usable) = (self.context.coded(target), (Response::Usable, 0));
             counted[lane] = coded.squares(usable) - f32::from(coded.row(usable)[1]);
             counted[targets.len() + lane] = coded.squares(usable);
         }
@@ -140,17 +140,17 @@ impl<'a> Multiplier<'a> {
     }
 
     /// The last sums, which no longer borrow the sources.
-    pub fn into_sums(self) -> Sums {
+    pub fn into_sums(self) -> ProductSums {
         self.sums
     }
 }
 
 /// A row of the targets, the slot of a sum, and the source's row that meets the former.
-type Factor<'a> = (usize, usize, &'a [i8]);
+type ProductTerm<'a> = (usize, usize, &'a [i8]);
 
 /// `factors`, which are in the order of the targets' rows, with those that meet the same together.
-fn grouped<'a>(context: Context, factors: &[Factor<'a>]) -> Vec<(Left<'a>, usize)> {
-    let left = |alike: &[Factor<'a>]| {
+fn grouped<'a>(context: TestInputs, factors: &[ProductTerm<'a>]) -> Vec<(Left<'a>, usize)> {
+    let left = |alike: &[ProductTerm<'a>]| {
         let rows: Vec<&[i8]> = alike.iter().map(|(.., row)| *row).collect();
         (Left::new(context.backend, &rows), alike[0].0)
     };
@@ -158,7 +158,12 @@ fn grouped<'a>(context: Context, factors: &[Factor<'a>]) -> Vec<(Left<'a>, usize
 }
 
 /// Writes a row of `out` for each row of `products`.
-fn multiply(context: Context, products: &[(Left, usize)], targets: &[usize], mut out: &mut [f32]) {
+fn multiply(
+    context: TestInputs,
+    products: &[(Left, usize)],
+    targets: &[usize],
+    mut out: &mut [f32],
+) {
     for (left, against) in products {
         let row = |&target: &usize| match *against {
             SAMPLE => context.prepared.samples[target].as_deref().unwrap_or_default(),
@@ -169,12 +174,12 @@ fn multiply(context: Context, products: &[(Left, usize)], targets: &[usize], mut
     }
 }
 
-impl Sums {
+impl ProductSums {
     /// Finds some sums with the same `targets` again, for sources and trials whose outcome `changed`.
     pub fn redo(
         &mut self,
-        context: Context,
-        sources: &[Source],
+        context: TestInputs,
+        sources: &[SourceFeatures],
         changed: &[(usize, usize)],
         targets: &[usize],
     ) {
@@ -182,7 +187,7 @@ impl Sums {
             let (source, slot) = (&sources[place], self.slot(place, Sum::Trial(trial)));
             ((source.outcomes[trial], source.sheet).index(), slot, &source.rows[trial][..])
         };
-        let mut factors: Vec<Factor> = changed.iter().map(factor).collect();
+        let mut factors: Vec<ProductTerm> = changed.iter().map(factor).collect();
         factors.sort_by_key(|(against, ..)| *against);
         let mut found = vec![0.0; factors.len() * targets.len()];
         multiply(context, &grouped(context, &factors), targets, &mut found);
@@ -208,7 +213,7 @@ impl Sums {
 
     /// The same from the `first` target on, followed by meaningless values.
     #[inline(always)]
-    pub fn lanes(&self, source: usize, sum: Sum, first: usize) -> &Lanes {
+    pub fn lanes(&self, source: usize, sum: Sum, first: usize) -> &TargetLanes {
         let values = &self.values[self.places[self.slot(source, sum)] * self.targets + first..];
         values.first_chunk().unwrap_or(&[0.0; TARGETS])
     }

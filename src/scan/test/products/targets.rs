@@ -1,20 +1,20 @@
 //! Some targets of one calendar or one chain of them, side by side, with what the screen needs to know of each.
 
-use super::context::Context;
+use super::context::TestInputs;
 use super::trial::{self, Trial};
 use crate::linear::products::product;
-use crate::scan::encode::coded::{Coded, Row};
-use crate::scan::encode::statistic::{Feature, Outcome};
+use crate::scan::encode::coded::{ByteRow, Coded};
+use crate::scan::encode::statistic::{Feature, Response};
 
 /// The most targets that are judged together.
 pub const TARGETS: usize = 64;
 
-pub type Lanes = [f32; TARGETS];
+pub type TargetLanes = [f32; TARGETS];
 
 /// The same on whole cache lines, which are read twice as fast.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Aligned(pub Lanes);
+pub struct Aligned(pub TargetLanes);
 
 pub struct Targets {
     /// Their places in the list of targets.
@@ -27,12 +27,12 @@ pub struct Targets {
     own: Vec<Vec<Option<Box<Aligned>>>>,
     pub loadings: Vec<Aligned>,
     /// The share of its moves that are usable.
-    pub usable: Lanes,
+    pub usable: TargetLanes,
 }
 
 impl Targets {
     /// The targets at some `places` among `all`.
-    pub fn new(context: Context, trials: &[Trial], all: &[usize], places: &[usize]) -> Self {
+    pub fn new(context: TestInputs, trials: &[Trial], all: &[usize], places: &[usize]) -> Self {
         let series: Vec<usize> = places.iter().map(|&place| all[place]).collect();
         let lanes = |value: &dyn Fn(&Coded) -> f32| {
             Aligned(std::array::from_fn(|lane| {
@@ -71,7 +71,7 @@ impl Targets {
                 .collect(),
             loadings: (0..factors).map(|factor| lanes(&|coded| coded.loadings[factor])).collect(),
             usable: lanes(&|coded| {
-                coded.squares((Outcome::Usable, 0)) / coded.squares(Feature::Moved).max(1.0)
+                coded.squares((Response::Usable, 0)) / coded.squares(Feature::Moved).max(1.0)
             })
             .0,
             series,
@@ -79,18 +79,18 @@ impl Targets {
     }
 
     #[inline(always)]
-    pub fn precisions(&self, row: impl Row) -> &Lanes {
+    pub fn precisions(&self, row: impl ByteRow) -> &TargetLanes {
         self.precisions[row.index()].as_deref().map_or(&[0.0; TARGETS], |lanes| &lanes.0)
     }
 
     #[inline(always)]
-    pub fn own(&self, sheet: usize, trial: usize) -> &Lanes {
+    pub fn own(&self, sheet: usize, trial: usize) -> &TargetLanes {
         self.own[sheet][trial].as_deref().map_or(&[0.0; TARGETS], |lanes| &lanes.0)
     }
 }
 
 /// For each sheet and each of `leads`, the correlation of a target's own feature with its outcome.
-fn own_correlations<'a>(context: Context<'a>, leads: &[Trial], target: usize) -> &'a [f32] {
+fn own_correlations<'a>(context: TestInputs<'a>, leads: &[Trial], target: usize) -> &'a [f32] {
     let coded = context.coded(target);
     let correlation = move |trial: &Trial, sheet: usize| {
         let row = (trial.outcome, sheet);

@@ -1,9 +1,9 @@
 //! The screen against its slow twin, and the exact statistics against their definitions.
 
-use super::context::{Context, Prepared};
+use super::context::{Prepared, TestInputs};
 use super::fairness::choose_outcomes;
-use super::pair::{Pair, score};
-use super::sums::Source;
+use super::pair::{ProductPair, score};
+use super::sums::SourceFeatures;
 use super::{guards, screen, trial};
 use crate::Runner;
 use crate::scan::align::lineup::line_up;
@@ -25,15 +25,16 @@ fn the_screen_loses_nothing_that_testing_every_pair_exactly_would_find() {
     let panel = &line_up(cleaned, &Times::Rows, 2000, settings, runner).unwrap();
     let encoder = encoder(panel.settings.channel);
     let prepared = Prepared::new(encoder, encoder.encode(panel, runner).unwrap());
-    let (context, trials) = (Context::new(panel, &prepared), trial::leads(&prepared.statistics, 3));
+    let (context, trials) =
+        (TestInputs::new(panel, &prepared), trial::leads(&prepared.statistics, 3));
     let fast = screen::screen(context, &trials, &Pairs::of(panel), runner).unwrap();
 
     let (view, mut row, mut small) = (panel.view(0, 1), 0, 0);
     for source in 0..30 {
-        let mut laid = [Source::new(context, source, &view, &trials)];
+        let mut laid = [SourceFeatures::new(context, source, &view, &trials)];
         choose_outcomes(context, &mut laid, &trials, 0);
         for target in (0..30).filter(|&target| target != source) {
-            let slow = guards::verdict(&Pair::new(context, &laid[0], target), &trials);
+            let slow = guards::verdict(&ProductPair::new(context, &laid[0], target), &trials);
             assert_eq!(fast.n[row], slow.n);
             assert!((fast.bits[row] - slow.bits).abs() < 2e-3 + 0.1 * slow.bits);
             if slow.p.min(fast.p[row]) < 0.01 {

@@ -1,14 +1,14 @@
 //! The statistics of a pair at each lag, and how their p-values are joined.
 
 use crate::scan::align::calendar::Calendar;
-use crate::scan::encode::statistic::{Feature, Outcome, Statistic, Through};
+use crate::scan::encode::statistic::{Feature, PairStatistic, Response, Through};
 use crate::stats::fast::{ln, normal_tail};
 
 /// One statistic at one lag.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial {
     pub feature: Feature,
-    pub outcome: Outcome,
+    pub outcome: Response,
     pub through: Through,
     pub informs: bool,
     pub lag: usize,
@@ -25,7 +25,7 @@ pub struct Trial {
 /// The source's move that was still under way when the target's window opened.
 pub const OVERLAP: Trial = Trial {
     feature: Feature::Whole,
-    outcome: Outcome::Alone,
+    outcome: Response::Alone,
     through: Through::Shared,
     informs: true,
     lag: 0,
@@ -36,8 +36,8 @@ pub const OVERLAP: Trial = Trial {
 };
 
 impl Trial {
-    fn new(statistic: &Statistic, lag: usize, lag_share: f64) -> Self {
-        let &Statistic { feature, outcome, through, share, informs } = statistic;
+    fn new(statistic: &PairStatistic, lag: usize, lag_share: f64) -> Self {
+        let &PairStatistic { feature, outcome, through, share, informs } = statistic;
         // A shared lead has the sign of the pair's correlation, so one side gets the whole share.
         let sides = if through == Through::Shared { 2.0 } else { 1.0 };
         let share = sides * share * lag_share;
@@ -86,8 +86,8 @@ pub fn bits(explained: f32) -> f32 {
 }
 
 /// Every trial of a scan. Lag 1 gets half of a statistic's share, and the rest split the other half.
-pub fn leads(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
-    let trials = |&statistic: &Statistic| {
+pub fn leads(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
+    let trials = |&statistic: &PairStatistic| {
         // A moving average already spans the lags.
         let lags = if statistic.feature == Feature::Slow { 1 } else { lags };
         (1..=lags).map(move |lag| match (lag, lags) {
@@ -100,7 +100,7 @@ pub fn leads(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
 }
 
 /// The straight trials at lag 1, for the leads that a wrong clock could explain.
-pub fn doubts(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
+pub fn doubts(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
     let is_straight = |trial: &Trial| matches!(trial.feature, Feature::News | Feature::Whole);
     let first =
         leads(statistics, lags).into_iter().filter(|trial| trial.lag == 1 && is_straight(trial));
@@ -108,7 +108,7 @@ pub fn doubts(statistics: &[Statistic], lags: usize) -> Vec<Trial> {
 }
 
 /// The trials of one lag alone.
-pub fn at_lag(statistics: &[Statistic], lag: usize) -> Vec<Trial> {
+pub fn at_lag(statistics: &[PairStatistic], lag: usize) -> Vec<Trial> {
     let single = statistics.iter().filter(|statistic| statistic.feature != Feature::Slow);
     let total: f64 = single.clone().map(|statistic| statistic.share).sum();
     single.map(|statistic| Trial::new(statistic, lag, 1.0 / total)).collect()

@@ -2,14 +2,14 @@
 //!
 //! With that allowed for, a rough p-value is right on average, and few pairs need a second look.
 
-use super::context::Context;
-use super::sums::Source;
+use super::context::TestInputs;
+use super::sums::SourceFeatures;
 use super::trial::Trial;
 use crate::linear::columns::map_into;
 use crate::linear::matrix::Matrix;
 use crate::linear::products::{LARGEST, weighted_product};
-use crate::scan::encode::coded::Group;
-use crate::scan::encode::statistic::Outcome;
+use crate::scan::encode::coded::CalendarGroup;
+use crate::scan::encode::statistic::Response;
 
 /// The series that stand for the market.
 const SAMPLE: usize = 32;
@@ -17,7 +17,7 @@ const SAMPLE: usize = 32;
 const USUAL: f32 = 10.0;
 
 /// Lowers the source's `gains`, for the calendar of `target`.
-pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: usize) {
+pub fn inflate(context: TestInputs, source: &mut SourceFeatures, trials: &[Trial], target: usize) {
     let group = context.group(target);
     if !group.is_wide() || !source.view.is_in_step() {
         return;
@@ -30,7 +30,7 @@ pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: 
     for (index, trial) in trials.iter().enumerate() {
         if index == 0 || trials[index - 1].feature != trial.feature {
             let x = &source.rows[index];
-            let row = deviations.lagged(usize::from(trial.outcome == Outcome::Alone), 0);
+            let row = deviations.lagged(usize::from(trial.outcome == Response::Alone), 0);
             let ratio = weighted_product(context.backend, x, x, row) as f32
                 / source.coded.squares(trial.feature).max(1.0);
             // Where the sample has no series, its deviation is zero, and the ratio too small.
@@ -41,14 +41,14 @@ pub fn inflate(context: Context, source: &mut Source, trials: &[Trial], target: 
 }
 
 /// At each step, the deviation of the sample's sharp surprises, and of those given its own past.
-fn deviations(context: Context, group: &Group) -> Matrix<i8> {
+fn deviations(context: TestInputs, group: &CalendarGroup) -> Matrix<i8> {
     let width = context.coded(group.members[0]).rows().width();
     let mut rows = Matrix::new(2, width);
-    for (place, outcome) in [Outcome::Sharp, Outcome::Alone].into_iter().enumerate() {
+    for (place, outcome) in [Response::Sharp, Response::Alone].into_iter().enumerate() {
         let (mut squares, mut counts) = (vec![0.0f32; width], vec![0.0f32; width]);
         for coded in group.members.iter().take(SAMPLE).map(|&member| context.coded(member)) {
             let gain = USUAL * USUAL / coded.variance((outcome, 0)).max(1.0);
-            let steps = coded.row((outcome, 0)).iter().zip(coded.row((Outcome::Usable, 0)));
+            let steps = coded.row((outcome, 0)).iter().zip(coded.row((Response::Usable, 0)));
             context.backend.run(
                 #[inline(always)]
                 || {

@@ -3,7 +3,7 @@
 //! It sums the products of moves whose windows overlap. As the shift grows, it changes only when a
 //! source's tick passes a target's, so one pass over nearby ticks gives the whole curve.
 
-use super::stream::Stream;
+use super::stream::TickStream;
 use crate::{Result, Runner};
 
 /// The target's ticks are cut into at most so many blocks.
@@ -28,7 +28,7 @@ pub struct Correlogram(pub Vec<Vec<f64>>);
 
 impl Correlogram {
     pub fn new(
-        (source, target): (&Stream, &Stream),
+        (source, target): (&TickStream, &TickStream),
         shifts: Shifts,
         runner: &Runner,
     ) -> Result<Self> {
@@ -85,7 +85,7 @@ struct Tick {
 
 /// The last tick in each `cell` of time, and those that open sessions. The rest would only add
 /// detail between the shifts, at a cost that grows with the square of their rate.
-fn thinned(stream: &Stream, cell: i64) -> Vec<Tick> {
+fn thinned(stream: &TickStream, cell: i64) -> Vec<Tick> {
     let (cell, mut ticks) = (cell.max(1), Vec::<Tick>::with_capacity(stream.times.len()));
     let (mut cell_end, mut closed) = (i64::MIN, 0.0);
     for (i, (&time, &step)) in stream.times.iter().zip(&stream.moves).enumerate() {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::correlogram::{Correlogram, Shifts};
 use super::stamps::Stamps;
-use super::stream::Stream;
+use super::stream::TickStream;
 use crate::error::ensure;
 use crate::scan::align::panel::Panel;
 use crate::scan::input::DAY;
@@ -36,13 +36,13 @@ pub fn cross_correlation(
         "span must be from a microsecond to a year"
     );
     let (source, target) = match panel.is_sparse() {
-        true => [pair.0, pair.1].map(|i| Stream::of_ticks(panel, i, Stamps::default())).into(),
+        true => [pair.0, pair.1].map(|i| TickStream::of_ticks(panel, i, Stamps::default())).into(),
         false => (at_midpoints(&of_bars(panel, pair.0)), of_bars(panel, pair.1)),
     };
     let step = span.as_micros().div_ceil(SIDE as u128) as f64;
     let shifts = Shifts { first: -step * SIDE as f64, step, count: 2 * SIDE + 1 };
     let curves = Correlogram::new((&source, &target), shifts, runner)?;
-    let squares = |own: &Stream| own.moves.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>();
+    let squares = |own: &TickStream| own.moves.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>();
     let unit = (squares(&source) * squares(&target)).sqrt();
     let point = |place: usize| {
         let (sum, error) = curves.total(|curve| curve[place]);
@@ -52,17 +52,17 @@ pub fn cross_correlation(
     Ok((0..shifts.count).map(point).collect())
 }
 
-fn of_bars(panel: &Panel, series: usize) -> Stream {
+fn of_bars(panel: &Panel, series: usize) -> TickStream {
     if !panel.is_tested(series) {
-        return Stream::default();
+        return TickStream::default();
     }
     let moves = panel.series[series].moves.values.iter().map(|&x| x.into()).collect();
-    Stream::of_moves((panel.calendar(series).shared.opens.clone(), moves), Stamps::default())
+    TickStream::of_moves((panel.calendar(series).shared.opens.clone(), moves), Stamps::default())
 }
 
 /// Each move at the middle of its window. A shifted bar would overlap two, and mix their lags.
-fn at_midpoints(bars: &Stream) -> Stream {
-    let mut points = Stream::default();
+fn at_midpoints(bars: &TickStream) -> TickStream {
+    let mut points = TickStream::default();
     for (window, &step) in bars.times.windows(2).zip(bars.moves.iter().skip(1)) {
         points.times.extend([window[0].midpoint(window[1]); 2]);
         points.moves.extend([0, step]);

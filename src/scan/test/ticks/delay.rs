@@ -5,7 +5,7 @@
 
 use super::correlogram::{Correlogram, Shifts};
 use super::lead::best;
-use super::stream::Stream;
+use super::stream::TickStream;
 use crate::scan::test::link::Delay;
 use crate::{Result, Runner};
 
@@ -31,7 +31,12 @@ struct Peak {
 }
 
 /// The delay of a lead of this `sign` that is clearest at `scale`.
-pub fn measure(pair: (&Stream, &Stream), sign: f64, scale: i64, runner: &Runner) -> Result<Delay> {
+pub fn measure(
+    pair: (&TickStream, &TickStream),
+    sign: f64,
+    scale: i64,
+    runner: &Runner,
+) -> Result<Delay> {
     let (scale, blur) = (scale as f64, pair.0.stamps.blur.max(pair.1.stamps.blur) as f64);
     let whole = |shifts| Correlogram::new(pair, shifts, runner);
     let lopsided = |shifts: Shifts| {

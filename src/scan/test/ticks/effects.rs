@@ -1,7 +1,7 @@
 //! How large a lead is, with the target's own past held fixed.
 
 use super::market::Past;
-use crate::linear::columns::Column;
+use crate::linear::columns::ColumnHandle;
 use crate::linear::least_squares::Fit;
 use crate::scan::test::link::{ERRORS, Link};
 
@@ -13,15 +13,15 @@ pub struct Outcomes<'a> {
     past: &'a Past<'a>,
     fit: Fit<'a>,
     controls: usize,
-    rises: Column<'a>,
-    moves: Option<Column<'a>>,
+    rises: ColumnHandle<'a>,
+    moves: Option<ColumnHandle<'a>>,
 }
 
 impl<'a> Outcomes<'a> {
     /// `returns` are the moves at the target's steps, if they are shares of a price.
     pub fn new(past: &'a Past, controls: &'a [&'a [f32]], returns: Option<&[f64]>) -> Self {
         let fit = Fit::new(past.work, controls, &past.usable);
-        let left = |values: Column| fit.residual(&values, controls.len());
+        let left = |values: ColumnHandle| fit.residual(&values, controls.len());
         let rises = left(past.work.map([&past.moves], |[step]| f32::from(step > 0.0)));
         let moves = returns.map(|returns| {
             let sizes = returns.iter().filter(|x| !x.is_nan()).map(|x| x.abs() as f32);

@@ -2,18 +2,18 @@
 
 use super::delay;
 use super::effects::Outcomes;
-use super::lead::{Lead, Leads, score};
-use super::market::{Market, Past};
+use super::lead::{Leads, TickLead, score};
+use super::market::{Past, TickMarket};
 use super::screen::{leads_of_prices, scale_of};
 use super::sums::LANES;
 use super::sweep::{Merged, groups};
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::scan::align::panel::Panel;
 use crate::scan::test::link::{Link, RIVALS, steps_in};
 use crate::{Result, Runner};
 
 pub fn examine(
-    (market, panel): (&Market, &Panel),
+    (market, panel): (&TickMarket, &Panel),
     links: &mut [Link],
     mut known: Leads,
     runner: &Runner,
@@ -26,7 +26,7 @@ pub fn examine(
         let (given, target) = (given_of(link), link.target);
         let end = first + links[first..].iter().take_while(|link| given_of(link) == given).count();
         let past = market.past(panel, &mut work, (given, target), runner)?;
-        let target = Target { market, panel, series: target, past: &past };
+        let target = TickTarget { market, panel, series: target, past: &past };
         let leads = target.measure(&mut links[first..end], &mut known, runner)?;
         target.weaken(&mut links[..end], &leads, runner)?;
         first = end;
@@ -34,16 +34,21 @@ pub fn examine(
     Ok(())
 }
 
-struct Target<'a> {
-    market: &'a Market,
+struct TickTarget<'a> {
+    market: &'a TickMarket,
     panel: &'a Panel,
     series: usize,
     past: &'a Past<'a>,
 }
 
-impl Target<'_> {
+impl TickTarget<'_> {
     /// Fills in the delay and the size of each of `links`, and returns their leads.
-    fn measure(&self, links: &mut [Link], known: &mut Leads, runner: &Runner) -> Result<Vec<Lead>> {
+    fn measure(
+        &self,
+        links: &mut [Link],
+        known: &mut Leads,
+        runner: &Runner,
+    ) -> Result<Vec<TickLead>> {
         let Self { market, panel, series, past } = *self;
         let controls = past.controls(&[]);
         let is_relative = panel.info[series].reading.is_relative();
@@ -62,7 +67,8 @@ impl Target<'_> {
 
         let measure = |link: &mut Link| {
             let pair = (link.source, series);
-            let of_signal = || Lead::of_signal((market, panel), pair, past, &past.surprises(&[]));
+            let of_signal =
+                || TickLead::of_signal((market, panel), pair, past, &past.surprises(&[]));
             let lead = known.get(&pair).copied().unwrap_or_else(of_signal);
             outcomes.measure(&self.feature(link.source, &lead), link);
 
@@ -77,7 +83,7 @@ impl Target<'_> {
     }
 
     /// Tests the last of `links`, whose `leads` these are, given each rival that outranks them.
-    fn weaken(&self, links: &mut [Link], leads: &[Lead], runner: &Runner) -> Result<()> {
+    fn weaken(&self, links: &mut [Link], leads: &[TickLead], runner: &Runner) -> Result<()> {
         let Self { market, panel, series, past } = *self;
         let given_rival = |rival: &Link| {
             let mut held =
@@ -105,7 +111,7 @@ impl Target<'_> {
     }
 
     /// The feature of `source` that shows its `lead` most clearly.
-    fn feature(&self, source: usize, lead: &Lead) -> Column<'_> {
+    fn feature(&self, source: usize, lead: &TickLead) -> ColumnHandle<'_> {
         let scale = self.market.scales.get(lead.feature).map_or(&[][..], std::slice::from_ref);
         self.market
             .features(self.panel, self.past.work, (source, self.series), scale)

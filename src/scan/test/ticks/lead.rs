@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::market::{Market, Past};
-use super::sums::{BLOCKS, Rung, Sums};
+use super::market::{Past, TickMarket};
+use super::sums::{BLOCKS, Rung, TickSums};
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::statistic::Through;
 use crate::stats::fast::log2;
@@ -12,10 +12,10 @@ use crate::stats::fast::log2;
 const TOGETHER: f32 = 3.0;
 
 /// Leads by source and target.
-pub type Leads = HashMap<(usize, usize), Lead>;
+pub type Leads = HashMap<(usize, usize), TickLead>;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Lead {
+pub struct TickLead {
     /// The evidence, in errors. It is not positive where there is no sign of a lead.
     pub z: f32,
     /// 1 if the target follows, and -1 if it goes the other way.
@@ -27,13 +27,13 @@ pub struct Lead {
     pub through: Through,
 }
 
-impl Lead {
+impl TickLead {
     /// The lead of the price in `lane`.
     ///
     /// At one scale, it must predict the target's move and its surprise, and do so by more than
     /// the target predicts it. One price that is seen twice predicts itself alike both ways, with
     /// any bounce, momentum or rates of trading, as reversing time swaps the two sums.
-    pub fn of_price(sums: &Sums, lane: usize) -> Self {
+    pub fn of_price(sums: &TickSums, lane: usize) -> Self {
         let through =
             if sums.together.z(lane).abs() > TOGETHER { Through::Shared } else { Through::Own };
         let explained = sums.rungs.iter().map(|rung| rung.gain.excess(lane, sums.blocks)).sum();
@@ -63,7 +63,7 @@ impl Lead {
 
     /// The lead of a signal, which need only predict the `surprises` of a target with this `past`.
     pub fn of_signal(
-        (market, panel): (&Market, &Panel),
+        (market, panel): (&TickMarket, &Panel),
         pair: (usize, usize),
         past: &Past,
         surprises: &[f32],

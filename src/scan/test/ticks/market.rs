@@ -2,9 +2,9 @@
 
 use super::ladder;
 use super::stamps::Stamps;
-use super::stream::Stream;
+use super::stream::TickStream;
 use crate::error::check_room;
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::linear::least_squares::Fit;
 use crate::linear::matrix::width;
 use crate::scan::align::panel::Panel;
@@ -16,12 +16,12 @@ use crate::{Result, Runner};
 const TICK_BYTES: usize = 9;
 const REGRESSOR_BYTES: usize = 8;
 
-pub struct Market {
-    pub streams: Vec<Stream>,
+pub struct TickMarket {
+    pub streams: Vec<TickStream>,
     pub scales: Vec<i64>,
 }
 
-impl Market {
+impl TickMarket {
     pub fn new(panel: &Panel, runner: &Runner) -> Result<Self> {
         let prices = (0..panel.ticks.len()).filter(|&series| panel.is_price(series));
         let prices: Vec<&Ticks> = prices.map(|series| &panel.ticks[series]).collect();
@@ -45,7 +45,7 @@ impl Market {
         check_room::<u8>(bytes, "this scan")?;
 
         let streams = runner.map(0..panel.ticks.len(), |series| {
-            Ok(Stream::of_ticks(panel, series, stamps[series]))
+            Ok(TickStream::of_ticks(panel, series, stamps[series]))
         })?;
         Ok(Self { streams, scales })
     }
@@ -103,7 +103,7 @@ impl Market {
         work: &'w Workspace,
         (source, target): (usize, usize),
         scales: &[i64],
-    ) -> Vec<Column<'w>> {
+    ) -> Vec<ColumnHandle<'w>> {
         let (stream, opens) = (&self.streams[source], self.streams[target].opens());
         let wait = self.wait(panel, source, target);
         let mut features = stream.recent(work, (opens, wait), scales);
@@ -122,20 +122,20 @@ impl Market {
 /// A target's steps, and what is held fixed at each.
 pub struct Past<'w> {
     pub work: &'w Workspace,
-    pub moves: Column<'w>,
+    pub moves: ColumnHandle<'w>,
     /// 1 at the steps that lie within a session.
-    pub usable: Column<'w>,
-    controls: Vec<Column<'w>>,
+    pub usable: ColumnHandle<'w>,
+    controls: Vec<ColumnHandle<'w>>,
 }
 
 impl Past<'_> {
     /// The controls, and `more` after them.
-    pub fn controls<'a>(&'a self, more: &'a [Column]) -> Vec<&'a [f32]> {
+    pub fn controls<'a>(&'a self, more: &'a [ColumnHandle]) -> Vec<&'a [f32]> {
         self.controls.iter().map(|own| &own[..]).chain(more.iter().map(|more| &more[..])).collect()
     }
 
     /// What the controls and `more` leave of the target's moves.
-    pub fn surprises(&self, more: &[Column]) -> Vec<f32> {
+    pub fn surprises(&self, more: &[ColumnHandle]) -> Vec<f32> {
         let controls = self.controls(more);
         Fit::new(self.work, &controls, &self.usable).residual(&self.moves, controls.len()).to_vec()
     }

@@ -30,17 +30,17 @@ use super::verdicts::Verdicts;
 use crate::scan::align::panel::Panel;
 use crate::{Error, Result, Runner};
 use lead::Leads;
-use market::Market;
+use market::TickMarket;
 
 pub struct Ladder {
-    market: Market,
+    market: TickMarket,
     /// The leads that could be links. A table keeps neither their scales nor their signs.
     candidates: Mutex<Leads>,
 }
 
 impl Ladder {
     pub fn new(panel: &Panel, runner: &Runner) -> Result<Self> {
-        Ok(Self { market: Market::new(panel, runner)?, candidates: Mutex::default() })
+        Ok(Self { market: TickMarket::new(panel, runner)?, candidates: Mutex::default() })
     }
 }
 

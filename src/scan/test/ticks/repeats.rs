@@ -4,9 +4,9 @@
 //! fresh and merely rounded, that favours one direction of time, and momentum then passes for a
 //! lead. So a lead must also be lopsided when windows open at the last observation.
 
-use super::lead::Lead;
-use super::market::Market;
-use super::stream::Stream;
+use super::lead::TickLead;
+use super::market::TickMarket;
+use super::stream::TickStream;
 use super::sweep::{Merged, sweep};
 use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
@@ -16,9 +16,9 @@ const RARE: usize = 50;
 
 /// Lowers the evidence for `lead` to that of this test, if it could otherwise be a link.
 pub fn confirm(
-    (market, panel): (&Market, &Panel),
+    (market, panel): (&TickMarket, &Panel),
     (source, target): (usize, usize),
-    lead: &mut Lead,
+    lead: &mut TickLead,
     runner: &Runner,
 ) -> Result<()> {
     let has_repeats = |series: usize| {
@@ -41,8 +41,8 @@ pub fn confirm(
 }
 
 /// The `stream`, with a move of zero up to the last of `seen` before each change.
-fn as_observed(stream: &Stream, seen: &[i64]) -> Stream {
-    let mut observed = Stream { stamps: stream.stamps, ..Stream::default() };
+fn as_observed(stream: &TickStream, seen: &[i64]) -> TickStream {
+    let mut observed = TickStream { stamps: stream.stamps, ..TickStream::default() };
     let mut place = 0;
     for (&time, &step) in stream.times.iter().zip(&stream.moves) {
         let repeats = seen[place..].iter().take_while(|&&earlier| earlier < time).count();

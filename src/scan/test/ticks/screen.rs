@@ -1,7 +1,7 @@
 //! A verdict on every pair.
 
-use super::lead::{Lead, Leads};
-use super::market::Market;
+use super::lead::{Leads, TickLead};
+use super::market::TickMarket;
 use super::repeats::confirm;
 use super::sums::LANES;
 use super::sweep::{Merged, groups, sweep};
@@ -19,7 +19,7 @@ const TARGETS: usize = 128;
 
 /// The verdicts, and the leads that could be links.
 pub fn screen(
-    market: &Market,
+    market: &TickMarket,
     panel: &Panel,
     pairs: &Pairs,
     runner: &Runner,
@@ -32,7 +32,7 @@ pub fn screen(
     }
     let place = |list: &[usize], series: usize| list.partition_point(|&other| other < series);
     let mut candidates = Leads::new();
-    let mut record = |source: usize, target: usize, lead: &Lead| {
+    let mut record = |source: usize, target: usize, lead: &TickLead| {
         let verdict = verdict((market, panel), (source, target), lead);
         if verdict.p <= panel.settings.fdr {
             candidates.insert((source, target), *lead);
@@ -58,7 +58,7 @@ pub fn screen(
                 let surprises = past.surprises(&[]);
                 let lead = |&signal: &usize| {
                     let lead =
-                        Lead::of_signal((market, panel), (signal, target), &past, &surprises);
+                        TickLead::of_signal((market, panel), (signal, target), &past, &surprises);
                     runner.advance(1).map(|()| lead)
                 };
                 Ok((signals.iter().map(lead).collect::<Result<Vec<_>>>()?, surprises))
@@ -89,23 +89,27 @@ pub fn screen(
 
 /// For each of one group of `sources`, its lead on each of `targets`.
 pub fn leads_of_prices(
-    (market, panel): (&Market, &Panel),
+    (market, panel): (&TickMarket, &Panel),
     sources: &[usize],
     targets: &Merged,
     runner: &Runner,
-) -> Result<Vec<Vec<Lead>>> {
+) -> Result<Vec<Vec<TickLead>>> {
     let merged = Merged::new(&market.streams, sources, &[])?;
     let sums = sweep(panel.settings.backend, (&merged, targets), &market.scales, runner)?;
-    let of_lane = |lane| sums.iter().map(|sums| Lead::of_price(sums, lane)).collect();
+    let of_lane = |lane| sums.iter().map(|sums| TickLead::of_price(sums, lane)).collect();
     Ok((0..sources.len()).map(of_lane).collect())
 }
 
 /// The scale of a `lead`. A signal's latest level tells of the target's next tick.
-pub fn scale_of((market, panel): (&Market, &Panel), lead: &Lead, target: usize) -> i64 {
+pub fn scale_of((market, panel): (&TickMarket, &Panel), lead: &TickLead, target: usize) -> i64 {
     market.scales.get(lead.feature).copied().unwrap_or(panel.ticks[target].usual_gap)
 }
 
-fn verdict((market, panel): (&Market, &Panel), pair: (usize, usize), lead: &Lead) -> Verdict {
+fn verdict(
+    (market, panel): (&TickMarket, &Panel),
+    pair: (usize, usize),
+    lead: &TickLead,
+) -> Verdict {
     // Counting the slower one's steps puts both directions of a pair on one footing.
     let (source, target) = (&market.streams[pair.0], &market.streams[pair.1]);
     let steps = target.steps_beside(source).min(source.steps_beside(target));

@@ -1,7 +1,7 @@
 //! A series as a list of timed moves, one byte each.
 
 use super::stamps::Stamps;
-use crate::linear::columns::{Column, Workspace};
+use crate::linear::columns::{ColumnHandle, Workspace};
 use crate::linear::matrix::width;
 use crate::scan::align::panel::Panel;
 use crate::scan::clean::moves::Moves;
@@ -16,14 +16,14 @@ const MEDIAN: f64 = 30.0;
 const STRETCH: usize = 256;
 
 #[derive(Debug, Default)]
-pub struct Stream {
+pub struct TickStream {
     pub times: Vec<i64>,
     /// The move that ends at each time, or 0 where a session opens. For a signal, its score.
     pub moves: Vec<i8>,
     pub stamps: Stamps,
 }
 
-impl Stream {
+impl TickStream {
     /// NaN in `moves` opens a session.
     pub fn of_moves((times, moves): (Vec<i64>, Vec<f64>), stamps: Stamps) -> Self {
         let (mut bytes, mut sizes) = (Vec::with_capacity(moves.len()), Vec::new());
@@ -78,9 +78,9 @@ impl Stream {
         work: &'w Workspace,
         (opens, wait): (&[i64], i64),
         scales: &[i64],
-    ) -> Vec<Column<'w>> {
+    ) -> Vec<ColumnHandle<'w>> {
         let levels = self.levels();
-        let mut columns: Vec<Column> = scales.iter().map(|_| work.column()).collect();
+        let mut columns: Vec<ColumnHandle> = scales.iter().map(|_| work.column()).collect();
         let mut rows: Vec<(&mut [f32], usize)> =
             columns.iter_mut().map(|column| (&mut column[..], 0)).collect();
         // The scales take turns, so that none waits for its own last search.
@@ -96,7 +96,12 @@ impl Stream {
 
     /// The sum of the moves that overlap each window of `target` once they are put off by `delay`,
     /// and of those that end in it.
-    pub fn beside<'w>(&self, work: &'w Workspace, target: &Self, delay: i64) -> [Column<'w>; 2] {
+    pub fn beside<'w>(
+        &self,
+        work: &'w Workspace,
+        target: &Self,
+        delay: i64,
+    ) -> [ColumnHandle<'w>; 2] {
         let (levels, counts) =
             (self.levels(), self.counts(&target.times, delay).collect::<Vec<_>>());
         [1, 0].map(|unfinished| {

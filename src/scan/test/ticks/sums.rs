@@ -7,18 +7,18 @@ pub const LANES: usize = 16;
 /// A target's steps are cut into at most so many blocks.
 pub const BLOCKS: usize = 512;
 
-pub type Lanes = [f32; LANES];
+pub type TickLanes = [f32; LANES];
 
 /// A sum over blocks, and the sum of the blocks' squares.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Total {
-    pub sum: Lanes,
-    squares: Lanes,
+pub struct BlockTotal {
+    pub sum: TickLanes,
+    squares: TickLanes,
 }
 
-impl Total {
+impl BlockTotal {
     #[inline(always)]
-    pub fn add(&mut self, block: Lanes) {
+    pub fn add(&mut self, block: TickLanes) {
         self.sum = from_fn(|lane| self.sum[lane] + block[lane]);
         self.squares = from_fn(|lane| self.squares[lane] + block[lane] * block[lane]);
     }
@@ -39,50 +39,50 @@ impl Total {
 /// One block's products at one scale.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub struct Block {
+pub struct BlockProducts {
     /// The source's move before each window, times the target's move in it.
-    pub forward: Lanes,
+    pub forward: TickLanes,
     /// The source's move after each window, times the same: `forward` with the roles swapped.
-    pub backward: Lanes,
+    pub backward: TickLanes,
     /// As `forward`, with the target's surprise.
-    pub surprise: Lanes,
+    pub surprise: TickLanes,
     /// The squares of the terms of `surprise`.
-    pub spread: Lanes,
+    pub spread: TickLanes,
 }
 
 /// All blocks' products at one scale.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rung {
-    pub forward: Total,
-    pub backward: Total,
+    pub forward: BlockTotal,
+    pub backward: BlockTotal,
     /// `forward` less `backward`.
-    pub lopsided: Total,
-    pub surprise: Total,
+    pub lopsided: BlockTotal,
+    pub surprise: BlockTotal,
     /// What `surprise` gains over the next shorter scale.
-    pub gain: Total,
-    pub spread: Lanes,
+    pub gain: BlockTotal,
+    pub spread: TickLanes,
 }
 
 /// One target's sums.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sums {
+pub struct TickSums {
     pub rungs: Vec<Rung>,
     /// The products of moves whose windows overlap.
-    pub together: Total,
+    pub together: BlockTotal,
     pub blocks: usize,
 }
 
-impl Sums {
+impl TickSums {
     pub fn new(scales: usize) -> Self {
         Self { rungs: vec![Rung::default(); scales], ..Self::default() }
     }
 
     /// Adds a block at each scale, and empties it.
     #[inline(always)]
-    pub fn close(&mut self, blocks: &mut [Block], together: &mut Lanes) {
+    pub fn close(&mut self, blocks: &mut [BlockProducts], together: &mut TickLanes) {
         let mut shorter = [0.0; LANES];
         for (rung, block) in self.rungs.iter_mut().zip(blocks) {
-            let Block { forward, backward, surprise, spread } = std::mem::take(block);
+            let BlockProducts { forward, backward, surprise, spread } = std::mem::take(block);
             rung.forward.add(forward);
             rung.backward.add(backward);
             rung.lopsided.add(from_fn(|lane| forward[lane] - backward[lane]));

@@ -4,8 +4,8 @@ use std::array::from_fn;
 use std::iter::once;
 
 use super::stamps::Stamps;
-use super::stream::{Stream, count_to};
-use super::sums::{BLOCKS, Block, LANES, Lanes, Sums};
+use super::stream::{TickStream, count_to};
+use super::sums::{BLOCKS, BlockProducts, LANES, TickLanes, TickSums};
 use crate::error::with_room;
 use crate::simd::Backend;
 use crate::{Result, Runner};
@@ -19,7 +19,7 @@ const EVENTS_PER_CHECK: usize = 1 << 15;
 
 /// A price change, which closes one step of a series and opens the next.
 #[derive(Clone, Copy, Default)]
-struct Event {
+struct PriceChange {
     time: i64,
     member: u16,
     closed: i8,
@@ -30,20 +30,20 @@ struct Event {
 
 /// The events of some series that are stamped alike, in order of time, and then one that never comes.
 pub struct Merged {
-    events: Vec<Event>,
+    events: Vec<PriceChange>,
     lengths: Vec<usize>,
     stamps: Stamps,
 }
 
 impl Merged {
     /// Targets come with their `surprises`, and sources with none.
-    pub fn new(streams: &[Stream], members: &[usize], surprises: &[Vec<f32>]) -> Result<Self> {
+    pub fn new(streams: &[TickStream], members: &[usize], surprises: &[Vec<f32>]) -> Result<Self> {
         let lengths: Vec<usize> = members.iter().map(|&i| streams[i].times.len()).collect();
         let mut events = with_room(lengths.iter().sum::<usize>() + 1, "the ticks in order")?;
         for (member, &series) in members.iter().enumerate() {
-            let Stream { times, moves, .. } = &streams[series];
+            let TickStream { times, moves, .. } = &streams[series];
             let surprises = surprises.get(member).map_or(&[][..], Vec::as_slice);
-            events.extend(times.iter().enumerate().map(|(i, &time)| Event {
+            events.extend(times.iter().enumerate().map(|(i, &time)| PriceChange {
                 time,
                 member: member as u16,
                 closed: moves[i],
@@ -52,13 +52,13 @@ impl Merged {
             }));
         }
         events.sort_by_key(|event| event.time);
-        events.push(Event { time: i64::MAX, ..Event::default() });
+        events.push(PriceChange { time: i64::MAX, ..PriceChange::default() });
         Ok(Self { events, lengths, stamps: streams[members[0]].stamps })
     }
 }
 
 /// Cuts `series` into groups of at most `most` that can be merged.
-pub fn groups(streams: &[Stream], mut series: Vec<usize>, most: usize) -> Vec<Vec<usize>> {
+pub fn groups(streams: &[TickStream], mut series: Vec<usize>, most: usize) -> Vec<Vec<usize>> {
     series.sort_by_key(|&i| streams[i].stamps);
     let (mut groups, mut events) = (Vec::<Vec<usize>>::new(), 0);
     for i in series {
@@ -81,7 +81,7 @@ pub fn groups(streams: &[Stream], mut series: Vec<usize>, most: usize) -> Vec<Ve
 /// The sources' levels at a fixed `offset` from the present.
 #[repr(C, align(64))]
 struct Cursor {
-    levels: Lanes,
+    levels: TickLanes,
     offset: i64,
     next: usize,
     /// The present at which the next event is passed.
@@ -94,7 +94,7 @@ impl Cursor {
     }
 
     #[inline(always)]
-    fn advance(&mut self, now: i64, events: &[Event], step: impl Fn(&Event) -> i8) {
+    fn advance(&mut self, now: i64, events: &[PriceChange], step: impl Fn(&PriceChange) -> i8) {
         if self.due <= now {
             let mut next = self.next;
             while events[next].time <= now + self.offset {
@@ -108,16 +108,16 @@ impl Cursor {
 }
 
 /// The levels of a few sources after each of their events, as their moves close and as they open.
-struct Listed {
+struct SourceLevels {
     times: Vec<i64>,
     levels: [Vec<[f32; FEW]>; 2],
 }
 
-impl Listed {
-    fn new(events: &[Event]) -> Self {
-        let levels = |step: fn(&Event) -> i8| {
+impl SourceLevels {
+    fn new(events: &[PriceChange]) -> Self {
+        let levels = |step: fn(&PriceChange) -> i8| {
             let mut levels = [0.0; FEW];
-            let before = |event: &Event| {
+            let before = |event: &PriceChange| {
                 let (member, step) = (usize::from(event.member), f32::from(step(event)));
                 let after = from_fn(|i| levels[i] + step * f32::from(i == member));
                 std::mem::replace(&mut levels, after)
@@ -141,11 +141,11 @@ impl Listed {
 }
 
 /// A target's unfinished block.
-struct Tally {
-    blocks: Vec<Block>,
-    together: Lanes,
+struct OpenBlock {
+    blocks: Vec<BlockProducts>,
+    together: TickLanes,
     /// The sources' known levels when its window opened.
-    at_open: Lanes,
+    at_open: TickLanes,
     steps_per_block: usize,
     steps: usize,
 }
@@ -156,7 +156,7 @@ pub fn sweep(
     (sources, targets): (&Merged, &Merged),
     scales: &[i64],
     runner: &Runner,
-) -> Result<Vec<Sums>> {
+) -> Result<Vec<TickSums>> {
     // Looking back, a source's move counts once it is surely over. Looking ahead, it counts if its
     // window opens when the target's move is surely over.
     let (before, after) =
@@ -164,16 +164,16 @@ pub fn sweep(
     let reaches = || once(&0).chain(scales);
     let mut behind: Vec<_> = reaches().map(|scale| Cursor::new(-before - scale)).collect();
     let mut ahead: Vec<_> = reaches().map(|scale| Cursor::new(after + scale - 1)).collect();
-    let tally = |length: &usize| Tally {
-        blocks: vec![Block::default(); scales.len()],
+    let tally = |length: &usize| OpenBlock {
+        blocks: vec![BlockProducts::default(); scales.len()],
         together: [0.0; LANES],
         at_open: [0.0; LANES],
         steps_per_block: length.div_ceil(BLOCKS),
         steps: 0,
     };
-    let listed = (sources.lengths.len() <= FEW).then(|| Listed::new(&sources.events));
-    let mut tallies: Vec<Tally> = targets.lengths.iter().map(tally).collect();
-    let mut sums = vec![Sums::new(scales.len()); tallies.len()];
+    let listed = (sources.lengths.len() <= FEW).then(|| SourceLevels::new(&sources.events));
+    let mut tallies: Vec<OpenBlock> = targets.lengths.iter().map(tally).collect();
+    let mut sums = vec![TickSums::new(scales.len()); tallies.len()];
     for events in targets.events[..targets.events.len() - 1].chunks(EVENTS_PER_CHECK) {
         backend.run(
             #[inline(always)]
@@ -207,21 +207,21 @@ pub fn sweep(
     Ok(sums)
 }
 
-impl Tally {
+impl OpenBlock {
     #[inline(always)]
-    fn add(&mut self, event: &Event, behind: &[Cursor], ahead: &[Cursor]) {
+    fn add(&mut self, event: &PriceChange, behind: &[Cursor], ahead: &[Cursor]) {
         let (closed, opened) = (f32::from(event.closed), f32::from(event.opened));
         let (known, begun) = (behind[0].levels, ahead[0].levels);
-        let plus = |sums: &Lanes, weight: f32, terms: &Lanes| -> Lanes {
+        let plus = |sums: &TickLanes, weight: f32, terms: &TickLanes| -> TickLanes {
             from_fn(|lane| sums[lane] + weight * terms[lane])
         };
         self.together = plus(&self.together, closed, &from_fn(|i| begun[i] - self.at_open[i]));
         (self.at_open, self.steps) = (known, self.steps + 1);
         let scales = self.blocks.iter_mut().zip(behind[1..].iter().zip(&ahead[1..]));
         for (block, (behind, ahead)) in scales {
-            let before: Lanes = from_fn(|lane| known[lane] - behind.levels[lane]);
-            let after: Lanes = from_fn(|lane| ahead.levels[lane] - begun[lane]);
-            let terms: Lanes = from_fn(|lane| event.surprise * before[lane]);
+            let before: TickLanes = from_fn(|lane| known[lane] - behind.levels[lane]);
+            let after: TickLanes = from_fn(|lane| ahead.levels[lane] - begun[lane]);
+            let terms: TickLanes = from_fn(|lane| event.surprise * before[lane]);
             block.forward = plus(&block.forward, opened, &before);
             block.backward = plus(&block.backward, closed, &after);
             block.surprise = from_fn(|lane| block.surprise[lane] + terms[lane]);

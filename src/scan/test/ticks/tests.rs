@@ -4,13 +4,13 @@ use proptest::prelude::*;
 
 use super::correlogram::{Correlogram, Shifts};
 use super::stamps::Stamps;
-use super::stream::Stream;
+use super::stream::TickStream;
 use super::sweep::{Merged, sweep};
 use crate::Runner;
 use crate::simd::Backend;
 
 /// Ticks on multiples of `unit`, so that many tie.
-fn stream(unit: i64) -> impl Strategy<Value = Stream> {
+fn stream(unit: i64) -> impl Strategy<Value = TickStream> {
     let ticks = prop::collection::vec((1..6i64, -9..=9i8), 2..60);
     (ticks, 1..3i64, any::<bool>()).prop_map(move |(ticks, blur, is_crowded)| {
         let mut time = -100;
@@ -20,12 +20,16 @@ fn stream(unit: i64) -> impl Strategy<Value = Stream> {
         };
         let times = ticks.iter().map(later).collect();
         let moves = [0].into_iter().chain(ticks[1..].iter().map(|tick| tick.1)).collect();
-        Stream { times, moves, stamps: Stamps { blur, is_crowded } }
+        TickStream { times, moves, stamps: Stamps { blur, is_crowded } }
     })
 }
 
 /// The products of the moves whose windows, the source's and the target's, are `related`.
-fn products(source: &Stream, target: &Stream, related: impl Fn(&[i64], &[i64]) -> bool) -> f64 {
+fn products(
+    source: &TickStream,
+    target: &TickStream,
+    related: impl Fn(&[i64], &[i64]) -> bool,
+) -> f64 {
     let mut sum = 0.0;
     for (early, &x) in source.times.windows(2).zip(&source.moves[1..]) {
         for (late, &y) in target.times.windows(2).zip(&target.moves[1..]) {
@@ -48,7 +52,7 @@ proptest! {
         let all = all.collect::<Result<Vec<_>, _>>()?;
         prop_assert!(all.iter().all(|sums| *sums == all[0]));
 
-        let ahead = |a: &Stream, b: &Stream, scale| {
+        let ahead = |a: &TickStream, b: &TickStream, scale| {
             products(a, b, |x, y| (0..scale).contains(&(y[0] - x[1] - a.stamps.wait(b.stamps))))
         };
         for (lane, source) in streams[..2].iter().enumerate() {
