@@ -1,8 +1,10 @@
-"""The floors import only downwards, and importing the package stays light."""
+"""Imports run one way, a name means one thing, and importing the package stays light."""
 
+import ast
 import re
 import subprocess
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -23,6 +25,50 @@ def test_no_module_imports_from_a_higher_floor():
         code = re.sub(r"//.*", "", path.read_text(encoding="utf-8"))
         used = re.findall(r"\w+", " ".join(re.findall(r"crate::(\w+|\{[^;]*)", code)))
         assert all(FLOOR.get(module, 0) <= FLOOR[own] for module in used), path
+
+
+PYTHON = {
+    path: ast.parse(path.read_text(encoding="utf-8"))
+    for path in (SOURCE.parent / "python/prequential").rglob("*.py")
+}
+# The first release gave each of these names to two public types, which users' programs rely on.
+SHARED_IN_PYTHON = {"Markov", "Predictor"}
+SHARED_IN_RUST = {"Channel", "Markov", "Method", "Model", "Predictor", "Settings"}
+
+
+def python_imports(path):
+    """The files that a file imports, also inside functions or only for their types."""
+    for node in ast.walk(PYTHON[path]):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            module = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            for alias in node.names:
+                places = module / alias.name, module
+                files = (f for p in places for f in (p / "__init__.py", p.with_suffix(".py")))
+                yield next(filter(PYTHON.get, files), None)
+
+
+def test_no_python_files_import_each_other_in_a_circle():
+    graph = {path: set(python_imports(path)) - {path, None} for path in PYTHON}
+    assert sum(map(len, graph.values())) > 2 * len(graph)
+    TopologicalSorter(graph).prepare()
+
+
+def repeated(names):
+    counts = Counter(names)
+    assert len(counts) > 100
+    return {name for name, count in counts.items() if count > 1}
+
+
+def test_no_two_python_classes_share_a_name():
+    nodes = (node for tree in PYTHON.values() for node in ast.walk(tree))
+    assert repeated(n.name for n in nodes if isinstance(n, ast.ClassDef)) <= SHARED_IN_PYTHON
+
+
+def test_no_two_rust_types_share_a_name():
+    # An indented `type` belongs to a trait, and is named through it.
+    declaration = r"(?m)^(?: *(?:pub\S* )?(?:unsafe )?(?:struct|enum|trait)|(?:pub\S* )?type) (\w+)"
+    code = "\n".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.rs"))
+    assert repeated(re.findall(declaration, code)) <= SHARED_IN_RUST
 
 
 def test_importing_loads_no_other_library():
@@ -59,15 +105,8 @@ def rust_imports(path):
             yield place / "mod.rs" if place.is_dir() else place.with_suffix(".rs")
 
 
-def python_imports(path):
-    names = re.findall(r"from \.(\w*) import (\w+)", path.read_text(encoding="utf-8"))
-    return [path.with_name(f"{module or name}.py") for module, name in names]
-
-
 def test_no_files_of_the_scan_import_each_other_in_a_circle():
     files = {path: rust_imports(path) for path in (SOURCE / "scan").rglob("*.rs")}
-    leads = SOURCE.parent / "python/prequential/leads"
-    files |= {path: python_imports(path) for path in leads.glob("*.py")}
     graph = {path: set(imports) & files.keys() - {path} for path, imports in files.items()}
     assert sum(map(len, graph.values())) > 2 * len(graph)
     TopologicalSorter(graph).prepare()

@@ -35,7 +35,7 @@ def episodes(
     in_trials = nesting(target) == 2 and getattr(target, "shape", ())[1:] != (1,)
     others = {} if given is None else several(given, "given", in_trials=in_trials)
     roles = [several(source, "source_times", in_trials=in_trials), {"target_times": target}, others]
-    count, clock = len(target) if in_trials else 1, _Clock()
+    count, clock = len(target) if in_trials else 1, _EventTimes()
     trials: list[list[Times]] = [[] for _ in range(count)]
     for streams in roles:
         for name, stream in streams.items():
@@ -70,7 +70,7 @@ def _listed(stream: Any, in_trials: bool) -> list[Any]:
     return list(stream) if in_trials else [stream]
 
 
-def _windows(segments: Any, clock: _Clock) -> list[tuple[float, float]]:
+def _windows(segments: Any, clock: _EventTimes) -> list[tuple[float, float]]:
     try:
         starts, ends = zip(*segments, strict=True)
     except (TypeError, ValueError):
@@ -106,7 +106,7 @@ def _of_trials(trials: list[list[Times]], start: float | None, end: float | None
     return [Episode([x, y, known if known.size else onset], start, end) for x, y, known in trials]
 
 
-class _Clock:
+class _EventTimes:
     """Turns times of one kind into seconds, from an origin that keeps large stamps precise."""
 
     def __init__(self) -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._text import suggestion
 from ..errors import InputError
-from ..loading import DAY, SECOND, weekday
+from ..loading._zones import DAY, SECOND, weekday
 
 Days = NDArray[np.datetime64]
 Instants = NDArray[np.int64]

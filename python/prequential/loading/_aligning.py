@@ -9,7 +9,7 @@ from ..errors import InputError
 from ._choices import Choice, Chose
 from ._markets import check_one_zone, in_own_zones
 from ._panel import Observations, Sparse
-from ._table import Block, Options, Series, Times, grouped, quoted
+from ._table import Block, Overrides, Series, Times, grouped, quoted
 from ._zones import weekday
 
 _AXES = {
@@ -106,7 +106,9 @@ def _date_by_period_end(blocks: list[Block], choices: list[Choice]) -> None:
                 each.times = np.where(days == months, ends, each.times)
 
 
-def align(blocks: list[Block], options: Options, choices: list[Choice]) -> pl.DataFrame | Sparse:
+def align(
+    blocks: list[Block], overrides: Overrides, choices: list[Choice]
+) -> pl.DataFrame | Sparse:
     """The data of a `Panel`. Series of one name are joined."""
     axis = blocks[0].axis
     dtype, series, in_order = _AXES[axis][1], {}, None
@@ -117,8 +119,8 @@ def align(blocks: list[Block], options: Options, choices: list[Choice]) -> pl.Da
         if len(parts) == 1 and (first.times is in_order or _ascends(first.times)):
             series[name], in_order = (first.times, first.values), first.times
         else:
-            series[name] = _joined(parts, options.duplicates, choices)
-    if axis == "naive" and options.zone == "local":
+            series[name] = _joined(parts, overrides.duplicates, choices)
+    if axis == "naive" and overrides.zone == "local":
         series, dtype = in_own_zones(series), _AXES["utc"][1]
         choices.append(Choice(Chose.ZONE, "that of each ticker's market"))
     elif axis == "naive":

@@ -22,22 +22,22 @@ from ._naming import settle_names
 from ._panel import Origins, Panel
 from ._paths import as_paths, find_files
 from ._reading import read_block
-from ._table import Block, Options, grouped
+from ._table import Block, Overrides, grouped
 from ._words import role
 from ._zones import check_zone
 
 
-def build(data: Any, options: Options) -> Panel:
-    if options.zone is not None and options.zone != "local":
-        check_zone(options.zone)
-    if isinstance(data, pl.DataFrame) and options == Options() and (panel := clean_panel(data)):
+def build(data: Any, overrides: Overrides) -> Panel:
+    if overrides.zone is not None and overrides.zone != "local":
+        check_zone(overrides.zone)
+    if isinstance(data, pl.DataFrame) and overrides == Overrides() and (panel := clean_panel(data)):
         return panel
     paths = as_paths(data)
-    return _from_frames(data, options) if paths is None else _from_paths(paths, options)
+    return _from_frames(data, overrides) if paths is None else _from_paths(paths, overrides)
 
 
-def _from_paths(paths: list[str], options: Options) -> Panel:
-    reader = Reader(options)
+def _from_paths(paths: list[str], overrides: Overrides) -> Panel:
+    reader = Reader(overrides)
     for source in find_files(paths):
         reader.add(source)
     blocks, strays = reader.finish(), list(reader.strays)
@@ -49,32 +49,32 @@ def _from_paths(paths: list[str], options: Options) -> Panel:
         strays += sorted({block.source for block in blocks if is_listing(block)} & reader.optional)
     lesser = lesser_fields([block for block in blocks if block.source not in strays])
     skipped = {Chose.OTHER_FIELDS: sorted(lesser & reader.optional), Chose.STRAYS: strays}
-    return _panel(blocks, options, skipped)
+    return _panel(blocks, overrides, skipped)
 
 
-def _from_frames(data: Any, options: Options) -> Panel:
+def _from_frames(data: Any, overrides: Overrides) -> Panel:
     blocks = []
     for name, frame in named_frames(data).items():
         with blaming(name) if name else nullcontext():
             table = frame_table(frame)
-            for plan in make_plans(table, options):
+            for plan in make_plans(table, overrides):
                 is_alone = len(table.columns) - len(plan.labels) == len(plan.picks) == 1
                 stem = name or (is_alone and plan.picks[0].field) or "series"
-                blocks.append(block := read_block(table, plan, options, name, stem))
+                blocks.append(block := read_block(table, plan, overrides, name, stem))
                 is_lone = name and not plan.keys and len(block.series) == 1
                 # A list has no names to give, so there a column keeps a name of its own.
                 if is_lone and (isinstance(data, Mapping) or role(block.series[0].name)):
                     block.series[0].name, block.named_by_file = name, True
-    return _panel(blocks, options, {Chose.OTHER_FIELDS: sorted(lesser_fields(blocks))})
+    return _panel(blocks, overrides, {Chose.OTHER_FIELDS: sorted(lesser_fields(blocks))})
 
 
-def _panel(blocks: list[Block], options: Options, skipped: dict[Chose, list[str]]) -> Panel:
+def _panel(blocks: list[Block], overrides: Overrides, skipped: dict[Chose, list[str]]) -> Panel:
     left_out = {path for paths in skipped.values() for path in paths}
     blocks = [block for block in blocks if block.source not in left_out]
-    kind, choices = options.kind or _stated_kind(blocks), list[Choice]()
-    check_alike(blocks, options.bar_times, choices)
+    kind, choices = overrides.kind or _stated_kind(blocks), list[Choice]()
+    check_alike(blocks, overrides.bar_times, choices)
     settle_names(blocks, choices)
-    data = align(blocks, options, choices)
+    data = align(blocks, overrides, choices)
     for reason, paths in skipped.items():
         choices += [Choice(reason, some([PurePath(p).name for p in paths], 10))] * bool(paths)
     origins: Origins = {}

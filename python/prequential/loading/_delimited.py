@@ -29,9 +29,9 @@ from ._table import (
     SAMPLE_ROWS,
     Column,
     NotPrices,
-    Options,
+    Overrides,
+    RawTable,
     Row,
-    Table,
     columns_under,
 )
 
@@ -42,7 +42,7 @@ _TEXT: pl.DataType = pl.String()
 
 
 @dataclass
-class TextTable(Table):
+class TextTable(RawTable):
     """A table whose data follow `heading` in `text`."""
 
     text: Bytes = b""
@@ -140,22 +140,22 @@ def _label_type(column: Column) -> pl.DataType:
     return pl.String() if seldom_repeats else pl.Categorical()
 
 
-def parse(text: Bytes, options: Options) -> TextTable:
+def parse(text: Bytes, overrides: Overrides) -> TextTable:
     """Finds the table in `text`, which is UTF-8."""
     if re.match(rb"(?i)\s*<(!doctype|html|table|\?xml)\b", text[:200]):
         raise NotPrices("it is a web page or XML, as a failed download may be; save it as CSV")
-    lines = first_lines(text, (options.skip_rows or 0) + (options.header_rows or 0))
+    lines = first_lines(text, (overrides.skip_rows or 0) + (overrides.header_rows or 0))
     if not any(map(str.strip, lines)):
         raise NotPrices("the file is empty")
     if sum('="' in line for line in lines) > len(lines) / 2:  # Guards against a spreadsheet.
         text = replaced(text, (rb'(?m)(^|[,;\t])="', rb'\1"'))
         lines = first_lines(text, len(lines))
-    if options.separator is None and _is_wrapped(lines):
+    if overrides.separator is None and _is_wrapped(lines):
         text = "\n".join("".join(row[:1]) for row in _every_row(text, ";")).encode() + b"\n"
         lines = first_lines(text, len(lines))
-    separator = options.separator or find_separator(lines)
+    separator = overrides.separator or find_separator(lines)
     if separator == " ":
-        return _parse_spaced(text, lines, options)
+        return _parse_spaced(text, lines, overrides)
     if any(f'{separator} "' in line for line in lines):
         text = replaced(text, (b'(%s) +"' % re.escape(separator.encode()), rb'\1"'))
         lines = first_lines(text, len(lines))
@@ -164,8 +164,8 @@ def parse(text: Bytes, options: Options) -> TextTable:
         raise NotPrices(f"it has more than {MOST_COLUMNS - 1:,} columns of series")
     if (across := runs_across(rows)) is not None:
         turned = _transposed(_every_row(text, separator)[across:])
-        return parse(as_csv(turned), options._replace(separator=","))
-    start, title, header, body = outline(rows, options)
+        return parse(as_csv(turned), overrides._replace(separator=","))
+    start, title, header, body = outline(rows, overrides)
     sample, depth = list(zip(*body, strict=True)), max(4, 2000 // len(body[0]))
     kinds = (usual_kind(islice(filter(None, cells), depth)) for cells in sample)
     skip = ends[start - 1] if start else 0
@@ -175,7 +175,7 @@ def parse(text: Bytes, options: Options) -> TextTable:
         title=title,
         first_row=skip + 1,
         separator=separator,
-        mark=options.decimal or sampled_mark(sample),
+        mark=overrides.decimal or sampled_mark(sample),
         text=text,
         heading="".join(lines[:skip]).encode(),
     )
@@ -249,12 +249,12 @@ def _transposed(rows: list[Row]) -> list[Row]:
     return [[row[place] for row in series] for place in (*range(dated[0]), *dated)]
 
 
-def _parse_spaced(text: Bytes, lines: list[str], options: Options) -> TextTable:
+def _parse_spaced(text: Bytes, lines: list[str], overrides: Overrides) -> TextTable:
     # Names may hold single spaces where wider gaps divide the columns.
     last = [re.split("  +", line.strip()) for line in lines if line.strip()][-5:]
     wide = min(map(len, last)) > 1 and all(kind_of(c) != WORD or " " not in c for c in last[-1])
     rules = (rb"(?m)^ +| +(?=\r?$)", b""), (rb"  +" if wide else rb" +", b"\t")
-    table = parse(replaced(text, *rules), options._replace(separator="\t"))
+    table = parse(replaced(text, *rules), overrides._replace(separator="\t"))
     if table.columns[-1].kind == EMPTY:
         raise InputError(
             "its columns are divided by spaces, and the header has more names than the rows have "

@@ -20,10 +20,10 @@ from ._decoding import as_utf8
 from ._delimited import TextTable, parse
 from ._frames import any_zone, stored_table
 from ._json import is_json, json_as_csv
-from ._layout import Plan, make_plans
+from ._layout import ColumnPlan, make_plans
 from ._paths import SMALL_BYTES, Bytes, LargeFile, Source, contents
 from ._reading import read_block
-from ._table import AmbiguousDates, Block, NotPrices, Options, Table
+from ._table import AmbiguousDates, Block, NotPrices, Overrides, RawTable
 
 
 @contextmanager
@@ -45,7 +45,7 @@ class _Batch:
     """Text files that start with the same header as one whose names alone gave its plan."""
 
     model: TextTable
-    plan: Plan
+    plan: ColumnPlan
     files: list[tuple[Source, bytes]] = field(default_factory=list)
     size: int = 0
 
@@ -70,14 +70,14 @@ class _Batch:
 class Reader:
     """Collects the blocks of the files that it is given, and those that it passed over."""
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    def __init__(self, overrides: Overrides) -> None:
+        self.overrides = overrides
         self.strays: dict[str, NotPrices] = {}
         self.optional: set[str] = set()
         self._blocks: dict[str, list[Block]] = {}
         self._batches: list[_Batch] = []
         self._date_orders: dict[str, set[str]] = {}
-        self._undecided: list[tuple[Table, Source, AmbiguousDates]] = []
+        self._undecided: list[tuple[RawTable, Source, AmbiguousDates]] = []
 
     def add(self, file: Source) -> None:
         with blaming(file.path):
@@ -124,22 +124,22 @@ class Reader:
                 self._read(stored_table(rows), source)
         elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             self._add_workbook(source, data[:])
-        elif is_json((text := as_utf8(data, self.options.encoding))[:200]):
-            self._read(parse(json_as_csv(text[:]), self.options._replace(separator=",")), source)
+        elif is_json((text := as_utf8(data, self.overrides.encoding))[:200]):
+            self._read(parse(json_as_csv(text[:]), self.overrides._replace(separator=",")), source)
         else:
             self._add_text(source, text)
 
     def _add_workbook(self, source: Source, data: bytes) -> None:
         from ._workbook import sheets  # It brings in `zipfile`, which text never needs.
 
-        texts, dated = dict(sheets(data, self.options.sheet)), []
+        texts, dated = dict(sheets(data, self.overrides.sheet)), []
         for name, text in texts.items():
             # A lone column may hold whole lines of CSV.
-            options = self.options._replace(separator=None if text[:1] == b'"' else ",")
+            overrides = self.overrides._replace(separator=None if text[:1] == b'"' else ",")
             if len(texts) == 1:
-                return self._read(parse(text, options), source)
+                return self._read(parse(text, overrides), source)
             with self._reading(sheet := Source(f"{source.path}/{name}", True)):
-                self._read(parse(text, options), sheet)
+                self._read(parse(text, overrides), sheet)
             dated += [block for block in self._blocks[sheet.path] if block.axis != "row"]
         # A sheet's name is a series' name only where there are several sheets of prices.
         if len(dated) == 1 and dated[0].named_by_file and len(dated[0].series) == 1:
@@ -153,8 +153,8 @@ class Reader:
                 batch.files.append((source, text if text.endswith(b"\n") else text + b"\n"))
                 batch.size += len(text)
                 return self._flush(batch) if batch.size > SMALL_BYTES else None
-        table = parse(text, self.options)
-        plans = make_plans(table, self.options)
+        table = parse(text, self.overrides)
+        plans = make_plans(table, self.overrides)
         by_names_alone = len(plans) == 1 and table.header and not table.fetched
         if by_names_alone and table.text is text:
             self._batches.append(_Batch(replace(table, text=b""), plans[0]))
@@ -164,16 +164,22 @@ class Reader:
         tables = batch.tables() if batch.files else ()
         for (source, text), table in zip_longest(batch.files, tables):
             with self._reading(source):
-                self._read(table or parse(text, self.options), source, [batch.plan] * bool(table))
+                self._read(table or parse(text, self.overrides), source, [batch.plan] * bool(table))
         batch.files, batch.size = [], 0
 
     def _read(
-        self, table: Table, source: Source, plans: Sequence[Plan] = (), order: str | None = None
+        self,
+        table: RawTable,
+        source: Source,
+        plans: Sequence[ColumnPlan] = (),
+        order: str | None = None,
     ) -> None:
-        options = self.options._replace(date_order=order) if order else self.options
+        overrides = self.overrides._replace(date_order=order) if order else self.overrides
         try:
-            plans = plans or make_plans(table, options)
-            blocks = [read_block(table, plan, options, source.path, source.stem) for plan in plans]
+            plans = plans or make_plans(table, overrides)
+            blocks = [
+                read_block(table, plan, overrides, source.path, source.stem) for plan in plans
+            ]
         except AmbiguousDates as error:
             self._undecided.append((table, source, error))
             return

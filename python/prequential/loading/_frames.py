@@ -23,8 +23,8 @@ from ._table import (
     MOST_COLUMNS,
     SAMPLE_ROWS,
     Column,
+    RawTable,
     Row,
-    Table,
     as_columns,
     as_text,
     columns_under,
@@ -38,7 +38,7 @@ _PIECE_CELLS = 1 << 22
 
 
 @dataclass
-class _StoredTable(Table):
+class _StoredTable(RawTable):
     """A table in a Parquet or Arrow file, of which only the first rows are `ready`."""
 
     stored: pl.LazyFrame = field(default_factory=pl.LazyFrame)
@@ -103,16 +103,16 @@ def named_frames(data: Any) -> dict[str, Any]:
     return {str(name): part for name, part in data.items()}
 
 
-def stored_table(rows: pl.LazyFrame) -> Table:
+def stored_table(rows: pl.LazyFrame) -> RawTable:
     """The table in a Parquet or Arrow file."""
     first = rows.head(50 * SAMPLE_ROWS).collect()
     table = _typed_table([first.columns], first.get_columns())
     if len(first) < 50 * SAMPLE_ROWS:
-        return Table(table.header, table.columns, table.ready)
+        return RawTable(table.header, table.columns, table.ready)
     return _StoredTable(table.header, table.columns, table.ready, stored=rows)
 
 
-def frame_table(data: Any) -> Table:
+def frame_table(data: Any) -> RawTable:
     """The table in a polars, pandas or Arrow frame, or in a mapping of names to columns."""
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.DataFrame | pandas.Series):
@@ -144,11 +144,11 @@ def _is_arrow(data: object) -> bool:
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
 
 
-def _typed_table(header: list[Row], data: list[pl.Series]) -> Table:
+def _typed_table(header: list[Row], data: list[pl.Series]) -> RawTable:
     _check_width(len(data))
     data = [own if own.dtype.is_numeric() else _plain(own) for own in data]
     columns = columns_under(header, ((_kind(own), _first_cells(own)) for own in data))
-    return Table(header, columns, dict(zip(columns, data, strict=True)), in_memory=True)
+    return RawTable(header, columns, dict(zip(columns, data, strict=True)), in_memory=True)
 
 
 def _first_cells(column: pl.Series) -> Iterator[str]:
@@ -228,7 +228,7 @@ def _holds_stamps(index: Any) -> bool:
     return formats in ({"packed"}, {"epoch"})
 
 
-def _from_pandas(frame: Any) -> Table:
+def _from_pandas(frame: Any) -> RawTable:
     _check_width(frame.shape[1] + 1)
     levels = [frame.columns.get_level_values(level) for level in range(frame.columns.nlevels)]
     header = [[str(name) for name in level.tolist()] for level in levels]

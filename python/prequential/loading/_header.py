@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from ..errors import InputError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
-from ._table import NotPrices, Options, Row
+from ._table import NotPrices, Overrides, Row
 from ._words import FIELDS, TIMES, role
 
 # Enough columns to tell data from titles, however wide the table is.
@@ -35,18 +35,18 @@ def runs_across(rows: list[Row]) -> int | None:
     return None
 
 
-def outline(rows: list[Row], options: Options) -> tuple[int, str, list[Row], list[Row]]:
+def outline(rows: list[Row], overrides: Overrides) -> tuple[int, str, list[Row], list[Row]]:
     """Where the data in `rows` start, and the title, the header and the data, of one width."""
-    top = options.skip_rows or 0
-    if options.header_rows is None:
+    top = overrides.skip_rows or 0
+    if overrides.header_rows is None:
         shapes = [tuple(map(kind_of, row[:_INSPECTED])) for row in rows]
         start = top + _first_data_row(rows[top:], shapes[top:])
         _check_title(shapes, top, start)
         above = _header_rows(rows, top, start)
     else:
-        if options.skip_rows is None:
+        if overrides.skip_rows is None:
             top = next((place for place, row in enumerate(rows) if any(row)), 0)
-        start = top + options.header_rows
+        start = top + overrides.header_rows
         above = list(range(top, min(start, len(rows))))
     body = [row for row in rows[start:] if any(row)]
     if not body:

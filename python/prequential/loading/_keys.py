@@ -12,7 +12,17 @@ import polars as pl
 
 from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._numbers import read_numbers
-from ._table import Codes, Column, NotPrices, Options, Table, Times, Values, category_codes, quoted
+from ._table import (
+    Codes,
+    Column,
+    NotPrices,
+    Overrides,
+    RawTable,
+    Times,
+    Values,
+    category_codes,
+    quoted,
+)
 from ._words import VALUES, VARIETIES, meaning
 
 # The cells of a series in the key columns.
@@ -21,7 +31,7 @@ _FLOATED = re.compile(r"\d+[.,]0")
 _FLAGS = {"buy", "sell", "b", "s", "bid", "ask", "true", "false", "y", "n"}
 
 
-def _holds_codes(column: Column, table: Table) -> bool:
+def _holds_codes(column: Column, table: RawTable) -> bool:
     # National Bank of Canada is "NA".
     if column.kind == WORD or (column.kind == EMPTY and "NA" in column.cells):
         return True
@@ -30,15 +40,15 @@ def _holds_codes(column: Column, table: Table) -> bool:
 
 
 def find_qualifiers(
-    table: Table, rest: list[Column], ticker: Column, options: Options
+    table: RawTable, rest: list[Column], ticker: Column, overrides: Overrides
 ) -> list[Column]:
     """Columns such as the exchange, which may tell apart series of one ticker."""
     classes = [c for c in rest if c.is_named("symsuffix", "iid")]
     is_ticker = "ticker" in ticker.roles
-    if is_ticker and options.ticker is not None:  # The caller asks for one series to a ticker.
+    if is_ticker and overrides.ticker is not None:  # The caller asks for one series to a ticker.
         return classes
     # Whole numbers under a name such as "quote" may be the prices themselves.
-    is_priced = options.column is None and any(c.roles.intersection(VALUES) for c in rest)
+    is_priced = overrides.column is None and any(c.roles.intersection(VALUES) for c in rest)
     return classes + [
         c
         for c in rest
@@ -47,7 +57,7 @@ def find_qualifiers(
     ]
 
 
-def find_ticker(table: Table, times: tuple[Column, ...], rest: list[Column]) -> Column | None:
+def find_ticker(table: RawTable, times: tuple[Column, ...], rest: list[Column]) -> Column | None:
     """The column of a long table that says whose row it is."""
     numeric = [c for c in rest if c.kind == NUMBER]
     priced = [c for c in rest if c.roles and c.roles.intersection(VALUES)]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ._table import Column, Row, Table
+from ._table import Column, RawTable, Row
 from ._words import FIELDS, PRICES, TIMES, letters, role, spell_out, split_field
 
 
 def name_columns(
-    table: Table, rest: list[Column], numeric: list[Column], corner: Column | None
+    table: RawTable, rest: list[Column], numeric: list[Column], corner: Column | None
 ) -> None:
     """Gives `rest` their fields, and their owners where the header has both.
 

@@ -15,7 +15,7 @@ from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._keys import find_qualifiers, find_ticker
 from ._labels import name_columns
-from ._table import Column, NotPrices, Options, Table, grouped, quoted
+from ._table import Column, NotPrices, Overrides, RawTable, grouped, quoted
 from ._time_column import TimeColumns, find_time, may_be_times
 from ._words import FIELDS, PRICES, TIMES, VALUES, letters, meaning, preference, role, split_field
 
@@ -33,7 +33,7 @@ class Pick(NamedTuple):
 
 
 @dataclass
-class Plan:
+class ColumnPlan:
     """How to read a table.
 
     Attributes:
@@ -62,20 +62,20 @@ class Plan:
         return [column for pick in self.picks for column in pick.columns]
 
 
-def make_plans(table: Table, options: Options) -> list[Plan]:
+def make_plans(table: RawTable, overrides: Overrides) -> list[ColumnPlan]:
     """One plan, or one for each table where several stand side by side with their own dates."""
     if not (columns := table.columns):
         raise NotPrices("no numeric column was found: there are no columns")
     dated = [column for column in columns if column.kind == DATE]
     spans = [columns[a:b] for a, b in pairwise([*(column.index for column in dated), None])]
-    if len(dated) > 1 and options.time is None and _side_by_side(spans):
-        return [_plan(table, Plan(TimeColumns((s[0],))), s, options, s[0]) for s in spans]
-    plan = Plan(TimeColumns())
-    if options.time != "none":
-        plan.time = find_time(columns, _locate(table, options.time, "time"))
-    if options.time is not None or len(dated) > 1:
+    if len(dated) > 1 and overrides.time is None and _side_by_side(spans):
+        return [_plan(table, ColumnPlan(TimeColumns((s[0],))), s, overrides, s[0]) for s in spans]
+    plan = ColumnPlan(TimeColumns())
+    if overrides.time != "none":
+        plan.time = find_time(columns, _locate(table, overrides.time, "time"))
+    if overrides.time is not None or len(dated) > 1:
         plan.choices = tuple(Choice(Chose.TIME_COLUMN, column.label) for column in plan.time.dates)
-    return [_plan(table, plan, columns, options, None)]
+    return [_plan(table, plan, columns, overrides, None)]
 
 
 def _side_by_side(spans: list[list[Column]]) -> bool:
@@ -88,7 +88,7 @@ def _matches(cell: str, wanted: str | int) -> bool:
     return cell.strip("<> ").casefold() == str(wanted).strip("<> ").casefold()
 
 
-def _locate(table: Table, wanted: str | int | None, keyword: str) -> Column | None:
+def _locate(table: RawTable, wanted: str | int | None, keyword: str) -> Column | None:
     """The column that an override names, or counts from 0."""
     if wanted is None:
         return None
@@ -102,11 +102,15 @@ def _locate(table: Table, wanted: str | int | None, keyword: str) -> Column | No
 
 
 def _plan(
-    table: Table, plan: Plan, span: list[Column], options: Options, corner: Column | None
-) -> Plan:
-    times, is_wide = plan.time.columns, options.layout == "wide"
+    table: RawTable,
+    plan: ColumnPlan,
+    span: list[Column],
+    overrides: Overrides,
+    corner: Column | None,
+) -> ColumnPlan:
+    times, is_wide = plan.time.columns, overrides.layout == "wide"
     rest = [column for column in span if column not in times]
-    _find_keys(table, plan, rest, options)
+    _find_keys(table, plan, rest, overrides)
     rest = [c for c in rest if c not in plan.keys and not _is_bookkeeping(c, table, bool(times))]
     # A column that is named as prices but whose digits are not numbers is an error.
     numeric = [
@@ -117,8 +121,8 @@ def _plan(
     name_columns(table, rest, numeric, corner)
     for column in rest if plan.keys else ():
         column.owner = ""
-    if options.column is not None:
-        plan.picks = _chosen_picks(table, options.column, rest)
+    if overrides.column is not None:
+        plan.picks = _chosen_picks(table, overrides.column, rest)
     elif not is_wide and any(column.owner for column in numeric):
         plan.picks = _owned_picks(numeric)
     elif not is_wide and (best := _best(numeric, rest)):
@@ -127,7 +131,7 @@ def _plan(
             plan.picks = [Pick(column.field, (column,), column.field) for column in twins]
         elif plan.keys or _are_fields(numeric, best):
             plan.picks = [best]
-    if plan.picks or options.column is not None:
+    if plan.picks or overrides.column is not None:
         return plan
     if plan.keys:
         unknown = [c for c in numeric if not c.roles and c.kind == NUMBER]
@@ -143,17 +147,17 @@ def _plan(
     return plan
 
 
-def _find_keys(table: Table, plan: Plan, rest: list[Column], options: Options) -> None:
+def _find_keys(table: RawTable, plan: ColumnPlan, rest: list[Column], overrides: Overrides) -> None:
     """Gives `plan` the columns that say whose each row is, if the table is long."""
-    if options.ticker is None and options.layout != "wide":
+    if overrides.ticker is None and overrides.layout != "wide":
         ticker = find_ticker(table, plan.time.columns, rest)
     else:
-        ticker = None if options.ticker == "none" else _locate(table, options.ticker, "ticker")
+        ticker = None if overrides.ticker == "none" else _locate(table, overrides.ticker, "ticker")
     if ticker is None:
         return
-    plan.keys = tuple(dict.fromkeys([ticker, *find_qualifiers(table, rest, ticker, options)]))
+    plan.keys = tuple(dict.fromkeys([ticker, *find_qualifiers(table, rest, ticker, overrides)]))
     plan.choices = (Choice(Chose.TICKER_COLUMN, ticker.label), *plan.choices)
-    if options.ticker is None and ticker.is_named("permno", "lpermno"):
+    if overrides.ticker is None and ticker.is_named("permno", "lpermno"):
         plan.alias = tuple(c for c in rest if c.is_named("ticker", "symbol", "tic"))[:1]
     for column in (c for c in rest if c.kind == WORD and c not in plan.keys):
         if all(role(cell) in FIELDS for cell in column.cells):
@@ -163,7 +167,7 @@ def _find_keys(table: Table, plan: Plan, rest: list[Column], options: Options) -
                 plan.choices += (Choice(Chose.FIELD_ROWS, quoted(plan.only[1])),)
 
 
-def _chosen_picks(table: Table, wanted: str | int, rest: list[Column]) -> list[Pick]:
+def _chosen_picks(table: RawTable, wanted: str | int, rest: list[Column]) -> list[Pick]:
     """The columns that the caller names: one, or one field of every instrument."""
     chosen = [column for column in rest if _matches(column.field, wanted)]
     if isinstance(wanted, int) or not chosen:
@@ -171,7 +175,7 @@ def _chosen_picks(table: Table, wanted: str | int, rest: list[Column]) -> list[P
     return [Pick(c.owner or ("" if role(c.field) else c.field), (c,), c.field) for c in chosen]
 
 
-def _is_bookkeeping(column: Column, table: Table, has_time: bool) -> bool:
+def _is_bookkeeping(column: Column, table: RawTable, has_time: bool) -> bool:
     """Whether a column is a saved index, or spells the time once more."""
     name, is_first = "".join(column.names), column.index == 0
     is_saved = column.is_index or name.startswith(("Unnamed:", "__index_level_"))

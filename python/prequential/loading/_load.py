@@ -12,7 +12,7 @@ from .._files import StrPath
 from .._forks import run
 from ..errors import InputError
 from ._panel import Panel
-from ._table import Options, quoted
+from ._table import Overrides, quoted
 
 _CHOICES = {
     "layout": ("wide",),
@@ -79,13 +79,13 @@ def load(
             file, the cause and the keyword that settles it.
     """
     given = dict(locals())
-    options = Options(**{name: given[name] for name in Options._fields})._replace(
+    overrides = Overrides(**{name: given[name] for name in Overrides._fields})._replace(
         kind=None if kind == "auto" else kind,
         separator="\t" if separator in ("tab", r"\t") else separator,
         skip_rows=None if skip_rows is None else whole(skip_rows, "skip_rows"),
         header_rows=None if header_rows is None else whole(header_rows, "header_rows"),
     )
-    _check(options)
+    _check(overrides)
     # The readers are imported on first use, to keep `import prequential` quick.
     from ._building import build
 
@@ -97,7 +97,7 @@ def load(
         paths, "__arrow_c_stream__"
     ):
         paths = list(paths)
-    return run(build, paths, options)
+    return run(build, paths, overrides)
 
 
 def as_panel(data: Any) -> Panel:
@@ -109,18 +109,18 @@ def as_panel(data: Any) -> Panel:
         raise
 
 
-def _check(options: Options) -> None:
+def _check(overrides: Overrides) -> None:
     for name, choices in _CHOICES.items():
-        if (value := getattr(options, name)) not in (None, *choices):
+        if (value := getattr(overrides, name)) not in (None, *choices):
             allowed = " or ".join(map(quoted, choices))
             raise InputError(f"{name} must be {allowed}, not {quoted(value)}")
     for name in ("column", "time", "ticker", "sheet"):
-        if not isinstance(value := getattr(options, name), str | None):
+        if not isinstance(value := getattr(overrides, name), str | None):
             whole(value, name)
-    separator = options.separator
+    separator = overrides.separator
     if separator is not None and (len(str(separator).encode()) != 1 or separator in '"\r\n'):
         raise InputError(f"separator must be one ASCII character, not {quoted(separator)}")
     try:
-        codecs.lookup(str(options.encoding or "utf-8"))
+        codecs.lookup(str(overrides.encoding or "utf-8"))
     except LookupError:
-        raise InputError(f"there is no encoding {quoted(options.encoding)}") from None
+        raise InputError(f"there is no encoding {quoted(overrides.encoding)}") from None

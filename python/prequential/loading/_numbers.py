@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ._table import Column, Table, Values
+from ._table import Column, RawTable, Values
 
 _UNIT = (
     r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫]|USD|EUR|GB[PXp]|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|BRL|MXN"
@@ -69,7 +69,7 @@ def sampled_mark(sample: Sequence[Sequence[str]]) -> str | None:
     return max(".,", key=proofs.count) if proofs else None
 
 
-def read_numbers(table: Table, labels: list[Column], columns: list[Column]) -> Numbers:
+def read_numbers(table: RawTable, labels: list[Column], columns: list[Column]) -> Numbers:
     """Columns as floats, with NaN for a cell that holds no digit and 1,234 as yet a decimal."""
     parts = []
     for piece in table.read(labels, columns):
@@ -132,7 +132,7 @@ def _spelling(cells: pl.Series) -> pl.DataFrame:
     return rows.select(value=pl.when(negative).then(-size).otherwise(size), marks=marks).collect()
 
 
-def settle_marks(numbers: Numbers, table: Table, decimal: str | None) -> bool:
+def settle_marks(numbers: Numbers, table: RawTable, decimal: str | None) -> bool:
     """Gives each column one decimal mark, by its own evidence or else the table's, in place.
 
     Returns whether any is a comma.

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from ._cells import EMPTY, NUMBER, WORD, kind_of
-from ._table import Column, Table, quoted
+from ._table import Column, RawTable, quoted
 
 
 def row_faults(
-    table: Table,
+    table: RawTable,
     piece: bytes,
     last: pl.Series,
     beyond: pl.Series,

@@ -17,29 +17,31 @@ from ._axis import daily_columns, settle_axis, stamped_closes
 from ._cells import WORD
 from ._choices import Choice, Chose
 from ._keys import Key, group_rows, row_numbers
-from ._layout import Pick, Plan
+from ._layout import ColumnPlan, Pick
 from ._numbers import PERCENT, UNREAD, Numbers, crosses_a_thousand, read_numbers, settle_marks
 from ._rows import data_rows
-from ._table import Block, Codes, Mask, NotPrices, Options, Rows, Series, Table, Values, quoted
+from ._table import Block, Codes, Mask, NotPrices, Overrides, RawTable, Rows, Series, Values, quoted
 from ._units import blank_zeros, settle_units
 from ._verifying import check_series, confirm_picks
 from ._words import role
 from ._zones import newest_first
 
 
-def read_block(table: Table, plan: Plan, options: Options, source: str, stem: str) -> Block:
+def read_block(
+    table: RawTable, plan: ColumnPlan, overrides: Overrides, source: str, stem: str
+) -> Block:
     """The series that `plan` picks from `table`. `stem` names those that the table does not."""
-    block = _read(table, plan, options, Block(source, list(plan.choices)), stem)
+    block = _read(table, plan, overrides, Block(source, list(plan.choices)), stem)
     if table.mark is None and any(crosses_a_thousand(each.values) for each in block.series):
         mark = "." if Choice(Chose.DECIMAL_COMMA) in block.choices else ","
         plan = replace(plan, choices=(*plan.choices, Choice(Chose.THOUSANDS)))
-        table, options = replace(table, mark=mark, ready={}), options._replace(decimal=mark)
-        return read_block(table, plan, options, source, stem)
+        table, overrides = replace(table, mark=mark, ready={}), overrides._replace(decimal=mark)
+        return read_block(table, plan, overrides, source, stem)
     are_patchy = (_count(each) < 0.9 * len(each.values) for each in block.series)
     if any(pick.spare for pick in plan.picks) and any(are_patchy):
         spares = replace(plan, picks=[pick.spare or pick for pick in plan.picks])
         with suppress(NotPrices):
-            block = _fuller(block, read_block(table, spares, options, source, stem))
+            block = _fuller(block, read_block(table, spares, overrides, source, stem))
     if not table.in_memory and all(np.isnan(np.fmin.reduce(e.values)) for e in block.series):
         raise NotPrices(f"no numeric column was found: {plan.values[0].label} holds no numbers")
     return block
@@ -61,7 +63,9 @@ def _fuller(best: Block, spare: Block) -> Block:
     return best
 
 
-def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -> Block:
+def _read(
+    table: RawTable, plan: ColumnPlan, overrides: Overrides, block: Block, stem: str
+) -> Block:
     if not plan.picks:
         raise NotPrices("no numeric column was found")
     numbers = read_numbers(table, plan.labels, plan.values)
@@ -69,12 +73,12 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
         raise NotPrices("there are no rows of data")
     if plan.is_open:
         plan, numbers = _numeric_picks(table, plan, numbers, block)
-    stamps = plan.time.read(table, options.date_order) if plan.time.columns else None
+    stamps = plan.time.read(table, overrides.date_order) if plan.time.columns else None
     keep = data_rows(table, plan, stamps, numbers.values, block.choices)
     if keep is not None:
         numbers, stamps = numbers.part(np.s_[:, keep]), stamps and stamps.part(keep)
     groups = _groups(table, plan, keep, numbers.values) if plan.keys else {}
-    if settle_marks(numbers, table, options.decimal):
+    if settle_marks(numbers, table, overrides.decimal):
         block.choices.append(Choice(Chose.DECIMAL_COMMA))
     table.fetched.clear()
 
@@ -84,21 +88,23 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
         block.choices.append(Choice(Chose.ROW_ORDER))
     else:
         is_snapshot = any(column.is_named("snappedat") for column in plan.time.dates)
-        block.axis, times, more = settle_axis(stamps, owners, options.zone, is_snapshot=is_snapshot)
+        block.axis, times, more = settle_axis(
+            stamps, owners, overrides.zone, is_snapshot=is_snapshot
+        )
         block.choices += (*stamps.choices, *more)
     longest = max(groups.values(), key=len, default=owners[0])
     if block.kind is None:
         read = plan.values
-        plan = confirm_picks(plan, options, numbers.values, times, longest, block)
+        plan = confirm_picks(plan, overrides, numbers.values, times, longest, block)
         if plan.values != read:
             numbers = numbers.part(list(map(read.index, plan.values)))
     _check_cells(table, plan, numbers, keep)
     values, field = numbers.values, plan.only[1] if plan.only else plan.picks[0].field
     if block.kind is None:
-        settle_units(values, numbers.shown() & PERCENT > 0, field, table, options, block)
+        settle_units(values, numbers.shown() & PERCENT > 0, field, table, overrides, block)
     closes = stamped_closes(stamps, times) if stamps and block.axis == "date" else None
     is_joined = block.is_intraday and not groups and len(plan.picks) > 1
-    if stamps and is_joined and (daily := daily_columns(stamps, values, options.zone)):
+    if stamps and is_joined and (daily := daily_columns(stamps, values, overrides.zone)):
         block.axis, (times, values) = "date", daily
         block.choices.append(Choice(Chose.EVE))
     block.ticks = block.is_intraday and role(field) not in ("adjusted", "close")
@@ -109,11 +115,11 @@ def _read(table: Table, plan: Plan, options: Options, block: Block, stem: str) -
     _add_series(block, plan, ordered or {(): order}, Series(stem, times, values, closes=closes))
     if block.kind == "prices" and not values.all():
         blank_zeros(block)
-    check_series(block, plan, options)
+    check_series(block, plan, overrides)
     return block
 
 
-def _add_series(block: Block, plan: Plan, groups: dict[Key, Rows], whole: Series) -> None:
+def _add_series(block: Block, plan: ColumnPlan, groups: dict[Key, Rows], whole: Series) -> None:
     """Takes each pick of each key from `whole`, which has a row of values for each column."""
     picks = [
         (pick, _name(pick, plan, whole.name), _where(plan, pick, block)) for pick in plan.picks
@@ -135,12 +141,14 @@ def _add_series(block: Block, plan: Plan, groups: dict[Key, Rows], whole: Series
             block.series.append(Series(name, times, price, where, tags, alias, closes))
 
 
-def _name(pick: Pick, plan: Plan, stem: str) -> str:
+def _name(pick: Pick, plan: ColumnPlan, stem: str) -> str:
     name = pick.name or (stem if len(plan.picks) == 1 else f"{stem}_{pick.columns[0].index}")
     return unicodedata.normalize("NFC", name)
 
 
-def _groups(table: Table, plan: Plan, keep: Mask | None, values: Values) -> dict[Key, Codes]:
+def _groups(
+    table: RawTable, plan: ColumnPlan, keep: Mask | None, values: Values
+) -> dict[Key, Codes]:
     """The rows of each series of a long table, among those that are kept."""
     columns = table.fetch(*plan.keys, *plan.alias)
     groups = group_rows([column if keep is None else column.filter(keep) for column in columns])
@@ -153,7 +161,7 @@ def _groups(table: Table, plan: Plan, keep: Mask | None, values: Values) -> dict
     return {key: rows for key, rows in groups.items() if key[0]}
 
 
-def _where(plan: Plan, pick: Pick, block: Block) -> str:
+def _where(plan: ColumnPlan, pick: Pick, block: Block) -> str:
     """The columns of a pick in words, which are noted if they were chosen over others."""
     if plan.is_open:
         return ""
@@ -176,8 +184,8 @@ def _midpoint(columns: Iterator[Values], are_ticks: bool) -> Values:
 
 
 def _numeric_picks(
-    table: Table, plan: Plan, numbers: Numbers, block: Block
-) -> tuple[Plan, Numbers]:
+    table: RawTable, plan: ColumnPlan, numbers: Numbers, block: Block
+) -> tuple[ColumnPlan, Numbers]:
     """Drops the columns of a wide table that hold no numbers, or codes a frame's labels."""
     values, columns = numbers.values, plan.values
     wordy = np.array([column.kind == WORD for column in columns])
@@ -213,7 +221,7 @@ def _row(keep: Mask | None, place: int) -> int:
     return int(place if keep is None else np.flatnonzero(keep)[place])
 
 
-def _check_cells(table: Table, plan: Plan, numbers: Numbers, keep: Mask | None) -> None:
+def _check_cells(table: RawTable, plan: ColumnPlan, numbers: Numbers, keep: Mask | None) -> None:
     if numbers.marks.max() >= UNREAD:
         place, row = map(int, np.argwhere(numbers.marks & UNREAD)[0])
         column, row = plan.values[place], _row(keep, row)

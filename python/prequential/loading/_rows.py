@@ -9,13 +9,13 @@ import numpy as np
 from ..errors import InputError
 from ._cells import DATE, EMPTY, WORD, kind_of
 from ._choices import Choice, Chose
-from ._layout import Plan
+from ._layout import ColumnPlan
 from ._stamps import NO_TIME, Stamps
-from ._table import Column, Mask, NotPrices, Row, Table, Values, quoted
+from ._table import Column, Mask, NotPrices, RawTable, Row, Values, quoted
 
 
 def data_rows(
-    table: Table, plan: Plan, stamps: Stamps | None, values: Values, choices: list[Choice]
+    table: RawTable, plan: ColumnPlan, stamps: Stamps | None, values: Values, choices: list[Choice]
 ) -> Mask | None:
     """The rows to keep, or None for all. A row that is neither data nor harmless is an error."""
     keep = np.ones(values.shape[1], np.bool_) if stamps is None else stamps.local != NO_TIME
@@ -33,7 +33,9 @@ def data_rows(
     return None if keep.all() else keep
 
 
-def _sort_out(table: Table, plan: Plan, keep: Mask, values: Values, choices: list[Choice]) -> None:
+def _sort_out(
+    table: RawTable, plan: ColumnPlan, keep: Mask, values: Values, choices: list[Choice]
+) -> None:
     """Looks at each row that has no time, or in an undated table no number."""
     others = np.flatnonzero(~keep).tolist()
     valued = np.asarray(~np.isnan(values[:, others]).all(axis=0))
@@ -75,7 +77,7 @@ def _sort_out(table: Table, plan: Plan, keep: Mask, values: Values, choices: lis
             is_apart = is_titled = True
 
 
-def _check_total(table: Table, time: Column, cells: Row, row: int, *, is_last: bool) -> None:
+def _check_total(table: RawTable, time: Column, cells: Row, row: int, *, is_last: bool) -> None:
     """A row with values but no time must be a total below the data."""
     stamp = cells[time.index]
     if is_last and (kind_of(stamp) == EMPTY or re.match(r"[^\W\d]{3,}\b(?!\W*\d)", stamp)):

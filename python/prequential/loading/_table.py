@@ -39,7 +39,7 @@ GROUPED = re.compile(r"[0-9]{1,3}(?:[,.\s][0-9]{3}){2,}$|[0-9]{3}[,\s][0-9]{3}$"
 _NUMERAL = re.compile(r"-?\d{1,19}(\.\d+)?([eE]\+\d\d?)?")
 
 
-class Options(NamedTuple):
+class Overrides(NamedTuple):
     """The caller's overrides; see `load`."""
 
     column: str | int | None = None
@@ -125,7 +125,7 @@ def columns_under(header: list[Row], found: Iterable[tuple[str, Iterable[str]]])
 
 
 @dataclass
-class Table:
+class RawTable:
     """Columns under a header, whatever they are stored in. Columns are read on demand.
 
     Attributes:

@@ -13,7 +13,7 @@ from ._cells import CLOCK, DATE, NUMBER, WORD
 from ._choices import Choice, Chose
 from ._dates import is_date
 from ._stamps import Stamps, at_clock, from_parts, number_format, read_clock, read_stamps
-from ._table import Column, Table
+from ._table import Column, RawTable
 from ._words import TIMES
 
 _PARTS = ("year", "month", "day")
@@ -31,7 +31,7 @@ class TimeColumns(NamedTuple):
     def columns(self) -> tuple[Column, ...]:
         return (*self.dates, self.clock) if self.clock else self.dates
 
-    def read(self, table: Table, order: str | None) -> Stamps:
+    def read(self, table: RawTable, order: str | None) -> Stamps:
         whole = table.fetch(*self.columns)
         if not self.dates:
             return read_clock(whole[0])._replace(choices=(Choice(Chose.NO_DATE),))

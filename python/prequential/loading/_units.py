@@ -8,7 +8,7 @@ import numpy as np
 
 from ._choices import Choice, Chose
 from ._shapes import is_persistent
-from ._table import Block, Mask, Options, Table, Values
+from ._table import Block, Mask, Overrides, RawTable, Values
 from ._words import PRICES, letters, role
 
 _MISSING_CODES = (-99.99, -999.0, -999.99, -9999.0, -99999.0)
@@ -18,7 +18,7 @@ _SIGNED_PRICES = ("prc", "dlyprc")
 
 
 def settle_units(
-    values: Values, signs: Mask, field: str, table: Table, options: Options, block: Block
+    values: Values, signs: Mask, field: str, table: RawTable, overrides: Overrides, block: Block
 ) -> None:
     """Converts `values` in place, and gives `block` their kind if the table states it.
 
@@ -39,10 +39,12 @@ def settle_units(
         np.abs(values, out=values)
         block.choices.append(Choice(Chose.SIGNED_PRICES))
 
-    percent = signs if options.units is None else np.full(len(values), options.units == "percent")
-    if negative and not (options.units or signs.any()) and kind != "prices":
-        said = kind == "returns" or options.kind == "returns"
-        may_be = said or (block.axis == "date" and options.kind is None)
+    percent = (
+        signs if overrides.units is None else np.full(len(values), overrides.units == "percent")
+    )
+    if negative and not (overrides.units or signs.any()) and kind != "prices":
+        said = kind == "returns" or overrides.kind == "returns"
+        may_be = said or (block.axis == "date" and overrides.kind is None)
         percent = np.full(len(values), may_be and _are_percent(values, table, said))
     if percent.any():
         # Yields are written in percent too, but they are levels.
@@ -69,7 +71,7 @@ def _mostly_persistent(values: Values) -> bool:
     return 2 * sum(map(is_persistent, some)) > len(some)
 
 
-def _are_percent(values: Values, table: Table, said: bool) -> bool:
+def _are_percent(values: Values, table: RawTable, said: bool) -> bool:
     """Whether these are returns that lose more than everything unless read as percentages."""
     finite = values[np.isfinite(values)]
     if not len(finite) or not 0.15 < (finite < 0).mean() < 0.7 or _mostly_persistent(values):

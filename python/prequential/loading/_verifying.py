@@ -9,19 +9,19 @@ import numpy as np
 from .._text import some
 from ..errors import InputError
 from ._choices import Choice, Chose
-from ._layout import Pick, Plan
+from ._layout import ColumnPlan, Pick
 from ._shapes import CHECKED_ROWS, LEAST_CLOCK, alternates, checked_ends, find_fields, is_clock
-from ._table import Block, NotPrices, Options, Rows, Times, Values, quoted
+from ._table import Block, NotPrices, Overrides, Rows, Times, Values, quoted
 
 
 def confirm_picks(
-    plan: Plan, options: Options, values: Values, times: Times, rows: Rows, block: Block
-) -> Plan:
+    plan: ColumnPlan, overrides: Overrides, values: Values, times: Times, rows: Rows, block: Block
+) -> ColumnPlan:
     """`plan` if its columns are series, or one for their price if they are one's fields.
 
     In a long table, `rows` are those of one series.
     """
-    if options.column is not None or options.layout == "wide":
+    if overrides.column is not None or overrides.layout == "wide":
         return plan
     if not plan.is_open and not values[0, -1] > LEAST_CLOCK:
         return plan
@@ -30,7 +30,7 @@ def confirm_picks(
     has_header = bool(plan.values[0].names)
     found, may_be_fields = (
         None,
-        plan.is_open and len(values) > 1 and options.kind in (None, "prices"),
+        plan.is_open and len(values) > 1 and overrides.kind in (None, "prices"),
     )
     for own in (rows[end] for end in checked_ends(len(values), len(rows))):
         sample = values.take(own[np.argsort(times[own], kind="stable")], axis=1)
@@ -72,12 +72,12 @@ def _differs_later(values: Values, sample: Values, close: int) -> bool:
     return any(not np.array_equal(values[twin], values[close], equal_nan=True) for twin in twins)
 
 
-def check_series(block: Block, plan: Plan, options: Options) -> None:
+def check_series(block: Block, plan: ColumnPlan, overrides: Overrides) -> None:
     """Refuses a series that is several instruments in turn."""
     # Daily bars of several instruments clash on their dates, and a thin venue's quotes may flicker.
     is_quoted = bool(plan.keys) and len(plan.values) == 2
-    is_settled = is_quoted or options.ticker is not None or options.layout == "wide"
-    are_prices = {block.kind, options.kind} <= {None, "prices"} and block.is_intraday
+    is_settled = is_quoted or overrides.ticker is not None or overrides.layout == "wide"
+    are_prices = {block.kind, overrides.kind} <= {None, "prices"} and block.is_intraday
     # Among several columns, one must hold whole numbers that could name the instruments.
     codes = (
         np.array_equal(own := each.values[:CHECKED_ROWS], own.round()) for each in block.series[:12]

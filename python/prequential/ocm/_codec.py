@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,7 @@ from .._arrays import Reals, numbers, real, reals
 from .._core.ocm import codes
 from .._symbols import Labels, encode, is_missing
 from ..errors import InputError
-
-if TYPE_CHECKING:
-    from ._model import Model
+from ._form import ExampleForm
 
 NO_OBJECT: Reals = np.empty(0)
 
@@ -89,7 +87,7 @@ class Codec:
     columns: Labels | None = None
     """The names of the numeric features, if some learnt object had them."""
 
-    def __init__(self, model: Model, labels: Labels | None) -> None:
+    def __init__(self, model: ExampleForm, labels: Labels | None) -> None:
         self.model = model
         self.vocabulary = Vocabulary(labels)
         self.features = {name: Vocabulary() for name in model._discrete_features}
@@ -105,7 +103,7 @@ class Codec:
         return [*self.features.values(), self.vocabulary]
 
     def stream(self, x: Any, y: Any) -> Examples:
-        """A whole stream, split as `Model._split` does. With no `y`, every label is missing."""
+        """A whole stream, as the model's `_split` gives it. With no `y`, every label is missing."""
         objects = None if x is None else self._objects(x)
         if y is None:
             labels = np.full(0 if objects is None else len(objects), np.nan)
@@ -185,7 +183,7 @@ def _names(x: Any) -> Labels | None:
 class Decoder:
     """Users' values for the core's numbers. `values` has those of each feature, then the labels."""
 
-    def __init__(self, model: Model, values: list[Labels]) -> None:
+    def __init__(self, model: ExampleForm, values: list[Labels]) -> None:
         self.model, self.values = model, values
 
     def label(self, code: float) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,22 +11,18 @@ from .._core.ocm import Blueprint
 from .._symbols import Labels, alphabet_labels, encode
 from ..errors import InputError
 from ._codec import Codec
+from ._form import ExampleForm
 from ._summary import Summary
 
 
-class Model:
+class Model(ExampleForm):
     """The settings of a compression model. It holds no data: `summarise` and predictors do."""
 
-    takes_objects: bool = False
-    """Whether each label comes with an object, `x`."""
-    real_labels: bool = False
-    """Whether labels are numbers to put intervals on, rather than symbols."""
     order_matters: bool = False
     """Whether an example depends on those just before it."""
 
     _labels: Labels | None = None
     _needs_labels = False
-    _discrete_features: tuple[Any, ...] = ()
 
     def summarise(self, x: Any = None, y: Any = None) -> Summary:
         """The summary of these examples. A model with no objects takes its labels alone."""
@@ -59,32 +54,6 @@ class Model:
         if self._labels is None and self._needs_labels:
             raise InputError(f"{self!r} must know the labels in advance; list them in `labels`")
         return self._labels
-
-    def _split(self, x: Any, y: Any, *, one: bool = False) -> tuple[Any, Any]:
-        """The objects and the labels, from the arguments of a call."""
-        if y is None and not self.takes_objects:
-            x, y = None, x
-        self._check_objects(given=x is not None)
-        if y is None:
-            raise InputError("y, the label of each example, is missing")
-        return x, (list(y) if hasattr(y, "__next__") and not one else y)
-
-    def _check_objects(self, *, given: bool) -> None:
-        if given and not self.takes_objects:
-            raise InputError(f"{self!r} takes no objects; leave x out")
-        if self.takes_objects and not given:
-            raise InputError(f"{self!r} needs an object, x, with each label")
-
-    def _columns(self, x: Any) -> Sequence[Any]:
-        """The values of each discrete feature."""
-        return [x]
-
-    def _values(self, x: Any) -> Sequence[Any]:
-        """The discrete features of one object."""
-        return [x]
-
-    def _variables(self) -> tuple[Any, ...]:
-        return (*self._discrete_features, "y")
 
     def __repr__(self) -> str:
         public = (f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_")

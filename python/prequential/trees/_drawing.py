@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,31 @@ from ..errors import LimitError
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ._model import ContextTree
-
 _START = "(start)"
 _SYMBOLS_LISTED = 8
 _MOST_LEAVES_DRAWN = 300
 _ROW_INCHES = 0.24
+
+
+class DrawableTree(Protocol):
+    """The parts of a `ContextTree` that are shown."""
+
+    alphabet: Labels
+    depth: int
+    n: int
+    log2_prior: float
+    log2_posterior: float
+    log2_evidence: float
+
+    @property
+    def leaves(self) -> list[Labels]: ...
+    @property
+    def laws(self) -> dict[Labels, NDArray[np.float64]]: ...
+    @property
+    def counts(self) -> dict[Labels, NDArray[np.int64]]: ...
+    @property
+    def start_counts(self) -> dict[Labels, NDArray[np.int64]]: ...
+    def predict(self, past: Any) -> NDArray[np.float64]: ...
 
 
 def spell(label: Any) -> str:
@@ -36,14 +55,14 @@ def chance(log2_prob: float) -> str:
     return f"{2**log2_prob:.4g}" if log2_prob > -1000 else f"2^{log2_prob:,.0f}"
 
 
-def size(tree: ContextTree) -> str:
+def size(tree: DrawableTree) -> str:
     """How many leaves the tree has, and how long they are."""
     if tree.leaves == [()]:
         return "only a root"
     return f"{len(tree.leaves):,} leaves, the longest {max(map(len, tree.leaves))} back"
 
 
-def outline(tree: ContextTree, most_lines: int | None) -> str:
+def outline(tree: DrawableTree, most_lines: int | None) -> str:
     """The tree's figures, then a line for each context."""
     rows = list(islice(_branches(tree), None if most_lines is None else most_lines + 1))
     width = max(len(branch) for branch, _ in rows) + 2
@@ -72,14 +91,14 @@ def outline(tree: ContextTree, most_lines: int | None) -> str:
     return "\n".join(lines)
 
 
-def _law_and_count(tree: ContextTree, context: Labels) -> tuple[NDArray[np.float64], int]:
+def _law_and_count(tree: DrawableTree, context: Labels) -> tuple[NDArray[np.float64], int]:
     """Of a leaf, or of the sequences that start with a context that splits."""
     if context in tree.laws:
         return tree.laws[context], int(tree.counts[context].sum())
     return tree.predict(list(context[::-1])), int(tree.start_counts[context].sum())
 
 
-def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
+def _branches(tree: DrawableTree) -> Iterator[tuple[str, Labels | None]]:
     """Each context, parent first, as its indented symbol, with the context if it has a law."""
     yield "root", () if tree.leaves == [()] else None
     previous: Labels = ()
@@ -97,7 +116,7 @@ def _branches(tree: ContextTree) -> Iterator[tuple[str, Labels | None]]:
         previous = leaf
 
 
-def draw(tree: ContextTree, ax: Axes | None) -> Axes:
+def draw(tree: DrawableTree, ax: Axes | None) -> Axes:
     """The root on the left, the leaves in rows, and each leaf's law as a stacked bar."""
     leaves = tree.leaves
     if len(leaves) > _MOST_LEAVES_DRAWN:
@@ -134,7 +153,7 @@ def _draw_branches(ax: Axes, leaves: list[Labels], bars_from: float) -> None:
         ax.text(x, y, label, ha="center", va="center", size=8, bbox=box)
 
 
-def _draw_laws(ax: Axes, tree: ContextTree, start: float, width: float) -> None:
+def _draw_laws(ax: Axes, tree: DrawableTree, start: float, width: float) -> None:
     from matplotlib import colormaps
 
     m = len(tree.alphabet)

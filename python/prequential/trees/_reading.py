@@ -14,7 +14,7 @@ from ..loading._decoding import as_utf8
 from ..loading._delimited import find_separator, first_lines, parse, split
 from ..loading._files import blaming
 from ..loading._paths import Source, contents
-from ..loading._table import Options
+from ..loading._table import Overrides
 
 Unit = Literal["auto", "characters", "words"]
 
@@ -91,11 +91,11 @@ def _column(path: Path, text: bytes, column: str | None) -> tuple[list[Any], str
     with blaming(str(path)):
         rows = split(lines, separator)[0]
         if column is None and all(len(row) <= 1 for row in rows):
-            return _lines(_cells(text, Options(separator=separator, header_rows=0), 0))
+            return _lines(_cells(text, Overrides(separator=separator, header_rows=0), 0))
         for line, row in enumerate(rows[:_TITLE_LINES]):
             names = [name.casefold() for name in row]
             if column is not None and names.count(column.casefold()) == 1:
-                options = Options(separator=separator, skip_rows=line, header_rows=1)
+                options = Overrides(separator=separator, skip_rows=line, header_rows=1)
                 cells = _cells(text, options, names.index(column.casefold()))
                 return [_labels(cells)], f"the column {column!r}"
     names = max(rows[:_TITLE_LINES], key=lambda row: sum(map(bool, row)))
@@ -105,7 +105,7 @@ def _column(path: Path, text: bytes, column: str | None) -> tuple[list[Any], str
     )
 
 
-def _cells(text: bytes, options: Options, place: int) -> list[str]:
+def _cells(text: bytes, options: Overrides, place: int) -> list[str]:
     """One column of a table, less its blank rows."""
     table = parse(text, options)
     width = len(table.kinds)
