@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from ._spelling import option
 from .errors import InputError
 
 StrPath = str | os.PathLike[str]
@@ -37,7 +38,8 @@ def check_output(path: StrPath, *, overwrite: bool, inputs: Iterable[File] = ())
     if any(os.path.samestat(existing, status) for status in _statuses(inputs)):
         raise InputError(f"{target} is the input too; name another output file")
     if not overwrite:
-        raise InputError(f"{target} exists; name another file, or pass --force (overwrite=True)")
+        force = option("overwrite", True, flag="force")
+        raise InputError(f"{target} exists; name another file, or pass {force}")
     return target
 
 

@@ -16,6 +16,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import copy_context
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
@@ -65,7 +66,7 @@ def _in_thread(
 
     try:
         try:
-            threading.Thread(target=work, daemon=True).start()
+            threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
         except RuntimeError:  # There is no room for a thread.
             return MemoryError()
         while time.monotonic() < deadline:

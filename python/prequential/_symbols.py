@@ -69,14 +69,14 @@ class Symbols:
         if self.values.nbytes <= _MOST_COPIED:
             self.values = self.values.copy()
 
-    def relabel(self, labels: Labels) -> None:
+    def relabel(self, labels: Labels, listed_in: str = "alphabet") -> None:
         """Numbers the symbols by their places in `labels`, which must hold them all."""
         index = {label: code for code, label in enumerate(labels)}
         for label in self.labels:
             if label not in index:
                 raise InputError(
                     f"{self.name} holds {reprlib.repr(label)}, which is outside the alphabet "
-                    f"{reprlib.repr(labels)}; list every label in `alphabet`"
+                    f"{reprlib.repr(labels)}; list every label in `{listed_in}`"
                 )
         self.codes = [c if c == MISSING else index[self.labels[c]] for c in self.codes]
         self.labels = labels
@@ -91,9 +91,16 @@ def encode(values: Any, name: str, labels: Labels | None = None, *, gaps: bool =
 
 
 def encode_all(
-    named: Mapping[str, Any], labels: Labels | None = None, *, gaps: bool = False
+    named: Mapping[str, Any],
+    labels: Labels | None = None,
+    *,
+    gaps: bool = False,
+    listed_in: str = "alphabet",
 ) -> list[Symbols]:
-    """Like `encode`, for several sequences that share one alphabet."""
+    """Like `encode`, for several sequences that share one alphabet.
+
+    `listed_in` is the argument that gave `labels`, for the message if one is not among them.
+    """
     sequences = [_read(values, name) for name, values in named.items()]
     if labels is None:
         labels = _ordered({label for symbols in sequences for label in symbols.labels})
@@ -106,7 +113,7 @@ def encode_all(
                 "drop them or fill them in"
             )
         if symbols.labels != labels:
-            symbols.relabel(labels)
+            symbols.relabel(labels, listed_in)
     return sequences
 
 

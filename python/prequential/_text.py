@@ -10,6 +10,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def cause_of(error: BaseException) -> str:
+    """The start of a library's message, to be shown in one of ours. The rest may be a dump."""
+    return printable(str(error).partition("\n")[0][:200])
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message that offers the choice nearest to `word`, if one is near."""
     from difflib import get_close_matches

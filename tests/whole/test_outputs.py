@@ -16,7 +16,7 @@ from scanning import dated
 
 import prequential as preq
 from prequential._files import atomic_output
-from prequential.cli import _COMMANDS, _with_flags, main
+from prequential.cli import _COMMANDS, main
 from prequential.leads import _save
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, modes and /proc")
@@ -231,9 +231,27 @@ def test_a_closed_or_full_stream_gives_one_line(line, status):
     assert re.fullmatch(rb"prequential: .*\n" * status, done.stderr)
 
 
-def test_a_message_suggests_flags_for_keywords():
-    message = 'pass links_only=True, or date_order="dmy"'
-    assert _with_flags(message) == "pass --links-only, or --date-order dmy"
+@pytest.mark.parametrize(
+    ("text", "keywords", "flags"),
+    [
+        (
+            "Date,A\n01/02/2024,1.5\n02/02/2024,1.6\n",
+            'pass date_order="dmy" or date_order="mdy"',
+            "pass --date-order dmy or --date-order mdy",
+        ),
+        (
+            "Date,with zone=x\n2024-01-02,1.5\n2024-01-02,1.6\n",
+            '"with zone=x" is both .* pass duplicates="last", .* with ticker=$',
+            '"with zone=x" is both .* pass --duplicates last, .* with --ticker$',
+        ),
+    ],
+)
+def test_a_remedy_is_spelled_as_its_reader_would_type_it(text, keywords, flags):
+    Path("odd.csv").write_text(text)
+    with pytest.raises(SystemExit, match=flags):
+        main(["check", "odd.csv"])
+    with pytest.raises(preq.InputError, match=keywords):
+        preq.load("odd.csv")
 
 
 def test_help_describes_every_command(capsys):

@@ -6,13 +6,13 @@ import atexit
 import gc
 import io
 import os
-import re
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App
 
 from .. import __version__
+from .._spelling import as_flags
 from .._text import printable
 from ..errors import InputError
 
@@ -45,14 +45,6 @@ def _app(arguments: Sequence[str]) -> App:
     return app
 
 
-def _with_flags(message: str) -> str:
-    """A message that suggests Python keywords, such as date_order="dmy", with flags instead."""
-    keyword = r"\b(pass|or|with|needs) ([a-z_]+)=(?:\"([^\"]*)\"|True)?"
-    return re.sub(
-        keyword, lambda m: f"{m[1]} --{m[2].replace('_', '-')} {m[3] or ''}".strip(), message
-    )
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command, and turns bad input into one message and exit status 1."""
     if arguments is None:
@@ -66,11 +58,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _run(arguments)
+        with as_flags():
+            _run(arguments)
     except BrokenPipeError:
         sys.exit(141)  # The reader, such as `head`, has left.
     except (InputError, OSError) as error:
-        sys.exit(f"prequential: {printable(_with_flags(str(error)))}")
+        sys.exit(f"prequential: {printable(str(error))}")
     except MemoryError:
         sys.exit("prequential: the data do not fit in memory; take less at a time")
     except KeyboardInterrupt:

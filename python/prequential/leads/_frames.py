@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from .._arrays import within_memory
 from .._core.scan import pair_names
+from .._spelling import option
 
 ENDS = ("source", "target")
 SIZES = ("bp", "bp_low", "bp_high")
@@ -63,7 +64,8 @@ def _pairs(
 def narrow(columns: dict[str, NDArray[Any]], *, has_exact_bits: bool) -> None:
     """Narrows the numbers of a huge table, where that loses nothing."""
     if len(columns["n"]) > _MOST_TEXT_ROWS:
-        with within_memory(0, "the table of pairs does not fit in memory; pass links_only=True"):
+        refusal = f"the table of pairs does not fit in memory; pass {option('links_only', True)}"
+        with within_memory(0, refusal):
             if columns["n"].max() <= np.iinfo(np.uint16).max:
                 columns["n"] = columns["n"].astype(np.uint16)
             if not has_exact_bits:

@@ -70,7 +70,8 @@ def figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
     from matplotlib.layout_engine import TightLayoutEngine
 
     with _drawing, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        # Matplotlib warns of letters that its own font lacks, but the browser draws the text.
+        warnings.simplefilter("ignore", UserWarning)
         canvas, picture = Figure((8.5, height)), io.BytesIO()
         canvas.set_layout_engine("none")
         draw(ax=canvas.add_subplot())

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._arrays import numbers
 from .._core.symbols import MISSING
+from .._spelling import option
 from .._symbols import encode
 from .._text import some, suggestion
 from ..errors import InputError
@@ -92,7 +93,8 @@ class Input(NamedTuple):
         if len(self.names) == 1 and self.notes:
             raise InputError(
                 f"a scan needs at least 2 series, and found only {self.names[0]}. "
-                f'{" ".join(self.notes)} Add files, or pass layout="wide" if each column is one'
+                f"{' '.join(self.notes)} Add files, or pass {option('layout', 'wide')} "
+                "if each column is one"
             )
 
     def rows(self, start: int, stop: int) -> Self:

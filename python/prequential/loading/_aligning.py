@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._markets import check_one_zone, in_own_zones
@@ -28,7 +29,7 @@ def check_alike(blocks: list[Block], bar_times: str | None, choices: list[Choice
         a, b = list(by_axis.values())[:2]
         remedy = "load them separately"
         if {a.axis, b.axis} == {"utc", "naive"}:
-            remedy = 'pass zone="UTC", or the zone in which the times were written'
+            remedy = f"pass {option('zone', 'UTC')}, or the zone in which the times were written"
         raise InputError(
             f"{a.file_name} has {_AXES[a.axis][0]} and {b.file_name} has {_AXES[b.axis][0]}, "
             f"so they cannot be aligned; {remedy}"
@@ -70,8 +71,8 @@ def _time_by_bar_end(blocks: list[Block], bar_times: str | None, choices: list[C
         if least < most and most >= 60_000_000 and not long.ticks:
             raise InputError(
                 f"{long.file_name} has longer bars than {short.file_name}, and would seem to "
-                'lead it if each bar is stamped with its start; pass bar_times="start" or '
-                'bar_times="end" to say which'
+                f"lead it if each bar is stamped with its start; pass "
+                f"{option('bar_times', 'start')} or {option('bar_times', 'end')} to say which"
             )
 
 
@@ -154,8 +155,8 @@ def _joined(
             raise InputError(
                 f"{block.file_name + ': ' if block.source else ''}conflicting duplicate "
                 f"timestamps: {quoted(series.name)} is both {values[at]} and {values[at + 1]} at "
-                f'{time}; correct it, pass duplicates="last", or name the column that tells the '
-                "rows apart with ticker="
+                f"{time}; correct it, pass {option('duplicates', 'last')}, or name the column "
+                f"that tells the rows apart with {option('ticker')}"
             )
         choices += [Choice(Chose.LAST_DUPLICATE)] * (not is_live)
     last = np.append(~repeated, True)

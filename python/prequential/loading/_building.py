@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from .._spelling import option
 from .._text import some
 from ..errors import InputError
 from ._aligning import align, check_alike
@@ -95,7 +96,7 @@ def _stated_kind(blocks: list[Block]) -> str | None:
     if "prices" in by_kind and "returns" in by_kind:
         raise InputError(
             f"{by_kind['prices'].file_name} holds prices and {by_kind['returns'].file_name} "
-            "holds returns; load them separately, or pass column="
+            f"holds returns; load them separately, or pass {option('column')}"
         )
     return blocks[0].kind if len(by_kind) == 1 else None
 

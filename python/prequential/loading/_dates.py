@@ -11,6 +11,7 @@ from itertools import chain
 
 import numpy as np
 
+from .._spelling import option
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._table import AmbiguousDates, Times, quoted
@@ -159,5 +160,5 @@ def _choose_order(texts: list[str], days: dict[str, Times]) -> str:
         return "dmy"
     raise AmbiguousDates(
         f"ambiguous dates: {quoted(example)} could be day first or month first, and the whole "
-        'column fits both; pass date_order="dmy" or date_order="mdy"'
+        f"column fits both; pass {option('date_order', 'dmy')} or {option('date_order', 'mdy')}"
     )

@@ -7,13 +7,13 @@ import io
 import re
 from collections.abc import Iterator
 
+from .._spelling import option
 from ..errors import InputError
 from ._paths import Bytes
 from ._table import NotPrices, quoted
 
 PIECE_BYTES = 12 << 20
 _STEP = 1 << 18
-_DAMAGED = "it holds NUL bytes, so it is damaged or not text; download it again, or pass encoding="
 _LINE_END = re.compile(rb"\n|\r(?=[^\r\n])")
 _FOREIGN_WORD = re.compile(rb"(?<![@-\xff])[@-~]*+[\x80-\xff][@-\xff]*")
 # Those in which spreadsheets and vendors save. Among all that exist, a lone "£" fits dozens.
@@ -49,7 +49,7 @@ def as_utf8(data: Bytes, encoding: str | None) -> Bytes:
         has_returns |= b"\r" in piece and piece.count(b"\r") != piece.count(b"\r\n")
         if b"\0" in piece:
             if b"\0" not in data[:16] and data[:16].isascii():
-                raise InputError(_DAMAGED)
+                raise _damaged()
             words = {data[:4096]: None}
             break
         if len(words) < 1000 and not piece.isascii():
@@ -62,9 +62,7 @@ def as_utf8(data: Bytes, encoding: str | None) -> Bytes:
         ]
         if not encoding:
             is_binary = b"\0" in data[:16] or not any(0 in word for word in words)
-            raise (
-                NotPrices("it is not text or a known format") if is_binary else InputError(_DAMAGED)
-            )
+            raise (NotPrices("it is not text or a known format") if is_binary else _damaged())
     if encoding:
         data = _decoded(data, encoding)
         has_returns = b"\r" in data and data.count(b"\r") != data.count(b"\r\n")
@@ -79,8 +77,15 @@ def _decoded(data: Bytes, encoding: str) -> bytes:
     except (UnicodeError, TypeError) as error:
         raise InputError(
             f"it is not text in {quoted(encoding)} ({getattr(error, 'reason', error)}); pass "
-            'encoding="cp1252", or whichever it was saved in'
+            f"{option('encoding', 'cp1252')}, or whichever it was saved in"
         ) from None
     if b"\0" in whole.getvalue():
-        raise InputError(_DAMAGED)
+        raise _damaged()
     return whole.getvalue()
+
+
+def _damaged() -> InputError:
+    return InputError(
+        "it holds NUL bytes, so it is damaged or not text; download it again, or pass "
+        f"{option('encoding')}"
+    )

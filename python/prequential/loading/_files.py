@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from .._forks import stop_if_abandoned
-from .._text import printable
+from .._text import cause_of, printable
 from ..errors import InputError
 from ._choices import Choice
 from ._dates import ORDERS
@@ -34,9 +34,8 @@ def blaming(path: str) -> Iterator[None]:
     except InputError as error:
         raise type(error)(f"{printable(path)}: {error}") from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = printable(str(error).partition("\n")[0][:200])
         raise InputError(
-            f"{printable(path)}: it cannot be read, and may be damaged: {cause}"
+            f"{printable(path)}: it cannot be read, and may be damaged: {cause_of(error)}"
         ) from None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import zip_longest
 
+from .._spelling import option
 from ..errors import InputError
 from ._cells import CLOCK, DATE, EMPTY, NUMBER, WORD, kind_of, usual_kind
 from ._table import NotPrices, Overrides, Row
@@ -71,7 +72,7 @@ def _check_title(shapes: list[Shape], top: int, start: int) -> None:
         if NUMBER in shape and (is_dated or is_table):
             raise InputError(
                 f"the rows above row {start + 1} hold data in other columns; save each table in a "
-                "file of its own, or pass skip_rows="
+                f"file of its own, or pass {option('skip_rows')}"
             )
 
 
@@ -109,7 +110,10 @@ def _first_data_row(rows: list[Row], shapes: list[Shape]) -> int:
 
     fitting = [place for place, shape in enumerate(shapes) if fits(shape)]
     if not fitting:
-        raise NotPrices("no table was found; if there is one, pass skip_rows= and header_rows=")
+        raise NotPrices(
+            f"no table was found; if there is one, pass {option('skip_rows')} and "
+            f"{option('header_rows')}"
+        )
     start = fitting[0]
     # A date or number in a title may pass for data, but then the real header is still to come.
     for place in range(start + 1, min(start + 12, len(rows))):
@@ -173,5 +177,7 @@ def _header_rows(rows: list[Row], top: int, start: int) -> list[int]:
     if len(found) == 1 and _length(rows[found[0]]) < width - 1:
         return found if any(role(cell) in (*TIMES, *FIELDS) for cell in rows[found[0]]) else []
     if len(found) > 50:
-        raise InputError("no header was found; pass skip_rows= and header_rows=")
+        raise InputError(
+            f"no header was found; pass {option('skip_rows')} and {option('header_rows')}"
+        )
     return found[::-1]

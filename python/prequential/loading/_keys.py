@@ -10,6 +10,7 @@ from operator import getitem
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._numbers import read_numbers
 from ._table import (
@@ -139,7 +140,7 @@ def row_numbers(groups: dict[Key, Codes], count: int) -> Times:
     if keys and len(groups[keys[0]]) < len(groups[keys[-1]]):
         raise NotPrices(
             f"there is no time column, and {quoted(keys[-1][0])} has more rows than "
-            f"{quoted(keys[0][0])}, so they cannot be aligned; pass time="
+            f"{quoted(keys[0][0])}, so they cannot be aligned; pass {option('time')}"
         )
     for rows in groups.values():
         steps[rows] = np.arange(len(rows))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from .._text import some
 from ._cells import DATE, EMPTY, NUMBER, WORD
 from ._choices import Choice, Chose
@@ -98,7 +99,7 @@ def _locate(table: RawTable, wanted: str | int | None, keyword: str) -> Column |
     if str(wanted).isdecimal() and int(wanted) < len(table.columns):
         return table.columns[int(wanted)]
     labels = some([column.label for column in table.columns], 12)
-    raise NotPrices(f"{keyword}={quoted(wanted)} names no column; the columns are {labels}")
+    raise NotPrices(f"{option(keyword, wanted)} names no column; the columns are {labels}")
 
 
 def _plan(
@@ -139,7 +140,9 @@ def _plan(
     elif times and not is_wide and (aside := _not_prices(rest, numeric)):
         labels = some([column.label for column in aside])
         if set(aside) >= set(numeric):
-            raise NotPrices(f"no numeric column holds prices; pass column= to read {labels}")
+            raise NotPrices(
+                f"no numeric column holds prices; pass {option('column')} to read {labels}"
+            )
         rest = [column for column in rest if column not in aside]
         plan.choices += (Choice(Chose.NOT_PRICES, labels),)
     names = (c.field if c.owner == c.field else f"{c.owner} {c.field}".strip() for c in rest)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from .._spelling import option
 from ..errors import InputError
 from ._panel import Observations
 from ._table import quoted
@@ -36,8 +37,8 @@ def check_one_zone(series: dict[str, Observations]) -> None:
         a, b = sorted(by_clock.values())[:2]
         raise InputError(
             f"{quoted(a)} and {quoted(b)} trade in different zones, and their times name none; "
-            'pass zone="local" if each is in its own market\'s time, or zone="UTC" or the like if '
-            "all are in one"
+            f"pass {option('zone', 'local')} if each is in its own market's time, or "
+            f"{option('zone', 'UTC')} or the like if all are in one"
         )
 
 
@@ -46,7 +47,7 @@ def in_own_zones(series: dict[str, Observations]) -> dict[str, Observations]:
     if unknown := [name for name in series if name not in markets]:
         raise InputError(
             f"the name {quoted(unknown[0])} does not show its market; load it by itself and pass "
-            'zone="Europe/London" or the like'
+            f"{option('zone', 'Europe/London')} or the like"
         )
     zones = {market: _zone_of(market) for market in set(markets.values())}
     return {

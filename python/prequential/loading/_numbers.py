@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from .._spelling import option
 from ..errors import InputError
 from ._table import Column, RawTable, Values
 
@@ -168,7 +169,7 @@ def _is_decimal_comma(numbers: Numbers, separator: str | None) -> bool:
     example = f"{numbers.values[doubtful][0]:.3f}".replace(".", ",")
     raise InputError(
         f'ambiguous numbers: the comma in "{example}" could mark thousands or decimals, and the '
-        'whole column fits both; pass decimal="." or decimal=","'
+        f"whole column fits both; pass {option('decimal', '.')} or {option('decimal', ',')}"
     )
 
 

@@ -8,6 +8,7 @@ import re
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from ._cells import EMPTY, NUMBER, WORD, kind_of
 from ._table import Column, RawTable, quoted
 
@@ -46,7 +47,7 @@ def row_faults(
         if shifted or kind_of(spilt) == NUMBER:
             faults[row] = (
                 f"has more cells than the {width} columns of the table; put quotes around "
-                f"numbers that hold {quoted(table.separator)}, or pass header_rows="
+                f"numbers that hold {quoted(table.separator)}, or pass {option('header_rows')}"
             )
     needed = next((c.index + 1 for c in reversed(table.columns) if _is_needed(c)), 0)
     priced = needed - ("volume" in table.columns[needed - 1].roles)
@@ -60,7 +61,7 @@ def row_faults(
             if full is None or not _only_ends_early(cells(row), cells(full)):
                 faults[row] = (
                     f"has {length} cells under a header of {width}, so some may be in the wrong "
-                    "column; mend it, or pass skip_rows= and header_rows=0"
+                    f"column; mend it, or pass {option('skip_rows')} and {option('header_rows', 0)}"
                 )
             elif row and lengths[row - 1] > length:
                 full = row  # A series that has ended leaves every later row as short.

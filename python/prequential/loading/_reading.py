@@ -11,6 +11,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from .._text import some
 from ..errors import InputError
 from ._axis import daily_columns, settle_axis, stamped_closes
@@ -156,7 +157,7 @@ def _groups(
         if len(lost := rows[~np.isnan(values[0, rows])]):
             raise InputError(
                 f"row {table.first_row + _row(keep, lost[0])} has a value but nothing in column "
-                f"{plan.keys[0].label}; fill it in, or pass ticker="
+                f"{plan.keys[0].label}; fill it in, or pass {option('ticker')}"
             )
     return {key: rows for key, rows in groups.items() if key[0]}
 
@@ -227,5 +228,6 @@ def _check_cells(table: RawTable, plan: ColumnPlan, numbers: Numbers, keep: Mask
         column, row = plan.values[place], _row(keep, row)
         raise InputError(
             f"row {table.first_row + row}: cannot read {quoted(table.fetch(column)[0][row])} in "
-            f"column {column.label} as a number; correct or empty it, or pass decimal= or encoding="
+            f"column {column.label} as a number; correct or empty it, or pass "
+            f"{option('decimal')} or {option('encoding')}"
         )

@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from .._spelling import option
 from ..errors import InputError
 from ._cells import DATE, EMPTY, WORD, kind_of
 from ._choices import Choice, Chose
@@ -86,7 +87,7 @@ def _check_total(table: RawTable, time: Column, cells: Row, row: int, *, is_last
     cause = " like the others, as with mixed frequencies" if is_period else ""
     raise InputError(
         f"row {table.first_row + row}: cannot read {quoted(stamp)} in column {time.label} "
-        f"as a date or time{cause}; correct it, or pass time= or date_order="
+        f"as a date or time{cause}; correct it, or pass {option('time')} or {option('date_order')}"
     )
 
 

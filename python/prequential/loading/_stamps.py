@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from ..errors import InputError
 from ._choices import Choice, Chose
 from ._dates import NO_DAY, is_date, read_dates
@@ -210,7 +211,9 @@ def _from_numbers(column: pl.Series, order: str | None, serials: bool) -> Stamps
             millis = np.where((millis + 5) % 1000 <= 10, millis.round(-3), millis)
             return Stamps(_rounded(millis * 1000), None, (Choice(Chose.SERIALS),))
     if known[0] > 1e9:
-        raise InputError(f"cannot read {known[0]} as a time; pass time= to name another column")
+        raise InputError(
+            f"cannot read {known[0]} as a time; pass {option('time')} to name another column"
+        )
     if (real[finite] != np.round(real[finite])).any():
         return Stamps(_fractional_steps(column, real), axis="step")
     return Stamps(_integers(whole), axis="step")
@@ -322,7 +325,8 @@ def _offsets(written: pl.Series, clock: Times, local: Times | None) -> Times | N
             if zoned.null_count():
                 raise InputError(
                     f"the time {wall.filter(zoned.is_null())[0]} is ambiguous in {zone}, where the "
-                    f'clocks changed; write offsets, or remove the zone and pass zone="{zone}"'
+                    f"clocks changed; write offsets, or remove the zone and pass "
+                    f"{option('zone', zone)}"
                 )
             offsets[rows] = local[rows] - _integers(zoned)
         else:

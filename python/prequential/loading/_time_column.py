@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._spelling import option
 from ..errors import InputError
 from ._cells import CLOCK, DATE, NUMBER, WORD
 from ._choices import Choice, Chose
@@ -81,8 +82,9 @@ def _check_undated(first: Column) -> None:
     is_uneven = np.count_nonzero(gaps) > 15 and gaps.std() > 0.4 * abs(gaps.mean())
     if is_uneven and (gaps.min() >= 0 or gaps.max() <= 0):
         raise InputError(
-            f"column {first.label} runs one way, as times do; pass time= and column= to "
-            'name the times and the price, or time="none" if it is a series'
+            f"column {first.label} runs one way, as times do; pass {option('time')} and "
+            f"{option('column')} to name the times and the price, or {option('time', 'none')} "
+            "if it is a series"
         )
 
 

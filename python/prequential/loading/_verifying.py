@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._spelling import option
 from .._text import some
 from ..errors import InputError
 from ._choices import Choice, Chose
@@ -40,7 +41,10 @@ def confirm_picks(
     def labels(places: tuple[int, ...] | range) -> str:
         return some([plan.values[place].label for place in places], 12)
 
-    remedy = 'pass column= to name the price, or layout="wide" if each column is a series'
+    remedy = (
+        f"pass {option('column')} to name the price, or {option('layout', 'wide')} if each column "
+        "is a series"
+    )
     if found and plan.named and set(plan.named.columns) <= set(plan.values):
         return replace(plan, picks=[plan.named], is_open=False)
     if found and found.price and not _differs_later(values, sample, found.price[0]):
@@ -56,7 +60,7 @@ def confirm_picks(
     if plan.is_open and plan.keys and len(values) > 1:
         raise (InputError if plan.time.dates else NotPrices)(
             f"no numeric column is plainly the price of each {plan.keys[0].label}; pass "
-            f"column= with one of {labels(range(len(values)))}"
+            f"{option('column')} with one of {labels(range(len(values)))}"
         )
     for place in np.flatnonzero((sample[:, :20] > LEAST_CLOCK).any(axis=1)).tolist():
         if is_clock(sample[place]):
@@ -89,6 +93,6 @@ def check_series(block: Block, plan: ColumnPlan, overrides: Overrides) -> None:
         if jump := alternates(values):
             raise InputError(
                 f"{quoted(each.name)} keeps jumping between levels such as {jump[0]:g} and "
-                f"{jump[1]:g}, as several instruments would; pass ticker= to name the column that "
-                'tells them apart, or ticker="none" if it is one series'
+                f"{jump[1]:g}, as several instruments would; pass {option('ticker')} to name the "
+                f"column that tells them apart, or {option('ticker', 'none')} if it is one series"
             )

@@ -13,7 +13,7 @@ from typing import Any
 
 import polars as pl
 
-from .._text import some
+from .._text import cause_of, some
 from ..errors import InputError, LimitError
 from ._table import quoted
 
@@ -47,7 +47,7 @@ def sheets(data: bytes, wanted: str | int | None) -> Iterator[tuple[str, bytes]]
             # The letters of old workbooks gain NULs.
             yield name, cells.write_csv(include_header=False).encode().replace(b"\0", b"")
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as e:
-        raise InputError(f"it is not a readable workbook: {str(e).splitlines()[0]}") from None
+        raise InputError(f"it is not a readable workbook: {cause_of(e)}") from None
     except BaseException as error:
         if type(error).__name__ != "PanicException":  # Its class cannot be imported.
             raise

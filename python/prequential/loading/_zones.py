@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from .._spelling import option
 from ..errors import InputError
 from ._table import Rows, Times, quoted
 
@@ -63,7 +64,7 @@ def offset_of(zone: str) -> int:
     if not found or (found[1] and found[1] not in _abbreviations()):
         raise InputError(
             f"the time zone {quoted(zone)} is unknown or has several meanings; write an offset "
-            'such as -06:00, or remove it and pass zone="America/Chicago" or the like'
+            f"such as -06:00, or remove it and pass {option('zone', 'America/Chicago')} or the like"
         )
     if not found[2]:
         return _abbreviations()[found[1]] if found[1] else 0

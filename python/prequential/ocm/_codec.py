@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._arrays import Reals, numbers, real, reals
 from .._core.ocm import codes
-from .._symbols import Labels, encode, is_missing
+from .._symbols import Labels, encode, encode_all, is_missing
 from ..errors import InputError
 from ._form import ExampleForm
 
@@ -60,10 +60,8 @@ class Vocabulary:
 
     def add_labels(self, values: Any, name: str) -> Reals:
         """The numbers of `values`, or NaN. New labels are numbered in ascending order."""
-        try:
-            symbols = encode(values, name, None if self.is_open else self.labels, gaps=True)
-        except InputError as error:
-            raise type(error)(str(error).replace("`alphabet`", "`labels`")) from None
+        stated = None if self.is_open else self.labels
+        [symbols] = encode_all({name: values}, stated, gaps=True, listed_in="labels")
         if self.is_open:
             for label in symbols.labels:
                 self.add(label, name)

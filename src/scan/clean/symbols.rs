@@ -23,7 +23,7 @@ pub fn check_in_rows(what: &str, times: &Times, settings: &Settings) -> Result<(
         ensure!(
             known.windows(2).all(|pair| pair[0] == pair[1]),
             "{what} are taken in row order, but these series close at different times; pass \
-             their prices or returns, or closes=\"same\""
+             their prices or returns, or set closes to \"same\""
         );
     }
     Ok(())
