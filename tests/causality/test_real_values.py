@@ -70,7 +70,7 @@ def test_a_lead_shows_through_a_season_and_a_walk():
     season = 5 * np.sin(np.arange(1500) / 3)
     test = preq.lead_test(X + season, 0.3 * late(X) + NOISE + season)
     assert test.p_value < 1e-9
-    assert "seasons of 18.85 steps" in repr(test)
+    assert "seasons of 18.85 steps" in " ".join(repr(test).split())
     assert preq.lead_test(X.cumsum(), (0.3 * late(X) + NOISE).cumsum()).p_value < 1e-9
 
 

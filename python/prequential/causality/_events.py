@@ -11,6 +11,7 @@ import numpy as np
 
 from .._arrays import thread_count
 from .._core import causality as _core
+from .._overview import Grid, Overview
 from ..errors import InputError
 from ._episodes import SECOND, episodes
 from ._pair import PairResult
@@ -37,23 +38,18 @@ class EventInformation(PairResult):
     duration: float
     events: tuple[int, int]
 
-    def __repr__(self) -> str:
-        source, target = self._printable_names()
+    def _overview(self) -> Overview:
         flows = [
-            (self.forward, self.p_value, source, target, 1),
-            (self.reverse, self.reverse_p_value, target, source, 0),
+            (self.source, self.target, self.forward, self.events[1], self.p_value),
+            (self.target, self.source, self.reverse, self.events[0], self.reverse_p_value),
         ]
-        lines = [
-            f"Information between events ({self.duration:,.6g} s in bins of {self.width:.3g} s)"
+        rows = [
+            (f"{leader}'s past -> {follower}", rate, rate * self.duration / events, events, p)
+            for leader, follower, rate, events, p in flows
         ]
-        for rate, p, leader, follower, place in flows:
-            events = self.events[place]
-            lines.append(
-                f"{rate:10.4g} bits/s   {leader}'s past -> {follower}"
-                f" ({rate * self.duration / events:.3g} bits for each of {events:,} events)"
-                f", p = {p:.3g}"
-            )
-        return "\n".join(lines)
+        numbers = {"bits/s": ".4g", "bits/event": ".3g", "events": ",", "p": ".3g"}
+        title = f"Information between events ({self.duration:,.6g} s in bins of {self.width:.3g} s)"
+        return Overview(title, parts=[Grid(["", *numbers], rows, numbers)])
 
 
 def event_information(

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._arrays import whole
 from .._core import causality as _core
+from .._overview import Fact, Notes, Overview
 from .._pair_values import read_reals
 from .._pairs import Arrangement
 from ._pair import PairResult
@@ -68,17 +69,17 @@ class Granger(PairResult):
             notes.append(f"the source repeats the target's lags {lags}, which are controls")
         return notes
 
-    def __repr__(self) -> str:
-        source, target = self._printable_names()
-        lines = [
-            f"Granger's measure from {source} to {target} (lags={self.lags}, {self.n:,} steps)",
-            f"null       {self.null}",
-            f"bits/step  {self.bits:.4f} (null mean {self.null_mean:.4f})",
-            f"classical  F{self.df} = {self.f:.4g}, p = {self.p_value:.3g}",
-            f"robust     F{self.df} = {self.robust_f:.4g}, p = {self.robust_p_value:.3g}"
-            f" ({self.errors})",
+    def _overview(self) -> Overview:
+        robust = f"(F{self.df} = {self.robust_f:.4g}, {self.errors})"
+        facts = [
+            Fact("null", self.null),
+            Fact("bits/step", self.bits, ".4f", f"(null mean {self.null_mean:.4f})"),
+            Fact("classical p", self.p_value, ".3g", f"(F{self.df} = {self.f:.4g})"),
+            Fact("robust p", self.robust_p_value, ".3g", robust),
         ]
-        return "\n".join(lines + [f"Note: {note}." for note in self.notes])
+        title = f"Granger's measure from {self.source} to {self.target}"
+        settings = f"(lags={self.lags}, {self.n:,} steps)"
+        return Overview(f"{title} {settings}", facts, [Notes.of_clauses(self.notes)])
 
 
 def granger(

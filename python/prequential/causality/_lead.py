@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from .._arrays import thread_count, whole
 from .._core import causality as _core
+from .._overview import Fact, Notes, Overview
 from .._pair_values import Kind, Reals, cut_note, held_words, read
 from .._pairs import Arrangement
 from .._plotting import axes, literal
-from .._text import printable
 from ..errors import DataWarning
 from ._pair import PairResult
 
@@ -116,18 +116,17 @@ class LeadTest(PairResult):
         ax.legend(frameon=False)
         return ax
 
-    def __repr__(self) -> str:
-        source, target = self._printable_names()
+    def _overview(self) -> Overview:
         method = f"{self.draws:,} {self.method}" if "surrogates" in self.method else self.method
-        lines = [
-            f"Does {source} lead {target}? (depth {self.depth}, {self.n:,} steps)",
-            f"null       {self.null}",
-            f"p-value    {self.p_value:.3g} ({method})",
-            f"bits/step  {self.bits:z.4f} = {self.raw_bits:z.4f} counted"
-            f" - {self.null_mean:.4f} null mean",
-            f"lag        {self.lag}",
+        parts = f"= {self.raw_bits:z.4f} counted - {self.null_mean:.4f} null mean"
+        facts = [
+            Fact("null", self.null),
+            Fact("p-value", self.p_value, ".3g", f"({method})"),
+            Fact("bits/step", self.bits, "z.4f", parts),
+            Fact("lag", self.lag),
         ]
-        return "\n".join(lines + [f"Note: {printable(note)}." for note in self.notes])
+        title = f"Does {self.source} lead {self.target}? (depth {self.depth}, {self.n:,} steps)"
+        return Overview(title, facts, [Notes.of_clauses(self.notes)])
 
 
 def lead_test(

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._overview import Result
 from .._pairs import pair_names
 from .._text import printable
 
 
-class PairResult:
+class PairResult(Result):
     """The core's figures as attributes, with the names of the two series."""
 
     source: str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from html import escape
 from importlib.resources import files
 from itertools import pairwise
 from string import Template
@@ -10,7 +9,7 @@ from string import Template
 import numpy as np
 
 from .._files import StrPath, atomic_output
-from .._text import printable
+from .._overview._html import bullets, text
 from ..loading import Panel
 from . import _words
 from ._facts import Facts
@@ -23,23 +22,23 @@ def write_page(facts: list[Facts], panel: Panel, path: StrPath, *, overwrite: bo
     ends = [int(each.times[end]) for each in facts if len(each.times) for end in (0, -1)]
     span = min(ends, default=0), max(ends, default=0)
     template = Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    rows = _words.grid(facts, panel).cells()
     page = template.substitute(
         headline=_words.headline(facts, panel),
         span=" to ".join(_words.when(time, panel) for time in span),
-        rows="\n".join(_row(each, panel, span) for each in facts),
-        notes="".join(f"<li>{escape(printable(note))}</li>" for note in panel.notes),
+        rows="\n".join(_row(*each, panel, span) for each in zip(facts, rows, strict=True)),
+        notes=bullets(panel.notes),
     )
     with atomic_output(path, overwrite=overwrite, inputs=panel.files) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
-def _row(facts: Facts, panel: Panel, span: tuple[int, int]) -> str:
-    name, file, column, rows, first, last, clock, *_ = map(escape, _words.cells(facts, panel))
-    flaws = "".join(f"<li>{escape(flaw)}</li>" for flaw in _words.flaws(facts, panel))
+def _row(facts: Facts, cells: list[str], panel: Panel, span: tuple[int, int]) -> str:
+    name, file, column, rows, first, last, clock, *_ = map(text, cells)
     about = f"<h3>{name}</h3><p>{file}, column {column}<br>{rows} rows, {first} to {last}"
     return (
         f"<section><div>{about}<br>Clock: {clock}</p></div>"
-        f"<div>{_picture(facts, span)}<ul>{flaws}</ul></div></section>"
+        f"<div>{_picture(facts, span)}{bullets(_words.flaws(facts, panel))}</div></section>"
     )
 
 

@@ -8,12 +8,13 @@ from pathlib import PurePath
 import numpy as np
 import polars as pl
 
-from .._text import printable, some
+from .._overview import Grid, Notes, Overview
+from .._text import some
 from ..loading import Panel, Times
 from ._facts import Facts
 
 COLUMNS = ("series", "file", "column", "rows", "first", "last", "clock", "gaps", "stale", "jumps")
-COUNTS = ("rows", "gaps", "stale", "jumps")
+COUNTS = dict.fromkeys(("rows", "gaps", "stale", "jumps"), ",")
 
 
 def when(time: int, panel: Panel) -> str:
@@ -28,22 +29,17 @@ def headline(facts: list[Facts], panel: Panel) -> str:
     return f"Read {len(facts):,} series of {panel.kind}; {flawed or 'none'} to look at."
 
 
-def cells(facts: Facts, panel: Panel) -> list[str]:
-    """The series' row under `COLUMNS`."""
+def grid(facts: list[Facts], panel: Panel) -> Grid:
+    return Grid(COLUMNS, [_row(each, panel) for each in facts], COUNTS)
+
+
+def _row(facts: Facts, panel: Panel) -> list[object]:
     files = list(dict.fromkeys(PurePath(source).name for source, _ in facts.origins))
     columns = list(dict.fromkeys(column or f'"{facts.name}"' for _, column in facts.origins))
     span = [when(facts.times[end], panel) if len(facts.times) else "" for end in (0, -1)]
-    counts = (f"{len(found):,}" for found in (facts.gaps, facts.stale, facts.jumps))
-    rows = f"{len(facts.times):,}"
-    return [
-        printable(facts.name),
-        some(files, 1),
-        some(columns, 2),
-        rows,
-        *span,
-        facts.clock,
-        *counts,
-    ]
+    counts = len(facts.gaps), len(facts.stale), len(facts.jumps)
+    source = some(files, 1), some(columns, 2)
+    return [facts.name, *source, len(facts.times), *span, facts.clock, *counts]
 
 
 def flaws(facts: Facts, panel: Panel) -> Iterator[str]:
@@ -69,14 +65,7 @@ def flaws(facts: Facts, panel: Panel) -> Iterator[str]:
         yield f"Jumps, as at a split or a change of unit: {some(jumps, 3)}."
 
 
-def summary(facts: list[Facts], panel: Panel) -> str:
-    rows = [list(COLUMNS), *(cells(each, panel) for each in facts)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if column in COUNTS else str.ljust for column in COLUMNS]
-    table = ("  ".join(p(c, w) for p, c, w in zip(pads, row, widths, strict=True)) for row in rows)
-    found = [f"- {printable(each.name)}: {flaw}" for each in facts for flaw in flaws(each, panel)]
-    assumed = [f"- {printable(note)}" for note in panel.notes]
-    sections = [[headline(facts, panel)], list(table), found and ["To look at:", *found]]
-    return "\n\n".join(
-        map("\n".join, filter(None, [*sections, assumed and ["Assumed:", *assumed]]))
-    )
+def overview(facts: list[Facts], panel: Panel) -> Overview:
+    found = [f"{each.name}: {flaw}" for each in facts for flaw in flaws(each, panel)]
+    notes = Notes(found, "To look at"), Notes(panel.notes, "Assumed")
+    return Overview(headline(facts, panel), parts=[grid(facts, panel), *notes])

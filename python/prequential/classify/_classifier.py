@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .._arrays import thread_count, whole
 from .._core.classify import Model
 from .._files import Access, File, StrPath, access_to, atomic_output
+from .._versioned import State, Versioned
 from ..errors import DataWarning, FormatError, InputError
 from ._artifacts import unpacked
 from ._inputs import as_fraction, as_labels, as_path, as_sequences, files_among
@@ -27,7 +28,7 @@ Sequences = Iterable[str | bytes] | StrPath
 _START = 64
 
 
-class SequenceClassifier:
+class SequenceClassifier(Versioned):
     """Assigns DNA or RNA sequences, on either strand, to the families it was trained on.
 
     >>> classifier = SequenceClassifier().fit("references.fasta")  # doctest: +SKIP
@@ -230,11 +231,12 @@ class SequenceClassifier:
             input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_model": self._model and self._model.to_bytes(), "_files": ()}
+    def __getstate__(self) -> State:
+        model = self._model and self._model.to_bytes()
+        return super().__getstate__() | {"_model": model, "_files": ()}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
         self._model = state["_model"] and Model.from_bytes(state["_model"], self.threads)
 
     def __repr__(self) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import asdict
 from pathlib import Path
 
+from .._overview import as_text
 from ..checking._facts import examine
 from ..checking._page import write_page
-from ..checking._words import summary
+from ..checking._words import overview
 from ..errors import InputError
 from ..leads._plan import Kind
 from ..loading import load
@@ -37,4 +38,4 @@ def check(
     if report is not None:
         write_page(facts, panel, report, overwrite=force)
         announce(report)
-    print(summary(facts, panel))
+    print(as_text(overview(facts, panel)))

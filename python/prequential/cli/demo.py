@@ -8,8 +8,10 @@ import polars as pl
 
 from .._arrays import whole
 from .._core.scan import simulate
+from .._overview import as_text
 from ..leads import _forecast_words, _words, scan, walk_forward
 from ..leads._input import Input
+from ..leads._prose import count
 from ._options import Force
 from ._scanning import check_outputs, write_report
 
@@ -48,11 +50,13 @@ def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> 
 
     print(f"A SIMULATED market: {SERIES} series over {DAYS:,} days, with a common factor, shared")
     print(f"volatility, heavy tails and {len(plan)} planted links.\n")
-    print(_words.text_table(_words.cells(result, shown)))
-    false = _words.count(len(found) - hits, "false link")
+    print(as_text(_words.grid(result, shown)))
+    false = count(len(found) - hits, "false link")
     print(f"\nFound {hits} of the {len(plan)} planted links and {false} in {result.tests:,} pairs.")
-    print(f"\n{_words.paragraph(_forecast_words.verdict(walk))}\n")
+    print(f"\n{as_text(_forecast_words.verdict(walk))}\n")
     forecast = _forecast_words.boldest(walk.monitor.forecast()).head(len(plan))
-    print(f"Tomorrow, where the sources matter most:\n{_forecast_words.table(forecast, len(plan))}")
+    print(
+        as_text(_forecast_words.grid(forecast, caption="Tomorrow, where the sources matter most:"))
+    )
     print("\nNow try your own files: prequential scan FILES --report report.html")
     write_report(result, None, report, force)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from .._overview import Part, as_text
 from .._text import some
 from ..errors import InputError
 from ..leads import ScanResult, _words, scan
@@ -61,15 +62,12 @@ def pair(
         )
     result = scan(panel, **testing.keywords(panel.names))
     write_report(result, None, report, force)
-    print("\n\n".join(_sections(result, *panel.names[:2])))
+    print(as_text(*_sections(result, *panel.names[:2])))
 
 
-def _sections(result: ScanResult, a: str, b: str) -> list[str]:
+def _sections(result: ScanResult, a: str, b: str) -> list[Part]:
     def between(frame: pl.DataFrame) -> pl.DataFrame:
         return frame.filter(pl.col("source").is_in([a, b]), pl.col("target").is_in([a, b]))
-
-    def table(frame: pl.DataFrame) -> str:
-        return _words.text_table(_words.cells(result, frame))
 
     tests = between(result.table).sort("p", nulls_last=True)
     findings = [
@@ -78,9 +76,9 @@ def _sections(result: ScanResult, a: str, b: str) -> list[str]:
     nothing = f"No link: neither {a} nor {b} leads the other by more than chance explains."
     if tests["p"].null_count() == len(tests):
         nothing = f"{a} and {b} share too few usable steps to be tested."
-    sections = [*map(_words.paragraph, findings or [nothing]), table(tests)]
+    sections: list[Part] = [*(findings or [nothing]), _words.grid(result, tests)]
     if len(overlaps := between(result.overlaps)):
-        sections += [_words.paragraph(_words.OVERLAP), table(overlaps.drop("lag"))]
+        sections += [_words.OVERLAP, _words.grid(result, overlaps.drop("lag"))]
 
     estimates = pl.concat(
         result.running(*ends)
@@ -89,8 +87,6 @@ def _sections(result: ScanResult, a: str, b: str) -> list[str]:
         for ends in ((a, b), (b, a))
     )
     if len(estimates):
-        sections.append(
-            _words.paragraph(f"Lagged information, in bits per step. {_words.ESTIMATES}")
-        )
-        sections.append(table(estimates))
-    return [*sections, _words.bullets("Assumed:", result.notes)]
+        sections.append(f"Lagged information, in bits per step. {_words.ESTIMATES}")
+        sections.append(_words.grid(result, estimates))
+    return [*sections, _words.assumed(result)]

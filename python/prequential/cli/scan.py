@@ -10,7 +10,6 @@ from cyclopts import Parameter
 from .. import leads
 from .._arrays import whole
 from ..errors import InputError
-from ..leads import _words
 from ..leads._input import Input
 from ..leads._save import save_frame
 from ..leads._signals import with_signals
@@ -92,7 +91,7 @@ def scan(
         save_frame(links, out, overwrite=force, inputs=series.files)
         announce(out)
     write_report(result, rolling, report, force)
-    print(_words.summary(result, top))
+    print(result.summary(top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")
     if walk is not None:

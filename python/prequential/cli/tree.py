@@ -8,8 +8,8 @@ from .._files import atomic_output, check_output
 from .._text import printable
 from ..errors import InputError
 from ..trees import ChangePoints, ContextTree, change_points, context_tree
-from ..trees._drawing import chance, size, spell
 from ..trees._reading import Unit, read_symbols
+from ..trees._words import chance, size, spell
 from ._options import Force
 
 _PICTURES = (".png", ".svg", ".pdf")

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from .._arrays import whole
 from .._files import atomic_output, check_output
+from .._overview import as_text
 from .._text import printable, some
 from ..errors import FormatError, InputError
 from ..leads import Monitor
 from ..leads import _forecast_words as words
 from ..leads._input import Input
 from ..leads._plan import Kind
-from ..leads._prose import count, paragraph
+from ..leads._prose import count
 from ..leads._save import check_format, save_frame
 from ..loading import load
 from ._scanning import DEFAULT_READING, Names, Reading, Testing, announce, split_names
@@ -136,20 +137,20 @@ def _resume(
             series = series.rows(0, int(np.searchsorted(stamps, min(late.values()), "right")))
         update = monitor._read(series, {}, is_whole=True)
         if update.revisions.is_empty() or not is_whole:
-            parts = [words.news(update.rows, update.changes, update.revisions, top)]
+            parts = [update.summary(top)]
             if len(update.revisions):
                 parts.append("The files hold only part of it, so what was learnt before stays.")
             if late:
-                parts.append(paragraph(f"Later rows wait for {some(list(late))}."))
+                parts.append(as_text(f"Later rows wait for {some(list(late))}."))
             if stamps[-1] < (monitor._core.span or (0, 0))[1]:
-                parts.append(paragraph(AHEAD))
+                parts.append(as_text(AHEAD))
             if absent:
-                parts.append(paragraph(f"Not in the files: {some(absent)}."))
+                parts.append(as_text(f"Not in the files: {some(absent)}."))
             return monitor, "\n\n".join(parts), bool(update.rows or len(update.revisions))
         cause = words.revised(update.revisions)
     monitor = Monitor(series, threads=threads, **kept)
     again = f"{cause} All {count(monitor.rows, 'row')} were read again."
-    return monitor, paragraph(f"{again} {_difference(before, monitor.links)}"), True
+    return monitor, as_text(f"{again} {_difference(before, monitor.links)}"), True
 
 
 def _spans(series: Input, stamps: NDArray[Any]) -> dict[str, Span]:

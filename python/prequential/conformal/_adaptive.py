@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Reals, numbers, real, reals, whole
 from .._core.conformal import Tracker
-from .._versioned import Versioned
+from .._overview import Overview, Result
 from ._coverage import Coverage, coverage
 from ._shared import Locked, delays
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class AdaptiveRun(Versioned):
+class AdaptiveRun(Result):
     """`intervals` has a row for each step, with the ends that earlier labels gave."""
 
     def __init__(self, y: Reals, intervals: Reals, significance: float) -> None:
@@ -34,10 +34,11 @@ class AdaptiveRun(Versioned):
         """Draws the coverage of the last `window` labels, through time."""
         return self.coverage().plot(window, ax)
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         endless = np.count_nonzero(np.isposinf(self.intervals[:, 1]))
         note = f", of which {endless:,} are infinite for want of earlier labels" if endless else ""
-        return f"{len(self):,} adaptive intervals{note}\n{self.coverage()!r}"
+        judged = self.coverage()._overview()
+        return judged._replace(title=f"{len(self):,} adaptive intervals{note}. {judged.title}")
 
 
 class Adaptive(Locked):

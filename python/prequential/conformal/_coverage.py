@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Reals, numbers, real, reals, whole
+from .._overview import Fact, Grid, Overview, Result
 from .._plotting import axes, literal
 from .._symbols import alphabet_labels, encode
-from .._text import printable
-from .._versioned import Versioned
 from ..errors import InputError
 from ._shared import places, rates
 
@@ -24,7 +23,7 @@ YEAR = 250
 _MOST_GROUPS = 20
 
 
-class Coverage(Versioned):
+class Coverage(Result):
     """How often regions held their labels.
 
     Attributes:
@@ -98,20 +97,22 @@ class Coverage(Versioned):
         ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=3, frameon=False)
         return ax
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         known, aim = np.count_nonzero(~np.isnan(self.covered)), _percent(1 - self.significance)
         if not known:
-            return f"No labels were judged; the aim is {aim}"
-        lines = [f"{self.rate:.1%} of {known:,} labels were covered; the aim is {aim}"]
+            return Overview(f"No labels were judged; the aim is {aim}")
+        facts = []
         if known > YEAR and not self.groups:
-            lines.append(f"The worst {YEAR} in a row: {self.worst():.1%}")
+            facts.append(Fact(f"worst {YEAR} in a row", self.worst(), ".1%"))
         if not np.isnan(self.score):
-            lines.append(f"Mean width {self.size:.4g}, mean interval score {self.score:.4g}")
+            facts.append(Fact("mean width", self.size, ".4g"))
+            facts.append(Fact("mean interval score", self.score, ".4g"))
         elif not np.isnan(self.size):
-            lines.append(f"Mean size {self.size:.4g}")
-        for group, (share, count) in self.groups.items():
-            lines.append(f"{printable(str(group)):>24} {share:7.1%} of {count:,}")
-        return "\n".join(lines)
+            facts.append(Fact("mean size", self.size, ".4g"))
+        rows = [(str(group), *found) for group, found in self.groups.items()]
+        groups = Grid(["group", "covered", "labels"], rows, {"covered": ".1%", "labels": ","})
+        title = f"{self.rate:.1%} of {known:,} labels were covered; the aim is {aim}"
+        return Overview(title, facts, [groups] if rows else [])
 
 
 def coverage(

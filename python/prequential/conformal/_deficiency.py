@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .._core import conformal as core
+from .._overview import Fact, Overview, Result
 from .._symbols import encode
 from ..errors import InputError
 from ..ocm import Categorical, Markov
@@ -14,14 +15,7 @@ from ..predict import CTW, Predictor, checked_predictor
 _EXTRA_DEPTH = 6
 
 
-class Deficiency(NamedTuple):
-    """How far a sequence is from random under a `model`.
-
-    `bits` is a lower bound on the deficiency: `log2_sequences`, which names the sequence among
-    those with its summary, less the predictor's `code_length`. `p_value` tests the model, and
-    `summary_bits` is the size of the summary itself.
-    """
-
+class _Figures(NamedTuple):
     model: Markov
     bits: float
     p_value: float
@@ -29,14 +23,24 @@ class Deficiency(NamedTuple):
     log2_sequences: float
     code_length: float
 
-    def __repr__(self) -> str:
-        return (
-            f"Randomness deficiency under {self.model!r}: at least {self.bits:,.1f} bits "
-            f"(p = {self.p_value:.3g})\n"
-            f"  the summary takes {self.summary_bits:,.1f} bits, and the sequence "
-            f"{self.log2_sequences:,.1f} more\n"
-            f"  the predictor writes it in {self.code_length:,.1f}"
-        )
+
+class Deficiency(Result, _Figures):
+    """How far a sequence is from random under a `model`.
+
+    `bits` is a lower bound on the deficiency: `log2_sequences`, which names the sequence among
+    those with its summary, less the predictor's `code_length`. `p_value` tests the model, and
+    `summary_bits` is the size of the summary itself.
+    """
+
+    def _overview(self) -> Overview:
+        facts = [
+            Fact("p-value", self.p_value, ".3g"),
+            Fact("the summary", self.summary_bits, ",.1f", "bits"),
+            Fact("the sequence, given it", self.log2_sequences, ",.1f", "bits"),
+            Fact("the predictor's code", self.code_length, ",.1f", "bits"),
+        ]
+        title = f"Randomness deficiency under {self.model!r}: at least {self.bits:,.1f} bits"
+        return Overview(title, facts)
 
 
 def deficiency(

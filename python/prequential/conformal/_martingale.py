@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._arrays import Reals, real, reals
 from .._core.conformal import Jumper, Shifts, martingale_alarm, martingale_p_value, martingale_rise
+from .._overview import Fact, Overview, Result
 from .._plotting import axes
-from .._versioned import Versioned
 from ._shared import Locked
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class SimpleJumper(_Bettor):
         return f"Simple Jumper with a capital of 10^{self.log10:.2f}"
 
 
-class Martingale(Versioned):
+class Martingale(Result):
     """The evidence against a model over time: `log10` is the log capital after each step."""
 
     def __init__(self, log10: Reals) -> None:
@@ -109,13 +109,15 @@ class Martingale(Versioned):
         ax.legend(loc="best" if len(self.log10) < 100_000 else "upper left")
         return ax
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         final, alarm = self.log10[-1] if len(self.log10) else 0.0, self.alarm()
         verdict = "never reached 100" if alarm is None else f"reached 100 at step {alarm:,}"
-        return (
-            f"Test martingale over {len(self.log10):,} steps: it ends at 10^{final:.1f}, "
-            f"peaks at 10^{self.log10.max(initial=0.0):.1f}, and {verdict}"
-        )
+        facts = [
+            Fact("final capital", f"10^{final:.1f}"),
+            Fact("peak", f"10^{self.log10.max(initial=0.0):.1f}"),
+            Fact("p-value", self.p_value, ".2g"),
+        ]
+        return Overview(f"Test martingale over {len(self.log10):,} steps: it {verdict}", facts)
 
 
 def martingale(

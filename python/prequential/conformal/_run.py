@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Reals, real
+from .._overview import Grid, Overview, Result
 from .._plotting import axes, literal
 from .._symbols import Labels
-from .._versioned import State, Versioned
+from .._versioned import State
 from ..errors import InputError
 from ..ocm import Model
 from ._coverage import YEAR, Coverage
@@ -33,7 +34,7 @@ class _Stakes(NamedTuple):
     is_conservative: bool
 
 
-class Run(Versioned):
+class Run(Result):
     """The predictions for a stream.
 
     `p_values` has that of each true label, or NaN where the label is missing. Methods that take a
@@ -157,21 +158,19 @@ class Run(Versioned):
             raise InputError("x has changed since the run, or the measure is random; run it again")
         return found
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         levels = [0.01, 0.05, 0.1]
         columns = {"errors": self.errors(levels)}
         if self._label_p_values.size:
             columns |= {"uncertain": self.uncertain(levels), "empty": self.empty(levels)}
         known = np.count_nonzero(~np.isnan(self.p_values))
-        header = "".join(f"{name:>11}" for name in ("expected", *columns))
-        lines = [
-            f"{len(self):,} conformal predictions under {self.model!r}",
-            f"significance{header}",
+        rows = [
+            (rate, rate * known, *(flags[place].sum() for flags in columns.values()))
+            for place, rate in enumerate(levels)
         ]
-        for place, rate in enumerate(levels):
-            counts = "".join(f"{flags[place].sum():>11,}" for flags in columns.values())
-            lines.append(f"{rate:>12}{rate * known:>11,.1f}{counts}")
-        return "\n".join(lines + self._verdict())
+        numbers = {"significance": "", "expected": ",.1f"} | dict.fromkeys(columns, ",")
+        title = f"{len(self):,} conformal predictions under {self.model!r}"
+        return Overview(title, parts=[Grid([*numbers], rows, numbers), " ".join(self._verdict())])
 
     def _verdict(self) -> list[str]:
         stakes, objection, is_conservative = self._stakes

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .._arrays import whole
 from .._core import information as _core
 from .._core.predict import least_entropy_rate
+from .._overview import Fact, Overview, Result
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Alphabet, Symbols, stated_labels
 from ..errors import InputError
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _DEPTH = 10
 
 
-class EntropyRate:
+class EntropyRate(Result):
     """An estimate of the entropy rate: `bits` per step, over `n` scored steps."""
 
     bits: float
@@ -60,9 +61,9 @@ class EntropyRate:
         legend = {"bits": f"{self.bits:.4f} bits at the end"}
         return plot_running(self.running, legend, "Entropy rate", ax)
 
-    def __repr__(self) -> str:
-        estimate = f"{self.bits:.4f} bits per step over {self.n:,} steps"
-        return f"Entropy rate: {estimate}, by {self._make()!r}"
+    def _overview(self) -> Overview:
+        facts = [Fact("bits/step", self.bits, ".4f"), Fact("predictor", repr(self._make()))]
+        return Overview(f"Entropy rate over {self.n:,} steps", facts)
 
 
 def entropy_rate(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._overview import Grid, Notes, Overview, Result
 from .._text import printable
 from ..errors import InputError
 from ._running import plot_running
@@ -24,7 +25,7 @@ class Flow(NamedTuple):
     instantaneous: float
 
 
-class Rates(ABC):
+class Rates(Result):
     """What every estimate of directed information shows."""
 
     source: str
@@ -100,15 +101,16 @@ class Rates(ABC):
     def _columns(self) -> dict[str, Flow]:
         return {"bits/step": self.rates}
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         title = f"Directed information from {self.source} to {self.target}"
-        lines = [f"{printable(title)} ({self._method()}, {self.n:,} steps)"]
+        title += f" ({self._method()}, {self.n:,} steps)"
         try:
             columns = self._columns()
         except InputError as error:
-            return f"{lines[0]}\n{error}"
-        lines.append(" " * 13 + "".join(f"{name:>11}" for name in columns))
-        for part, meaning in self._meanings().items():
-            figures = "".join(f"{getattr(flow, part):>z11.4f}" for flow in columns.values())
-            lines.append(f"{part:<13}{figures}   {meaning}")
-        return "\n".join(lines + [f"Note: {printable(note)}." for note in self.notes])
+            return Overview(title, parts=[str(error)])
+        rows = [
+            (part, *(getattr(flow, part) for flow in columns.values()), meaning)
+            for part, meaning in self._meanings().items()
+        ]
+        grid = Grid(["rate", *columns, "meaning"], rows, dict.fromkeys(columns, "z.4f"))
+        return Overview(title, parts=[grid, Notes.of_clauses(self.notes)])

@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from .._core.scan import TRADING_EDGE
+from .._overview import Grid, Notes, Overview, Part
 from .._text import some
 from ._forecasts import Forecasts
 from ._frames import rows_at
-from ._prose import bullets, count, paragraph, rounded, text_table, time_text
+from ._prose import count, rounded, time_text
 
 # 20 to 1.
 CLEAR_BITS = math.log2(20)
@@ -36,23 +37,16 @@ class Status(NamedTuple):
     notes: list[str]
 
 
-def cells(frame: pl.DataFrame) -> list[list[str]]:
-    """A frame as rows of text, under a header."""
+def grid(frame: pl.DataFrame, top: int | None = None, caption: str = "") -> Grid:
+    """The first `top` rows of a frame of forecasts, targets or live links."""
 
-    def cell(column: str, value: Any) -> str:
+    def cell(column: str, value: Any) -> Any:
         if isinstance(value, list):
             return some(value, 3)
-        if value is None:
-            return ""
-        return format(value, FORMATS[column]) if column in FORMATS else time_text(value)
+        return value if value is None or column in FORMATS else time_text(value)
 
-    rows = ([cell(*each) for each in row.items()] for row in frame.iter_rows(named=True))
-    return [frame.columns, *rows]
-
-
-def table(frame: pl.DataFrame, top: int) -> str:
-    rest = f"\n... and {len(frame) - top:,} more" if len(frame) > top else ""
-    return text_table(cells(frame.head(top)), FORMATS) + rest
+    rows = [[cell(*each) for each in row.items()] for row in frame[:top].iter_rows(named=True)]
+    return Grid(frame.columns, rows, FORMATS, len(frame) - len(rows), caption)
 
 
 def largest_first(frame: pl.DataFrame, sizes: Any) -> pl.DataFrame:
@@ -133,24 +127,22 @@ def notes(names: list[str], facts: dict[str, Any]) -> list[str]:
     return found
 
 
-def summary(walk: Forecasts, top: int) -> str:
-    parts = [paragraph(text) for text in (verdict(walk), *worth(walk))]
+def overview(walk: Forecasts, top: int) -> Overview:
+    parts: list[Part] = [*worth(walk)]
     if top and walk.total.steps:
-        parts.append(table(best_targets(walk), top))
-    if assumed := notes(walk.names, walk._core.facts()):
-        parts.append(bullets("Assumed:", assumed))
-    return "\n\n".join(parts)
+        parts.append(grid(best_targets(walk), top))
+    parts.append(Notes(notes(walk.names, walk._core.facts()), "Assumed"))
+    return Overview(verdict(walk), parts=parts)
 
 
-def status(now: Status, top: int) -> str:
+def status(now: Status, top: int) -> Overview:
     span = f", up to {time_text(now.span[1])}" if now.span else ""
     links = count(len(now.links), "link") if len(now.links) else "No links"
-    parts = [f"{links} among {now.series:,} series after {count(now.rows, 'row')}{span}."]
-    if top and len(now.links):
-        parts.append(table(now.links, top))
+    parts: list[Part] = [grid(now.links, top)] if top and len(now.links) else []
     if top:
-        parts.append(f"The next step:\n{table(boldest(now.forecast), top)}")
-    return "\n\n".join(parts + [bullets("Assumed:", now.notes)] * bool(now.notes))
+        parts.append(grid(boldest(now.forecast), top, "The next step:"))
+    title = f"{links} among {now.series:,} series after {count(now.rows, 'row')}{span}."
+    return Overview(title, parts=[*parts, Notes(now.notes, "Assumed")])
 
 
 def revised(revisions: pl.DataFrame) -> str:
@@ -164,13 +156,11 @@ def revised(revisions: pl.DataFrame) -> str:
     return f"History was revised: {some(places, 10)}."
 
 
-def news(rows: int, changes: pl.DataFrame, revisions: pl.DataFrame, top: int = 10) -> str:
+def news(rows: int, changes: pl.DataFrame, revisions: pl.DataFrame, top: int) -> Overview:
     born = changes["change"].to_list().count("born")
     changed = f"{count(born, 'link')} born and {len(changes) - born:,} faded"
-    parts = [f"{count(rows, 'new row')}: {changed if len(changes) else 'no link born or faded'}."]
-    if len(revisions):
-        parts.insert(0, paragraph(revised(revisions)))
+    parts: list[Part] = [revised(revisions)] if len(revisions) else []
     if top and len(changes):
-        latest_first = changes[::-1]["at", "change", "source", "target", "lag", "through"]
-        parts.append(table(latest_first, top))
-    return "\n\n".join(parts)
+        parts.append(grid(changes[::-1]["at", "change", "source", "target", "lag", "through"], top))
+    title = f"{count(rows, 'new row')}: {changed if len(changes) else 'no link born or faded'}."
+    return Overview(title, parts=parts)

@@ -11,6 +11,7 @@ import polars as pl
 from .._arrays import thread_count, whole
 from .._core import scan as core
 from .._files import StrPath, atomic_output
+from .._overview import Overview, Result, as_text
 from ..errors import DataWarning
 from ..loading import load
 from . import _forecast_words
@@ -20,7 +21,7 @@ from ._plan import Kind, Plan
 from ._stream import Stream
 
 
-class Update:
+class Update(Result):
     """What some rows did to a monitor.
 
     Attributes:
@@ -42,11 +43,15 @@ class Update:
         first, last = map(self._stream.stamps, ends)
         return pl.DataFrame({"series": named(self._stream, series), "first": first, "last": last})
 
-    def __repr__(self) -> str:
-        return _forecast_words.news(self.rows, self.changes, self.revisions)
+    def summary(self, top: int = 20) -> str:
+        """What was revised, and the latest `top` changes, as text."""
+        return as_text(self._overview(whole(top, "top")))
+
+    def _overview(self, top: int = 10) -> Overview:
+        return _forecast_words.news(self.rows, self.changes, self.revisions, top)
 
 
-class Monitor:
+class Monitor(Result):
     """Takes bars as they come, keeps evidence on every pair, and forecasts each target.
 
     Its links may be looked at after every bar. Everything rests on earlier rows alone, and is the
@@ -149,21 +154,15 @@ class Monitor:
         """The monitor that `save` wrote, or `FormatError`."""
         return cls._of(core.Monitor(Path(path).read_bytes()), thread_count(threads))
 
-    def __getstate__(self) -> tuple[bytes, int | None]:
-        return self._bytes(), self._threads
-
-    def __setstate__(self, state: tuple[bytes, int | None]) -> None:
-        vars(self).update(vars(self._of(core.Monitor(state[0]), state[1])))
-
     def summary(self, top: int = 20) -> str:
         """The `top` surest links and boldest forecasts, as text."""
+        return as_text(self._overview(whole(top, "top")))
+
+    def _overview(self, top: int = 10) -> Overview:
         status = _forecast_words.Status(
             len(self.names), self.rows, self.span, self.links, self.forecast(), self.notes
         )
-        return _forecast_words.status(status, whole(top, "top"))
-
-    def __repr__(self) -> str:
-        return self.summary(10)
+        return _forecast_words.status(status, top)
 
 
 def read_history(

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from .._plotting import EVIDENCE, FOLLOWS, INK, MUTED, REVERSES, arrow, axes, evidence, literal
 from ._findings import MOST_RANKED, Findings, Windows
 from ._frames import ENDS, pair_blocks
-from ._words import count
+from ._prose import count
 
 OTHER, LAGGING = "#7b52ab", "#c98a1b"
 KEYS = {FOLLOWS: "follows", REVERSES: "reverses", OTHER: "other shape", MUTED: "not direct"}

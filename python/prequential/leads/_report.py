@@ -12,12 +12,14 @@ import polars as pl
 
 from .._core import __version__
 from .._files import StrPath, atomic_output
+from .._overview import Grid, as_html
+from .._overview._html import bullets, fold, tag, terms
 from ..errors import InputError
 from . import _forecast_words, _report_words, _words
+from ._figures import figure
 from ._findings import Findings, Windows
 from ._forecasts import Forecasts, next_step
 from ._frames import rows_at, strongest, without
-from ._html import bullets, figure, fold, table, tag, terms
 from ._prose import count, time_text
 from ._replay import Obstacle, replay
 
@@ -31,15 +33,6 @@ def write_page(
     with atomic_output(path, overwrite=overwrite, inputs=result._files) as scratch:
         body = "\n".join(_sections(result, rolling))
         scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
-
-
-def fragment(result: Findings) -> str:
-    """The summary, for a notebook."""
-    links = _table(result, result.links.head(OPEN_ROWS)) if len(result.links) else ""
-    notes = fold("Assumed", bullets(_words.notes(result)))
-    # The classes stop a notebook from reading names such as $x$ as mathematics.
-    headline = tag("p", _words.headline(result))
-    return f'<div class="tex2jax_ignore mathjax_ignore">{headline}{links}{notes}</div>'
 
 
 def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
@@ -124,8 +117,8 @@ def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
     if walk.evidence < _forecast_words.CLEAR_BITS:
         yield tag("p", _report_words.LUCK)
     yield bullets(_forecast_words.worth(walk))
-    yield _long_table(_forecast_table, _forecast_words.best_targets(walk))
-    yield terms(_report_words.WORTH_TERMS)
+    yield _long_table(_forecast_grid, _forecast_words.best_targets(walk))
+    yield terms(_report_words.WORTH_TERMS.items())
 
     yield tag("h2", "The next step")
     last = time_text(result.span[1]) if result.span else "the last row"
@@ -134,8 +127,8 @@ def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
     forecast = rows_at(
         next_step(walk._stream, walk._core), np.flatnonzero(walk.targets["steps"].to_numpy())
     )
-    yield _long_table(_forecast_table, _forecast_words.boldest(forecast))
-    yield terms(_report_words.FORECAST_TERMS)
+    yield _long_table(_forecast_grid, _forecast_words.boldest(forecast))
+    yield terms(_report_words.FORECAST_TERMS.items())
 
 
 def _other_links(result: Findings) -> Iterator[str]:
@@ -145,7 +138,7 @@ def _other_links(result: Findings) -> Iterator[str]:
         yield from _links(result, shared, total)
     if len(result.overlaps):
         yield tag("h2", "Overlaps")
-        yield _long_table(partial(_table, result), without(result.overlaps, "lag"))
+        yield _long_table(partial(_words.grid, result), without(result.overlaps, "lag"))
 
 
 def _evidence(result: Findings, rolling: Windows | None) -> Iterator[str]:
@@ -185,9 +178,9 @@ def _assumptions(result: Findings) -> Iterator[str]:
     known = result.series["clock", "exchange"].iter_rows()
     clocks = pl.Series("clock", [clock or exchange or "unknown" for clock, exchange in known])
     series = series.replace_column(series.columns.index("clock"), clocks)
-    yield _long_table(partial(_table, result), series)
+    yield _long_table(partial(_words.grid, result), series)
     if len(result.links) or len(result.overlaps):
-        yield tag("h2", "The columns of links") + terms(_report_words.GLOSSARY)
+        yield tag("h2", "The columns of links") + terms(_report_words.GLOSSARY.items())
 
 
 def _through(result: Findings, kind: str) -> tuple[pl.DataFrame, int]:
@@ -198,23 +191,22 @@ def _through(result: Findings, kind: str) -> tuple[pl.DataFrame, int]:
 
 def _links(result: Findings, links: pl.DataFrame, total: int) -> Iterator[str]:
     yield bullets(_words.describe(result, link) for link in strongest(links, SENTENCES))
-    yield _long_table(partial(_table, result), without(links, "through"), total)
+    yield _long_table(partial(_words.grid, result), without(links, "through"), total)
 
 
-def _table(result: Findings, frame: pl.DataFrame) -> str:
-    return table(_words.cells(result, frame), _words.NUMBERS)
-
-
-def _forecast_table(frame: pl.DataFrame) -> str:
+def _forecast_grid(frame: pl.DataFrame) -> Grid:
     """Without the columns that are empty."""
-    columns = (each for each in zip(*_forecast_words.cells(frame), strict=True) if any(each[1:]))
-    return table([list(row) for row in zip(*columns, strict=True)], _forecast_words.FORMATS)
+    grid = _forecast_words.grid(frame)
+    columns = zip(frame.columns, *grid.cells(), strict=True)
+    empty = [name for name, *cells in columns if not any(cells)]
+    return _forecast_words.grid(without(frame, *empty))
 
 
-def _long_table(show: Callable[[pl.DataFrame], str], frame: pl.DataFrame, total: int = 0) -> str:
+def _long_table(grid: Callable[[pl.DataFrame], Grid], frame: pl.DataFrame, total: int = 0) -> str:
     """The first rows, and more behind a fold. `total` counts any that were cut from `frame` too."""
     more, total = frame[OPEN_ROWS:MOST_ROWS], max(total, len(frame))
     if len(more) <= 2:
-        return show(frame)
+        return as_html(grid(frame))
     cut = f" of {total - OPEN_ROWS:,}" if total > MOST_ROWS else ""
-    return show(frame.head(OPEN_ROWS)) + fold(f"{len(more):,} more{cut}", show(more))
+    rest = fold(f"{len(more):,} more{cut}", as_html(grid(more)))
+    return as_html(grid(frame.head(OPEN_ROWS))) + rest

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from .._arrays import whole
 from .._files import StrPath
+from .._overview import Overview, Result, as_text
 from . import _words
 from ._findings import Findings
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class ScanResult(Findings):
+class ScanResult(Findings, Result):
     """Who leads whom. Print it for a summary; `links` and `table` hold the numbers.
 
     Attributes:
@@ -85,12 +86,7 @@ class ScanResult(Findings):
 
     def summary(self, top: int = 20) -> str:
         """The findings, the `top` strongest links and the assumptions, as text."""
-        return _words.summary(self, whole(top, "top"))
+        return as_text(self._overview(whole(top, "top")))
 
-    def __repr__(self) -> str:
-        return self.summary(10)
-
-    def _repr_html_(self) -> str:
-        from ._report import fragment
-
-        return fragment(self)
+    def _overview(self, top: int = 10) -> Overview:
+        return _words.overview(self, top)

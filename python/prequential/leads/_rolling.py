@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._arrays import check_memory, whole
+from .._overview import Overview, Result, as_text
 from ..errors import InputError, LimitError
 from ..loading import load
 from . import _words
@@ -20,6 +21,7 @@ from ._durations import duration
 from ._findings import Windows
 from ._input import Input
 from ._plan import Plan
+from ._prose import count
 from ._result import ScanResult
 from ._signals import with_signals
 
@@ -36,7 +38,7 @@ PLANNED = inspect.signature(Plan).parameters
 EXAMPLES = "'5y', '6mo' or '2h'"
 
 
-class RollingResult:
+class RollingResult(Result):
     """One scan for each window.
 
     Attributes:
@@ -70,22 +72,25 @@ class RollingResult:
 
     def summary(self, top: int = 20) -> str:
         """The pairs that lead in the most windows, and when they first and last do."""
-        windows = f"{_words.count(len(self), 'window')} of {self._windows.length}"
+        return as_text(self._overview(whole(top, "top")))
+
+    def _overview(self, top: int = 10) -> Overview:
+        windows = f"{count(len(self), 'window')} of {self._windows.length}"
         spells: dict[tuple[str, str], list[tuple[Any, float]]] = {}
         for end, result in zip(self.ends, self.scans, strict=True):
             for source, target, p in result.links["source", "target", "p"].iter_rows():
                 spells.setdefault((source, target), []).append((end, p))
         if not spells:
-            return f"No links in any of {windows}."
+            return Overview(f"No links in any of {windows}.")
         rows = [
             (*pair, len(own), own[0][0], own[-1][0], min(p for _, p in own))
             for pair, own in spells.items()
         ]
         rows.sort(key=lambda row: (-row[2], row[-1]))
         header = ["source", "target", "windows", "first", "last", "p"]
-        best = pl.DataFrame(rows[: whole(top, "top")], header, orient="row")
-        table = _words.text_table(_words.cells(self.scans[0], best))
-        return f"{_words.count(len(spells), 'pair')} linked in some of {windows}.\n\n{table}"
+        best = _words.grid(self.scans[0], pl.DataFrame(rows, header, orient="row"), top)
+        title = f"{count(len(spells), 'pair')} linked in some of {windows}."
+        return Overview(title, parts=[best] if top else [])
 
     def __len__(self) -> int:
         return len(self.scans)
@@ -95,9 +100,6 @@ class RollingResult:
 
     def __getitem__(self, index: int) -> ScanResult:
         return self.scans[index]
-
-    def __repr__(self) -> str:
-        return self.summary(10)
 
     @property
     def _windows(self) -> Windows:
@@ -174,8 +176,8 @@ def _bounds(
         raise InputError(f"window is {window}, which is more than the data's {len(places):,} rows")
     first_row = np.searchsorted(places, first, "right") - 1
     marks, stride = (places, max(length // 4, 1)) if step is None else _axis(source, step, "step")
-    if (count := (marks[-1] - marks[first_row]) // stride + 1) > MAX_WINDOWS:
-        raise LimitError(f"{count:,} windows are too many; raise step")
+    if (windows := (marks[-1] - marks[first_row]) // stride + 1) > MAX_WINDOWS:
+        raise LimitError(f"{windows:,} windows are too many; raise step")
     stops = np.searchsorted(marks, np.arange(marks[first_row], marks[-1], stride), "right")
     stops = np.unique(np.append(stops, len(places)))
     starts = np.searchsorted(places, places[stops - 1] - length, "right")

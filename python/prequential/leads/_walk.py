@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from .._arrays import real, whole
+from .._overview import Overview, Result, as_text
 from . import _forecast_words
 from ._forecasts import Forecasts
 from ._input import Closes, Names
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class WalkForward(Forecasts):
+class WalkForward(Forecasts, Result):
     """A monitor's forecasts over a history, and what they were worth. Print it for a summary.
 
     The arrays have a row for each of the data's, oldest first, and a column for each series. Series
@@ -51,10 +52,10 @@ class WalkForward(Forecasts):
 
     def summary(self, top: int = 20) -> str:
         """The findings and the `top` targets that gained most, as text."""
-        return _forecast_words.summary(self, whole(top, "top"))
+        return as_text(self._overview(whole(top, "top")))
 
-    def __repr__(self) -> str:
-        return self.summary(10)
+    def _overview(self, top: int = 10) -> Overview:
+        return _forecast_words.overview(self, top)
 
 
 def walk_forward(

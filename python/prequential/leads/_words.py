@@ -8,14 +8,11 @@ from typing import Any
 
 import polars as pl
 
+from .._overview import Grid, Notes, Overview, Part
 from .._text import some
-from . import _prose
 from ._findings import Findings
 from ._frames import DELAYS, without
-from ._prose import bullets as bullets
-from ._prose import count as count
-from ._prose import paragraph as paragraph
-from ._prose import rounded, time_text
+from ._prose import count, rounded, time_text
 
 FEW_STEPS = 200
 NUMBERS = {"lag": "", "p": ".1e", "q": ".1e", "effect": "+.2f", "bp": "", "delay": ""}
@@ -258,13 +255,14 @@ def _names_by(series: list[dict[str, Any]], column: str) -> list[tuple[str, list
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
-def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
-    """A frame of pairs as rows of text, under a header."""
+def grid(result: Findings, frame: pl.DataFrame, top: int | None = None) -> Grid:
+    """The first `top` rows of a frame of pairs."""
+    total, frame = len(frame), frame[:top]
 
-    def cell(column: str, row: dict[str, Any]) -> str:
+    def cell(column: str, row: dict[str, Any]) -> Any:
         value = row[column]
         if value is None:
-            return ""
+            return None
         if column == "bp":
             return f"{rounded(value, '+')} ± {rounded(row['bp_high'] - value)}"
         if column == "delay":
@@ -273,9 +271,7 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
             return "yes" if value else "no"
         if column in ("p", "q") and value >= 0.001:
             return f"{value:.3f}"
-        return (
-            lag_text(result, value) if column == "lag" else format(value, NUMBERS.get(column, ""))
-        )
+        return lag_text(result, value) if column == "lag" else value
 
     filled = [column for column in frame.columns if frame[column].null_count() < len(frame)]
     shown = [column for column in filled if column not in ("bp_low", "bp_high", *DELAYS)]
@@ -283,28 +279,21 @@ def cells(result: Findings, frame: pl.DataFrame) -> list[list[str]]:
         shown.remove("faded")
     if result.is_of_ticks and "delay" in filled:
         shown[shown.index("lag")] = "delay"
-    return [
-        shown,
-        *([cell(column, row) for column in shown] for row in frame.iter_rows(named=True)),
-    ]
+    rows = [[cell(column, row) for column in shown] for row in frame.iter_rows(named=True)]
+    return Grid(shown, rows, NUMBERS, total - len(frame))
 
 
-def text_table(rows: list[list[str]]) -> str:
-    return _prose.text_table(rows, NUMBERS)
+def assumed(result: Findings) -> Notes:
+    return Notes(notes(result), "Assumed")
 
 
-def summary(result: Findings, top: int) -> str:
-    def table(frame: pl.DataFrame, most: int) -> str:
-        rest = f"\n... and {len(frame) - most:,} more" if len(frame) > most else ""
-        return text_table(cells(result, frame.head(most))) + rest
-
-    parts = [paragraph(headline(result))]
+def overview(result: Findings, top: int) -> Overview:
+    parts: list[Part] = []
     if top and not result.links.is_empty():
-        parts.append(table(without(result.links, "bits", "n"), top))
-    if order := ranking(result):
-        parts.append(paragraph(order))
+        parts.append(grid(result, without(result.links, "bits", "n"), top))
+    parts.append(ranking(result))
     if top and not result.overlaps.is_empty():
         doubt = f" {DOUBT}" if result.unsettled else ""
-        parts.append(paragraph(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}{doubt}"))
-        parts.append(table(without(result.overlaps, "lag"), top))
-    return "\n\n".join([*parts, bullets("Assumed:", notes(result))])
+        parts.append(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}{doubt}")
+        parts.append(grid(result, without(result.overlaps, "lag"), top))
+    return Overview(headline(result), parts=[*parts, assumed(result)])

@@ -13,7 +13,8 @@ import numpy as np
 import polars as pl
 
 from .. import _core
-from .._text import printable, some
+from .._overview import Fact, Notes, Overview, Result
+from .._text import some
 from ..errors import LimitError
 from ._jumps import Jump, find_jumps, may_jump
 from ._table import Times, Values, as_columns
@@ -92,7 +93,7 @@ def _union(series: Iterable[Observations]) -> tuple[Times, Iterator[Times | slic
     return axis, (np.searchsorted(axis, times) for times in columns)
 
 
-class Panel:
+class Panel(Result):
     """Series on one time axis, and what was assumed in reading them.
 
     Attributes:
@@ -270,7 +271,7 @@ class Panel:
             sample[: len(spread), place] = spread
         return self._kind(sample)
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         if self._sparse:
             columns = [times for times, _ in self._sparse.series.values()]
             size = f"{sum(map(len, columns)):,} observations"
@@ -280,9 +281,7 @@ class Panel:
             time = self.time
             size = f"{len(time):,} rows"
         span = f", {time[0]} to {time[-1]}" if time.dtype.is_temporal() and len(time) else ""
-        lines = [
-            f"Panel of {self.kind}: {len(self.names):,} series, {size}{span}",
-            f"  Series: {some(self.names, 8)}",
-            *(f"  {note}" for note in self.notes),
-        ]
-        return "\n".join(map(printable, lines))
+        title = f"Panel of {self.kind}: {len(self.names):,} series, {size}{span}"
+        return Overview(
+            title, [Fact("series", some(self.names, 8))], [Notes(self.notes, "Assumed")]
+        )

@@ -9,13 +9,14 @@ import numpy as np
 from .._core.conformal import Engine
 from .._core.ocm import Blueprint
 from .._symbols import Labels, alphabet_labels, encode
+from .._versioned import Versioned
 from ..errors import InputError
 from ._codec import Codec
 from ._form import ExampleForm
 from ._summary import Summary
 
 
-class Model(ExampleForm):
+class Model(ExampleForm, Versioned):
     """The settings of a compression model. It holds no data: `summarise` and predictors do."""
 
     order_matters: bool = False

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .._arrays import Reals
-from .._versioned import Versioned
+from .._overview import Fact, Overview, Result
 from ._codec import Decoder
 
 # How many values become Python objects at once, so that Ctrl-C is heard in between.
@@ -36,7 +36,7 @@ class Kernel(NamedTuple):
     spread: Beta | None = None
 
 
-class Summary(Versioned):
+class Summary(Result):
     """All that a model keeps of some examples. Each of its `statistics` is also an attribute."""
 
     def __init__(self, source: Any, decoder: Decoder) -> None:
@@ -95,8 +95,8 @@ class Summary(Versioned):
             raise AttributeError(f"the summary has no {name!r}; see its `statistics`")
         return vars(self).setdefault(name, self._decode(*self._parts[name]))
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         most = reprlib.aRepr.maxdict + 1
         shown = {name: self._decode(*part, most) for name, part in self._parts.items()}
-        parts = (f"\n  {name}: {reprlib.repr(value)}" for name, value in shown.items())
-        return f"Summary under {self._decoder.model!r}{''.join(parts)}"
+        facts = [Fact(name, reprlib.repr(value)) for name, value in shown.items()]
+        return Overview(f"Summary under {self._decoder.model!r}", facts)

@@ -11,8 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from .._core.portfolio import Market
+from .._overview import Fact, Notes, Overview, Result
 from .._plotting import axes, literal
-from .._text import printable
+from .._versioned import State
 from ._market import Data
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _MOST_NAMED = 5
 _MOST_DRAWN = 50
 
 
-class _Growth:
+class _Growth(Result):
     def __init__(self, names: list[str], log2_wealth: Floats) -> None:
         self.names = names
         self.log2_wealth = log2_wealth
@@ -60,9 +61,10 @@ class BestConstant(_Growth):
         self.weights, log2_wealth, self.log2_gap = found
         super().__init__(names, log2_wealth)
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         wealth, holdings = _amount(self.log2_wealth[-1]), self._holdings(self.weights)
-        return printable(f"Best constant weights in hindsight: wealth {wealth}, with {holdings}")
+        facts = [Fact("final wealth", wealth), Fact("weights", holdings)]
+        return Overview("Best constant weights in hindsight", facts)
 
 
 class Portfolio(_Growth):
@@ -103,9 +105,9 @@ class Portfolio(_Growth):
     def _log2_holdings(self) -> Floats:
         return self._market.log2_holdings().reshape(self.weights.shape)
 
-    def __getstate__(self) -> dict[str, object]:
+    def __getstate__(self) -> State:
         settled = {"best": self.best, "_log2_holdings": self._log2_holdings, "_market": None}
-        return self.__dict__ | settled
+        return super().__getstate__() | settled
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -148,19 +150,21 @@ class Portfolio(_Growth):
         ax.legend(loc="best" if logs.size < 100_000 else "upper left")
         return ax
 
-    def __repr__(self) -> str:
+    def _overview(self) -> Overview:
         error = f" (standard error {self._relative_error:.2%})" if self._relative_error else ""
-        cost = f", after costs of {100 * self.cost:.3g}% a trade" if self.cost else ""
-        finals = self._log2_holdings[-1]
-        lines = [
-            f"{self._title}: {len(self.names):,} assets, {len(self.weights):,} days",
-            f"  Final wealth: {_amount(self.log2_wealth[-1])}{error}{cost}",
-            f"  {self.best!r}",
-            f"  Best asset alone: wealth {_amount(finals.max())}, in {self.names[finals.argmax()]}",
-            f"  Next weights: {self._holdings(self.next_weights)}",
-            *(f"  {note}" for note in self.notes),
+        cost = f" after costs of {100 * self.cost:.3g}% a trade" if self.cost else ""
+        best, finals = self.best, self._log2_holdings[-1]
+        hindsight = f"in hindsight, with {self._holdings(best.weights)}"
+        facts = [
+            Fact("final wealth", _amount(self.log2_wealth[-1]), remark=(cost + error).lstrip()),
+            Fact("best constant weights", _amount(best.log2_wealth[-1]), remark=hindsight),
+            Fact(
+                "best asset alone", _amount(finals.max()), "", f"in {self.names[finals.argmax()]}"
+            ),
+            Fact("next weights", self._holdings(self.next_weights)),
         ]
-        return "\n".join(map(printable, lines))
+        title = f"{self._title}: {len(self.names):,} assets, {len(self.weights):,} days"
+        return Overview(title, facts, [Notes(self.notes, "Assumed")])
 
 
 def _amount(log2: float) -> str:

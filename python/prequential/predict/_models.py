@@ -14,11 +14,12 @@ from .._arrays import numbers, whole
 from .._core.predict import State
 from .._sequences import encode_sequences
 from .._symbols import Alphabet, Labels, Symbols, alphabet_labels, decode
+from .._versioned import Versioned
 from ..errors import InputError
 from ._theory import best_action
 
 
-class Predictor:
+class Predictor(Versioned):
     """Gives the law of the next symbol, then learns. The base of `CTW`, `KT` and the rest.
 
     `alphabet` is a number m, for the symbols 0 to m - 1, or the labels themselves, such as

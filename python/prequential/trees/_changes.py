@@ -9,6 +9,7 @@ import numpy as np
 
 from .._arrays import thread_count, whole
 from .._core import tree as _core
+from .._overview import Grid, Overview, Result, as_text
 from .._plotting import axes
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Alphabet, Labels, stated_labels
@@ -21,7 +22,7 @@ _LINES_IN_REPR = 20
 _MOST_LABELLED = 12
 
 
-class ChangePoints:
+class ChangePoints(Result):
     """The changes in a sequence, in order.
 
     Attributes:
@@ -59,19 +60,15 @@ class ChangePoints:
 
     def summary(self, lines: int | None = None) -> str:
         """The figures, and a line for each change, cut short after this many `lines`."""
-        figures = f"depth up to {self.depth}, log2 evidence {self.log2_evidence:,.2f}"
-        text = [f"{self._headline()} ({figures})"]
-        if self.places:
-            text.append(f"{'place':>13}  {'95% interval':>27}  {'bits saved':>12}")
-        rows = list(zip(self.places, self.intervals, self.bits, strict=True))
-        for place, (low, high), bits in rows[:lines]:
-            text.append(f"{place:>13,}  {f'{low:,} to {high:,}':>27}  {bits:>12,.1f}")
-        if lines is not None and len(rows) > lines:
-            text.append("... (summary() has the rest)")
-        return "\n".join(text)
+        return as_text(self._overview(lines))
 
-    def __repr__(self) -> str:
-        return self.summary(_LINES_IN_REPR)
+    def _overview(self, lines: int | None = _LINES_IN_REPR) -> Overview:
+        changes = zip(self.places[:lines], self.intervals, self.bits, strict=False)
+        rows = [(place, f"{low:,} to {high:,}", bits) for place, (low, high), bits in changes]
+        numbers = {"place": ",", "95% interval": "", "bits saved": ",.1f"}
+        grid = Grid([*numbers], rows, numbers, len(self.places) - len(rows))
+        figures = f"depth up to {self.depth}, log2 evidence {self.log2_evidence:,.2f}"
+        return Overview(f"{self._headline()} ({figures})", parts=[grid] if self.places else [])
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draws the bits that each change would save, were it moved between its neighbours.

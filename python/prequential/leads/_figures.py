@@ -1,4 +1,4 @@
-"""Text, tables and pictures as pieces of a page."""
+"""Plots as pieces of a page."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from html import escape
 from typing import TYPE_CHECKING, Any
 
-from .._text import printable
+from .._overview._html import tag, text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,41 +26,6 @@ if sys.platform != "win32":
     os.register_at_fork(
         before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release
     )
-
-
-def text(words: str) -> str:
-    return escape(printable(words))
-
-
-def tag(name: str, words: str, style: str = "") -> str:
-    attribute = f' class="{style}"' if style else ""
-    return f"<{name}{attribute}>{text(words)}</{name}>"
-
-
-def bullets(items: Iterable[str]) -> str:
-    return f"<ul>{''.join(tag('li', item) for item in items)}</ul>"
-
-
-def fold(title: str, html: str) -> str:
-    return f"<details>{tag('summary', title)}{html}</details>"
-
-
-def table(rows: list[list[str]], numbers: Container[str]) -> str:
-    """`rows` under their header, with the columns of `numbers` set to the right."""
-    header, *body = rows
-    styles = ["number" if column in numbers else "" for column in header]
-
-    def line(name: str, cells: list[str]) -> str:
-        styled = zip(cells, styles, strict=True)
-        return f"<tr>{''.join(tag(name, cell, style) for cell, style in styled)}</tr>\n"
-
-    lines = line("th", header) + "".join(line("td", row) for row in body)
-    return f'<div class="table"><table>{lines}</table></div>'
-
-
-def terms(meanings: Mapping[str, str]) -> str:
-    entries = "".join(tag("dt", term) + tag("dd", words) for term, words in meanings.items())
-    return f"<dl>{entries}</dl>"
 
 
 def figure(draw: Callable[..., Axes], height: float, caption: str) -> str:
