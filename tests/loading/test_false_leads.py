@@ -116,3 +116,35 @@ def test_real_or_repeated_weekends_are_kept():
     moves[days.day_of_week >= 5] *= [0.3, 0, 1]
     notes = preq.scan(pd.DataFrame(100 * np.exp(moves.cumsum(axis=0)), days)).notes
     assert not any("interpolated" in note for note in notes)
+
+
+def test_a_saudi_ticker_keeps_its_sundays_where_tokyos_midnights_are_moved(tmp_path):
+    stamped = WIDE["A"].rename("Close").set_axis(DAYS - pd.Timedelta(hours=9))
+    for name in ("2222.SR", "7203.T"):
+        stamped.to_csv(tmp_path / f"{name}.csv")
+    frame = preq.load(tmp_path).frame
+    assert frame.drop_nulls("2222.SR")["time"].to_list() == list(stamped.index.date)
+    assert frame.drop_nulls("7203.T")["time"].to_list() == list(DAYS.date)
+    assert "evening before" not in repr(preq.load(tmp_path / "2222.SR.csv"))
+
+
+@pytest.mark.parametrize(("bar_times", "days", "to_friday"), [("start", -5, 5), ("end", 2, 0)])
+def test_weeks_dated_on_sundays_must_say_which_end_that_is(tmp_path, bar_times, days, to_friday):
+    WIDE[["A"]].to_csv(tmp_path / "daily.csv")
+    weekly = WIDE[["B"]][4::5].shift(days, "D")
+    weekly.to_csv(tmp_path / "weekly.csv")
+    assert preq.load(tmp_path / "weekly.csv").time.to_list() == list(weekly.index.date)
+    with pytest.raises(preq.InputError, match=r"weekly.csv .* Sundays.*bar_times"):
+        preq.load(tmp_path)
+    found = preq.load(tmp_path, bar_times=bar_times).frame.drop_nulls("B")
+    assert found["time"].to_list() == list(weekly.shift(to_friday, "D").index.date)
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%y", "%d-%b-%y", "%y%m%d"])
+@pytest.mark.parametrize(("years_ago", "years"), [(101, 90), (99, 98), (60, 59), (5, 6)])
+def test_a_history_with_two_digit_years_is_not_cut_in_two(tmp_path, spelling, years_ago, years):
+    first = dt.date(dt.date.today().year - years_ago, 7, 1)
+    days = pd.date_range(first, periods=21 * years, freq="17D")
+    closes = pd.Series(100 + np.arange(len(days)) / 100, days.strftime(spelling), name="Close")
+    closes.rename_axis("Date").to_csv(tmp_path / "x.csv")
+    assert preq.load(tmp_path).time.to_list() == list(days.date)

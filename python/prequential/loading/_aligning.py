@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 import polars as pl
 
@@ -13,6 +15,7 @@ from ._panel import Observations, Sparse
 from ._table import Block, Overrides, Series, Times, grouped, quoted
 from ._zones import weekday
 
+Opening = Literal["first", "Monday", "Sunday"]
 _AXES = {
     "date": ("daily bars", pl.Date()),
     "utc": ("intraday times with a zone", pl.Datetime("us", "UTC")),
@@ -42,7 +45,7 @@ def check_alike(blocks: list[Block], bar_times: str | None, choices: list[Choice
                 f"{len(b.longest):,}, and neither has a time column, so they cannot be aligned"
             )
     elif "date" in by_axis and len(blocks) > 1:
-        _date_by_period_end(blocks, choices)
+        _date_by_period_end(blocks, bar_times, choices)
     elif by_axis.keys() & {"utc", "naive"} and bar_times != "end":
         _time_by_bar_end(blocks, bar_times, choices)
 
@@ -76,35 +79,45 @@ def _time_by_bar_end(blocks: list[Block], bar_times: str | None, choices: list[C
             )
 
 
-def _opens_periods(days: Times) -> str | None:
-    """The period whose first day dates every bar, if there is one."""
+def _opening(days: Times) -> Opening | None:
+    """The day that dates every bar, if a period may start on it."""
     if len(days) < 4 or abs(days[1] - days[0]) < 5:
         return None
     dates = np.unique(days)[:-1].astype("datetime64[D]")  # The last bar may be unfinished.
     if len(dates) < 3:
         return None
     if (dates == dates.astype("datetime64[M]")).all():
-        return "month"
-    weekly = np.median(np.diff(dates).astype(np.int64)) == 7
-    return "week" if weekly and (weekday(dates.astype(np.int64)) == 0).all() else None
+        return "first"
+    weekdays = weekday(dates.astype(np.int64))
+    if np.median(np.diff(dates).astype(np.int64)) != 7:
+        return None
+    return "Monday" if (weekdays == 0).all() else "Sunday" if (weekdays == 6).all() else None
 
 
-def _date_by_period_end(blocks: list[Block], choices: list[Choice]) -> None:
+def _date_by_period_end(blocks: list[Block], bar_times: str | None, choices: list[Choice]) -> None:
     """A close dated by its period's first day would seem to lead everything dated later."""
-    periods = [_opens_periods(block.longest) for block in blocks]
-    for block, period in zip(blocks, periods, strict=True):
-        if period is None or len(set(periods)) == 1:
+    openings = [_opening(block.longest) for block in blocks]
+    for block, opening in zip(blocks, openings, strict=True):
+        if opening is None or len(set(openings)) == 1 or (opening, bar_times) == ("Sunday", "end"):
             continue
-        choices.append(Choice(Chose.PERIOD_STARTS, period))
+        if opening == "Sunday" and bar_times is None:
+            # Investing.com dates a week by the Sunday before it, and pandas by the one after.
+            raise InputError(
+                f"{block.file_name} dates its weeks by Sundays, and would seem to lead the other "
+                f"series if each week starts there; pass {option('bar_times', 'start')} or "
+                f"{option('bar_times', 'end')} to say which"
+            )
+        choices.append(Choice(Chose.PERIOD_STARTS, "month" if opening == "first" else "week"))
         length = np.diff(np.unique(block.longest.astype("M8[D]").astype("M8[M]")))
         for each in block.series:
-            days = each.times.astype("datetime64[D]")
-            if period == "week":
-                each.times = np.where(weekday(each.times) == 0, each.times + 4, each.times)
-            else:
+            if opening == "first":
+                days = each.times.astype("datetime64[D]")
                 months = days.astype("datetime64[M]")
                 ends = (months + length.min()).astype("datetime64[D]").astype(np.int64) - 1
                 each.times = np.where(days == months, ends, each.times)
+            else:
+                start, to_friday = (0, 4) if opening == "Monday" else (6, 5)
+                each.times = each.times + to_friday * (weekday(each.times) == start)
 
 
 def align(

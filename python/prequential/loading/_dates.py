@@ -22,6 +22,8 @@ NO_DAY = np.iinfo(np.int64).min
 
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 _NEXT_YEAR = dt.date.today().year + 1
+_CENTURY = 36_525
+_FULL_YEAR = re.compile(r"(?<!\d)(\d{4}|\d{8})(?!\d)")
 # Where two languages spell different months alike, the earlier wins.
 _LANGUAGES = "en de de_AT fr es pt it nl sv da nb fi pl cs hu ro tr ru uk el id ms th he ar hi"
 _TOKEN = re.compile(r"[0-9]+|[^\W\d_]+")
@@ -124,11 +126,29 @@ def read_dates(texts: list[str], order: str | None) -> tuple[Times, list[Choice]
     months = table[table[:, :3].max(axis=1) != NO_DAY, 3]
     table[table[:, 3] != (usual := np.bincount(months, minlength=1).argmax())] = _UNREADABLE
     choices = [Choice(Chose.PERIOD_ENDS)] if usual else []
-    days = {name: table[:, place] for place, name in enumerate(ORDERS)}
+    days = {name: _unbroken(table[:, place], texts) for place, name in enumerate(ORDERS)}
     if (table[:, :3] == table[:, :1]).all():
         return days["ymd"], choices
     order = order or _choose_order(texts, days)
     return days[order], [*choices, Choice(ORDERS[order])]
+
+
+def _unbroken(days: Times, texts: list[str]) -> Times:
+    """Rejoins a history whose first two-digit years, such as 26 for 1926, were put a century late.
+
+    Its dates then reach both ends of the hundred years that two digits stand for.
+    """
+    known = days[days != NO_DAY]
+    if not len(known) or (slack := _CENTURY - np.ptp(known)) > 366:
+        return days
+    gaps = np.diff(known := np.sort(known))
+    if gaps.max() <= slack or any(map(_FULL_YEAR.search, texts)):
+        return days
+    is_late = days > known[gaps.argmax()]
+    months = (late := days[is_late].astype("M8[D]")).astype("M8[M]")
+    days = days.copy()
+    days[is_late] = (months - np.timedelta64(100, "Y") + (late - months)).view(np.int64)
+    return days
 
 
 def _choose_order(texts: list[str], days: dict[str, Times]) -> str:

@@ -63,8 +63,9 @@ def load(
         date_order: "dmy", "mdy" or "ymd".
         zone: The zone of times that name none, and of daily bars stamped in UTC. "local" reads
             intraday times in the zone of each ticker's market.
-        bar_times: Whether an intraday bar is stamped with its "start", and must be moved to its
-            end, or with its "end". It is needed only to mix bars of different lengths.
+        bar_times: Whether a bar is stamped with its "start", and must be moved to its end, or
+            with its "end". It is needed only to mix intraday bars of different lengths, or weeks
+            that are dated by Sundays with other dates.
         duplicates: For two values at one time, "last" or "error". By default ticks keep the
             last, and bars are an error.
         decimal: The decimal mark, "." or ",".

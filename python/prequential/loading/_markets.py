@@ -1,14 +1,17 @@
-"""Intraday times that name no zone, from tickers whose markets lie in different ones."""
+"""What the market of a ticker says about times that name no zone."""
 
 from __future__ import annotations
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from .._spelling import option
 from ..errors import InputError
+from ._choices import Choice, Chose
 from ._panel import Observations
-from ._table import quoted
-from ._zones import DAY, in_zone
+from ._table import Block, quoted
+from ._zones import DAY, in_zone, weekday
 
 
 def _zone_of(market: str) -> str:
@@ -17,10 +20,26 @@ def _zone_of(market: str) -> str:
     return market.split()[-1] if " " in market else str(_calendar_rules(market)[1].tz)
 
 
-def _markets(series: dict[str, Observations]) -> dict[str, str]:
+def _markets(series: Iterable[str]) -> dict[str, str]:
     from ..leads._tickers import close_of
 
     return {name: market for name in series if (market := close_of(name))}
+
+
+def keep_sundays(block: Block) -> None:
+    """Moves back Saudi closes that were taken for Tokyo's midnights in UTC.
+
+    Both are stamped 15:00 from Sunday to Thursday, but Riyadh does not trade on Fridays.
+    """
+    if Choice(Chose.EVE) not in block.choices:
+        return
+    markets = _markets(each.name for each in block.series)
+    saudi = (each for each in block.series if markets.get(each.name) == "XSAU")
+    moved = [each for each in saudi if (weekday(each.times) == 4).any()]
+    for each in moved:
+        each.times = each.times - 1
+    if len(moved) == len(block.series):
+        block.choices.remove(Choice(Chose.EVE))
 
 
 def check_one_zone(series: dict[str, Observations]) -> None:

@@ -19,6 +19,7 @@ from ._cells import WORD
 from ._choices import Choice, Chose
 from ._keys import Key, group_rows, row_numbers
 from ._layout import ColumnPlan, Pick
+from ._markets import keep_sundays
 from ._numbers import PERCENT, UNREAD, Numbers, crosses_a_thousand, read_numbers, settle_marks
 from ._rows import data_rows
 from ._table import Block, Codes, Mask, NotPrices, Overrides, RawTable, Rows, Series, Values, quoted
@@ -116,6 +117,8 @@ def _read(
     _add_series(block, plan, ordered or {(): order}, Series(stem, times, values, closes=closes))
     if block.kind == "prices" and not values.all():
         blank_zeros(block)
+    if stamps and stamps.offsets is None:
+        keep_sundays(block)
     check_series(block, plan, overrides)
     return block
 
