@@ -110,6 +110,15 @@ def test_scan_can_walk_forward(watch, capsys):
         main(["scan", "p.csv", "--walk-forward", "--horizon", "5"])
 
 
+def test_a_report_shows_the_walk_that_was_asked_for(watch, monkeypatch):
+    monkeypatch.delattr("prequential.leads._report.replay")  # There is no second walk.
+    FRAME.write_csv("p.csv")
+    main(["scan", "p.csv", "--walk-forward", "--cost-bp", "2", "--report", "r.html"])
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert page.count("after costs of 2 a trade") == 2
+    assert "before costs" not in page
+
+
 def test_rows_that_were_skipped_are_noticed(watch):
     watch(FRAME[:800])
     watch(FRAME[1190:])

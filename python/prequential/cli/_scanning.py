@@ -13,7 +13,7 @@ from cyclopts import Parameter
 from .._files import File, check_output
 from .._text import printable
 from ..errors import InputError
-from ..leads import RollingResult, ScanResult
+from ..leads import RollingResult, ScanResult, WalkForward
 from ..leads._input import Closes
 from ..leads._plan import Channel, Estimator, Kind
 from ..leads._save import check_format
@@ -131,12 +131,17 @@ def check_outputs(
 
 
 def write_report(
-    result: ScanResult, rolling: RollingResult | None, report: Path | None, force: bool
+    result: ScanResult,
+    rolling: RollingResult | None,
+    report: Path | None,
+    force: bool,
+    walk: WalkForward | None = None,
 ) -> None:
     if report is not None:
         from ..leads._report import write_page
 
-        write_page(result, None if rolling is None else rolling._windows, report, overwrite=force)
+        windows = None if rolling is None else rolling._windows
+        write_page(result, windows, report, overwrite=force, walk=walk)
         announce(report)
 
 

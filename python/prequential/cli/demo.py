@@ -59,4 +59,4 @@ def demo(*, seed: int = 0, report: Path | None = None, force: Force = False) -> 
         as_text(_forecast_words.grid(forecast, caption="Tomorrow, where the sources matter most:"))
     )
     print("\nNow try your own files: prequential scan FILES --report report.html")
-    write_report(result, None, report, force)
+    write_report(result, None, report, force, walk)

@@ -90,7 +90,7 @@ def scan(
         links = (result if rolling is None else rolling).links
         save_frame(links, out, overwrite=force, inputs=series.files)
         announce(out)
-    write_report(result, rolling, report, force)
+    write_report(result, rolling, report, force, walk)
     print(result.summary(top))
     if rolling is not None:
         print(f"\n{rolling.summary(top)}")

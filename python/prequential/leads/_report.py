@@ -27,16 +27,21 @@ SENTENCES, OPEN_ROWS, MOST_ROWS = 5, 10, 1000
 
 
 def write_page(
-    result: Findings, rolling: Windows | None, path: StrPath, *, overwrite: bool
+    result: Findings,
+    rolling: Windows | None,
+    path: StrPath,
+    *,
+    overwrite: bool,
+    walk: Forecasts | None = None,
 ) -> None:
+    """Writes the report. Unless a `walk` over the same data is given, it makes one."""
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     with atomic_output(path, overwrite=overwrite, inputs=result._files) as scratch:
-        body = "\n".join(_sections(result, rolling))
+        body = "\n".join(_sections(result, rolling, _walk(result, walk)))
         scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
 
 
-def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
-    walk = _walk(result)
+def _sections(result: Findings, rolling: Windows | None, walk: Forecasts | str) -> Iterator[str]:
     yield from _answer(result, walk)
     if len(result.links):
         yield from _ranking(result)
@@ -47,10 +52,10 @@ def _sections(result: Findings, rolling: Windows | None) -> Iterator[str]:
     yield from _assumptions(result)
 
 
-def _walk(result: Findings) -> Forecasts | str:
+def _walk(result: Findings, made: Forecasts | None) -> Forecasts | str:
     """The walk, or why there is none."""
     try:
-        walk = replay(result._history, result._core)
+        walk = made or replay(result._history, result._core)
     except InputError as refusal:
         return str(refusal)
     if isinstance(walk, Obstacle):
@@ -118,7 +123,7 @@ def _out_of_sample(result: Findings, walk: Forecasts | str) -> Iterator[str]:
         yield tag("p", _report_words.LUCK)
     yield bullets(_forecast_words.worth(walk))
     yield _long_table(_forecast_grid, _forecast_words.best_targets(walk))
-    yield terms(_report_words.WORTH_TERMS.items())
+    yield terms(_report_words.worth_terms(walk.cost_bp).items())
 
     yield tag("h2", "The next step")
     last = time_text(result.span[1]) if result.span else "the last row"

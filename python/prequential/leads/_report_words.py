@@ -47,20 +47,24 @@ GLOSSARY = {
     "faded": "The link held earlier, but the latest rows favour no effect. Its figures are over "
     "the whole history.",
 }
-WORTH_TERMS = {
-    "bits": "What the sources saved a step, over the target's own past. A sure forecast of a coin "
-    "toss would save 1.",
-    "hit_rate": "How often the likelier way was right; alone is without the sources.",
-    "gain_bp": "The rule's gain in basis points for each step that it was invested, before costs.",
-    "turnover": "The units that it traded, for each one held for a step.",
-    "break_even_bp": "The cost of a trade, in basis points, at which it gains nothing.",
-}
 FORECAST_TERMS = {
     "p_up": "The chance of a rise, if the price moves; alone is without the sources.",
     "expected": "The expected move, which for prices is a log return. In the long run 90% of moves "
     "lie between low and high.",
     "sources": "The series that more likely than not lead it now. Weaker leads count too.",
 }
+
+
+def worth_terms(cost_bp: float) -> dict[str, str]:
+    costs = f"after costs of {cost_bp:g} a trade" if cost_bp else "before costs"
+    return {
+        "bits": "What the sources saved a step, over the target's own past. A sure forecast of a "
+        "coin toss would save 1.",
+        "hit_rate": "How often the likelier way was right; alone is without the sources.",
+        "gain_bp": f"The rule's gain in basis points for each step that it was invested, {costs}.",
+        "turnover": "The units that it traded, for each one held for a step.",
+        "break_even_bp": "The cost of a trade, in basis points, at which it gains nothing.",
+    }
 
 
 def answer(result: Findings) -> str:
