@@ -24,7 +24,7 @@ fn main() -> prequential::Result<()> {
 
     let changed = [symbols, [0, 1].repeat(100)].concat();
     for change in change_points(&changed, prior, &runner)?.changes {
-        println!("the source changes at {}, within {:?}", change.place, change.interval);
+        println!("{change}");
     }
     Ok(())
 }

@@ -22,7 +22,7 @@ mod error;
 mod linear;
 mod runner;
 pub mod saved;
-pub mod simd;
+mod simd;
 mod sort;
 pub mod stats;
 pub mod symbols;
@@ -49,6 +49,7 @@ mod python;
 
 pub use error::{Error, Result};
 pub use runner::Runner;
+pub use simd::Backend;
 
 /// Runs the manual's Rust examples.
 #[cfg(doctest)]

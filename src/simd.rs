@@ -61,7 +61,7 @@ impl Backend {
     /// Runs `kernel` with this back end's instructions. Only inlined code gains them, so mark the
     /// closure, and what it calls, `#[inline(always)]`.
     #[inline]
-    pub fn run<T>(self, kernel: impl FnOnce() -> T) -> T {
+    pub(crate) fn run<T>(self, kernel: impl FnOnce() -> T) -> T {
         self.run_on(
             &mut (),
             #[inline(always)]

@@ -15,12 +15,11 @@ pub use events::{
     Episode, EventInformation, EventSettings, episode_information, event_information,
 };
 pub use flow::{AdjustedFlow, Alphabetic, adjusted_flow};
-pub use granger::{
-    Granger, GrangerTarget, Guards, MAX_LAGS, RobustErrors, granger, guarded_granger,
-};
+pub(crate) use granger::GrangerTarget;
+pub use granger::{Granger, Guards, RobustErrors, granger, guarded_granger};
 pub use lagged::lagged_matrix;
 #[cfg(feature = "python")]
 pub(crate) use lead::streamed_test;
-pub use lead::{Draws, Lead, LeadTarget, MAX_DRAWS, Method, lead_test, with_gaps_before};
-pub use measured::{MAX_MEASURED_STEPS, Measured, MeasuredLead, MeasuredTarget};
-pub use seasons::Seasons;
+pub use lead::{Draws, Lead, LeadTarget, Method, lead_test};
+pub use measured::{Measured, MeasuredLead, MeasuredTarget};
+pub(crate) use seasons::Seasons;

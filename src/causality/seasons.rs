@@ -25,7 +25,7 @@ const PLAIN: f64 = 30.0;
 
 /// The parts of a series that repeat.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Seasons {
+pub(crate) struct Seasons {
     /// The whole number of steps after which a pattern of any shape repeats.
     pub period: Option<usize>,
     /// The cycles per step of each further wave, strongest first.

@@ -10,10 +10,11 @@ use crate::Runner;
 use crate::error::{Result, ensure};
 
 /// A query is unassigned unless its [`Answer::p_value`] is at most this.
-pub const ASSIGNED_AT: f64 = 0.02;
+pub(crate) const ASSIGNED_AT: f64 = 0.02;
 
 /// The best label for one query.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Answer {
     /// The label's place in [`Classifier::labels`].
     pub label: usize,
@@ -26,7 +27,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// Whether the query fits better than shuffled sequences do.
+    /// Whether the query fits better than shuffled sequences do: its p-value is at most 0.02.
     pub fn is_assigned(&self) -> bool {
         self.p_value <= ASSIGNED_AT
     }
@@ -46,7 +47,7 @@ pub struct Classifier {
     pub(super) confidence: Confidence,
     /// Whether the labels stand for numbers or booleans, written as JSON. It is saved with the
     /// classifier, for callers whose labels are not text.
-    pub json_labels: bool,
+    pub(crate) json_labels: bool,
 }
 
 impl Classifier {
@@ -127,7 +128,8 @@ pub(crate) fn check_confidence(confidence: f64) -> Result<()> {
 
 /// The label that [`Classifier::train`] and [`Classifier::classify`] would give each query, without
 /// the work of calibration. It serves to compare settings.
-pub fn best_labels(
+#[cfg(feature = "python")]
+pub(crate) fn best_labels(
     sequences: &Sequences,
     labels: &[impl AsRef<str>],
     queries: &Sequences,

@@ -39,12 +39,14 @@ mod tests;
 mod twins;
 
 #[cfg(feature = "python")]
+pub(crate) use classifier::best_labels;
+#[cfg(feature = "python")]
 pub(crate) use classifier::check_confidence;
-pub use classifier::{ASSIGNED_AT, Answer, Classifier, best_labels};
+pub use classifier::{Answer, Classifier};
 pub use rank_columns::RankColumns;
-pub use reader::{Reader, Records, Source, record_id};
-pub use references::MAX_TRAINING_BASES;
-pub use sequences::{MAX_BASES, Sequences};
+#[cfg(feature = "python")]
+pub(crate) use reader::record_id;
+pub use reader::{Reader, Records, Source};
+pub use sequences::Sequences;
 pub use settings::{Method, Settings, Smoothing};
 pub use stream::QueryCounts;
-pub use taxonomy::MAX_RANKS;

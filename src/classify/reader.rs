@@ -140,6 +140,7 @@ impl Origin<'_> {
 
 /// Records read from a file.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct Records {
     /// Each header line, without its `>` or `@`.
     pub headers: Vec<String>,
@@ -148,7 +149,7 @@ pub struct Records {
 }
 
 /// The first word of a header.
-pub fn record_id(header: &str) -> &str {
+pub(crate) fn record_id(header: &str) -> &str {
     header.split_ascii_whitespace().next().unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use super::taxonomy::{Taxonomy, check_label};
 use crate::error::{Result, check_room, ensure};
 
 /// The most bases that a training set may have.
-pub const MAX_TRAINING_BASES: usize = 2_000_000_000;
+pub(crate) const MAX_TRAINING_BASES: usize = 2_000_000_000;
 
 pub(super) struct References {
     pub sequences: Sequences,

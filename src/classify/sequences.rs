@@ -3,7 +3,7 @@
 use crate::error::{Error, Result, ensure, make_room};
 
 /// The most bases that one sequence may have.
-pub const MAX_BASES: usize = 20_000_000;
+pub(crate) const MAX_BASES: usize = 20_000_000;
 /// A query with fewer bases than this in whole contexts is not classified.
 pub(super) const MIN_WORDS: usize = 10;
 /// A base counts once this many known bases precede it.
@@ -57,7 +57,7 @@ impl Sequences {
     }
 
     /// Adds a sequence, which errors call `name`. Fails on a letter that is no nucleotide code,
-    /// and past [`MAX_BASES`].
+    /// and past 20 million bases.
     pub fn push(&mut self, text: &[u8], name: impl std::fmt::Display) -> Result<()> {
         let start = self.codes.len();
         let outcome = text.chunks(STRETCH).try_for_each(|piece| {

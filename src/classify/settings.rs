@@ -8,6 +8,7 @@ use crate::error::{Error, Result, ensure};
 
 /// How a family of sequences is modelled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Method {
     /// Contexts of up to 12 bases, each with its parent as its prior; then the best single member
     /// of each leading family.

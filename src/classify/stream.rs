@@ -14,6 +14,7 @@ const COLUMNS: &str = "Feature ID\tTaxon\tConfidence\tBest Label\tRank Confidenc
 
 /// How many queries there were, and how many were given a taxon.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct QueryCounts {
     /// The number of rows.
     pub queries: usize,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Result, ensure};
 
 /// The most ranks that a label may have.
-pub const MAX_RANKS: usize = 64;
+pub(crate) const MAX_RANKS: usize = 64;
 
 /// The names in a label, which semicolons separate. A plain label is a lineage of one rank.
 pub(super) fn ranks(label: &str) -> impl Iterator<Item = &str> {

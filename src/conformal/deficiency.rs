@@ -1,6 +1,7 @@
 //! Randomness deficiency: how much shorter than its model allows a sequence can be written.
 
 use std::f64::consts::LOG2_E;
+use std::fmt;
 
 use libm::{exp2, lgamma, log2};
 
@@ -12,6 +13,7 @@ use crate::symbols::Sequence;
 
 /// Three descriptions of a sequence, in bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Deficiency {
     /// Naming the summary, given the length.
     pub summary_bits: f64,
@@ -19,6 +21,12 @@ pub struct Deficiency {
     pub log2_count: f64,
     /// The predictor's code for the sequence.
     pub code_length: f64,
+}
+
+impl fmt::Display for Deficiency {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a deficiency of {:.1} bits, p = {:.2e}", self.bits(), self.p_value())
+    }
 }
 
 impl Deficiency {

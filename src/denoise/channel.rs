@@ -8,7 +8,7 @@ use crate::stats::dot;
 use crate::symbols::Symbol;
 
 /// The most symbols that a channel may have, and the most actions.
-pub const MAX_SYMBOLS: usize = 1024;
+pub(crate) const MAX_SYMBOLS: usize = 1024;
 /// An inverse with a larger entry would turn rounding error into decisions.
 const LARGEST_INVERSE: f64 = 1e6;
 /// Losses this close, relative to their scale, are tied.

@@ -19,7 +19,9 @@ mod channel;
 mod tests;
 mod two_sided;
 
-pub use channel::{Channel, MAX_SYMBOLS};
+pub use channel::Channel;
+#[cfg(feature = "python")]
+pub(crate) use channel::MAX_SYMBOLS;
 pub use two_sided::denoise;
 
 use crate::Runner;

@@ -8,6 +8,7 @@ const MOST_POINTS: usize = 1024;
 
 /// Which running values to keep.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Running {
     /// At most 1,024, evenly spaced: enough for a plot.
     #[default]

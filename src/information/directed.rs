@@ -10,7 +10,7 @@ use crate::saved::Saved;
 use crate::symbols::{Gaps, MAX_ALPHABET, MISSING, Sequence, Symbol, read_checked};
 
 /// The fewest scored steps that give an estimate.
-pub const MIN_STEPS: u64 = 5;
+pub(crate) const MIN_STEPS: u64 = 5;
 
 /// Joint probabilities held at a time, so that a block's laws stay in the first-level cache.
 const BLOCK_CELLS: usize = 2048;
@@ -200,7 +200,7 @@ impl<P: Predictor> DirectedInformation<P> {
         is_duplicate(&self.pairs_seen, self.source.alphabet())
     }
 
-    /// The estimate so far, in bits per step. Fails with fewer than [`MIN_STEPS`] scored steps.
+    /// The estimate so far, in bits per step. Fails with fewer than 5 scored steps.
     pub fn rate(&self) -> Result<Flow> {
         let steps = self.steps();
         ensure!(

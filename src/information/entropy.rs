@@ -1,5 +1,7 @@
 //! The entropy rate, as the code length per symbol of a universal predictor.
 
+use std::fmt;
+
 use super::{Curve, Running};
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -15,11 +17,18 @@ const CLEARLY_BEHIND: f64 = 1.02;
 
 /// An estimate of the entropy rate. It includes the cost of learning, so it errs upwards.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct EntropyRate {
     /// Bits per scored symbol.
     pub bits: f64,
     /// The number of symbols scored.
     pub steps: u64,
+}
+
+impl fmt::Display for EntropyRate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:.4} bits per symbol, n = {}", self.bits, self.steps)
+    }
 }
 
 impl EntropyRate {

@@ -1,5 +1,6 @@
 //! What each step adds to the four estimators of directed information.
 
+use std::fmt;
 use std::ops::{Add, Div};
 use std::str::FromStr;
 
@@ -12,6 +13,7 @@ use crate::symbols::Symbol;
 
 /// The estimators of Jiao, Permuter, Zhao, Kim and Weissman (2013).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Estimator {
     /// The difference of code lengths. It may be negative.
     E1,
@@ -40,6 +42,7 @@ impl FromStr for Estimator {
 
 /// Information passing between a source and a target, in bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Flow {
     /// From the source's past and present to the target.
     pub forward: f64,
@@ -47,6 +50,13 @@ pub struct Flow {
     pub reverse: f64,
     /// From the source's past to the target: the transfer entropy.
     pub lagged: f64,
+}
+
+impl fmt::Display for Flow {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { forward, lagged, reverse } = self;
+        write!(out, "forward {forward:.4}, lagged {lagged:.4}, reverse {reverse:.4} bits per step")
+    }
 }
 
 impl Flow {
@@ -83,7 +93,7 @@ impl Div<f64> for Flow {
 
 /// A stretch of one series, with the law that its own past gave each step, row after row.
 #[derive(Clone, Copy, Debug)]
-pub struct Predicted<'a> {
+pub(crate) struct Predicted<'a> {
     /// What happened.
     pub symbols: &'a [Symbol],
     /// What [`Predictor::step_all`](crate::predict::Predictor::step_all) wrote for them.
@@ -99,7 +109,7 @@ type TermLanes = [f64; LANES];
 /// A series' own laws do not depend on its partner, and one joint predictor gives both directions
 /// (`lagged` and `reverse`), so work over many pairs can share both.
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub(crate) struct Terms {
     estimator: Estimator,
     backend: Backend,
     has_forward: bool,
@@ -117,7 +127,8 @@ impl Terms {
     }
 
     /// The same on another back end, which gives the same bits.
-    pub fn on(self, backend: Backend) -> Self {
+    #[cfg(test)]
+    fn on(self, backend: Backend) -> Self {
         Self { backend, ..self }
     }
 

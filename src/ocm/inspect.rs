@@ -27,6 +27,7 @@ pub type CountedRows<T> = Vec<(Vec<T>, u64)>;
 
 /// One part of a [`Summary`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Statistic {
     /// A whole number.
     Count(u64),

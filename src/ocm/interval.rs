@@ -1,5 +1,7 @@
 //! Prediction intervals.
 
+use std::fmt;
+
 use super::Significance;
 use crate::error::Result;
 
@@ -10,6 +12,20 @@ pub struct Interval {
     pub lower: f64,
     /// The greatest label.
     pub upper: f64,
+}
+
+impl fmt::Display for Interval {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.lower > self.upper {
+            return out.write_str("empty");
+        }
+        // Each end takes the caller's precision, as in `{:.2}`.
+        out.write_str("[")?;
+        self.lower.fmt(out)?;
+        out.write_str(", ")?;
+        self.upper.fmt(out)?;
+        out.write_str("]")
+    }
 }
 
 impl Interval {

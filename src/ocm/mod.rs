@@ -13,7 +13,7 @@
 //!     model.update(&[], value)?;
 //! }
 //! let interval = model.interval(&[], Significance::new(0.05)?, 1.0)?;
-//! assert!((interval.upper - 7.0935).abs() < 1e-4);
+//! assert_eq!(format!("{interval:.4}"), "[-2.0935, 7.0935]");
 //! # Ok::<(), prequential::Error>(())
 //! ```
 
@@ -39,7 +39,7 @@ pub use inspect::{Beta, CountedRows, Inspect, Kernel, Statistic, Summary};
 pub use interval::Interval;
 pub use junction::{Judge, JunctionTree};
 pub(crate) use least_squares::LeastSquares;
-pub use markov::{MAX_STATES, Markov, Shuffler, Transitions};
+pub use markov::{Markov, Shuffler, Transitions};
 pub use scale::{Exponential, Uniform};
 pub use tail::{Significance, Tail};
 
@@ -48,7 +48,7 @@ use crate::error::{Error, Result, check_room, ensure, make_room};
 use crate::symbols::{MAX_ALPHABET, MISSING, Symbol};
 
 /// The largest magnitude of a real value. Sums of squares stay finite below it.
-pub const MAX_MAGNITUDE: f64 = 1e150;
+pub(crate) const MAX_MAGNITUDE: f64 = 1e150;
 
 /// More steps than any run takes. Sums of a few such counts cannot overflow.
 pub(crate) const MAX_STEPS: u64 = 1 << 53;

@@ -15,7 +15,7 @@ use crate::error::{Result, check_room, ensure};
 use crate::simd::Backend;
 
 /// The most samples that a run may draw.
-pub const MAX_SAMPLES: usize = 10_000_000;
+pub(crate) const MAX_SAMPLES: usize = 10_000_000;
 /// Weights from a rule and from one twice as fine agree to this; the finer is then far closer.
 const AGREEMENT: f64 = 1e-9;
 /// Fewer independent draws would give no usable standard error.
@@ -23,6 +23,7 @@ const LEAST_DRAWS: usize = 8;
 
 /// How the first day's money is spread over the constant-rebalanced portfolios.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Prior {
     /// Evenly (Cover, 1991).
     #[default]

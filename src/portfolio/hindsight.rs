@@ -1,5 +1,7 @@
 //! The best constant-rebalanced portfolio, by Newton steps on a small working set of assets.
 
+use std::fmt;
+
 use super::{Relatives, log2_wealth, normalise};
 use crate::Runner;
 use crate::error::{Result, zeroed};
@@ -19,6 +21,13 @@ pub struct BestConstant {
     pub log2_wealth: Vec<f64>,
     /// A proven bound on how much higher any constant portfolio's final log wealth is.
     pub log2_gap: f64,
+}
+
+impl fmt::Display for BestConstant {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let wealth = libm::exp2(self.log2_wealth.last().copied().unwrap_or(0.0));
+        write!(out, "wealth {wealth:.4} with weights {:.3?}", self.weights)
+    }
 }
 
 /// The best constant-rebalanced portfolio in hindsight.

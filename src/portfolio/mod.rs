@@ -24,14 +24,14 @@ mod scaled;
 mod tests;
 mod wealth;
 
-pub use cover::{MAX_SAMPLES, Prior, Settings, universal};
+pub use cover::{Prior, Settings, universal};
 #[cfg(feature = "python")]
 pub(crate) use funds::BATCHES;
 pub use funds::fund_of_funds;
 pub use hindsight::{BestConstant, best_constant};
+pub use relatives::Relatives;
 #[cfg(feature = "python")]
 pub(crate) use relatives::check_shape;
-pub use relatives::{MAX_ASSETS, Relatives};
 pub use wealth::{Portfolio, log2_wealth};
 
 /// Scales `weights` to sum to 1.

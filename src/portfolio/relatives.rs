@@ -4,7 +4,7 @@ use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 
 /// The most assets that a market may have.
-pub const MAX_ASSETS: usize = 10_000;
+pub(crate) const MAX_ASSETS: usize = 10_000;
 
 /// Price relatives: finite, not negative, and on no day all zero.
 #[derive(Clone, Debug)]

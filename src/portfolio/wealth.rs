@@ -1,5 +1,7 @@
 //! What a strategy's weights earn, after trading costs.
 
+use std::fmt;
+
 use super::Relatives;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
@@ -19,6 +21,12 @@ pub struct Portfolio {
     pub log2_wealth: Vec<f64>,
     /// The sampling error of the final wealth before costs, over that wealth. Zero if exact.
     pub relative_error: f64,
+}
+
+impl fmt::Display for Portfolio {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "wealth {:.4} after {} days", self.final_wealth(), self.log2_wealth.len())
+    }
 }
 
 impl Portfolio {

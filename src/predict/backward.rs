@@ -6,6 +6,7 @@ use crate::symbols::{BLOCK, Gaps, Sequence, check_alphabet, read_all};
 
 /// What followed ever longer recurrences of the end of a sequence.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Backward {
     /// The share of the recurrences that each symbol followed.
     pub law: Vec<f64>,

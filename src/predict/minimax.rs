@@ -58,6 +58,7 @@ pub fn nml_log2_prob(
 
 /// The mixture that is closest to the farthest law of a family.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Minimax {
     /// The greatest divergence from a law to `mixture`.
     pub bits: f64,

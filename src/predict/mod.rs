@@ -37,7 +37,7 @@ pub use markov::Markov;
 pub use minimax::{Minimax, minimax_redundancy, nml_log2_prob, nml_regret};
 pub use model::Model;
 pub use ppm::Ppm;
-pub use prior::{MAX_DEPTH, TreePrior};
+pub use prior::TreePrior;
 pub(crate) use product::Product;
 
 use crate::error::{Result, ensure, make_room};

@@ -8,7 +8,7 @@ use crate::error::{Result, ensure};
 use crate::symbols::{MAX_ALPHABET, check_alphabet};
 
 /// The longest context that a model may have.
-pub const MAX_DEPTH: usize = 1024;
+pub(crate) const MAX_DEPTH: usize = 1024;
 
 /// A law over trees of bounded depth: each context is a leaf with probability `beta`, and
 /// otherwise splits into one child per symbol.

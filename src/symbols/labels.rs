@@ -21,9 +21,10 @@ enum LabelType {
     Missing,
 }
 
-/// A value that can name a symbol. NaN names a missing step.
+/// A value that can name a symbol: a number, a `bool` or a `char`. NaN names a missing step.
 pub trait Label: Copy + PartialOrd + Sync {
     /// Equal for equal values, and only for them.
+    #[doc(hidden)]
     fn key(self) -> Key;
 }
 
@@ -60,7 +61,7 @@ impl Label for f32 {
 
 /// Gathers the distinct labels of a sequence.
 #[derive(Clone, Debug)]
-pub struct Distinct<T> {
+pub(crate) struct Distinct<T> {
     small: Box<[Option<T>; SMALL]>,
     wide: HashMap<u64, T>,
     missing: usize,
@@ -90,6 +91,7 @@ impl<T: Label> Distinct<T> {
     }
 
     /// How many values were missing.
+    #[cfg(feature = "python")]
     pub fn missing(&self) -> usize {
         self.missing
     }
@@ -105,7 +107,7 @@ impl<T: Label> Distinct<T> {
 
 /// Maps labels of one type to symbols.
 #[derive(Clone, Debug)]
-pub struct Lookup {
+pub(crate) struct Lookup {
     small: Box<[Symbol; SMALL]>,
     wide: HashMap<u64, Symbol>,
 }

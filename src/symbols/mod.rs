@@ -4,10 +4,14 @@ mod labels;
 mod quantiser;
 mod sequence;
 
-pub use labels::{Distinct, Key, Label, Labelled, Lookup};
+#[cfg(feature = "python")]
+pub(crate) use labels::Distinct;
+#[cfg(feature = "python")]
+pub(crate) use labels::Lookup;
+pub use labels::{Label, Labelled};
 pub use quantiser::Quantiser;
-pub use sequence::{BLOCK, Gaps, Sequence, for_each_block, read_all, read_checked};
-pub(crate) use sequence::{for_each_run, is_broken};
+pub(crate) use sequence::{BLOCK, for_each_run, is_broken, read_all, read_checked};
+pub use sequence::{Gaps, Sequence, for_each_block};
 
 use crate::error::{Result, ensure};
 
@@ -18,13 +22,13 @@ pub type Symbol = u32;
 pub const MISSING: Symbol = Symbol::MAX;
 
 /// Stands for a value that no alphabet holds, such as a negative number or an unknown label.
-pub const OUTSIDE: Symbol = Symbol::MAX - 1;
+pub(crate) const OUTSIDE: Symbol = Symbol::MAX - 1;
 
 /// The most symbols that an alphabet may have.
 pub const MAX_ALPHABET: usize = 1 << 16;
 
 /// Refuses an alphabet that is empty or larger than [`MAX_ALPHABET`].
-pub fn check_alphabet(alphabet: usize) -> Result<()> {
+pub(crate) fn check_alphabet(alphabet: usize) -> Result<()> {
     ensure!(alphabet > 0, "the alphabet is empty; it needs at least one symbol");
     ensure!(
         alphabet <= MAX_ALPHABET,

@@ -5,7 +5,7 @@ use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 
 /// How many symbols [`for_each_block`] reads at a time.
-pub const BLOCK: usize = 4096;
+pub(crate) const BLOCK: usize = 4096;
 
 /// Symbols that can be copied out in blocks. Slices, vectors and arrays of any integer type are
 /// sequences, and [`Labelled`](super::Labelled) makes one from arbitrary labels.
@@ -69,7 +69,7 @@ pub enum Gaps {
 }
 
 /// Like [`Sequence::read`], but fails at the first symbol that is not in the alphabet.
-pub fn read_checked(
+pub(crate) fn read_checked(
     sequence: &(impl Sequence + ?Sized),
     start: usize,
     block: &mut [Symbol],
@@ -93,7 +93,7 @@ pub fn read_checked(
     Ok(())
 }
 
-/// Hands `visit` the checked symbols in order, [`BLOCK`] at a time, advancing `runner` by each.
+/// Hands `visit` the checked symbols in order, a few thousand at a time, advancing `runner` by each.
 ///
 /// ```
 /// use prequential::{Runner, symbols::{Gaps, for_each_block}};
@@ -172,7 +172,7 @@ pub(crate) fn is_broken(
 }
 
 /// A checked copy of the whole sequence, for work that needs random access.
-pub fn read_all(
+pub(crate) fn read_all(
     sequence: &(impl Sequence + ?Sized),
     alphabet: usize,
     gaps: Gaps,

@@ -114,7 +114,7 @@ impl Counts {
     /// The `top` most probable trees, best first, or all of them if there are fewer.
     ///
     /// Where a context is as probable a leaf as split, the best tree has the leaf.
-    /// Fails past [`MAX_TREES`](super::MAX_TREES) or [`MAX_NODES`](super::MAX_NODES).
+    /// Fails past 1,000 trees, or 2^22 nodes.
     pub fn best_trees(&self, top: usize, runner: &Runner) -> Result<Vec<ContextTree>> {
         with_layout!(&self.store, layout => {
             let (log2_evidence, shapes) = ranking::best(layout, self.prior, top, runner)?;

@@ -11,6 +11,7 @@
 //! let counts = Counts::new(&[&symbols], TreePrior::new(2, 10, None)?, &runner)?;
 //! let best = &counts.best_trees(1, &runner)?[0];
 //! assert_eq!(best.contexts(), [vec![0, 0], vec![0, 1], vec![1]]);
+//! assert!(best.to_string().starts_with("3 contexts, height 2, posterior 0."));
 //! # Ok::<(), prequential::Error>(())
 //! ```
 
@@ -29,7 +30,6 @@ mod tally;
 pub use changes::{Change, ChangePoints, change_points};
 pub use counts::Counts;
 pub use model::ContextTree;
-pub use ranking::{MAX_NODES, MAX_TREES};
 pub use source::TreeSource;
 #[cfg(feature = "classify")]
 pub(crate) use tally::Kt;

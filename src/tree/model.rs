@@ -1,5 +1,6 @@
 //! One context tree, with a law at each leaf.
 
+use std::fmt;
 use std::slice::Iter;
 use std::sync::OnceLock;
 
@@ -59,6 +60,13 @@ pub struct ContextTree {
     /// For each node that splits, all that followed its context.
     #[serde(skip)]
     pooled: OnceLock<Vec<Leaf>>,
+}
+
+impl fmt::Display for ContextTree {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (leaves, posterior) = (self.leaves.len(), libm::exp2(self.log2_posterior()));
+        write!(out, "{leaves} contexts, height {}, posterior {posterior:.3}", self.height)
+    }
 }
 
 /// Lays a shape over the counts.

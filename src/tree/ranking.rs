@@ -15,10 +15,10 @@ use crate::predict::TreePrior;
 use crate::symbols::Symbol;
 
 /// The most trees that can be ranked.
-pub const MAX_TREES: usize = 1000;
+pub(crate) const MAX_TREES: usize = 1000;
 
 /// The most contexts that the ranked trees may have between them.
-pub const MAX_NODES: usize = 1 << 22;
+pub(crate) const MAX_NODES: usize = 1 << 22;
 
 /// Every context of a tree, parent first.
 pub(super) type TreeShape = Vec<Choice>;

@@ -11,6 +11,7 @@ mod test;
 mod walk;
 
 use std::f64::consts::LN_2;
+use std::fmt;
 
 use self::grid::Grid;
 use self::walk::{EventWalk, Watch};
@@ -52,6 +53,7 @@ pub struct Episode<'a> {
 
 /// Information passing between two event streams, in bits per unit of time.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct EventInformation {
     /// From the source's past to the target.
     pub forward: f64,
@@ -67,6 +69,17 @@ pub struct EventInformation {
     pub duration: f64,
     /// The bins with an event in that time, for the source and the target.
     pub events: [usize; 2],
+}
+
+impl fmt::Display for EventInformation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { forward, p, reverse, reverse_p, .. } = self;
+        write!(
+            out,
+            "forward {forward:.4} (p = {p:.2e}), reverse {reverse:.4} (p = {reverse_p:.2e})"
+        )?;
+        write!(out, " bits per unit of time")
+    }
 }
 
 /// Estimates the directed-information rates between two streams of times, in any order.

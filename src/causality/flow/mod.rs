@@ -7,6 +7,7 @@
 mod windows;
 
 use std::f64::consts::LN_2;
+use std::fmt;
 
 pub use self::windows::Alphabetic;
 use self::windows::{Observed, Windows};
@@ -27,6 +28,7 @@ const LONGEST_WORD: usize = 8;
 
 /// What [`adjusted_flow`] found.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct AdjustedFlow {
     /// The rates, in bits per step. Each averages zero, and may be negative, where nothing flows.
     pub rates: Flow,
@@ -38,6 +40,12 @@ pub struct AdjustedFlow {
     pub has_background: bool,
     /// Whether the two are one series that varies, perhaps under different labels.
     pub is_duplicate: bool,
+}
+
+impl fmt::Display for AdjustedFlow {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}, n = {}", self.rates, self.steps)
+    }
 }
 
 /// Directed information over the last `depth` steps of `source` and `target`, beyond those of each

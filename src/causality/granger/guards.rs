@@ -23,6 +23,7 @@ const REMEMBERED: f64 = 0.05;
 
 /// What [`guarded_granger`] had to allow for. With none of it, the test is the textbook's.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Guards {
     /// A source wanders, as a price does, so one more lag of each series is a control (Toda and
     /// Yamamoto, 1995). If the target wanders too, so are a trend and its moving averages.

@@ -4,6 +4,7 @@ mod design;
 mod guards;
 
 use std::f64::consts::LN_2;
+use std::fmt;
 use std::str::FromStr;
 
 use statrs::function::beta::beta_reg;
@@ -16,7 +17,7 @@ use crate::error::{Error, Result, ensure, with_room};
 use crate::simd::Backend;
 
 /// The longest lag that a test may reach.
-pub const MAX_LAGS: usize = 256;
+pub(crate) const MAX_LAGS: usize = 256;
 /// A column with less than this share of its length left by earlier ones repeats them.
 const COLLINEAR: f64 = 1e-12;
 
@@ -28,6 +29,7 @@ pub(super) fn check_lags(lags: usize, name: &str) -> Result<()> {
 
 /// Standard errors that allow the noise to vary in size (MacKinnon and White, 1985).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RobustErrors {
     /// White's squared residuals.
     HC0,
@@ -56,6 +58,7 @@ impl FromStr for RobustErrors {
 
 /// What a source's past adds to a linear autoregression of the target.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Granger {
     /// Half the log of the ratio of squared errors without and with the source, in bits per step.
     /// It is infinite for a perfect lead.
@@ -78,23 +81,29 @@ pub struct Granger {
     pub n: usize,
 }
 
+impl fmt::Display for Granger {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { bits, lag, robust_p, n, .. } = self;
+        write!(
+            out,
+            "{bits:.4} bits per step, strongest at lag {lag}, robust p = {robust_p:.2e}, n = {n}"
+        )
+    }
+}
+
 /// A target and its own regressors, to be tested against many sources.
 ///
 /// NaN marks a missing step. A step is used if it and all its regressors are present.
 #[derive(Clone, Debug)]
-pub struct GrangerTarget {
+pub(crate) struct GrangerTarget {
     target: Vec<f64>,
     lags: usize,
     given: Vec<Vec<f64>>,
 }
 
 impl GrangerTarget {
-    /// The regressors are a constant and the last `lags` values of `target`.
-    pub fn new(target: &[f64], lags: usize, runner: &Runner) -> Result<Self> {
-        Self::given(target, lags, &[], runner)
-    }
-
-    /// Like [`new`](Self::new), with further regressors that are already aligned with the target.
+    /// The regressors are a constant, the last `lags` values of `target`, and the `given` columns,
+    /// which are already aligned with the target.
     pub fn given(target: &[f64], lags: usize, given: &[&[f64]], runner: &Runner) -> Result<Self> {
         check_lags(lags, "lags")?;
         let copy = |values: &[f64]| {
@@ -107,12 +116,6 @@ impl GrangerTarget {
         Ok(Self { target: copy(target)?, lags, given })
     }
 
-    /// Tests the last `lags` values of a series on the same steps as the target.
-    pub fn test(&self, source: &[f64], errors: RobustErrors, runner: &Runner) -> Result<Granger> {
-        let source = LaggedSeries::new(source)?.at_lags(self.lags);
-        self.regress(source.collect(), errors, runner)
-    }
-
     /// Tests a source given as one column for each lag, where `columns[k][t]` is its value at lag
     /// `k + 1` for the target's step `t`. Fails if too few steps have every column.
     pub fn test_columns(
@@ -123,15 +126,7 @@ impl GrangerTarget {
     ) -> Result<Granger> {
         check_lags(columns.len(), "the number of columns")?;
         let source = columns.iter().map(|column| LaggedSeries::new(column.as_ref()));
-        self.regress(source.collect::<Result<_>>()?, errors, runner)
-    }
-
-    fn regress(
-        &self,
-        source: Vec<LaggedSeries>,
-        errors: RobustErrors,
-        runner: &Runner,
-    ) -> Result<Granger> {
+        let source = source.collect::<Result<_>>()?;
         let given =
             self.given.iter().map(|values| LaggedSeries::new(values)).collect::<Result<_>>()?;
         regress((LaggedSeries::new(&self.target)?, self.lags), given, source, errors, runner)
@@ -139,7 +134,9 @@ impl GrangerTarget {
 }
 
 /// Granger's measure and tests of the last `lags` values of `source`, as the textbook has them. See
-/// [`GrangerTarget`], and [`guarded_granger`] for series that wander or have seasons.
+/// [`guarded_granger`] for series that wander or have seasons.
+///
+/// NaN marks a missing step. A step is used if it and all its regressors are present.
 ///
 /// ```
 /// use prequential::{Runner, causality::{RobustErrors, granger}};
@@ -392,11 +389,10 @@ mod tests {
         let columns = [1, 2].map(|lag| [&vec![f64::NAN; lag], &x[..700 - lag]].concat());
         let expected = granger(&x, &y, 2, errors, &runner).unwrap();
         assert_eq!((expected.n, expected.freedom), (696, (2, 691)));
-        let target = GrangerTarget::new(&y, 2, &runner).unwrap();
-        assert_eq!(target.test(&x, errors, &runner).unwrap(), expected);
+        let target = GrangerTarget::given(&y, 2, &[], &runner).unwrap();
         assert_eq!(target.test_columns(&columns, errors, &runner).unwrap(), expected);
         let target = GrangerTarget::given(&y, 2, &[&columns[0]], &runner).unwrap();
-        let found = target.test(&x, errors, &runner).unwrap();
+        let found = target.test_columns(&columns, errors, &runner).unwrap();
         assert_eq!((found.freedom, found.lag), ((1, 691), 2));
     }
 }

@@ -17,6 +17,7 @@ pub(super) mod tails;
 
 use std::borrow::Cow;
 use std::f64::consts::LN_2;
+use std::fmt;
 use std::sync::Arc;
 
 use self::background::{GLANCE, shared_background};
@@ -32,7 +33,7 @@ use crate::information::MIN_STEPS;
 use crate::symbols::{Gaps, MISSING, Sequence, Symbol, read_checked};
 
 /// The most surrogates that one test may draw.
-pub const MAX_DRAWS: usize = 100_000_000;
+pub(crate) const MAX_DRAWS: usize = 100_000_000;
 const MAX_STEPS: usize = 1 << 26;
 /// Below this p-value, choosing the strongest reading no longer biases its size.
 const CLEAR: f64 = 1e-3;
@@ -42,6 +43,7 @@ const CLEAR: f64 = 1e-3;
 /// With a cap of `n`, draws give no p-value below `1 / n`, divided by the sparse tables' share of
 /// the error rate. A lead that shows in a well-filled table, or is strong, needs none to go lower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Draws {
     /// For one pair: none where chi-square tails hold, and otherwise until the p-value is known to
     /// about 15%, or this many.
@@ -62,6 +64,7 @@ impl Draws {
 
 /// Where a p-value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Method {
     /// The chi-square tail of a well-filled table.
     ChiSquare,
@@ -79,6 +82,7 @@ pub enum Method {
 
 /// The result of a test for a lead.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Lead {
     /// The p-value of "given the strata, the target is independent of the source's past".
     pub p: f64,
@@ -100,6 +104,13 @@ pub struct Lead {
     pub draws: usize,
     /// With [`Draws::Exactly`], each surrogate's largest score. `p` is the rank of the real one.
     pub surrogates: Vec<f64>,
+}
+
+impl fmt::Display for Lead {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { bits, lag, p, n, .. } = self;
+        write!(out, "{bits:.4} bits per step, strongest at lag {lag}, p = {p:.2e}, n = {n}")
+    }
 }
 
 impl Lead {
@@ -396,21 +407,6 @@ pub fn lead_test(
 fn symbols_shown(symbols: &[Symbol]) -> Option<usize> {
     let shown = symbols.iter().fold(0u32, |shown, &symbol| shown | 1 << symbol.min(31));
     (shown < 1 << 31 && (shown + 1).is_power_of_two()).then_some(shown.count_ones() as usize)
-}
-
-/// `symbols` with a gap before each of the ascending steps `starts`, so that histories restart
-/// there and no step is lost.
-pub fn with_gaps_before(symbols: &[Symbol], starts: &[usize]) -> Result<Vec<Symbol>> {
-    let mut spaced = with_room(symbols.len() + starts.len(), "a copy of the symbols")?;
-    let mut from = 0;
-    for &start in starts {
-        ensure!((from..=symbols.len()).contains(&start), "starts must ascend within the series");
-        spaced.extend(&symbols[from..start]);
-        spaced.push(MISSING);
-        from = start;
-    }
-    spaced.extend(&symbols[from..]);
-    Ok(spaced)
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ mod regression;
 mod series;
 
 use std::f64::consts::LN_2;
+use std::fmt;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -21,7 +22,7 @@ use self::evidence::{GroupEvidence, GroupTest};
 use self::offer::Offer;
 use self::own_past::TargetSurprises;
 use self::regression::dot;
-pub use self::series::{MAX_MEASURED_STEPS, Measured};
+pub use self::series::Measured;
 use super::codes::check_aligned;
 use super::granger::check_lags;
 use super::lead::{Lead, Method, check_draws};
@@ -41,6 +42,7 @@ const MOST_COLUMNS: usize = 2048;
 
 /// The result of a test on real values.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct MeasuredLead {
     /// The figures that a test on symbols gives too.
     pub lead: Lead,
@@ -50,6 +52,12 @@ pub struct MeasuredLead {
     pub is_echo: bool,
     /// The p-value and the bits per step of each lag alone.
     pub by_lag: Vec<(f64, f64)>,
+}
+
+impl fmt::Display for MeasuredLead {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lead.fmt(out)
+    }
 }
 
 /// A target of real values, prepared once to be tested against many sources.

@@ -8,7 +8,7 @@ use crate::causality::seasons::{Seasons, mean, wanders};
 use crate::error::{Result, check_room, ensure};
 
 /// The most steps that a series of measurements may have.
-pub const MAX_MEASURED_STEPS: usize = 1 << 24;
+pub(crate) const MAX_MEASURED_STEPS: usize = 1 << 24;
 /// Curves are flat beyond so many deviations, so that an outlier cannot bend them.
 const REACH: f64 = 4.0;
 /// A series with up to so many values is a set of states, in no order.
@@ -66,7 +66,7 @@ impl Measured {
     }
 
     /// The seasons found in it.
-    pub fn seasons(&self) -> &Seasons {
+    pub(crate) fn seasons(&self) -> &Seasons {
         &self.0.seasons
     }
 

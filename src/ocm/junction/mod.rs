@@ -25,6 +25,7 @@ const MOST_LISTED: usize = 1 << 18;
 
 /// What makes a row strange.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Judge {
     /// An unlikely label, given the other variables. This suits prediction.
     Label,

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use horizons::Horizons;
 pub use shuffler::Shuffler;
 use transitions::Entrance;
-pub use transitions::{MAX_STATES, Transitions};
+use transitions::MAX_STATES;
+pub use transitions::Transitions;
 
 use super::{CompressionModel, Inspect, Kernel, Outcome, Storable, Summary, Tail, check_symbol};
 use crate::Runner;

@@ -12,7 +12,7 @@ use crate::ocm::{Kernel, Statistic, Summary, are_counts, are_symbols, check_symb
 use crate::symbols::{Gaps, Sequence, Symbol, for_each_block};
 
 /// The most distinct contexts that a Markov model may meet. Its memory is their square.
-pub const MAX_STATES: usize = 4096;
+pub(crate) const MAX_STATES: usize = 4096;
 /// Each context is stored in full.
 const MAX_ORDER: usize = 1024;
 
@@ -108,7 +108,7 @@ impl Transitions {
         known.or_else(|| self.numbers.get(&self.context_after(symbol)).copied())
     }
 
-    /// Adds the next symbol. Fails past [`MAX_STATES`], or an order of 1,024.
+    /// Adds the next symbol. Fails past 4,096 states, or an order of 1,024.
     pub fn push(&mut self, symbol: Symbol) -> Result<()> {
         check_symbol(symbol)?;
         if self.states.is_empty() {

@@ -7,6 +7,7 @@ mod disjoint;
 mod evidence;
 mod search;
 
+use std::fmt;
 use std::ops::{Range, RangeInclusive};
 
 use hashbrown::HashMap;
@@ -34,6 +35,17 @@ pub struct Change {
     pub interval: RangeInclusive<usize>,
     /// The bits that the change saves, given the others.
     pub bits: f64,
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (first, last) = (self.interval.start(), self.interval.end());
+        write!(
+            out,
+            "a change at {} (95%: {first} to {last}) saves {:.1} bits",
+            self.place, self.bits
+        )
+    }
 }
 
 /// What [`change_points`] found.
