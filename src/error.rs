@@ -29,7 +29,7 @@ macro_rules! ensure {
     ($holds:expr, $variant:ident, $($message:tt)+) => {{
         let holds: bool = $holds;
         if !holds {
-            return Err($crate::Error::$variant(format!($($message)+)).into());
+            return Err($crate::error::Error::$variant(format!($($message)+)).into());
         }
     }};
     ($holds:expr, $($message:tt)+) => {

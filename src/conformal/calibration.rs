@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
-use crate::ocm::reserve;
+use crate::ocm::{Significance, Tail, reserve};
 use crate::saved::Saved;
 use crate::sort::{near_partition_point, sort_by};
 use crate::symbols::{Gaps, MAX_ALPHABET, Sequence, Symbol, for_each_block};

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{NearestNeighbours, Ridge, Scores, Universal};
+use super::nearest::NearestNeighbours;
+use super::ridge::Ridge;
+use super::scores::Scores;
+use super::universal::Universal;
 use crate::ocm::{
     Categorical, Exponential, GaussLinear, Gaussian, Geometric, JunctionTree, Markov, Poisson,
     Uniform,

@@ -7,10 +7,11 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Error, Result, check_room, ensure};
-use crate::ocm::{CompressionModel, MAX_STEPS, Outcome, Storable, check_object};
+use crate::ocm::{
+    CompressionModel, Interval, MAX_STEPS, Outcome, Significance, Storable, Tail, check_object,
+};
 use crate::saved::Saved;
 use crate::symbols::{Symbol, check_alphabet};
 

@@ -5,12 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::ocm::{
-    Bag, CompressionModel, Inspect, Kernel, LeastSquares, Listed, Storable, Summary, check_real,
-    reserve,
+    Bag, CompressionModel, Inspect, Interval, Kernel, LeastSquares, Listed, Significance, Storable,
+    Summary, Tail, check_real, reserve,
 };
 use crate::simd::Backend;
 

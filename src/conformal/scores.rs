@@ -4,12 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::calibration::upper_bound;
 use super::ranks::Ranks;
-use super::{Interval, Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::ocm::{
-    CompressionModel, DistinctExamples, Inspect, Kernel, Listed, Outcome, Storable, Summary,
-    check_symbol,
+    CompressionModel, DistinctExamples, Inspect, Interval, Kernel, Listed, Outcome, Significance,
+    Storable, Summary, Tail, check_symbol,
 };
 use crate::symbols::Symbol;
 

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::predictor::LATE_BYTES;
-use super::{Interval, Martingale, Predictor, ShiftJumper, Significance, Tail};
+use super::martingale::{Martingale, ShiftJumper};
+use super::predictor::{LATE_BYTES, Predictor};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
-use crate::ocm::{CompressionModel, Outcome, check_headroom};
+use crate::ocm::{CompressionModel, Interval, Outcome, Significance, Tail, check_headroom};
 
 /// Steps that a model may look ahead to.
 const BLOCK: usize = 128;

@@ -4,6 +4,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::Error;
+use crate::Runner;
+use crate::predict::{Ctw, Predictor};
+use crate::symbols::Symbol;
 
 /// Keeps a symbol, or with chance `flip` moves to any other.
 fn symmetric(m: usize, flip: f64) -> Vec<f64> {

@@ -2,7 +2,8 @@
 //! the others is then in proportion to the probability of the sequence with that symbol changed
 //! (Yu and Verdú, 2006).
 
-use super::{Channel, default_depth};
+use super::causal::default_depth;
+use super::channel::Channel;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room, zeroed};
 use crate::predict::{Ctw, Predictor};

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Curve, Estimator, Flow, Predicted, Running, Terms};
+use super::curve::{Curve, Running};
+use super::terms::{Estimator, Flow, Predicted, Terms};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::{Ctw, Model, Predictor, TreePrior};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Curve, Running};
+use super::curve::{Curve, Running};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::predict::{Ctw, Model, Ppm, Predictor, TreePrior};

@@ -5,7 +5,9 @@ use std::iter::from_fn;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kernel, Outcome, Statistic, Summary, check_object, check_real, reserve};
+use super::checks::{check_object, check_real, reserve};
+use super::inspect::{Kernel, Statistic, Summary};
+use super::model::Outcome;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::sort::sort_by;

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::interval::find_edge;
-use super::{
-    CompressionModel, Inspect, Interval, Kernel, Significance, Statistic, Storable, Summary, Tail,
-    are_counts, check_symbol,
-};
+use super::checks::{are_counts, check_symbol};
+use super::inspect::{Inspect, Kernel, Statistic, Summary};
+use super::interval::{Interval, find_edge};
+use super::model::{CompressionModel, Storable};
+use super::tail::{Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::saved::is_count;

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bag::Listed;
-use super::interval::find_edge;
-use super::{
-    Bag, CompressionModel, Inspect, Interval, Kernel, Outcome, Significance, Storable, Summary,
-    Tail, check_real,
-};
+use super::bag::{Bag, Listed};
+use super::checks::check_real;
+use super::inspect::{Inspect, Kernel, Summary};
+use super::interval::{Interval, find_edge};
+use super::model::{CompressionModel, Outcome, Storable};
+use super::tail::{Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 

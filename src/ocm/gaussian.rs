@@ -2,11 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::check_real;
+use super::inspect::{Inspect, Kernel, Statistic, Summary};
+use super::interval::Interval;
+use super::least_squares::LeastSquares;
+use super::model::{CompressionModel, Storable};
 use super::scale::tail_without_spread;
-use super::{
-    CompressionModel, Inspect, Interval, Kernel, LeastSquares, Significance, Statistic, Storable,
-    Summary, Tail, check_real, student,
-};
+use super::student;
+use super::tail::{Significance, Tail};
 use crate::Runner;
 use crate::error::Result;
 use crate::saved::is_count;

@@ -1,6 +1,6 @@
 //! Summaries and backward kernels in a form that people can read.
 
-use super::{check_headroom, reserve};
+use super::checks::{check_headroom, reserve};
 use crate::Runner;
 use crate::error::Result;
 use crate::symbols::{BLOCK, Symbol};

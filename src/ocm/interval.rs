@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Significance;
+use super::tail::Significance;
 use crate::error::Result;
 
 /// A closed interval of labels. Its ends may be infinite.

@@ -3,7 +3,8 @@
 use libm::hypot;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_STEPS, Statistic, Summary, check_object};
+use super::checks::{MAX_STEPS, check_object};
+use super::inspect::{Statistic, Summary};
 use crate::error::{Result, ensure, zeroed};
 
 const MAX_FEATURES: usize = 4096;

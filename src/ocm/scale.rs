@@ -3,10 +3,11 @@
 use libm::{exp, expm1, log, log1p, pow};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    CompressionModel, Inspect, Interval, Kernel, Significance, Statistic, Storable, Summary, Tail,
-    check_real,
-};
+use super::checks::check_real;
+use super::inspect::{Inspect, Kernel, Statistic, Summary};
+use super::interval::Interval;
+use super::model::{CompressionModel, Storable};
+use super::tail::{Significance, Tail};
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::saved::is_count;

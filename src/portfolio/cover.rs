@@ -7,9 +7,9 @@ use rand_distr::{Distribution, Exp1, StandardNormal};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::mixture::{TEAM, Team, mix};
+use super::relatives::Relatives;
 use super::scaled::{Scaled, relative_error};
-use super::wealth::check_cost;
-use super::{Portfolio, Relatives, normalise};
+use super::wealth::{Portfolio, check_cost, normalise};
 use crate::Runner;
 use crate::error::{Result, check_room, ensure};
 use crate::simd::Backend;

@@ -4,8 +4,10 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::cover::Settings;
+use super::relatives::Relatives;
 use super::scaled::{Scaled, relative_error};
-use super::{Portfolio, Relatives, Settings, normalise};
+use super::wealth::{Portfolio, normalise};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::predict::{Predictor, quantile};

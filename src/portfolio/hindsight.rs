@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Relatives, log2_wealth, normalise};
+use super::relatives::Relatives;
+use super::wealth::{log2_wealth, normalise};
 use crate::Runner;
 use crate::error::{Result, zeroed};
 use crate::stats::dot;

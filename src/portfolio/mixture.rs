@@ -3,8 +3,8 @@
 //! For a few days at a time, the experts' returns are one matrix product, and the weights that
 //! they add up to are another.
 
-use super::normalise;
 use super::scaled::Scaled;
+use super::wealth::normalise;
 use crate::Runner;
 use crate::error::{Result, with_room};
 use crate::simd::Backend;

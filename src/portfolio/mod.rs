@@ -33,9 +33,3 @@ pub use relatives::Relatives;
 #[cfg(feature = "python")]
 pub(crate) use relatives::check_shape;
 pub use wealth::{Portfolio, log2_wealth};
-
-/// Scales `weights` to sum to 1.
-fn normalise(weights: &mut [f64]) {
-    let total: f64 = weights.iter().sum();
-    weights.iter_mut().for_each(|weight| *weight /= total);
-}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Relatives;
+use super::relatives::Relatives;
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::stats::dot;
@@ -101,4 +101,10 @@ pub fn log2_wealth<'a>(
         }
     }
     Ok(logs)
+}
+
+/// Scales `weights` to sum to 1.
+pub(super) fn normalise(weights: &mut [f64]) {
+    let total: f64 = weights.iter().sum();
+    weights.iter_mut().for_each(|weight| *weight /= total);
 }

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::Predictor;
+use super::predictor::Predictor;
 use crate::Runner;
 use crate::error::{Result, with_room};
 use crate::symbols::{BLOCK, Sequence, Symbol, for_each_run};

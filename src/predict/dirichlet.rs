@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Predictor, Product};
+use super::predictor::Predictor;
+use super::product::Product;
 use crate::error::{Result, ensure};
 use crate::saved::is_count;
 use crate::symbols::{Symbol, check_alphabet};

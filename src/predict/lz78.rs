@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::growth::grow;
+use super::predictor::Predictor;
+use super::product::Product;
 use super::slots::{SlotRow, Slots};
-use super::{Predictor, Product, grow};
 use crate::error::{Result, ensure};
 use crate::symbols::{Symbol, check_alphabet};
 

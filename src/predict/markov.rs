@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ctw, Predictor, TreePrior, delegate};
+use super::ctw::Ctw;
+use super::predictor::{Predictor, delegate};
+use super::prior::TreePrior;
 use crate::error::Result;
 use crate::symbols::Symbol;
 

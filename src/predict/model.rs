@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ctw, Dirichlet, Lz78, Markov, Ppm, Predictor, delegate};
+use super::ctw::Ctw;
+use super::dirichlet::Dirichlet;
+use super::lz78::Lz78;
+use super::markov::Markov;
+use super::ppm::Ppm;
+use super::predictor::{Predictor, delegate};
 use crate::error::{Result, check_room};
 use crate::saved::Saved;
 use crate::symbols::Symbol;

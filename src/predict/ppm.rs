@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::growth::grow;
+use super::predictor::Predictor;
+use super::prior::TreePrior;
+use super::product::Product;
 use super::slots::{SlotRow, Slots};
-use super::{Predictor, Product, TreePrior, grow};
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::grow;
+use super::growth::grow;
 use crate::error::{Result, ensure};
 use crate::saved::is_count;
 use crate::symbols::Symbol;

@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 
 use hashbrown::HashMap;
 
-use super::{BLOCK, MAX_ALPHABET, MISSING, OUTSIDE, Sequence, Symbol};
+use super::alphabet::{MAX_ALPHABET, MISSING, OUTSIDE, Symbol};
+use super::sequence::{BLOCK, Sequence};
 use crate::error::{Result, ensure};
 
 /// Whole numbers from `-SMALL / 2` to `SMALL / 2 - 1` are looked up in a table, not hashed.

@@ -1,39 +1,15 @@
 //! Symbols, sequences of them, and the two ways to make them: from labels and from real values.
 
+mod alphabet;
 mod labels;
 mod quantiser;
 mod sequence;
 
+pub(crate) use alphabet::check_alphabet;
+pub use alphabet::{MAX_ALPHABET, MISSING, Symbol};
 #[cfg(feature = "python")]
-pub(crate) use labels::Distinct;
-#[cfg(feature = "python")]
-pub(crate) use labels::Lookup;
+pub(crate) use labels::{Distinct, Lookup};
 pub use labels::{Label, Labelled};
 pub use quantiser::Quantiser;
 pub(crate) use sequence::{BLOCK, for_each_run, is_broken, read_all, read_checked};
 pub use sequence::{Gaps, Sequence, for_each_block};
-
-use crate::error::{Result, ensure};
-
-/// A letter of an alphabet of `m` letters: a number from 0 to `m - 1`.
-pub type Symbol = u32;
-
-/// Stands for a step that was not observed.
-pub const MISSING: Symbol = Symbol::MAX;
-
-/// Stands for a value that no alphabet holds, such as a negative number or an unknown label.
-pub(crate) const OUTSIDE: Symbol = Symbol::MAX - 1;
-
-/// The most symbols that an alphabet may have.
-pub const MAX_ALPHABET: usize = 1 << 16;
-
-/// Refuses an alphabet that is empty or larger than [`MAX_ALPHABET`].
-pub(crate) fn check_alphabet(alphabet: usize) -> Result<()> {
-    ensure!(alphabet > 0, "the alphabet is empty; it needs at least one symbol");
-    ensure!(
-        alphabet <= MAX_ALPHABET,
-        Limit,
-        "an alphabet may have {MAX_ALPHABET} symbols, not {alphabet}; merge rare symbols"
-    );
-    Ok(())
-}

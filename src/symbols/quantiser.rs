@@ -1,6 +1,6 @@
 //! Real values cut into levels.
 
-use super::{MISSING, Symbol, check_alphabet};
+use super::alphabet::{MISSING, Symbol, check_alphabet};
 use crate::Runner;
 use crate::error::{Result, ensure};
 

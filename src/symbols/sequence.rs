@@ -1,6 +1,6 @@
 //! Long sequences, read a block at a time so that they are never copied whole.
 
-use super::{MISSING, OUTSIDE, Symbol};
+use super::alphabet::{MISSING, OUTSIDE, Symbol};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 

@@ -85,28 +85,35 @@ def test_importing_loads_no_other_library():
     }
 
 
+def rust_paths(code):
+    """Every path in the code, with the groups of a `use` spelt out."""
+    group = re.compile(r"([\w:]+::)\{([^{}]*)\}")
+    while group.search(code):
+        code = group.sub(lambda found: re.sub(r"(?<![\w:])(?=\w)", found[1], found[2]), code)
+    return re.findall(r"(?<![\w:])\w+(?:::[\w*]+)+", code)
+
+
 def rust_imports(path):
-    """The files of the scan that a file names through `use`."""
-    code = re.sub(
-        r"//.*|#\[cfg\(test\)\]\nmod tests \{(?s:.*)", "", path.read_text(encoding="utf-8")
-    )
-    own = path.parent if path.name == "mod.rs" else path.with_suffix("")
-    for statement in re.findall(r"\buse ([^;]+);", code):
-        start, _, group = "".join(statement.split()).partition("{")
-        for name in group.strip("}").split(","):
-            place = own
-            for part in (start + name).split("::"):
-                step = {"crate": SOURCE, "super": place.parent, "self": place}.get(
-                    part, place / part
-                )
-                if not step.is_dir() and not step.with_suffix(".rs").exists():
-                    break
-                place = step
-            yield place / "mod.rs" if place.is_dir() else place.with_suffix(".rs")
+    """The files that a file names, in a `use` or in line, outside inner modules such as tests."""
+    skipped = r"//.*|pub\(in [^)]*\)|(?ms:^mod \w+ \{.*?^\})"
+    own = path.parent if path.stem in ("mod", "lib") else path.with_suffix("")
+    for name in rust_paths(re.sub(skipped, "", path.read_text(encoding="utf-8"))):
+        place = own
+        for part in name.split("::"):
+            step = {"crate": SOURCE, "super": place.parent, "self": place}.get(part, place / part)
+            if not step.is_dir() and not step.with_suffix(".rs").exists():
+                break
+            place = step
+        index = "lib.rs" if place == SOURCE else "mod.rs"
+        yield place / index if place.is_dir() else place.with_suffix(".rs")
 
 
-def test_no_files_of_the_scan_import_each_other_in_a_circle():
-    files = {path: rust_imports(path) for path in (SOURCE / "scan").rglob("*.rs")}
-    graph = {path: set(imports) & files.keys() - {path} for path, imports in files.items()}
+def test_rust_paths_are_found_in_groups_and_in_line():
+    code = "use super::{a::{B, C}, D};\nfn f() { crate::e::g(); }"
+    assert rust_paths(code) == ["super::a::B", "super::a::C", "super::D", "crate::e::g"]
+
+
+def test_no_rust_files_import_each_other_in_a_circle():
+    graph = {path: set(rust_imports(path)) - {path} for path in SOURCE.rglob("*.rs")}
     assert sum(map(len, graph.values())) > 2 * len(graph)
     TopologicalSorter(graph).prepare()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::design::LaggedSeries;
-use super::{Granger, RobustErrors, check_lags, f_tail, regress};
+use super::textbook::{Granger, RobustErrors, check_lags, f_tail, regress};
 use crate::Runner;
 use crate::causality::codes::check_aligned;
 use crate::causality::fourier::Fourier;

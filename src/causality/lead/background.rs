@@ -11,7 +11,7 @@ use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::causality::seasons::Seasons;
 use crate::error::Result;
-use crate::symbols::MISSING;
+use crate::symbols::{Gaps, MISSING, Sequence, read_checked};
 
 /// The steps in which a background is sought first. One that they do not show is too faint to matter.
 pub(in crate::causality) const GLANCE: usize = 1 << 13;
@@ -174,4 +174,11 @@ fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
         }
     }
     best.1.filter(|_| best.0 > COPY_SURPRISE.0)
+}
+
+/// The first steps of a series, in which to look for a background.
+pub(in crate::causality) fn glance((series, alphabet): (&dyn Sequence, usize)) -> Result<Codes> {
+    let mut symbols = vec![0; series.len().min(GLANCE)];
+    read_checked(series, 0, &mut symbols, alphabet, Gaps::Keep)?;
+    Codes::of(&symbols, "a series")
 }

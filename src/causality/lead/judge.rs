@@ -1,8 +1,11 @@
 //! From the readings of a pair to one p-value.
 
+use super::draws::{Draws, Method};
+use super::own_past;
+use super::readings::SourceCoding;
+use super::sums::Logs;
 use super::surrogates::{BATCH, Surrogates};
 use super::table::Tallies;
-use super::{Draws, LeadTarget, Method, SourceCoding, own_past};
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Result, with_room};
@@ -22,7 +25,9 @@ const MOST_CONTEXTS: f64 = 0.6;
 const CHUNK: usize = 8;
 
 pub(super) struct SymbolPair<'a> {
-    pub target: &'a LeadTarget,
+    pub depth: usize,
+    pub logs: &'a Logs,
+    pub has_given: bool,
     pub source: &'a Codes,
     pub readings: &'a [SourceCoding<'a>],
     pub steps: &'a [u32],
@@ -161,8 +166,8 @@ impl<'a> SymbolPair<'a> {
         readings: &'a [&'a SourceCoding<'a>],
         runner: &Runner,
     ) -> Result<(Surrogates<'a>, Method)> {
-        let logs = &self.target.logs;
-        let is_free = !readings.is_empty() && !self.target.has_given && self.recur(self.tested());
+        let logs = self.logs;
+        let is_free = !readings.is_empty() && !self.has_given && self.recur(self.tested());
         if !is_free || self.moves_with_target() {
             return Ok((Surrogates::within_strata(readings, logs), Method::StratifiedSurrogates));
         }
@@ -182,14 +187,13 @@ impl<'a> SymbolPair<'a> {
 
     fn moves_with_target(&self) -> bool {
         let table = self.readings[0].table.keeping(|step| self.source.at(step) != MISSING);
-        let (statistic, law) =
-            table.observe(self.source, &self.target.logs, &mut Tallies::default());
+        let (statistic, law) = table.observe(self.source, self.logs, &mut Tallies::default());
         law.freedom > 0.0 && law.surprise(statistic) > TIED_SURPRISE
     }
 
     /// The source's context at each step, as far back as the test or its own memory reaches.
     fn source_states(&self, runner: &Runner) -> Result<Codes> {
-        let (depth, tested) = (self.target.depth, self.tested());
+        let (depth, tested) = (self.depth, self.tested());
         // A source with a gap after every history has no symbol to fit a tree to.
         let can_fit = self.steps.iter().any(|&step| self.source.at(step) != MISSING);
         let height =

@@ -7,8 +7,12 @@
 //! then searched for a shared season, drift or late copy, and tested again with those in the strata.
 
 pub(super) mod background;
+mod draws;
 mod judge;
+mod limits;
 mod own_past;
+mod readings;
+mod result;
 mod streamed;
 pub(super) mod sums;
 mod surrogates;
@@ -16,206 +20,22 @@ mod table;
 pub(super) mod tails;
 
 use std::borrow::Cow;
-use std::f64::consts::LN_2;
-use std::fmt;
 use std::sync::Arc;
 
-use self::background::{GLANCE, shared_background};
+use self::background::shared_background;
+pub use self::draws::{Draws, Method};
+use self::limits::MAX_STEPS;
+pub(super) use self::limits::{check_draws, check_enough};
+use self::readings::{Reach, SourceCoding};
+pub use self::result::Lead;
 pub(crate) use self::streamed::streamed_test;
 use self::sums::Logs;
 use self::table::{Strata, Tallies};
-use self::tails::NullLaw;
 use super::codes::{Codes, check_aligned};
 use super::granger::check_lags;
 use crate::Runner;
 use crate::error::{Result, check_room, ensure, with_room};
-use crate::information::MIN_STEPS;
-use crate::symbols::{Gaps, MISSING, Sequence, Symbol, read_checked};
-
-/// The most surrogates that one test may draw.
-pub(crate) const MAX_DRAWS: usize = 100_000_000;
-const MAX_STEPS: usize = 1 << 26;
-/// Below this p-value, choosing the strongest reading no longer biases its size.
-const CLEAR: f64 = 1e-3;
-
-/// How many surrogates a test draws.
-///
-/// With a cap of `n`, draws give no p-value below `1 / n`, divided by the sparse tables' share of
-/// the error rate. A lead that shows in a well-filled table, or is strong, needs none to go lower.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Draws {
-    /// For one pair: none where chi-square tails hold, and otherwise until the p-value is known to
-    /// about 15%, or this many.
-    AtMost(usize),
-    /// For one of many pairs, where only small p-values matter: like `AtMost`, but it stops sooner,
-    /// and a pair that is plainly null gets a cautious p-value with no draws.
-    Screening(usize),
-    /// This many, whatever the data, on the runner's threads.
-    Exactly(usize),
-}
-
-impl Draws {
-    /// The p-value up to which a pair is searched for a shared background.
-    fn worth_a_closer_look(self) -> f64 {
-        if matches!(self, Self::Screening(_)) { 0.005 } else { 0.1 }
-    }
-}
-
-/// Where a p-value came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// The chi-square tail of a well-filled table.
-    ChiSquare,
-    /// A cautious tail for a sparse table, where draws would not change the conclusion.
-    Bound,
-    /// Surrogates of the source with the same transition counts.
-    MarkovSurrogates,
-    /// The source's past, dealt at random within strata.
-    StratifiedSurrogates,
-    /// For real values, the chi-square tail of a score test with robust errors.
-    Regression,
-    /// For real values, the target's surprises with random signs.
-    SignSurrogates,
-}
-
-/// The result of a test for a lead.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Lead {
-    /// The p-value of "given the strata, the target is independent of the source's past".
-    pub p: f64,
-    /// The information carried, in bits per step, less `null_bits`. It averages zero with no lead.
-    pub bits: f64,
-    /// What counting would find on average with no lead: the small-sample bias.
-    pub null_bits: f64,
-    /// The lag with the strongest evidence, from 1.
-    pub lag: usize,
-    /// The steps used.
-    pub n: usize,
-    /// Whether the table behind `bits` has few steps for its size, so that `bits` is rough.
-    pub is_sparse: bool,
-    /// Where `p` came from.
-    pub method: Method,
-    /// The evidence at each lag: roughly `-ln p`, allowing for the number of readings.
-    pub scores: Vec<f64>,
-    /// The number of surrogates drawn.
-    pub draws: usize,
-    /// With [`Draws::Exactly`], each surrogate's largest score. `p` is the rank of the real one.
-    pub surrogates: Vec<f64>,
-}
-
-impl fmt::Display for Lead {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { bits, lag, p, n, .. } = self;
-        write!(out, "{bits:.4} bits per step, strongest at lag {lag}, p = {p:.2e}, n = {n}")
-    }
-}
-
-impl Lead {
-    fn new(readings: &[SourceCoding], steps: usize, verdict: judge::Judgement) -> Self {
-        let judge::Judgement { p, method, draws, surrogates } = verdict;
-        let mut scores = vec![f64::NEG_INFINITY; readings[readings.len() - 1].lag];
-        let mut strongest = &readings[0];
-        for reading in readings {
-            scores[reading.lag - 1] = scores[reading.lag - 1].max(reading.own_score());
-            if reading.own_score() > strongest.own_score() {
-                strongest = reading;
-            }
-        }
-        let is_clear = p.min(libm::exp(-strongest.own_score())) < CLEAR;
-        let measured = if is_clear { strongest } else { &readings[readings.len() - 1] };
-        let to_bits = 0.5 / (LN_2 * steps as f64);
-        Self {
-            p: p.clamp(f64::MIN_POSITIVE, 1.0),
-            bits: (measured.statistic - measured.law.mean) * to_bits,
-            null_bits: measured.law.mean * to_bits,
-            lag: strongest.lag,
-            n: steps,
-            is_sparse: 5.0 * measured.law.freedom > steps as f64,
-            method,
-            scores,
-            draws,
-            surrogates,
-        }
-    }
-}
-
-/// Which of the source's symbols a reading takes.
-#[derive(Clone, Copy, Debug)]
-struct Reach {
-    lag: usize,
-    /// All of them up to `lag`, rather than that one alone.
-    is_word: bool,
-}
-
-impl Reach {
-    /// Every reach up to `depth`, the fullest last.
-    fn all(depth: usize) -> impl Iterator<Item = Self> {
-        let both = |lag| [false, true].map(|is_word| Self { lag, is_word });
-        (1..=depth).flat_map(both).skip(1)
-    }
-
-    /// `base`, refined by the symbols of `series` that each reach takes.
-    fn refine<T>(
-        depth: usize,
-        (base, series): (&Codes, &Codes),
-        runner: &Runner,
-        mut finish: impl FnMut(Codes) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut word = Cow::Borrowed(base);
-        let refined = Self::all(depth).map(|Self { lag, is_word }| {
-            let codes = if is_word { &word } else { base }.refined(series, lag, runner)?;
-            if is_word && lag < depth {
-                word = Cow::Owned(codes.clone());
-            }
-            finish(codes)
-        });
-        refined.collect()
-    }
-
-    /// Its share of the error rate, before scaling. Recent and simple readings get more.
-    fn weight(self) -> f64 {
-        (if self.is_word && self.lag > 1 { 0.5 } else { 1.0 }) / self.lag as f64
-    }
-}
-
-/// One way of reading the source, set against the target.
-struct SourceCoding<'a> {
-    lag: usize,
-    weight: f64,
-    table: Cow<'a, Strata>,
-    words: Codes,
-    statistic: f64,
-    law: NullLaw,
-}
-
-impl<'a> SourceCoding<'a> {
-    fn new(
-        reach: Reach,
-        (statistic, law): (f64, NullLaw),
-        table: Cow<'a, Strata>,
-        words: Codes,
-    ) -> Self {
-        let weight = if law.freedom > 0.0 { reach.weight() } else { 0.0 };
-        Self { lag: reach.lag, weight, table, words, statistic, law }
-    }
-
-    /// Scales the weights to shares of the error rate.
-    fn share_out(readings: &mut [Self]) {
-        let total = readings.iter().map(|reading| reading.weight).sum::<f64>().max(f64::EPSILON);
-        readings.iter_mut().for_each(|reading| reading.weight /= total);
-    }
-
-    fn score(&self, statistic: f64) -> f64 {
-        self.law.surprise(statistic) + libm::log(self.weight)
-    }
-
-    fn own_score(&self) -> f64 {
-        self.score(self.statistic)
-    }
-}
+use crate::symbols::{MISSING, Symbol};
 
 /// A target, prepared once to be tested against many sources.
 ///
@@ -328,7 +148,14 @@ impl LeadTarget {
 
     fn judge(&self, source: &Codes, seed: u64, draws: Draws, runner: &Runner) -> Result<Lead> {
         let (readings, steps) = self.read(source, runner)?;
-        let pair = judge::SymbolPair { target: self, source, readings: &readings, steps: &steps };
+        let pair = judge::SymbolPair {
+            depth: self.depth,
+            logs: &self.logs,
+            has_given: self.has_given,
+            source,
+            readings: &readings,
+            steps: &steps,
+        };
         Ok(Lead::new(&readings, steps.len(), pair.judge(seed, draws, runner)?))
     }
 
@@ -362,28 +189,6 @@ impl LeadTarget {
         SourceCoding::share_out(&mut readings);
         Ok((readings, steps))
     }
-}
-
-/// The first steps of a series, in which to look for a background.
-pub(super) fn glance((series, alphabet): (&dyn Sequence, usize)) -> Result<Codes> {
-    let mut symbols = vec![0; series.len().min(GLANCE)];
-    read_checked(series, 0, &mut symbols, alphabet, Gaps::Keep)?;
-    Codes::of(&symbols, "a series")
-}
-
-pub(super) fn check_draws(draws: usize) -> Result<()> {
-    ensure!(draws > 0, "a test needs at least one surrogate");
-    ensure!(draws <= MAX_DRAWS, Limit, "at most {MAX_DRAWS} surrogates can be drawn, not {draws}");
-    Ok(())
-}
-
-pub(super) fn check_enough(steps: usize) -> Result<()> {
-    ensure!(
-        steps as u64 >= MIN_STEPS,
-        "too few rows: {steps} steps have a whole history, and a test needs at least {MIN_STEPS}; \
-         bring more rows or lower the depth"
-    );
-    Ok(())
 }
 
 /// Tests whether the last `depth` symbols of `source` help to predict `target`. See [`LeadTarget`].

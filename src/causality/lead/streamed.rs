@@ -5,12 +5,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::background::shared_background;
+use super::background::{glance, shared_background};
+use super::draws::Draws;
 use super::judge::Tails;
+use super::limits::MAX_STEPS;
+use super::own_past;
+use super::readings::{Reach, SourceCoding};
+use super::result::Lead;
 use super::sums::{LawSum, Logs, statistic};
 use super::table::Strata;
 use super::tails::NullLaw;
-use super::{Draws, Lead, Reach, SourceCoding, glance, own_past};
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Error, Result};
@@ -59,7 +63,7 @@ pub(crate) fn streamed_test(
 ) -> Result<Option<Lead>> {
     let (len, theirs) = (target.0.len(), RecentWord::new(source.1, depth));
     let fits = |own: RecentWord| own.bits() + theirs.bits() <= MOST_BITS.min(len.ilog2());
-    let is_usual = (FEWEST_STEPS..=super::MAX_STEPS).contains(&len) && source.0.len() == len;
+    let is_usual = (FEWEST_STEPS..=MAX_STEPS).contains(&len) && source.0.len() == len;
     let is_usual = is_usual
         && (1..=own_past::OWN_DEPTH).contains(&depth)
         && !matches!(draws, Draws::Exactly(_));

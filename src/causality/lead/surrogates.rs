@@ -5,7 +5,7 @@ use std::array::from_fn;
 use rand::{SeedableRng, seq::SliceRandom};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::SourceCoding;
+use super::readings::SourceCoding;
 use super::sums::Logs;
 use super::table::Tallies;
 use crate::Runner;

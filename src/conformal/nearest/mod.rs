@@ -4,49 +4,23 @@
 //! neighbours. Distances are known at first within bounds, and made exact when the bounds leave a
 //! comparison open, so results do not depend on how the bounds were found.
 
+mod distances;
 mod screen;
 
 use serde::{Deserialize, Serialize};
 
+use distances::NearestDistances;
 use screen::{Near, ReachScreen};
 
-use super::Tail;
 use super::distance::squared_distance;
 use super::ranks::Ranks;
 use crate::Runner;
 use crate::error::Result;
 use crate::ocm::{
-    Bag, CompressionModel, Inspect, Kernel, Listed, Storable, Summary, check_symbol, reserve,
+    Bag, CompressionModel, Inspect, Kernel, Listed, Storable, Summary, Tail, check_symbol, reserve,
 };
 use crate::simd::Backend;
 use crate::symbols::Symbol;
-
-/// An example's squared distances to the nearest with its label, and the nearest with another.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-struct NearestDistances {
-    same: f64,
-    other: f64,
-}
-
-impl NearestDistances {
-    fn score(self) -> f64 {
-        let ratio = self.same / self.other;
-        if ratio.is_nan() { f64::INFINITY } else { ratio }
-    }
-
-    /// A candidate at least this far away changes nothing.
-    fn reach(self) -> f64 {
-        self.same.max(self.other)
-    }
-
-    fn meeting(self, same_label: bool, distance: f64) -> Self {
-        if same_label {
-            Self { same: self.same.min(distance), ..self }
-        } else {
-            Self { other: self.other.min(distance), ..self }
-        }
-    }
-}
 
 /// An example within reach of the candidate.
 #[derive(Clone, Copy, Debug)]

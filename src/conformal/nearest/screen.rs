@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::NearestDistances;
+use super::distances::NearestDistances;
 use crate::Runner;
 use crate::error::Result;
 use crate::ocm::{Bag, reserve};

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::{CandidateEffect, Point, TieBroken};
+use super::votes::{CandidateEffect, Point, TieBroken};
 use crate::symbols::Symbol;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

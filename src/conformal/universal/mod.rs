@@ -5,6 +5,7 @@
 
 mod line;
 mod space;
+mod votes;
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -12,100 +13,15 @@ use serde::{Deserialize, Serialize};
 
 use line::Line;
 use space::Space;
+use votes::{CandidateEffect, TieBroken, Winner};
 
-use super::Tail;
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::ocm::{
-    Bag, CompressionModel, Inspect, Kernel, Listed, Outcome, Storable, Summary, check_symbol,
+    Bag, CompressionModel, Inspect, Kernel, Listed, Outcome, Storable, Summary, Tail, check_symbol,
     reserve,
 };
 use crate::symbols::Symbol;
-
-/// The examples with their tie-breakers.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct TieBroken {
-    bag: Bag<Symbol>,
-    breakers: Vec<i64>,
-    labels: usize,
-}
-
-/// An object and its tie-breaker.
-type Point<'a> = (&'a [f64], i64);
-
-impl TieBroken {
-    fn point(&self, row: usize) -> Point<'_> {
-        (self.bag.object(row), self.breakers[row])
-    }
-}
-
-/// The commonest label among some neighbours, the least if several tie.
-#[derive(Clone, Copy, Debug, Default)]
-struct Winner {
-    label: Symbol,
-    votes: u32,
-}
-
-impl Winner {
-    fn of(votes: &[u32]) -> Self {
-        votes
-            .iter()
-            .zip(0..)
-            .fold(Self::default(), |best, (&votes, label)| best.against(label, votes))
-    }
-
-    fn against(self, label: Symbol, votes: u32) -> Self {
-        let wins = votes > self.votes || (votes == self.votes && label < self.label);
-        if wins { Self { label, votes } } else { self }
-    }
-
-    fn score(self, label: Symbol) -> i64 {
-        if label == self.label { -i64::from(self.votes) } else { self.votes.into() }
-    }
-}
-
-/// An example that would count the candidate among its neighbours.
-#[derive(Clone, Copy, Debug)]
-struct Affected {
-    label: Symbol,
-    score: i64,
-    /// The winner among the neighbours that it keeps.
-    winner: Winner,
-}
-
-/// What a candidate would change.
-#[derive(Clone, Debug, Default)]
-struct CandidateEffect {
-    object: Option<Vec<f64>>,
-    /// The votes of the candidate's own neighbours.
-    own: Vec<u32>,
-    winner: Winner,
-    affected: Vec<Affected>,
-    /// For each affected example, the votes of the neighbours that it keeps.
-    votes: Vec<u32>,
-}
-
-impl CandidateEffect {
-    /// Notes an example, its present votes, and the label of the neighbour that it would lose.
-    fn note(&mut self, label: Symbol, votes: &[u32], lost: Option<Symbol>) {
-        let start = self.votes.len();
-        self.votes.extend_from_slice(votes);
-        if let Some(lost) = lost {
-            self.votes[start + lost as usize] -= 1;
-        }
-        let (score, winner) = (Winner::of(votes).score(label), Winner::of(&self.votes[start..]));
-        self.affected.push(Affected { label, score, winner });
-    }
-
-    /// Each affected example's label, present score, and score beside a candidate with `label`.
-    fn scores(&self, label: Symbol) -> impl Iterator<Item = (Symbol, i64, i64)> {
-        let votes = self.votes.chunks(self.own.len().max(1));
-        self.affected.iter().zip(votes).map(move |(member, votes)| {
-            let votes = votes.get(label as usize).map_or(1, |votes| votes + 1);
-            (member.label, member.score, member.winner.against(label, votes).score(member.label))
-        })
-    }
-}
 
 /// How many examples have each score, in each category.
 #[derive(Clone, Debug, Default)]

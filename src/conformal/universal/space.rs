@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{CandidateEffect, Point, TieBroken};
+use super::votes::{CandidateEffect, Point, TieBroken};
 use crate::Runner;
 use crate::conformal::distance::squared_distance;
 use crate::error::{Result, ensure};

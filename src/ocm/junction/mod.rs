@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use table::CliqueCounts;
 
-use super::{
-    CompressionModel, Inspect, Kernel, MAX_STEPS, Outcome, Statistic, Storable, Summary, Tail,
-    check_object, check_symbol,
-};
+use super::checks::{MAX_STEPS, check_object, check_symbol};
+use super::inspect::{Inspect, Kernel, Statistic, Summary};
+use super::model::{CompressionModel, Outcome, Storable};
+use super::tail::Tail;
 use crate::Runner;
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;

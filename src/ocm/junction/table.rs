@@ -7,7 +7,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::graph::Cluster;
-use crate::ocm::are_counts;
+use crate::ocm::checks::are_counts;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

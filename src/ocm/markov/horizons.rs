@@ -8,9 +8,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Transitions;
+use super::transitions::Transitions;
 use crate::error::{Result, ensure};
-use crate::ocm::{Categorical, MAX_STEPS, Storable};
+use crate::ocm::checks::MAX_STEPS;
+use crate::ocm::counts::Categorical;
+use crate::ocm::model::Storable;
 use crate::symbols::Symbol;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -12,7 +12,10 @@ use transitions::Entrance;
 use transitions::MAX_STATES;
 pub use transitions::Transitions;
 
-use super::{CompressionModel, Inspect, Kernel, Outcome, Storable, Summary, Tail, check_symbol};
+use super::checks::check_symbol;
+use super::inspect::{Inspect, Kernel, Summary};
+use super::model::{CompressionModel, Outcome, Storable};
+use super::tail::Tail;
 use crate::Runner;
 use crate::error::{Result, ensure, zeroed};
 use crate::symbols::{BLOCK, Symbol};

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Runner;
 use crate::error::{Result, ensure, zeroed};
-use crate::ocm::{Kernel, Statistic, Summary, are_counts, are_symbols, check_symbol};
+use crate::ocm::checks::{are_counts, are_symbols, check_symbol};
+use crate::ocm::inspect::{Kernel, Statistic, Summary};
 use crate::symbols::{Gaps, Sequence, Symbol, for_each_block};
 
 /// The most distinct contexts that a Markov model may meet. Its memory is their square.

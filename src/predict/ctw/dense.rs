@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::starts::Start;
 use super::weights::{BranchWeights, reweigh};
 use crate::error::{Error, Result, ensure};
-use crate::predict::{Product, TreePrior};
+use crate::predict::prior::TreePrior;
+use crate::predict::product::Product;
 use crate::saved::is_count;
 use crate::symbols::Symbol;
 

@@ -12,7 +12,9 @@ use self::sparse::{AHEAD, Sparse};
 use self::starts::Starts;
 pub(crate) use self::starts::after_start;
 pub(crate) use self::weights::{BranchWeights, reweigh};
-use super::{Predictor, Product, TreePrior};
+use super::predictor::Predictor;
+use super::prior::TreePrior;
+use super::product::Product;
 use crate::error::{Result, ensure};
 use crate::symbols::Symbol;
 

@@ -10,8 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::starts::Start;
 use super::weights::{BranchWeights, reweigh};
 use crate::error::{Result, ensure};
+use crate::predict::growth::grow;
+use crate::predict::prior::TreePrior;
 use crate::predict::slots::{SlotRow, Slots};
-use crate::predict::{TreePrior, grow};
 use crate::simd::prefetch;
 use crate::symbols::Symbol;
 

@@ -8,7 +8,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, ensure};
-use crate::predict::grow;
+use crate::predict::growth::grow;
 use crate::predict::slots::{Slot, SlotRow, Slots};
 use crate::symbols::Symbol;
 

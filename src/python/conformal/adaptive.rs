@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::{Array1d, Reals, delay_of, ends};
+use super::arrays::{Array1d, Reals, delay_of, ends};
 use crate::conformal::{Adaptive, Significance, Ticket};
 use crate::python::call::long_call;
 use crate::python::pickle::{Pickled, pickled, unpickled};

@@ -5,7 +5,7 @@ use numpy::ndarray::{Axis, Ix2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::{Array1d, Reals, delay_of, ends, levels, optional};
+use super::arrays::{Array1d, Reals, delay_of, ends, levels, optional};
 use crate::conformal::{
     Flaw, Model, Objects, Predictor, Request, Run, Significance, Stream, Ticket,
 };

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Array1d, Reals, levels, optional};
+use super::arrays::{Array1d, Reals, levels, optional};
 use crate::conformal::{Calibration, Calibrations};
 use crate::error::{Result, ensure, with_room, zeroed};
 use crate::python::call::long_call;

@@ -3,7 +3,7 @@
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use super::{Array1d, Reals};
+use super::arrays::{Array1d, Reals};
 use crate::conformal::{Martingale, ShiftJumper, SimpleJumper};
 use crate::error::with_room;
 use crate::python::call::long_call;

@@ -3,8 +3,8 @@
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
+use super::arrays::{Array1d, Reals, ends, optional};
 use super::held_out::HeldOut;
-use super::{Array1d, Reals, ends, optional};
 use crate::Runner;
 use crate::conformal::{
     self, AdaptiveSets, Distributions, Fold, Forecasts, Significance, VennAbers,

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use super::{AnyModel, Hook};
+use super::hook::{AnyModel, Hook};
 use crate::conformal::{Model, NearestNeighbours, Ridge, Scores, Universal};
 use crate::ocm::{
     Categorical, Exchangeability, Exponential, GaussLinear, Gaussian, Geometric, Judge,

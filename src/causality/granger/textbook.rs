@@ -1,0 +1,394 @@
+//! Granger's regression and F tests, as the textbook has them.
+
+use std::f64::consts::LN_2;
+use std::fmt;
+use std::str::FromStr;
+
+use statrs::function::beta::beta_reg;
+
+use super::design::{Design, LaggedSeries, dot, subtract};
+use crate::Runner;
+use crate::causality::codes::check_aligned;
+use crate::error::{Error, Result, ensure, with_room};
+use crate::simd::Backend;
+
+/// The longest lag that a test may reach.
+pub(crate) const MAX_LAGS: usize = 256;
+/// A column with less than this share of its length left by earlier ones repeats them.
+const COLLINEAR: f64 = 1e-12;
+
+pub(in crate::causality) fn check_lags(lags: usize, name: &str) -> Result<()> {
+    ensure!(lags > 0, "{name} must be at least 1, which means one step");
+    ensure!(lags <= MAX_LAGS, Limit, "{name} may be at most {MAX_LAGS}, not {lags}");
+    Ok(())
+}
+
+/// Standard errors that allow the noise to vary in size (MacKinnon and White, 1985).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RobustErrors {
+    /// White's squared residuals.
+    HC0,
+    /// Scaled for the degrees of freedom.
+    HC1,
+    /// Divided by one minus the leverage.
+    HC2,
+    /// Divided by its square, which keeps the level best in short or heavy-tailed series.
+    #[default]
+    HC3,
+}
+
+impl FromStr for RobustErrors {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "HC0" => Ok(Self::HC0),
+            "HC1" => Ok(Self::HC1),
+            "HC2" => Ok(Self::HC2),
+            "HC3" => Ok(Self::HC3),
+            _ => Err(Error::Input(format!("errors must be HC0, HC1, HC2 or HC3, not {name:?}"))),
+        }
+    }
+}
+
+/// What a source's past adds to a linear autoregression of the target.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Granger {
+    /// Half the log of the ratio of squared errors without and with the source, in bits per step.
+    /// It is infinite for a perfect lead.
+    pub bits: f64,
+    /// What `bits` averages with no lead, to first order.
+    pub null_bits: f64,
+    /// The classical F statistic, which assumes noise of constant size.
+    pub f: f64,
+    /// Its p-value.
+    pub p: f64,
+    /// The Wald statistic with robust errors, divided by its degrees of freedom.
+    pub robust_f: f64,
+    /// Its p-value.
+    pub robust_p: f64,
+    /// The degrees of freedom: source columns that repeat no others, and steps left over.
+    pub freedom: (usize, usize),
+    /// The lag whose column is most correlated with what the target's own past leaves, from 1.
+    pub lag: usize,
+    /// The steps used.
+    pub n: usize,
+}
+
+impl fmt::Display for Granger {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { bits, lag, robust_p, n, .. } = self;
+        write!(
+            out,
+            "{bits:.4} bits per step, strongest at lag {lag}, robust p = {robust_p:.2e}, n = {n}"
+        )
+    }
+}
+
+/// A target and its own regressors, to be tested against many sources.
+///
+/// NaN marks a missing step. A step is used if it and all its regressors are present.
+#[derive(Clone, Debug)]
+pub(crate) struct GrangerTarget {
+    target: Vec<f64>,
+    lags: usize,
+    given: Vec<Vec<f64>>,
+}
+
+impl GrangerTarget {
+    /// The regressors are a constant, the last `lags` values of `target`, and the `given` columns,
+    /// which are already aligned with the target.
+    pub fn given(target: &[f64], lags: usize, given: &[&[f64]], runner: &Runner) -> Result<Self> {
+        check_lags(lags, "lags")?;
+        let copy = |values: &[f64]| {
+            check_aligned("a given column", values.len(), target.len())?;
+            let mut copy = with_room(values.len(), "a copy of the values")?;
+            copy.extend_from_slice(values);
+            runner.advance(0).map(|()| copy)
+        };
+        let given = given.iter().copied().map(copy).collect::<Result<_>>()?;
+        Ok(Self { target: copy(target)?, lags, given })
+    }
+
+    /// Tests a source given as one column for each lag, where `columns[k][t]` is its value at lag
+    /// `k + 1` for the target's step `t`. Fails if too few steps have every column.
+    pub fn test_columns(
+        &self,
+        columns: &[impl AsRef<[f64]>],
+        errors: RobustErrors,
+        runner: &Runner,
+    ) -> Result<Granger> {
+        check_lags(columns.len(), "the number of columns")?;
+        let source = columns.iter().map(|column| LaggedSeries::new(column.as_ref()));
+        let source = source.collect::<Result<_>>()?;
+        let given =
+            self.given.iter().map(|values| LaggedSeries::new(values)).collect::<Result<_>>()?;
+        regress((LaggedSeries::new(&self.target)?, self.lags), given, source, errors, runner)
+    }
+}
+
+/// Granger's measure and tests of the last `lags` values of `source`, as the textbook has them. See
+/// [`guarded_granger`](super::guarded_granger) for series that wander or have seasons.
+///
+/// NaN marks a missing step. A step is used if it and all its regressors are present.
+///
+/// ```
+/// use prequential::{Runner, causality::{RobustErrors, granger}};
+///
+/// let noise: Vec<f64> = (0..400).map(|i| f64::from(i * i).sin()).collect();
+/// let target: Vec<f64> = (0..200).map(|t| noise[t] + noise[t + 200]).collect();
+/// let found = granger(&noise[1..201], &target, 2, RobustErrors::HC3, &Runner::default())?;
+/// assert!(found.lag == 1 && found.robust_p < 1e-9);
+/// # Ok::<(), prequential::Error>(())
+/// ```
+pub fn granger(
+    source: &[f64],
+    target: &[f64],
+    lags: usize,
+    errors: RobustErrors,
+    runner: &Runner,
+) -> Result<Granger> {
+    check_lags(lags, "lags")?;
+    let source = LaggedSeries::new(source)?.at_lags(lags).collect();
+    regress((LaggedSeries::new(target)?, lags), Vec::new(), source, errors, runner)
+}
+
+pub(super) fn regress(
+    (target, lags): (LaggedSeries, usize),
+    given: Vec<LaggedSeries>,
+    source: Vec<LaggedSeries>,
+    errors: RobustErrors,
+    runner: &Runner,
+) -> Result<Granger> {
+    source.iter().try_for_each(|column| check_aligned("the source", column.len(), target.len()))?;
+    let own = 1 + lags + given.len();
+    let mut columns: Vec<_> = target.at_lags(lags).collect();
+    columns.extend(given);
+    columns.extend(source);
+    columns.push(target);
+    let design = Design::new(columns);
+    Backend::default().run(
+        #[inline(always)]
+        || GramSchmidt::new(&design, own, runner)?.judge(&design, errors, runner),
+    )
+}
+
+/// How a column becomes a unit vector, orthogonal to the earlier ones.
+struct BasisVector {
+    column: usize,
+    /// What to subtract of each earlier unit vector, in turn.
+    overlaps: Vec<f64>,
+    length: f64,
+    /// The target's slope along it.
+    slope: f64,
+}
+
+/// Least squares by modified Gram-Schmidt, passing over columns that repeat earlier ones.
+struct GramSchmidt {
+    n: usize,
+    /// The constant and the target's own regressors, then `added` for the source.
+    directions: Vec<BasisVector>,
+    added: usize,
+    /// The sum of squared residuals, or zero if only rounding is left.
+    squares: f64,
+    strongest_lag: usize,
+}
+
+impl GramSchmidt {
+    /// The source's columns start at `own`.
+    #[inline(always)]
+    fn new(design: &Design, own: usize, runner: &Runner) -> Result<Self> {
+        let (mut columns, n) = design.compress(runner)?;
+        ensure!(
+            n >= columns.len(),
+            "too few rows: {n} steps have every lag of both series, and the regression needs at \
+             least {}; bring more rows or use fewer lags",
+            columns.len()
+        );
+        let floors: Vec<f64> = (0..columns.len())
+            .map(|i| COLLINEAR.powi(2) * (dot(&columns[i], &columns[i]) + design.offset(i, n)))
+            .collect();
+        let (mut residuals, floor) = (columns.pop().unwrap_or_default(), floors[columns.len()]);
+        let (mut units, mut directions) = (Vec::<Vec<f64>>::new(), Vec::new());
+        let (mut added, mut strongest, mut unexplained) = (0, (0.0, 1), Vec::new());
+        for (column, mut values) in columns.into_iter().enumerate() {
+            if column == own {
+                if dot(&residuals, &residuals) <= floor {
+                    break;
+                }
+                unexplained.clone_from(&residuals);
+            }
+            let (own_units, source_units) = units.split_at(units.len() - added);
+            let mut overlaps: Vec<f64> = own_units.iter().map(|u| remove(&mut values, u)).collect();
+            let alone =
+                (column >= own).then(|| dot(&values, &unexplained).powi(2) / dot(&values, &values));
+            overlaps.extend(source_units.iter().map(|unit| remove(&mut values, unit)));
+            let length = dot(&values, &values).sqrt();
+            if length * length > floors[column] {
+                values.iter_mut().for_each(|value| *value /= length);
+                let slope = remove(&mut residuals, &values);
+                directions.push(BasisVector { column, overlaps, length, slope });
+                units.push(values);
+                added += usize::from(column >= own);
+                if let Some(alone) = alone.filter(|&alone| alone > strongest.0) {
+                    strongest = (alone, column - own + 1);
+                }
+            }
+            runner.advance(0)?;
+        }
+        let squares = Some(dot(&residuals, &residuals)).filter(|&sum| sum > floor).unwrap_or(0.0);
+        Ok(Self { n, directions, added, squares, strongest_lag: strongest.1 })
+    }
+
+    fn tested(&self) -> &[BasisVector] {
+        &self.directions[self.directions.len() - self.added..]
+    }
+
+    #[inline(always)]
+    fn judge(&self, design: &Design, errors: RobustErrors, runner: &Runner) -> Result<Granger> {
+        let freedom = (self.added, self.n - self.directions.len());
+        let slopes: Vec<f64> = self.tested().iter().map(|direction| direction.slope).collect();
+        let [ratio, wald] = if self.added == 0 {
+            [0.0; 2]
+        } else if self.squares == 0.0 {
+            [f64::INFINITY; 2]
+        } else {
+            [
+                dot(&slopes, &slopes) / self.squares,
+                wald(slopes, self.covariance(design, errors, runner)?),
+            ]
+        };
+        let [f, robust_f] =
+            [ratio * freedom.1 as f64, wald].map(|sum| sum / self.added.max(1) as f64);
+        Ok(Granger {
+            bits: 0.5 * libm::log1p(ratio) / LN_2,
+            null_bits: 0.5 * libm::log1p(freedom.0 as f64 / freedom.1 as f64) / LN_2,
+            f,
+            p: f_tail(f, freedom),
+            robust_f,
+            robust_p: f_tail(robust_f, freedom),
+            freedom,
+            lag: self.strongest_lag,
+            n: self.n,
+        })
+    }
+
+    /// The lower triangle of the robust covariance of the tested slopes.
+    #[inline(always)]
+    fn covariance(
+        &self,
+        design: &Design,
+        errors: RobustErrors,
+        runner: &Runner,
+    ) -> Result<Vec<Vec<f64>>> {
+        let mut covariance: Vec<_> = (1..=self.added).map(|len| vec![0.0; len]).collect();
+        let freedom = self.n - self.directions.len();
+        design.for_each_block(
+            runner,
+            #[inline(always)]
+            |block| {
+                let Some((residuals, block)) = block.split_last_mut() else { return };
+                let mut leverage = residuals.map(|_| 0.0);
+                for BasisVector { column, overlaps, length, slope } in &self.directions {
+                    let (earlier, unit) = block.split_at_mut(*column);
+                    for (direction, &overlap) in self.directions.iter().zip(overlaps) {
+                        subtract(&mut unit[0], overlap, &earlier[direction.column]);
+                    }
+                    for (unit, leverage) in unit[0].iter_mut().zip(&mut leverage) {
+                        *unit *= 1.0 / length;
+                        *leverage += *unit * *unit;
+                    }
+                    subtract(residuals, *slope, &unit[0]);
+                }
+                errors.weigh(residuals, &leverage, self.squares, (self.n, freedom));
+                for (row, direction) in covariance.iter_mut().zip(self.tested()) {
+                    let mut weighted = block[direction.column];
+                    weighted
+                        .iter_mut()
+                        .zip(&*residuals)
+                        .for_each(|(unit, variance)| *unit *= variance);
+                    for (sum, other) in row.iter_mut().zip(self.tested()) {
+                        *sum += dot(&weighted, &block[other.column]);
+                    }
+                }
+            },
+        )?;
+        Ok(covariance)
+    }
+}
+
+/// Removes from `values` their part along `unit`, and returns its size.
+fn remove(values: &mut [f64], unit: &[f64]) -> f64 {
+    let overlap = dot(values, unit);
+    subtract(values, overlap, unit);
+    overlap
+}
+
+impl RobustErrors {
+    /// Turns each residual into its step's noise variance.
+    #[inline(always)]
+    fn weigh(
+        self,
+        residuals: &mut [f64],
+        leverage: &[f64],
+        squares: f64,
+        (n, freedom): (usize, usize),
+    ) {
+        let (pooled, n) = (squares / freedom as f64, n as f64);
+        for (residual, leverage) in residuals.iter_mut().zip(leverage) {
+            let slack = 1.0 - leverage;
+            let shrinkage = match self {
+                Self::HC0 => 1.0,
+                Self::HC1 => freedom as f64 / n,
+                Self::HC2 => slack,
+                Self::HC3 => slack * slack,
+            };
+            // A step that the fit must pass through shows nothing of its own noise.
+            *residual = if slack > 1e-10 { *residual * *residual / shrinkage } else { pooled };
+        }
+    }
+}
+
+/// `slopes' V^-1 slopes`, by turning the lower triangle of `V` into its Cholesky factor.
+fn wald(mut slopes: Vec<f64>, mut lower: Vec<Vec<f64>>) -> f64 {
+    for i in 0..slopes.len() {
+        let (factor, rest) = lower.split_at_mut(i);
+        let row = &mut rest[0];
+        for (j, earlier) in factor.iter().enumerate() {
+            row[j] = (row[j] - dot(&row[..j], &earlier[..j])) / earlier[j];
+        }
+        let pivot = (row[i] - dot(&row[..i], &row[..i])).sqrt();
+        // A direction with no noise left to judge it by gives no evidence.
+        row[i] = if pivot > 0.0 { pivot } else { f64::INFINITY };
+        slopes[i] = (slopes[i] - dot(&row[..i], &slopes[..i])) / row[i];
+    }
+    dot(&slopes, &slopes)
+}
+
+pub(super) fn f_tail(f: f64, (added, left): (usize, usize)) -> f64 {
+    let (added, left) = (added as f64, left as f64);
+    if f > 0.0 { beta_reg(left / 2.0, added / 2.0, left / (left + added * f)) } else { 1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn supplied_columns_equal_the_lags_and_a_given_one_is_not_counted() {
+        let (runner, errors) = (Runner::default(), RobustErrors::HC3);
+        let mut x: Vec<f64> = (0..700).map(|i| f64::from(i * i).sin()).collect();
+        let y: Vec<f64> = (0..700).map(|i| f64::from(i * i * i).sin()).collect();
+        x[300] = f64::NAN;
+        let columns = [1, 2].map(|lag| [&vec![f64::NAN; lag], &x[..700 - lag]].concat());
+        let expected = granger(&x, &y, 2, errors, &runner).unwrap();
+        assert_eq!((expected.n, expected.freedom), (696, (2, 691)));
+        let target = GrangerTarget::given(&y, 2, &[], &runner).unwrap();
+        assert_eq!(target.test_columns(&columns, errors, &runner).unwrap(), expected);
+        let target = GrangerTarget::given(&y, 2, &[&columns[0]], &runner).unwrap();
+        let found = target.test_columns(&columns, errors, &runner).unwrap();
+        assert_eq!((found.freedom, found.lag), ((1, 691), 2));
+    }
+}
