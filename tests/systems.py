@@ -67,6 +67,14 @@ def autoregressions(rng, runs, steps, memories, lag=1):
     return x[BURN:].transpose(1, 0, 2)
 
 
+def flicker(rng, runs, steps):
+    """Independent pairs of 1/f noise, whose memory no few lags hold."""
+    spectrum = np.fft.rfft(rng.standard_normal((runs, 2 * steps, 2)), axis=1)
+    return np.fft.irfft(spectrum / np.sqrt(np.arange(steps + 1).clip(1))[:, None], axis=1)[
+        :, :steps
+    ]
+
+
 def seasonal(rng, runs, steps, period, size=1.0, shape="wave"):
     """Independent pairs that share a season: a wave, or any pattern."""
     time = np.arange(steps)

@@ -138,12 +138,17 @@ pub(super) fn wanders(values: &[f64]) -> bool {
     slow < 0.3 || (slow < 1.0 && roughness(values) * (values.len() as f64) < 60.0)
 }
 
-/// Columns that follow a drifting level: three powers of time, then three moving averages of the
-/// values before each step.
+/// Columns that follow a drifting level: three powers of time, then the [`moving_averages`].
 pub(super) fn drift_columns(values: &[f64]) -> [Vec<f64>; 6] {
     let time =
         Vec::from_iter((0..values.len()).map(|t| 2.0 * t as f64 / values.len() as f64 - 1.0));
     let power = |power: fn(f64) -> f64| Vec::from_iter(time.iter().map(|&t| power(t)));
+    let [quick, middling, slow] = moving_averages(values);
+    [power(|t| t), power(|t| t * t), power(|t| t * t * t), quick, middling, slow]
+}
+
+/// Three weighted means of the values before each step, from quick to slow.
+pub(super) fn moving_averages(values: &[f64]) -> [Vec<f64>; 3] {
     let mut averages = [(); 3].map(|()| Vec::with_capacity(values.len()));
     let mut levels = [values.iter().copied().find(|value| !value.is_nan()).unwrap_or(0.0); 3];
     for value in values {
@@ -154,8 +159,7 @@ pub(super) fn drift_columns(values: &[f64]) -> [Vec<f64>; 6] {
             *level += if value.is_nan() { 0.0 } else { (value - *level) * (1.0 / span) };
         }
     }
-    let [quick, middling, slow] = averages;
-    [power(|t| t), power(|t| t * t), power(|t| t * t * t), quick, middling, slow]
+    averages
 }
 
 /// A periodogram, as multiples of its local level.

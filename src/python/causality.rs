@@ -206,6 +206,8 @@ fn granger<'py>(
         augmented: guards.is_augmented,
         seasons: guards.seasons,
         own_lags: guards.own_lags,
+        further_lags: guards.further_lags,
+        uneven: guards.is_uneven,
     )
 }
 

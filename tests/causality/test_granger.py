@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from statsmodels.tsa.stattools import grangercausalitytests
-from systems import autoregressions, late_copies, seasonal
+from systems import autoregressions, flicker, late_copies, observed, seasonal
 
 import prequential as preq
 
@@ -25,7 +25,7 @@ def test_matches_statsmodels(lags, steps, levels):
     x, y = (1000 + s.cumsum() if levels else s for s in linked(steps))
     tests, (alone, informed, _) = grangercausalitytests(np.c_[y, x], [lags])[lags]
     f, p, left, added = tests["ssr_ftest"]
-    found = preq.granger(x, y, lags, guarded=not levels)
+    found = preq.granger(x, y, lags, guarded=False)
     assert found.df == (added, left)
     expected = f, p, np.log2(alone.ssr / informed.ssr) / 2
     assert (found.f, found.p_value, found.bits) == pytest.approx(expected, rel=1e-8, abs=0)
@@ -46,12 +46,13 @@ def test_robust_errors_match_statsmodels(errors, lags, gaps):
     assert found.robust_p_value == pytest.approx(expected.pvalue, rel=1e-8, abs=0)
 
 
-def test_only_the_robust_test_keeps_its_level_under_shared_volatility():
+def test_shared_volatility_is_no_lead():
     rng = np.random.default_rng(1)
     sizes = np.exp(rng.standard_normal((2000, 1, 20))).repeat(50, axis=2)
-    tests = [preq.granger(*pair, 2) for pair in sizes * rng.standard_normal((2000, 2, 1000))]
-    assert np.mean([test.p_value <= 0.05 for test in tests]) > 0.3
-    assert np.mean([test.robust_p_value <= 0.05 for test in tests]) < 0.07
+    runs = (sizes * rng.standard_normal((2000, 2, 1000))).transpose(0, 2, 1)
+    assert rejected(runs[:300], 2, guarded=False) > 0.3
+    assert rejected(runs, 2) < 0.07
+    assert "the robust test stands for both" in " ".join(preq.granger(*runs[0].T, 2).notes)
 
 
 def rejected(runs, lags=1, **options):
@@ -86,6 +87,28 @@ def test_a_late_copy_of_a_target_with_old_memory_is_no_lead():
     assert rejected(runs, guarded=False) > 0.9
     assert rejected(runs) < 0.09
     assert preq.granger(*runs[0].T).own_lags == [12]
+
+
+def test_memory_that_outlasts_the_lags_is_no_lead_and_hides_none():
+    rng = np.random.default_rng(8)
+    noisy = observed(rng, autoregressions(rng, 300, 1000, (0.95, 0.95)), 0.7)
+    followed = autoregressions(rng, 300, 1000, (0, 0.5), lag=2)
+    followed[:, 1:, 0] += followed[:, :-1, 1]
+    for runs in (flicker(rng, 300, 2000), noisy, followed):
+        assert rejected(runs, guarded=False) > 0.15
+        assert rejected(runs) < 0.09
+    x, y = noisy[0].T
+    found = preq.granger(x, y + 0.3 * np.roll(x, 1))
+    assert found.further_lags == 8
+    assert found.robust_p_value < 1e-6
+
+
+def test_the_guards_seldom_touch_data_that_the_textbook_s_test_suits():
+    runs = np.random.default_rng(9).standard_normal((100, 1000, 2))
+    for step in range(1, 1000):
+        runs[:, step] += runs[:, step - 1] @ [[0.5, 0.2], [0, 0.5]]
+    same = [preq.granger(*run.T).f == preq.granger(*run.T, guarded=False).f for run in runs]
+    assert np.mean(same) > 0.85
 
 
 def test_given_series_and_several_sources_match_statsmodels():

@@ -19,7 +19,7 @@ class Granger(PairResult):
     Attributes:
         bits: Half the log2 of the ratio of squared errors without and with the source's past.
         null_mean: What `bits` averages with no lead.
-        f, p_value: The classical F test, which assumes noise of constant size.
+        f, p_value: The classical F test, which assumes noise of constant size. See `uneven`.
         robust_f, robust_p_value: The F test with robust errors. Use this one for returns.
         df: The degrees of freedom of both tests.
         lag: The lag that is most correlated with what the target's own past leaves.
@@ -27,6 +27,9 @@ class Granger(PairResult):
         augmented: Whether a source wanders, as a price does, so that one more lag is a control.
         seasons: The length in steps of each season that was taken out of every series.
         own_lags: Older lags of the target that are controls, because the source repeats them.
+        further_lags: How many more of the target's lags are controls, with its moving averages,
+            because its memory outlasts `lags`.
+        uneven: Whether the noise varies with the source, so that `f` and `p_value` are robust too.
     """
 
     bits: float
@@ -43,6 +46,8 @@ class Granger(PairResult):
     augmented: bool = False
     seasons: Sequence[float] = ()
     own_lags: Sequence[int] = ()
+    further_lags: int = 0
+    uneven: bool = False
 
     @property
     def null(self) -> str:
@@ -67,6 +72,14 @@ class Granger(PairResult):
         if self.own_lags:
             lags = ", ".join(map(str, self.own_lags))
             notes.append(f"the source repeats the target's lags {lags}, which are controls")
+        if self.further_lags:
+            last = self.lags + self.further_lags
+            notes.append(
+                f"the target has a longer memory, so its lags up to {last} and its moving averages "
+                "are controls"
+            )
+        if self.uneven:
+            notes.append("the noise varies with the source, so the robust test stands for both")
         return notes
 
     def _overview(self) -> Overview:
@@ -101,8 +114,9 @@ def granger(
         source, target, given, segments: As in `lead_test`.
         lags: Both regressions use lags 1 to `lags`, and a constant.
         errors: The robust errors: "HC0" to "HC3", as in statsmodels.
-        guarded: Allow for a wandering level, a shared season and a late copy of the target, where
-            the data show one. `False` gives the textbook's test, which takes each for a lead.
+        guarded: Allow for a wandering level, a shared season, shared volatility and the target's
+            older memory, where the data show one. `False` gives the textbook's test, which takes
+            each for a lead.
         names: What to call the two series. By default, their columns' names.
     """
     lags, errors = whole(lags, "lags", 1), str(errors)

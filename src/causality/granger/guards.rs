@@ -1,13 +1,16 @@
-//! Granger's test, guarded against three things that make the textbook one find false leads.
+//! Granger's test, guarded against the things that make the textbook one find false leads.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use super::design::LaggedSeries;
 use super::textbook::{Granger, RobustErrors, check_lags, f_tail, regress};
 use crate::Runner;
 use crate::causality::codes::check_aligned;
 use crate::causality::fourier::Fourier;
-use crate::causality::seasons::{Seasons, drift_columns, mean, remove_pattern, wanders};
+use crate::causality::seasons::{
+    Seasons, drift_columns, mean, moving_averages, remove_pattern, wanders,
+};
 use crate::error::{Result, check_room, ensure};
 
 /// Seasons and late copies are sought in so many steps first, which keeps a long test quick.
@@ -20,6 +23,10 @@ const LONGEST_DELAY: usize = 512;
 const COPIED: f64 = 50.0;
 /// The p-value with which the target's old values must matter to it.
 const REMEMBERED: f64 = 0.05;
+/// Where the target's memory outlasts the lags, at most so many more are held fixed.
+const FURTHER_LAGS: usize = 8;
+/// The squared errors of correlation with which a source must follow its own or the target's past.
+const FOLLOWS: f64 = 10.0;
 
 /// What [`guarded_granger`] had to allow for. With none of it, the test is the textbook's.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +39,12 @@ pub struct Guards {
     pub seasons: Vec<f64>,
     /// Older lags of the target that are controls, because a source repeats them.
     pub own_lags: Vec<usize>,
+    /// So many more lags of the target are controls, with its moving averages, because its memory
+    /// outlasts the lags and a source could stand in for it.
+    pub further_lags: usize,
+    /// The noise is larger where the sources are, as when they share their volatility. The classical
+    /// test would overstate the lead, so its figures are the robust test's.
+    pub is_uneven: bool,
 }
 
 /// Granger's measure and tests of the last `lags` values of several sources together, beyond those
@@ -76,6 +89,17 @@ pub fn guarded_granger(
             found = test.run(&guards, runner)?;
         }
     }
+    if found.p.min(found.robust_p) < HOPELESS && found.f.is_finite() {
+        guards.further_lags = test.further_lags(runner)?;
+        if guards.further_lags > 0 {
+            found = test.run(&guards, runner)?;
+        }
+    }
+    // With even noise, the ratio of the two statistics has a variance of about 8 / n.
+    guards.is_uneven = found.f > found.robust_f * (1.0 + 2.0 * (8.0 / found.n as f64).sqrt());
+    if guards.is_uneven {
+        (found.f, found.p) = (found.robust_f, found.robust_p);
+    }
     Ok((found, guards))
 }
 
@@ -108,6 +132,10 @@ impl Test<'_> {
         let drift = drifts.then(|| drift_columns(&self.series[0]));
         for column in drift.iter().flatten().chain(&self.waves) {
             controls.push(LaggedSeries::new(column)?);
+        }
+        let older = (guards.further_lags > 0).then(|| OlderPast::of(&self.series[0]));
+        if let Some(older) = &older {
+            controls.extend(older.columns(lags, guards.further_lags)?);
         }
         let tested = sources.iter().flat_map(|source| source.at_lags(lags)).collect();
         let found = regress((series[0], lags), controls, tested, self.errors, runner)?;
@@ -159,21 +187,90 @@ impl Test<'_> {
         }
         lags.sort_unstable();
         lags.dedup();
-        if lags.is_empty() {
-            return Ok(lags);
+        let target = LaggedSeries::new(&self.series[0])?;
+        let old = Vec::from_iter(lags.iter().map(|&lag| target.at_lag(lag)));
+        let is_remembered = !old.is_empty() && self.p_of_memory(old, runner)? < REMEMBERED;
+        Ok(if is_remembered { lags } else { Vec::new() })
+    }
+
+    /// How many more of the target's lags must be held fixed. Memory that is left out does no harm
+    /// beside a source that is pure news, so the textbook's test stands there.
+    fn further_lags(&self, runner: &Runner) -> Result<usize> {
+        let target = &self.series[0][..];
+        let steps = target.iter().filter(|value| !value.is_nan()).count();
+        let count = (steps.saturating_sub(self.lags * self.series.len()) / 30).min(FURTHER_LAGS);
+        let follows_a_past = |source: &Cow<[f64]>| {
+            follows(source, source, 1..=FURTHER_LAGS) || follows(source, target, 0..=FURTHER_LAGS)
+        };
+        if count == 0 || !self.sources().iter().any(follows_a_past) {
+            return Ok(0);
         }
+        let older = OlderPast::of(target);
+        let all = older.columns(self.lags, count)?;
+        // The next lag and the averages are also tried alone, as a short series loses them in a crowd.
+        for columns in [all[..1].to_vec(), all[count..count + 2].to_vec(), all] {
+            if self.p_of_memory(columns, runner)? < REMEMBERED / 2.0 {
+                return Ok(count);
+            }
+        }
+        Ok(0)
+    }
+
+    /// The p-value of `old` columns of the target's past, beyond its lags and the given series'.
+    fn p_of_memory(&self, old: Vec<LaggedSeries>, runner: &Runner) -> Result<f64> {
         let target = LaggedSeries::new(&self.series[0])?;
         let mut controls = Vec::new();
         for given in &self.series[1 + self.sources..] {
             controls.extend(LaggedSeries::new(given)?.at_lags(self.lags));
         }
-        let old = lags.iter().map(|&lag| target.at_lag(lag)).collect();
+        for wave in &self.waves {
+            controls.push(LaggedSeries::new(wave)?);
+        }
         match regress((target, self.lags), controls, old, self.errors, runner) {
-            Ok(memory) if memory.robust_p < REMEMBERED => Ok(lags),
-            Ok(_) | Err(crate::Error::Input(_)) => Ok(Vec::new()),
+            Ok(memory) => Ok(memory.robust_p),
+            Err(crate::Error::Input(_)) => Ok(1.0),
             Err(error) => Err(error),
         }
     }
+}
+
+/// A target's past beyond its lags. A missing value repeats the one before, so gaps cost no more steps.
+struct OlderPast {
+    values: Vec<f64>,
+    averages: [Vec<f64>; 3],
+}
+
+impl OlderPast {
+    fn of(target: &[f64]) -> Self {
+        let mut last = mean(target.iter().copied());
+        let carried = target.iter().map(|&value| {
+            last = if value.is_nan() { last } else { value };
+            last
+        });
+        Self { values: carried.collect(), averages: moving_averages(target) }
+    }
+
+    /// The `count` lags after the first `lags`, and then the averages.
+    fn columns(&self, lags: usize, count: usize) -> Result<Vec<LaggedSeries<'_>>> {
+        let older = LaggedSeries::new(&self.values)?.at_lags(lags + count).skip(lags).map(Ok);
+        older.chain(self.averages.iter().map(|average| LaggedSeries::new(average))).collect()
+    }
+}
+
+/// Whether the opening steps of `later` correlate with those of `earlier` at any of these `lags`.
+fn follows(later: &[f64], earlier: &[f64], mut lags: RangeInclusive<usize>) -> bool {
+    let [later, earlier] = [later, earlier].map(|values| {
+        let values = &values[..values.len().min(GLANCE)];
+        let centre = mean(values.iter().copied());
+        let size = mean(values.iter().map(|value| (value - centre).abs()));
+        let scaled = values.iter().map(|value| (value - centre) / size);
+        Vec::from_iter(scaled.map(|value| if value.is_finite() { value } else { 0.0 }))
+    });
+    lags.any(|lag| {
+        let products = later.iter().skip(lag).zip(&earlier).map(|(a, b)| a * b);
+        let (sum, squares) = products.fold((0.0, 0.0), |(sum, sq), x| (sum + x, sq + x * x));
+        sum * sum > FOLLOWS * squares
+    })
 }
 
 /// What each value's predecessor leaves of it, in deviations, and zero where it is missing.
