@@ -23,6 +23,11 @@ FORMATS |= dict.fromkeys(("p_up", "p_up_alone", "hit_rate", "hit_rate_alone"), "
 FORMATS |= {"gain_bp": "+.1f", "break_even_bp": "+.1f", "turnover": ".2f"}
 FORMATS |= dict.fromkeys(("expected", "low", "high"), "+z.4f")
 SHOWN = ("target", "steps", "bits", "hit_rate", "hit_rate_alone", "gain_bp", "turnover")
+READING_NOTES = {
+    "levels": "Forecast but not traded, as their values cross zero",
+    "changes": "Forecast but not traded, as their changes are no share of a price",
+    "percent": "Read as returns in percent",
+}
 STALE = "Leads in recorded prices are often stale prices, at which nobody could have traded."
 
 
@@ -115,10 +120,10 @@ def notes(names: list[str], facts: dict[str, Any]) -> list[str]:
     found = []
     if filled := [names[place] for place in facts["interpolated"]]:
         found.append(f"Not used, since interpolated values hold later news: {some(filled)}.")
-    if levels := [
-        name for name, own in zip(names, facts["reading"], strict=True) if own == "levels"
-    ]:
-        found.append(f"Forecast but not traded, as their values cross zero: {some(levels)}.")
+    for reading, note in READING_NOTES.items():
+        each = zip(names, facts["reading"], strict=True)
+        if read_so := [name for name, own in each if own == reading]:
+            found.append(f"{note}: {some(read_so)}.")
     if unknown := [names[place] for place in facts["clocks_in_doubt"]]:
         found.append(
             f"The closing time of {some(unknown)} is unknown, so a lead that different closes "

@@ -22,6 +22,8 @@ READINGS = {
     "prices": "prices (log returns taken)",
     "levels": "levels that cross zero (differences taken)",
     "returns": "returns",
+    "percent": "returns in percent",
+    "changes": "changes that are no share of a price",
     "relatives": "price relatives (logarithms taken)",
     "symbols": "symbols",
     "measurements": "measurements (used as they are, beyond their trend and seasons)",

@@ -207,7 +207,7 @@ macro_rules! named {
     };
 }
 named!(Kind "kind": Prices "prices", Returns "returns", Relatives "relatives", Symbols "symbols", Measurements "measurements");
-named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives", Symbols "symbols", Signal "signal", Measurements "measurements");
+named!(Reading "reading": Prices "prices", Levels "levels", Returns "returns", Relatives "relatives", Symbols "symbols", Signal "signal", Measurements "measurements", Percent "percent", Changes "changes");
 named!(Channel "channel": Direction "direction", Size "size");
 named!(Shape "shape": Trend "trend", General "general", Interaction "interaction");
 named!(Skipped "reason": Constant "constant", TooShort "too short");

@@ -10,6 +10,7 @@ use super::reading::Reading;
 use super::record::{Cleaned, SeriesInfo};
 use super::symbols;
 use super::ticks::Ticks;
+use super::units::{UnitGuess, usual_unit};
 use crate::error::check_room;
 use crate::scan::input::{Columns, Times, map_columns, spacing, word};
 use crate::scan::settings::{Measure, Settings};
@@ -63,7 +64,7 @@ pub fn readings(
 }
 
 /// Calls `work` on each column with its reading, unless they are symbols or measurements. Most
-/// columns show their kind alone; the rest are read a second time, once the usual kind is known.
+/// columns show their kind and unit alone; the rest are read again, once the usual ones are known.
 fn read_each<T: Send>(
     (values, times): (&dyn Columns, &Times),
     settings: &Settings,
@@ -98,10 +99,16 @@ fn read_each<T: Send>(
         } else {
             Guess::default()
         };
-        let reading = settled.or_else(|| Some(reading_of(stated.or(guess.certain())?, column)));
-        Ok((guess, reading.map(|reading| work(scratch, index, column, reading)).transpose()?))
+        let are_returns = settled.is_none() && stated.or(guess.numeric) == Some(Kind::Returns);
+        let unit = are_returns.then(|| UnitGuess::of(column));
+        let reading = settled.or_else(|| match (stated.or(guess.certain())?, unit) {
+            (_, Some(unit)) => unit.is_sure.then_some(unit.likely),
+            (kind, None) => Some(reading_of(kind, column)),
+        });
+        let done = reading.map(|reading| work(scratch, index, column, reading)).transpose()?;
+        Ok(((guess, unit), done))
     })?;
-    let kind = stated.or_else(|| usual_kind(found.iter().map(|(guess, _)| *guess)));
+    let kind = stated.or_else(|| usual_kind(found.iter().map(|((guess, _), _)| *guess)));
     let kind = kind.or(may_be_measured.then_some(Kind::Measurements)).ok_or_else(|| {
         let remedy = "say which with kind: prices, returns, relatives, symbols or measurements";
         Error::Input(format!("cannot tell what these numbers are; {remedy}"))
@@ -110,12 +117,19 @@ fn read_each<T: Send>(
         return Ok((kind, Vec::new()));
     }
     let rows = values.shape()?.0;
+    let usual_unit = usual_unit(found.iter().filter_map(|((_, unit), _)| *unit));
     let doubtful: Vec<_> =
         found.iter_mut().enumerate().filter(|(_, found)| found.1.is_none()).collect();
-    runner.map_with(doubtful, Vec::new, |scratch, (index, (guess, slot))| {
+    runner.map_with(doubtful, Vec::new, |scratch, (index, ((guess, _), slot))| {
         let mut column = [vec![0.0; rows]];
         values.read(index, &mut column);
-        let reading = reading_of(guess.among(kind), &column[0]);
+        let reading = match guess.among(kind) {
+            Kind::Returns => match UnitGuess::of(&column[0]) {
+                unit if unit.is_sure => unit.likely,
+                _ => usual_unit,
+            },
+            kind => reading_of(kind, &column[0]),
+        };
         *slot = Some(work(scratch, index, &mut column[0], reading)?);
         Ok(())
     })?;
@@ -128,7 +142,7 @@ fn commonest_kind(readings: &[Reading]) -> Kind {
         (votes(&[Reading::Measurements]), Kind::Measurements),
         (votes(&[Reading::Symbols]), Kind::Symbols),
         (votes(&[Reading::Relatives]), Kind::Relatives),
-        (votes(&[Reading::Returns]), Kind::Returns),
+        (votes(&[Reading::Returns, Reading::Percent, Reading::Changes]), Kind::Returns),
         (votes(&[Reading::Prices, Reading::Levels]), Kind::Prices),
     ];
     kinds.into_iter().max_by_key(|(votes, _)| *votes).map_or(Kind::Prices, |(_, kind)| kind)

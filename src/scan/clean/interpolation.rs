@@ -38,8 +38,8 @@ impl Filled<'_> {
     fn steps(self, column: &[f64], rows: &[usize], reading: Reading) -> [f64; 2] {
         let [a, b, c] = [0, 1, 2].map(|place| column[rows[place]]);
         let [into, out] = match (reading, self) {
-            (Reading::Returns, Self::Logarithm) => [b, c],
-            (Reading::Returns, _) => [b, c * (1.0 + b)],
+            (_, Self::Logarithm) if reading.is_returns() => [b, c],
+            _ if reading.is_returns() => [b, c * (1.0 + b * reading.share().unwrap_or(0.0))],
             (Reading::Relatives, Self::Logarithm) => [b - 1.0, c - 1.0],
             (Reading::Relatives, _) => [b - 1.0, (c - 1.0) * b],
             (_, Self::Logarithm) => [b / a - 1.0, c / b - 1.0],
@@ -60,11 +60,9 @@ pub fn blank(column: &mut [f64], reading: Reading, times: &Times) -> usize {
         _ => None,
     };
     let origin = f64::from(reading == Reading::Relatives);
-    let is_suspect = match reading {
-        Reading::Returns | Reading::Relatives => {
-            is_suspect(column, |_, a, b| [a - origin, b - origin])
-        }
-        _ => is_suspect(column, |a, b, c| [b - a, c - b]),
+    let is_suspect = match reading.is_returns() || reading == Reading::Relatives {
+        true => is_suspect(column, |_, a, b| [a - origin, b - origin]),
+        false => is_suspect(column, |a, b, c| [b - a, c - b]),
     };
     if is_suspect { blank_lines(column, reading, days) } else { 0 }
 }
@@ -111,7 +109,7 @@ fn blank_lines(column: &mut [f64], reading: Reading, days: Option<&[i32]>) -> us
     let is_straight = |[into, out]: &[f64; 2]| (out - into).abs() < tolerance && into * out > 0.0;
     let straight = steps.iter().zip(rows.windows(3)).filter(|(steps, _)| is_straight(steps));
     // Returns do not tell where their gap began, so its last one goes too.
-    let lost = if matches!(reading, Reading::Returns | Reading::Relatives) { 2 } else { 1 };
+    let lost = if reading.is_returns() || reading == Reading::Relatives { 2 } else { 1 };
     let filled: Vec<usize> = straight.flat_map(|(_, rows)| &rows[1..=lost]).copied().collect();
     // Rounding hides some filled values, but none on a day of the week that is always filled.
     let weekly = days.filter(|_| lost == 1).map(|days| on_filled_weekdays(&rows, &filled, days));

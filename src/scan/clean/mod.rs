@@ -9,3 +9,4 @@ pub mod reading;
 pub mod record;
 mod symbols;
 pub mod ticks;
+mod units;

@@ -12,7 +12,7 @@ pub enum Reading {
     Prices,
     /// Differences of levels that cross zero.
     Levels,
-    /// The numbers themselves.
+    /// The numbers themselves, which are fractions: 0.01 is 1%.
     Returns,
     /// Logarithms of price relatives.
     Relatives,
@@ -22,6 +22,10 @@ pub enum Reading {
     Signal,
     /// Real values, used as they are.
     Measurements,
+    /// The numbers themselves, which are returns in percent.
+    Percent,
+    /// The numbers themselves, which are changes in some other unit, such as ticks or dollars.
+    Changes,
 }
 
 impl Reading {
@@ -64,9 +68,18 @@ impl Reading {
         matches!(self, Self::Prices | Self::Relatives)
     }
 
-    /// Whether its moves are shares of a price, and so can be given in basis points.
-    pub(crate) fn is_relative(self) -> bool {
-        self.takes_logs() || self == Self::Returns
+    /// The share of a price that a move of 1 is, if its moves are shares of a price.
+    pub(crate) fn share(self) -> Option<f64> {
+        match self {
+            Self::Prices | Self::Relatives | Self::Returns => Some(1.0),
+            Self::Percent => Some(0.01),
+            _ => None,
+        }
+    }
+
+    /// Whether each value is a move as it stands, in whatever unit.
+    pub(crate) fn is_returns(self) -> bool {
+        matches!(self, Self::Returns | Self::Percent | Self::Changes)
     }
 
     /// Whether a move runs from one value to the next, rather than being given by one value.
@@ -94,15 +107,12 @@ impl Reading {
                 }
             }
         }
-        match self {
-            Self::Levels | Self::Returns | Self::Symbols | Self::Signal | Self::Measurements => {
-                moves.iter_mut().zip(values).for_each(|(start, end)| *start = end - *start);
+        if self.takes_logs() {
+            for (starts, ends) in moves.chunks_mut(32).zip(values.chunks(32)) {
+                ln_ratios(starts, ends);
             }
-            Self::Prices | Self::Relatives => {
-                for (starts, ends) in moves.chunks_mut(32).zip(values.chunks(32)) {
-                    ln_ratios(starts, ends);
-                }
-            }
+        } else {
+            moves.iter_mut().zip(values).for_each(|(start, end)| *start = end - *start);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::ensure;
 use crate::scan::clean::columns::readings;
+use crate::scan::clean::kind::Kind;
 use crate::scan::clean::reading::Reading;
 use crate::scan::clean::record::MIN_STEPS;
 use crate::scan::input::Columns;
@@ -27,10 +28,10 @@ pub fn settle(
         head.resize(HEAD, f64::NAN);
         head
     };
-    let has_moves = |reading: &Reading| reading.is_relative() || reading.is_level();
+    let has_moves = |reading: &Reading| !reading.is_in_rows() && *reading != Reading::Signal;
     // A quiet start may take so few values that it passes for something else.
     let found = match readings(&columns.iter().map(head).collect::<Vec<_>>(), settings, runner) {
-        Ok(found) if found.iter().all(has_moves) => found,
+        Ok(found) if found.iter().all(has_moves) => with_units(found, columns, runner)?,
         _ => readings(columns, settings, runner)?,
     };
     // Noisy prices pass for measurements, but whatever is positive rises and falls as a price does.
@@ -44,5 +45,19 @@ pub fn settle(
         "forecasts are of rises and falls, and these values do not look like prices or returns; \
          if they are, say so with kind"
     );
+    Ok(found)
+}
+
+/// The unit of returns changes no forecast, only what it was worth, so every value may show it.
+fn with_units(
+    mut found: Vec<Reading>,
+    columns: &[Vec<f64>],
+    runner: &Runner,
+) -> Result<Vec<Reading>> {
+    let each = found.iter_mut().zip(columns).filter(|(reading, _)| reading.is_returns());
+    let (returns, columns): (Vec<_>, Vec<_>) = each.unzip();
+    let settings = Settings { kind: Some(Kind::Returns), ..Settings::default() };
+    let units = readings(&columns, &settings, runner)?;
+    returns.into_iter().zip(units).for_each(|(reading, unit)| *reading = unit);
     Ok(found)
 }

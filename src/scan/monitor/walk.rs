@@ -226,15 +226,16 @@ impl Trail {
                 }
             }
             // A difference of levels is no share of anything that was invested.
-            if self.reading.is_relative() {
+            if let Some(share) = self.reading.share() {
                 let edge = chances[0] - chances[1];
                 let wanted = f64::from(edge > TRADING_EDGE) - f64::from(edge < -TRADING_EDGE);
                 totals.chances += 1.0;
                 totals.traded += (wanted - std::mem::replace(&mut position, wanted)).abs();
                 if wanted != 0.0 {
-                    let is_log = self.reading != Reading::Returns;
+                    let is_log = !self.reading.is_returns();
                     totals.held += 1.0;
-                    totals.gain += wanted * if is_log { libm::expm1(change) } else { change };
+                    totals.gain +=
+                        wanted * if is_log { libm::expm1(change) } else { change * share };
                 }
             }
         }

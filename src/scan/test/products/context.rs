@@ -128,8 +128,8 @@ impl<'a> TestInputs<'a> {
 
     /// The basis points in one unit of a target's moves, or NaN if they have no such size.
     pub fn basis_points(self, target: usize) -> f64 {
-        let has_size =
-            self.prepared.encoder.predicts_moves() && self.panel.info[target].reading.is_relative();
-        if has_size { 1e4 * self.panel.series[target].moves.unit } else { f64::NAN }
+        let share = self.panel.info[target].reading.share();
+        let share = share.filter(|_| self.prepared.encoder.predicts_moves());
+        share.map_or(f64::NAN, |share| 1e4 * share * self.panel.series[target].moves.unit)
     }
 }

@@ -51,8 +51,9 @@ impl TickTarget<'_> {
     ) -> Result<Vec<TickLead>> {
         let Self { market, panel, series, past } = *self;
         let controls = past.controls(&[]);
-        let is_relative = panel.info[series].reading.is_relative();
-        let returns = is_relative.then(|| panel.ticks[series].changes().1);
+        let returns = panel.info[series].reading.share().map(|share| {
+            Vec::from_iter(panel.ticks[series].changes().1.into_iter().map(|x| x * share))
+        });
         let outcomes =
             Outcomes::new(past, &controls, returns.as_ref().and_then(|all| all.get(1..)));
 
