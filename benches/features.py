@@ -1,5 +1,7 @@
 """Every feature through Rust, Python and the command line: median times on one thread.
 
+Each job runs at a small size, a tenth of the large one, and the large one. Its last row has the
+growth between the last two, and n/a marks an interface that does not offer the feature.
 An argument keeps only the jobs whose names match that regular expression.
 """
 
@@ -18,11 +20,13 @@ from contextlib import chdir
 from functools import partial
 from pathlib import Path
 
-from jobs import JOBS
+from jobs import JOBS, Job
 from timing import command
 
 ROOT = Path(__file__).resolve().parents[1]
-CRITERION = "--warm-up-time 0.05 --measurement-time 0.2 --sample-size 10 --nresamples 1001"
+# In seconds: how long a measurement is repeated, and a run so long that it is not repeated.
+BUDGET, LONG_RUN = 0.05, 1.0
+CRITERION = f"--quick --measurement-time {BUDGET} --nresamples 1001 --output-format=bencher"
 
 
 def rust_times(pattern: str) -> dict[str, dict[int, float]]:
@@ -37,32 +41,39 @@ def rust_times(pattern: str) -> dict[str, dict[int, float]]:
     return times
 
 
-def median_time(call: Callable[[], object]) -> float:
-    first = timeit.timeit(call, number=1)
-    return statistics.median(timeit.repeat(call, number=1, repeat=min(3 + int(0.3 / first), 99)))
+def median_time(prepare: Callable[[], Callable[[], object]]) -> float:
+    """Times what `prepare` returns. The first run only warms up, unless it is a long one."""
+    times: list[float] = []
+    while sum(times) < LONG_RUN and (len(times) < 2 or sum(times[1:]) < BUDGET):
+        times.append(timeit.timeit(prepare(), number=1))
+    return statistics.median(times[1:] or times)
 
 
 def row(name: str, size: object, *cells: str) -> None:
-    print(f"{name:<36}{size:>10}", *(f"{cell:>13}" for cell in cells), flush=True)
+    print(f"{name:<40}{size:>10}", *(f"{cell:>13}" for cell in cells), flush=True)
+
+
+def job_times(job: Job | None, size: int) -> list[float | None]:
+    """The seconds through Python and the command line, where the job has them."""
+    if job is None:
+        return [None, None]
+    data = job.make(size)
+    return [
+        job.call and median_time(lambda: partial(job.call, data)),
+        job.command and median_time(lambda: partial(command, *job.command(data))),
+    ]
 
 
 def measure(name: str, rust: dict[int, float]) -> None:
     job = JOBS.get(name)
-    sizes = list(rust) or [job.sizes[0], job.sizes[1] // 10, job.sizes[1]]
+    sizes = list(rust) or sorted({*job.sizes, max(job.sizes[0], job.sizes[1] // 10)})
     rows = []
     for size in sizes:
-        times = [rust.get(size), None, None]
-        if job:
-            data = job.make(size)
-            times[1] = median_time(partial(job.call, data))
-            times[2] = job.command and median_time(partial(command, *job.command(data)))
-        rows.append(times)
-        row(
-            name if size == sizes[0] else "",
-            f"{size:,}",
-            *(f"{t * 1e3:,.3f}" if t else "" for t in times),
-        )
-    row("", "growth", *(f"{b / a:.1f}x" if a else "" for a, b in zip(*rows[-2:], strict=True)))
+        rows.append([rust.get(size), *job_times(job, size)])
+        cells = (f"{seconds * 1e3:,.3f}" if seconds else "n/a" for seconds in rows[-1])
+        row(name if size == sizes[0] else "", f"{size:,}", *cells)
+    growth = (f"{b / a:.1f}x" if a else "" for a, b in zip(*rows[-2:], strict=True))
+    row("", f"{sizes[-1] / sizes[-2]:.0f}x", *growth)
 
 
 def main(pattern: str = ".") -> None:

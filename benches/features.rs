@@ -2,20 +2,30 @@
 //! through Python and the command line.
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
+use std::hint::black_box;
+use std::time::Duration;
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, criterion_group, criterion_main};
-use prequential::causality::{self, Draws, EventSettings, LeadTarget, RobustErrors};
+use prequential::causality::{
+    self, Draws, EventSettings, LeadTarget, Measured, MeasuredTarget, RobustErrors,
+};
 use prequential::classify::{self, Classifier, Sequences};
-use prequential::conformal::{self, Predictor, Request, Rows, SimpleJumper, Stream};
+use prequential::conformal::{
+    self, Adaptive, AdaptiveSets, Calibrations, Fold, Forecasts, Predictor, Request, Rows,
+    ShiftJumper, Significance, Stream,
+};
 use prequential::denoise::{self, Channel};
 use prequential::information::{self, DirectedInformation, Estimator};
 use prequential::ocm::{self, CompressionModel, Shuffler};
 use prequential::portfolio::{self, Relatives};
-use prequential::predict::{self, Ctw, Dirichlet, Lz78, TreePrior};
-use prequential::scan::{self, Clock, Kind, Measure, Scan, Settings, Times, simulate};
-use prequential::symbols::{Quantiser, Symbol};
-use prequential::tree::Counts;
+use prequential::predict::{self, Ctw, Dirichlet, Lz78, Ppm, TreePrior};
+use prequential::saved::Saved;
+use prequential::scan::{
+    self, Clock, Kind, Measure, Monitor, Observations, Scan, Settings, Times, simulate,
+};
+use prequential::symbols::{MISSING, Quantiser, Symbol};
+use prequential::tree::{self, Counts};
 use prequential::{Backend, Result, Runner, coding};
 use rand::{RngExt, SeedableRng};
 use rand_distr::{Exp1, StandardNormal};
@@ -33,7 +43,12 @@ fn job<I, T>(
     let runner = Runner::with_threads(1).unwrap();
     let mut group = criterion.benchmark_group(name);
     for size in [small, large / 10, large] {
-        let input = LazyCell::new(|| input(size));
+        let input = LazyCell::new(|| {
+            let input = input(size);
+            // Criterion's quick mode does not warm up.
+            call(&input, &runner).unwrap();
+            input
+        });
         let id = BenchmarkId::from_parameter(size);
         group.sampling_mode(SamplingMode::Flat).bench_function(id, |bencher| {
             let input = &*input;
@@ -78,6 +93,9 @@ fn scans(c: &mut Criterion) {
         ("scan, 100 series, portable", Settings { backend, ..usual() }),
         ("scan, 100 series, size", Settings { channel: scan::Channel::Size, ..usual() }),
         ("scan, 100 series, given one", Settings { given: vec![0], ..usual() }),
+        ("scan, 100 series, one source", Settings { sources: Some(vec![0]), ..usual() }),
+        ("scan, 100 series, a signal", Settings { signals: vec![0], ..usual() }),
+        ("scan, 100 series, horizon 5", Settings { horizon: 5, ..usual() }),
     ] {
         job(c, (name, 250, 25_000), rows(100), with(settings));
     }
@@ -87,9 +105,19 @@ fn scans(c: &mut Criterion) {
     ] {
         job(c, (name, 250, 25_000), rows(10), with(Settings { measure, ..usual() }));
     }
-    job(c, ("walk_forward, 100 series", 250, 25_000), rows(100), |(values, times), runner| {
-        Ok(scan::Walk::new(values, times, usual(), 0.0, runner)?.worth())
+    let wide = |series| rows(series)(DAYS);
+    job(c, ("leaders and detectable, N series", 10, 500), wide, |(values, times), runner| {
+        let scan = Scan::new(values, times, usual(), runner)?;
+        let table = scan.table(runner)?;
+        Ok((table.leaders(), scan.detectable(&table, runner)?))
     });
+    job(c, ("profile of a pair", 250, 25_000), rows(2), |(values, times), runner| {
+        let scan = Scan::new(values, times, usual(), runner)?;
+        Ok((scan.table(runner)?, scan.profile(0, 1, 3)?))
+    });
+    let measured = |steps| (several(10, reals)(steps), Times::Rows);
+    let as_measurements = with(Settings { kind: Some(Kind::Measurements), ..usual() });
+    job(c, ("scan, 10 series, measurements", 250, 25_000), measured, as_measurements);
     let coded = several(10, |count| symbols(3)(count).into_iter().map(f64::from).collect());
     let as_symbols = with(Settings { kind: Some(Kind::Symbols), ..usual() });
     job(c, ("scan, 10 series, symbols", 250, 100_000), |n| (coded(n), Times::Rows), as_symbols);
@@ -102,22 +130,83 @@ fn scans(c: &mut Criterion) {
         (rows(100)(steps).0, Times::Dates { days, clocks, clock_of })
     };
     job(c, ("scan, 100 series, three clocks", 250, 25_000), clocks, with(usual()));
-    let ticks = |count| {
-        let micros = arrivals(count).into_iter().zip(0..).map(|(t, i)| (t * 1e6) as i64 + i);
-        let returns = draws(2 * count, 0, |rng| 1e-4 * rng.sample::<f64, _>(StandardNormal));
-        let prices = |half: &[f64]| sums(half).into_iter().map(|sum| 100.0 * sum.exp()).collect();
-        (returns.chunks(count).map(prices).collect(), Times::Instants(micros.collect()))
+    job(c, ("overlaps, 100 series", 250, 25_000), clocks, |(values, times), runner| {
+        let scan = Scan::new(values, times, usual(), runner)?;
+        Ok((scan.table(runner)?, scan.overlaps(runner)?))
+    });
+
+    let bars = |steps| {
+        let micros = (0..steps as i64).map(|bar| bar * 300_000_000);
+        (rows(10)(steps).0, Times::Instants(micros.collect()))
     };
-    job(c, ("scan, ticks of two series", 1000, 1_000_000), ticks, with(usual()));
+    job(c, ("scan, 10 series, intraday bars", 250, 25_000), bars, with(usual()));
+    let pair = |count| {
+        let ((times, first), (_, second)) = (ticks(count, 0), ticks(count, 1));
+        (vec![first, second], Times::Instants(times))
+    };
+    job(c, ("scan, ticks of two series", 1000, 300_000), pair, with(usual()));
+    let streams = |series| Vec::from_iter((0..series as u64).map(|seed| ticks(10_000, seed)));
+    job(c, ("scan, ticks of N series", 2, 30), streams, |streams, runner| {
+        let series = streams.iter().map(|(times, values)| Observations { times, values });
+        let scan = Scan::of_ticks(&Vec::from_iter(series), usual(), runner)?;
+        scan.links(&scan.table(runner)?, runner)
+    });
+    let scanned = |count| {
+        let (values, times) = pair(count);
+        Scan::new(&values, &times, usual(), &Runner::default()).unwrap()
+    };
+    job(c, ("cross_correlation of ticks", 1000, 300_000), scanned, |scan, runner| {
+        scan.cross_correlation(0, 1, Duration::from_secs(10), runner)
+    });
+}
+
+fn forecasts(c: &mut Criterion) {
+    let rows = |series| move |days| simulate(series, days, 0).prices;
+    let start = |values: &Vec<Vec<f64>>, runner: &Runner| {
+        Monitor::new(values, &Times::Rows, Settings::default(), runner)
+    };
+    job(c, ("walk_forward, 100 series", 100, 2500), rows(100), |values, runner| {
+        Ok(scan::Walk::new(values, &Times::Rows, Settings::default(), 0.0, runner)?.worth())
+    });
+    job(c, ("Monitor and watch, start on 20 series", 250, 10_000), rows(20), |values, runner| {
+        Ok(start(values, runner)?.forecast())
+    });
+    // A monitor that has read 500 days, and the days that follow.
+    let live = |series| {
+        let values = rows(series)(DAYS);
+        let days = |first, end| Vec::from_iter(values.iter().map(|own| own[first..end].to_vec()));
+        let bars = Vec::from_iter((500..DAYS).map(|day| days(day, day + 1)));
+        (RefCell::new(start(&days(0, 500), &Runner::default()).unwrap()), bars)
+    };
+    job(c, ("Monitor and watch, a bar of N series", 5, 200), live, |(monitor, bars), runner| {
+        let mut monitor = monitor.borrow_mut();
+        let bar = &bars[(monitor.rows() as usize - 500) % bars.len()];
+        monitor.update(bar, &Times::Rows, runner).map(|_| monitor.forecast())
+    });
+    job(c, ("Monitor, saving and loading N series", 5, 200), live, |(monitor, _), runner| {
+        Monitor::restore(&monitor.borrow().save(runner)?, runner)
+    });
+}
+
+/// A random walk of prices, with its times in microseconds.
+fn ticks(count: usize, seed: u64) -> (Vec<i64>, Vec<f64>) {
+    let micros = arrivals(count, seed).into_iter().zip(0..).map(|(t, i)| (t * 1e6) as i64 + i);
+    let returns = draws(count, !seed, |rng| 1e-4 * rng.sample::<f64, _>(StandardNormal));
+    (micros.collect(), sums(&returns).into_iter().map(|sum| 100.0 * sum.exp()).collect())
 }
 
 /// Times with gaps of one second on average.
-fn arrivals(count: usize) -> Vec<f64> {
-    sums(&draws(count, count as u64, |rng| rng.sample(Exp1)))
+fn arrivals(count: usize, seed: u64) -> Vec<f64> {
+    sums(&draws(count, seed, |rng| rng.sample(Exp1)))
 }
 
 fn sums(steps: &[f64]) -> Vec<f64> {
     steps.iter().scan(0.0, |sum, step| Some(std::mem::replace(sum, *sum + step))).collect()
+}
+
+/// The symbols with a gap after each piece.
+fn in_pieces(symbols: &[Symbol], length: usize) -> Vec<Symbol> {
+    Vec::from_iter(symbols.chunks(length)).join(&MISSING)
 }
 
 fn pairs(c: &mut Criterion) {
@@ -130,6 +219,34 @@ fn pairs(c: &mut Criterion) {
             flow.update(&x[0], &x[1], runner).and_then(|()| flow.rate())
         });
     }
+    job(c, ("directed_information, adjusted", 100, 1_000_000), pair(), |x, runner| {
+        causality::adjusted_flow((&x[0], 3), (&x[1], 3), &[], 3, runner)
+    });
+    job(c, ("FlowStream, a step a call", 100, 30_000), pair(), |x, runner| {
+        let mut flow = DirectedInformation::with_ctw(Estimator::E4, 3, 3, 3)?;
+        x[0].iter().zip(&x[1]).try_for_each(|(&a, &b)| flow.update(&[a], &[b], runner))
+    });
+    let measured = |x: &[Vec<f64>], runner: &Runner| -> Result<_> {
+        let target = MeasuredTarget::new(&Measured::new(&x[1], runner)?, &[], 3, runner)?;
+        Ok((Measured::new(&x[0], runner)?, target))
+    };
+    job(c, ("directed_information, measurements", 100, 100_000), several(2, reals), |x, runner| {
+        measured(x, runner).and_then(|(source, target)| target.flow(&[source], runner))
+    });
+    job(c, ("lead_test, measurements", 100, 100_000), several(2, reals), |x, runner| {
+        measured(x, runner).and_then(|(source, target)| target.test(&[source], runner))
+    });
+    job(c, ("lead_test, given one", 100, 1_000_000), several(3, symbols(3)), |x, runner| {
+        let draws = Draws::AtMost(9_999);
+        LeadTarget::new(&x[1], 1, runner)?.test(&x[0], &[&x[2]], 0, draws, runner)
+    });
+    job(c, ("lead_test, two sources", 100, 1_000_000), several(3, symbols(3)), |x, runner| {
+        let both = Vec::from_iter(x[0].iter().zip(&x[1]).map(|(a, b)| 3 * a + b));
+        causality::lead_test(&both, &x[2], 1, 0, runner)
+    });
+    job(c, ("lead_test, trials of 50 steps", 100, 1_000_000), pair(), |x, runner| {
+        causality::lead_test(&in_pieces(&x[0], 50), &in_pieces(&x[1], 50), 1, 0, runner)
+    });
     job(c, ("lead_test", 100, 1_000_000), pair(), |x, runner| {
         causality::lead_test(&x[0], &x[1], 3, 0, runner)
     });
@@ -140,10 +257,13 @@ fn pairs(c: &mut Criterion) {
         causality::lagged_matrix(x, Estimator::E4, 3, runner)
     });
     job(c, ("granger", 100, 1_000_000), several(2, reals), |x, runner| {
+        causality::guarded_granger((&[&x[0]], &x[1], &[]), 3, RobustErrors::HC3, true, runner)
+    });
+    job(c, ("granger, unguarded", 100, 1_000_000), several(2, reals), |x, runner| {
         causality::granger(&x[0], &x[1], 3, RobustErrors::HC3, runner)
     });
-    let events = |count| [arrivals(count), arrivals(count + 1)];
-    job(c, ("event_information", 100, 100_000), events, |[x, y], runner| {
+    let events = |count| [arrivals(count, 0), arrivals(count, 1)];
+    job(c, ("event_information, with p-values", 100, 30_000), events, |[x, y], runner| {
         causality::event_information(x, y, EventSettings::default(), runner)
     });
 }
@@ -155,11 +275,31 @@ fn predictors(c: &mut Criterion) {
         predict::learn(&mut predict::Markov::new(4, 3)?, x, r)
     });
     job(c, long("LZ78"), symbols(4), |x, r| predict::learn(&mut Lz78::new(4)?, x, r));
+    job(c, long("PPM"), symbols(20), |x, r| predict::learn(&mut Ppm::new(20, 3)?, x, r));
     job(c, long("CTW, depth 10"), symbols(2), |x, r| predict::learn(&mut Ctw::new(2, 10)?, x, r));
     job(c, long("CTW, every law"), symbols(2), |x, r| predict::laws(&mut Ctw::new(2, 10)?, x, r));
     job(c, long("CTW, sample"), |n| n, |&n, r| predict::sample(&mut Ctw::new(2, 10)?, n, 0, r));
     job(c, ("CTW, depth 30", 100, 300_000), symbols(2), |x, runner| {
         predict::learn(&mut Ctw::new(2, 30)?, x, runner)
+    });
+    job(c, long("CTW, a step a call"), symbols(2), |x, _| {
+        let mut model = Ctw::new(2, 10)?;
+        x.iter().for_each(|&symbol| predict::Predictor::update(&mut model, symbol));
+        Ok(model)
+    });
+    job(c, long("CTW, sequences of 20"), symbols(2), |x, runner| {
+        predict::learn(&mut Ctw::new(2, 10)?, &in_pieces(x, 20), runner)
+    });
+    let learnt = |steps| {
+        let mut model = predict::Model::Ctw(Ctw::new(2, 30).unwrap());
+        predict::learn(&mut model, &symbols(2)(steps), &Runner::default()).unwrap();
+        model
+    };
+    job(c, ("CTW, saving and restoring", 100, 100_000), learnt, |model, runner| {
+        predict::Model::restore(&model.save(runner)?, runner)
+    });
+    job(c, ("entropy_rate, 20 symbols", 100, 100_000), symbols(20), |x, runner| {
+        information::EntropyRate::least(x, TreePrior::new(20, 10, None)?, runner)
     });
     job(c, long("entropy_rate"), symbols(2), |x, runner| {
         information::entropy_rate(x, TreePrior::new(2, 10, None)?, runner)
@@ -172,6 +312,32 @@ fn predictors(c: &mut Criterion) {
             Counts::new(&[x], prior, runner)?.best_trees(1, runner)
         });
     }
+    let best = |sequences: &[&[Symbol]], runner: &Runner| {
+        Counts::new(sequences, TreePrior::new(2, 10, None)?, runner)?.best_trees(1, runner)
+    };
+    job(c, long("context_tree, sequences of 20"), symbols(2), |x, runner| {
+        best(&Vec::from_iter(x.chunks(20)), runner)
+    });
+    let one_change = |steps: usize| {
+        let biased = symbols(4)(steps / 2).into_iter().map(|symbol| Symbol::from(symbol == 0));
+        Vec::from_iter(symbols(2)(steps / 2).into_iter().chain(biased))
+    };
+    job(c, ("change_points", 100, 200_000), one_change, |x, runner| {
+        tree::change_points(x, TreePrior::new(2, 10, None)?, runner)
+    });
+    let runs = sums(&Vec::from_iter(symbols(2)(1000).into_iter().map(f64::from)));
+    let runs = Vec::from_iter(runs.iter().map(|&sum| sum as Symbol / 3 % 2));
+    let fitted = &best(&[&runs], &Runner::default()).unwrap()[0];
+    job(c, long("ContextTree.score"), symbols(2), |x, runner| {
+        predict::code_lengths(&mut fitted.source(), x, runner)
+    });
+    job(
+        c,
+        long("ContextTree.simulate"),
+        |n| n,
+        |&n, r| predict::sample(&mut fitted.source(), n, 0, r),
+    );
+    job(c, ("ContextTree.forecast", 1, 10_000), |n| n, |&n, r| fitted.source().forecast(n, r));
     job(c, long("quantise"), reals, |x, runner| {
         let cuts = Quantiser::with_quantiles(x.clone(), 3, runner)?;
         Ok(x.iter().map(|&value| cuts.level(value)).collect::<Vec<_>>())
@@ -211,6 +377,13 @@ fn conformal(c: &mut Criterion) {
     online(c, ("Universal", 10_000), (universal.unwrap(), 1), symbols(3), each);
     online(c, ("Ridge", 5000), (ridge.unwrap(), 20), targets, plain);
     online(c, ("Scores", 1_000_000), (conformal::Scores::default(), 0), reals, plain);
+    online(
+        c,
+        ("ocm.Bernoulli", 1_000_000),
+        (ocm::Categorical::default(), 0),
+        symbols(2),
+        Request::labels(2),
+    );
     online(c, ("ocm.Categorical", 1_000_000), (ocm::Categorical::default(), 0), symbols(3), each);
     online(c, ("ocm.Markov", 1_000_000), (ocm::Markov::new(1), 0), symbols(3), each);
     online(c, ("ocm.Gaussian", 1_000_000), (ocm::Gaussian::default(), 0), reals, plain);
@@ -220,6 +393,13 @@ fn conformal(c: &mut Criterion) {
     online(c, ("ocm.Exponential", 1_000_000), (ocm::Exponential::default(), 0), reals, plain);
     online(c, ("ocm.Uniform", 1_000_000), (ocm::Uniform::default(), 0), reals, plain);
 
+    let labelled = |steps| (reals(20 * steps), symbols(3)(steps));
+    job(c, ("NearestNeighbours, a step a call", 100, 3000), labelled, |(x, y), runner| {
+        let mut predictor = Predictor::new(conformal::NearestNeighbours::default(), 0);
+        x.chunks(20).zip(y.chunks(1)).try_for_each(|(row, label)| {
+            predictor.run(&Stream::new(&Rows::new(row, 20)?, label), each, runner).map(drop)
+        })
+    });
     let table =
         |steps| (symbols(2)(2 * steps).into_iter().map(f64::from).collect(), symbols(3)(steps));
     job(c, ("ocm.JunctionTree", 100, 100_000), table, |(x, y): &(Vec<f64>, _), runner| {
@@ -232,19 +412,83 @@ fn conformal(c: &mut Criterion) {
     });
     job(c, ("Calibration", 100, 1_000_000), reals, |x, runner| {
         let categories = vec![0u8; x.len()];
-        conformal::Calibrations::new(x, &categories, runner)?.p_values(
-            x,
-            &categories,
-            |_| 1.0,
-            runner,
-        )
+        Calibrations::new(x, &categories, runner)?.p_values(x, &categories, |_| 1.0, runner)
     });
-    job(c, ("martingale", 100, 1_000_000), reals, |x, _| {
-        let mut jumper = SimpleJumper::default();
-        x.iter().map(|&p_value| jumper.update(p_value)).collect::<Result<Vec<_>>>()
-    });
+    job(c, ("martingale", 100, 1_000_000), reals, |x, r| ShiftJumper::default().run(x, r));
     job(c, ("deficiency", 100, 1_000_000), symbols(2), |x, runner| {
         conformal::deficiency(x, 1, &mut Ctw::new(2, 10)?, runner)
+    });
+}
+
+/// Each job calibrates on every example, and answers for as many.
+fn fitted_models(c: &mut Criterion) {
+    let (level, long) = (Significance::new(0.1).unwrap(), |name| (name, 100, 1_000_000));
+    let pooled =
+        |scores: &[f64], r: &Runner| Calibrations::new(scores, &vec![0u8; scores.len()], r);
+    job(c, long("adaptive"), several(2, reals), |x, runner| {
+        Adaptive::new(level)?.run(&x[0], &x[1], |_| Some(0), runner)
+    });
+    job(c, ("Adaptive, a step a call", 100, 100_000), several(2, reals), |x, _| {
+        let mut adaptive = Adaptive::new(level)?;
+        x[0].iter().zip(&x[1]).try_for_each(|(&y, &forecast)| {
+            black_box(adaptive.interval(forecast));
+            adaptive.update(forecast, y)
+        })
+    });
+    job(c, long("Residuals"), several(2, reals), |x, runner| {
+        let forecasts = Forecasts::points(&x[1])?;
+        let scores = pooled(&forecasts.scores(&x[0])?, runner)?;
+        conformal::intervals(&[Fold::symmetric(&scores, forecasts)], level, None, runner)
+    });
+    let grouped = |rows| (several(3, reals)(rows), symbols(3)(rows));
+    job(c, long("Residuals, scaled, in 3 categories"), grouped, |(x, groups), runner| {
+        let forecasts = Forecasts::points(&x[1])?.scaled(&x[2])?.in_categories(groups)?;
+        let scores = Calibrations::new(&forecasts.scores(&x[0])?, groups, runner)?;
+        conformal::intervals(&[Fold::symmetric(&scores, forecasts)], level, None, runner)
+    });
+    let bands = |rows| {
+        let x = several(3, reals)(rows);
+        let ends = x[1].iter().zip(&x[2]).map(|(&a, &b)| (a.min(b), a.max(b)));
+        (x[0].clone(), ends.unzip::<_, _, Vec<_>, Vec<_>>())
+    };
+    job(c, long("Residuals, of quantiles"), bands, |(y, (lower, upper)), runner| {
+        let forecasts = Forecasts::bands(lower, upper)?;
+        let [below, above] = forecasts.side_scores(y)?.map(|side| pooled(&side, runner));
+        conformal::intervals(&[Fold::each_side([&below?, &above?], forecasts)], level, None, runner)
+    });
+    job(c, ("Residuals, CV+", 100, 100_000), several(2, reals), |x, runner| {
+        let forecasts = Forecasts::points(&x[1])?;
+        let scores = forecasts.scores(&x[0])?;
+        let held_out = scores.chunks(scores.len() / 5).map(|fold| pooled(fold, runner));
+        let held_out = held_out.collect::<Result<Vec<_>>>()?;
+        let folds = held_out.iter().map(|scores| Fold::symmetric(scores, forecasts));
+        conformal::intervals(&Vec::from_iter(folds), level, None, runner)
+    });
+    job(c, long("Distributions"), several(2, reals), |x, r| {
+        let forecasts = Forecasts::points(&x[1])?;
+        let residuals = pooled(&forecasts.residuals(&x[0])?, r)?;
+        let found = conformal::Distributions::new(&residuals, forecasts);
+        Ok((found.cdf(&x[0], None, r)?, found.quantile(0.9, r)?, found.crps(&x[0], r)?))
+    });
+    let laws = |rows| {
+        let mut weights = reals(10 * rows);
+        for law in weights.chunks_mut(10) {
+            let sum: f64 = law.iter().sum();
+            law.iter_mut().for_each(|weight| *weight /= sum);
+        }
+        weights
+    };
+    for (name, sets) in [
+        ("APS, 10 classes", AdaptiveSets::default()),
+        ("RAPS, 10 classes", AdaptiveSets::regularised(0.01, 2).unwrap()),
+    ] {
+        job(c, (name, 100, 100_000), laws, |x, runner| sets.scores(x, 10, None, runner));
+    }
+    let outcomes = |rows| (reals(rows), draws(rows, 1, |rng| rng.random::<bool>()));
+    job(c, long("VennAbers"), outcomes, |(scores, outcomes), runner| {
+        let fitted = conformal::VennAbers::new(scores, outcomes, runner)?;
+        let chance = |&score| conformal::VennAbers::merge(&[fitted.interval(score)]);
+        Ok(Vec::from_iter(scores.iter().map(chance)))
     });
 }
 
@@ -299,7 +543,8 @@ fn genes(count: usize) -> (Sequences, Vec<String>) {
     let changes = draws(count * 250, count as u64, |rng| rng.random_range(0..133));
     let base = |(&old, new): (&Symbol, Symbol)| b"ACGT"[if new < 4 { new } else { old } as usize];
     let bases: Vec<u8> = ancestors.iter().cycle().zip(changes).map(base).collect();
-    let labels = (0..count).map(|read| (read % 100).to_string()).collect();
+    let labels =
+        (0..count).map(|read| format!("order{};genus{}", read % 100 / 10, read % 100)).collect();
     (Sequences::new(bases.chunks(250)).unwrap(), labels)
 }
 
@@ -307,10 +552,21 @@ fn classifiers(c: &mut Criterion) {
     let train = |(reads, labels): &(Sequences, Vec<String>), runner: &Runner| {
         Classifier::train(reads, labels, classify::Settings::default(), runner)
     };
-    job(c, ("SequenceClassifier.fit", 10, 3000), genes, train);
+    job(c, ("SequenceClassifier.fit", 10, 1000), genes, train);
     let model = LazyCell::new(|| train(&genes(500), &Runner::default()).unwrap());
-    job(c, ("SequenceClassifier.classify", 1, 10_000), genes, |x, r| model.classify(&x.0, r));
+    job(c, ("SequenceClassifier.classify", 1, 3000), genes, |x, r| model.classify(&x.0, r));
 }
 
-criterion_group!(benches, scans, pairs, predictors, conformal, codes, portfolios, classifiers);
+criterion_group!(
+    benches,
+    scans,
+    forecasts,
+    pairs,
+    predictors,
+    conformal,
+    fitted_models,
+    codes,
+    portfolios,
+    classifiers
+);
 criterion_main!(benches);
