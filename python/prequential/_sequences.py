@@ -9,6 +9,7 @@ import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,12 @@ def encode_sequences(
         if labels is None:
             return encode(values, "symbols", gaps=gaps)
         return encode_steps(values, "symbols", labels, gaps=gaps)
-    sequences = [_checked(one) for one in _checked(values)]
-    lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
-    symbols = encode(_end_to_end(sequences), "symbols", labels, gaps=gaps)
-    symbols.cut(lengths)
+    sequences = list(_checked(values))
+    if (joined := _joined_if_alike(sequences)) is None:
+        sequences = list(map(_checked, sequences))
+        joined = _end_to_end(sequences)
+    symbols = encode(joined, "symbols", labels, gaps=gaps)
+    symbols.cut(np.fromiter(map(len, sequences), np.int64, len(sequences)))
     return symbols
 
 
@@ -56,6 +59,23 @@ def _checked(sequence: Any) -> Any:
     if getattr(sequence, "ndim", None) == 2 and hasattr(sequence, "columns"):
         raise InputError("symbols is a table; pass a list of its columns or of its rows")
     return sequence if isinstance(sequence, Sized) else list(sequence)
+
+
+def _joined_if_alike(sequences: list[Any]) -> Any:
+    """Plain sequences of one type end to end, or `None`.
+
+    Checking each of many short sequences in Python would cost more than learning them.
+    """
+    types = set(map(type, sequences))
+    if types == {str}:
+        return "".join(sequences)
+    if types in ({list}, {tuple}):
+        return list(chain.from_iterable(sequences))
+    if types == {np.ndarray}:
+        (dimensions, dtype), *others = set(map(attrgetter("ndim", "dtype"), sequences))
+        if not others and dimensions == 1 and dtype.kind in "biuf":
+            return np.concatenate(sequences)
+    return None
 
 
 def _end_to_end(sequences: list[Any]) -> Any:
