@@ -7,6 +7,8 @@ An argument keeps only the jobs whose names match that regular expression.
 
 from __future__ import annotations
 
+import json
+import os
 import re
 import statistics
 import subprocess
@@ -30,14 +32,16 @@ CRITERION = f"--quick --measurement-time {BUDGET} --nresamples 1001 --output-for
 
 
 def rust_times(pattern: str) -> dict[str, dict[int, float]]:
-    options = [*CRITERION.split(), "--output-format=bencher", "--discard-baseline", pattern]
-    line = ["cargo", "bench", "--quiet", "--bench", "features", "--", *options]
-    done = subprocess.run(line, cwd=ROOT, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
+    """Runs `features.rs`, and reads the seconds for each job and size from criterion's files."""
+    line = ["cargo", "bench", "--quiet", "--bench", "features", "--", *CRITERION.split(), pattern]
     times = defaultdict(dict)
-    for name, size, nanos in re.findall(r"test (.+)/(\d+) \.\.\. bench: +([\d,]+) ns", done.stdout):
-        times[name][int(size)] = int(nanos.replace(",", "")) / 1e9
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"CRITERION_HOME": folder}
+        subprocess.run(line, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL, check=True)
+        for run in Path(folder).glob("*/*/new"):
+            job = json.loads((run / "benchmark.json").read_bytes())
+            nanos = json.loads((run / "estimates.json").read_bytes())["median"]["point_estimate"]
+            times[job["group_id"]][int(job["value_str"])] = nanos / 1e9
     return times
 
 
@@ -66,7 +70,7 @@ def job_times(job: Job | None, size: int) -> list[float | None]:
 
 def measure(name: str, rust: dict[int, float]) -> None:
     job = JOBS.get(name)
-    sizes = list(rust) or sorted({*job.sizes, max(job.sizes[0], job.sizes[1] // 10)})
+    sizes = sorted(rust) or sorted({*job.sizes, max(job.sizes[0], job.sizes[1] // 10)})
     rows = []
     for size in sizes:
         rows.append([rust.get(size), *job_times(job, size)])
