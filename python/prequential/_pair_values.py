@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import one_series
-from ._core.symbols import MAX_ALPHABET, MISSING
+from ._core.ocm import codes
+from ._core.symbols import MAX_ALPHABET
 from ._pairs import Arrangement
 from ._symbols import Labels, Symbols, encode
 from .errors import InputError, LimitError
@@ -58,7 +59,7 @@ def read(
     are_real = [not isinstance(series, Symbols) for series in each]
     has_states = isinstance(target, Symbols) and len(target.labels) > 2
     if any(are_real) and not has_states and not cuts_all:
-        return _reals(pair, [_places(x) if isinstance(x, Symbols) else x for x in each], starts)
+        return _reals(pair, [codes(x) if isinstance(x, Symbols) else x for x in each], starts)
 
     names = [name for name, _ in pair.series]
     symbols = [
@@ -67,7 +68,7 @@ def read(
     ]
     symbols[: pair.sources] = [_together(symbols[: pair.sources])]
     if starts:
-        symbols = [_symbols(_spaced(_places(x), starts), x) for x in symbols]
+        symbols = [_symbols(_spaced(codes(x), starts), x) for x in symbols]
     return Labelled(
         symbols, tuple(name for name, real in zip(names, are_real, strict=True) if real)
     )
@@ -151,14 +152,6 @@ def _spaced(values: NDArray[Any], starts: list[int]) -> NDArray[Any]:
     return np.insert(values.astype(np.result_type(values, np.float32), copy=False), starts, np.nan)
 
 
-def _places(symbols: Symbols) -> NDArray[np.float32]:
-    """Each step's place among the labels, or NaN."""
-    codes = [np.nan if code == MISSING else code for code in symbols.codes]
-    # NaN sorts after every value, and so takes the last entry.
-    table = np.array([*codes, np.nan], np.float32)
-    return table[np.searchsorted(symbols.found, symbols.values)]
-
-
 def _symbols(places: NDArray[Any], like: Symbols) -> Symbols:
     return encode(places, like.name, tuple(range(len(like.labels))), gaps=True)
 
@@ -167,7 +160,7 @@ def _together(sources: list[Symbols]) -> Symbols:
     """One series, with a symbol for each combination that the sources show."""
     joint = sources[0]
     for other in sources[1:]:
-        pairs = _places(joint).astype(np.float64) * len(other.labels) + _places(other)
+        pairs = codes(joint) * len(other.labels) + codes(other)
         try:
             joint = encode(pairs, "source", gaps=True)
         except LimitError:
