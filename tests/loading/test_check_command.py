@@ -34,6 +34,14 @@ def test_each_series_is_shown_with_its_flaws(folder, capsys):
     assert f"at {DAYS[200]:%F}" in text
 
 
+def test_a_shared_flaw_is_listed_once(tmp_path, capsys):
+    pd.DataFrame(WALKS, DAYS, ["a", "b", "SPY.US"]).drop(DAYS[100:120]).to_csv(tmp_path / "x.csv")
+    main(["check", str(tmp_path)])
+    text = capsys.readouterr().out
+    assert (text.count("Longest gap"), text.count("a, b, SPY.US: Longest gap")) == (1, 1)
+    assert "No clock is shown by the name of a, b." in text
+
+
 def test_the_page_has_a_picture_of_each_and_keeps_names_as_text(folder):
     page = folder / "check.html"
     main(["check", str(folder), "--report", str(page)])

@@ -27,7 +27,7 @@ def write_page(facts: list[Facts], panel: Panel, path: StrPath, *, overwrite: bo
         headline=_words.headline(facts, panel),
         span=" to ".join(_words.when(time, panel) for time in span),
         rows="\n".join(_row(*each, panel, span) for each in zip(facts, rows, strict=True)),
-        notes=bullets(panel.notes),
+        notes=bullets(_words.assumptions(facts, panel)),
     )
     with atomic_output(path, overwrite=overwrite, inputs=panel.files) as scratch:
         scratch.write_text(page, encoding="utf-8")

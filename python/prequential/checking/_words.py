@@ -10,6 +10,7 @@ import polars as pl
 
 from .._overview import Grid, Notes, Overview
 from .._text import some
+from ..leads._tickers import UNKNOWN
 from ..loading import Panel, Times
 from ._facts import Facts
 
@@ -65,7 +66,21 @@ def flaws(facts: Facts, panel: Panel) -> Iterator[str]:
         yield f"Jumps, as at a split or a change of unit: {some(jumps, 3)}."
 
 
+def assumptions(facts: list[Facts], panel: Panel) -> list[str]:
+    unknown = [each.name for each in facts if each.clock == UNKNOWN]
+    clocks = (
+        f"No clock is shown by the name of {some(unknown)}. A scan goes by the holidays that a "
+        "series keeps, unless it is given closing times."
+    )
+    return [*panel.notes, *([clocks] if unknown else [])]
+
+
 def overview(facts: list[Facts], panel: Panel) -> Overview:
-    found = [f"{each.name}: {flaw}" for each in facts for flaw in flaws(each, panel)]
-    notes = Notes(found, "To look at"), Notes(panel.notes, "Assumed")
+    # Series that share a flaw, as when their market was shut, share a line.
+    flawed: dict[str, list[str]] = {}
+    for each in facts:
+        for flaw in flaws(each, panel):
+            flawed.setdefault(flaw, []).append(each.name)
+    found = [f"{some(names)}: {flaw}" for flaw, names in flawed.items()]
+    notes = Notes(found, "To look at"), Notes(assumptions(facts, panel), "Assumed")
     return Overview(headline(facts, panel), parts=[grid(facts, panel), *notes])
