@@ -185,6 +185,13 @@ def test_a_model_of_format_1_still_opens():
     assert answers["taxon"].to_list() == ["RNA;transfer", "RNA;5S"]
 
 
+def test_a_model_of_format_1_keeps_its_numbers_and_its_method():
+    model = SequenceClassifier.load(Path(__file__).with_name("format1-numbers.model"))
+    genes = ["GCGGATTTAGCTCAGTTGGGAGAGCGCCAGACTGAAGATC", "GCCTGGCGGCCGTAGCGCGGTGGTCCCACCTGACCCCATG"]
+    assert model.classify(genes)["label", "confidence"].rows() == [(7, 0.8), (5, 0.8)]
+    assert model.method == "context_tree"
+
+
 def test_truncated_and_foreign_models_are_refused(classifier, tmp_path):
     path = tmp_path / "model"
     classifier.save(path)
