@@ -3,6 +3,7 @@
 import doctest
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -15,6 +16,7 @@ import prequential as preq
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+STUDY = ROOT / "docs/study.md"
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -22,7 +24,7 @@ def blocks(page):
     return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@each_page
+@pytest.mark.parametrize("page", [page for page in PAGES if page != STUDY], ids=lambda it: it.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     """A page's Python blocks make one script. Its commands then run in the same folder."""
     monkeypatch.setenv("MPLBACKEND", "agg")
@@ -35,6 +37,31 @@ def test_examples_run(page, tmp_path, monkeypatch):
     for line in lines:
         if line.startswith("prequential "):
             subprocess.run(f"{shlex.quote(sys.executable)} -m {line}", shell=True, check=True)
+
+
+def figures(text):
+    """The numbers, dates and series' names in a text, in order."""
+    return re.findall(r"\^[A-Z0-9]+|[-+D]?\d(?:[\d,.e-]*\d)?", text)
+
+
+def test_the_study_gives_the_figures_that_it_quotes(shared, tmp_path, monkeypatch, capsys):
+    """A text block quotes part of what the block before it printed, whatever the layout."""
+    shutil.copytree(shared / "data/world_indices", tmp_path / "world_indices")
+    shutil.copy(shared / "data/size_deciles.csv.gz", tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.chdir(tmp_path)
+    shell = f'set -e; prequential() {{ {shlex.quote(sys.executable)} -m prequential "$@"; }}\n'
+    names, printed = {}, ""
+    for language, code in blocks(STUDY):
+        if language == "sh":
+            printed = subprocess.check_output(["sh", "-c", shell + code], text=True)
+        elif language == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out
+        elif language == "text":
+            rest = iter(figures(printed))
+            for figure in figures(code):
+                assert figure in rest, f"{figure} is not in its place in:\n{printed}"
 
 
 def test_docstring_examples_run():
