@@ -17,7 +17,9 @@
 mod cover;
 mod funds;
 mod hindsight;
+mod jumps;
 mod mixture;
+mod quotes;
 mod relatives;
 mod scaled;
 #[cfg(test)]
@@ -29,6 +31,10 @@ pub use cover::{Prior, Settings, universal};
 pub(crate) use funds::BATCHES;
 pub use funds::fund_of_funds;
 pub use hindsight::{BestConstant, best_constant};
+pub use jumps::Jumps;
+#[cfg(feature = "python")]
+pub(crate) use jumps::find_jumps;
+pub use quotes::{Quotes, Tradable};
 pub use relatives::Relatives;
 #[cfg(feature = "python")]
 pub(crate) use relatives::check_shape;

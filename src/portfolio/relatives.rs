@@ -21,62 +21,66 @@ pub(crate) fn check_shape(assets: usize, len: usize) -> Result<()> {
     Ok(())
 }
 
+/// Names a row, or an asset in a row, for an error.
+type NamePlace<'a> = &'a dyn Fn(usize, Option<usize>) -> String;
+
 impl Relatives {
     /// From one row of `assets` relatives for each day.
-    pub fn new(assets: usize, mut values: Vec<f64>) -> Result<Self> {
-        check_shape(assets, values.len())?;
+    pub(super) fn checked(assets: usize, mut values: Vec<f64>, place: NamePlace) -> Result<Self> {
         ensure!(!values.is_empty(), "there are no days to trade on");
         let mut largest = with_room(values.len() / assets, "the relatives")?;
         for (day, row) in values.chunks_exact_mut(assets).enumerate() {
             for (asset, value) in row.iter().enumerate() {
                 ensure!(
                     (0.0..f64::INFINITY).contains(value),
-                    "row {day}, column {asset}: {value} is no price relative, which is a price \
-                     over the one before; use 1 for a day with no trade, or state the data's kind"
+                    "{}: {value} is no price relative, which is a price over the one before; use \
+                     1 for a day with no trade, or state the data's kind",
+                    place(day, Some(asset))
                 );
             }
             let most = row.iter().fold(0.0, |most: f64, &value| most.max(value));
-            ensure!(most > 0.0, "row {day}: every relative is 0, which ruins every portfolio");
+            ensure!(
+                most > 0.0,
+                "{}: every relative is 0, which ruins every portfolio",
+                place(day, None)
+            );
             row.iter_mut().for_each(|value| *value /= most);
             largest.push(most);
         }
         Ok(Self { assets, scaled: values, largest })
     }
 
-    /// From simple returns, where 0.01 is a gain of 1%.
-    pub fn from_returns(assets: usize, mut returns: Vec<f64>) -> Result<Self> {
-        check_shape(assets, returns.len())?;
+    pub(super) fn of_returns(
+        assets: usize,
+        mut returns: Vec<f64>,
+        place: NamePlace,
+    ) -> Result<Self> {
         for (cell, value) in returns.iter_mut().enumerate() {
-            let (day, asset) = (cell / assets, cell % assets);
             ensure!(
                 (-1.0..f64::INFINITY).contains(value),
-                "row {day}, column {asset}: {value} is no simple return, which is at least -1; \
-                 divide percentages by 100"
+                "{}: {value} is no simple return, which is at least -1; divide percentages by 100",
+                place(cell / assets, Some(cell % assets))
             );
             *value += 1.0;
         }
-        Self::new(assets, returns)
+        Self::checked(assets, returns, place)
     }
 
-    /// From prices, with one day fewer than rows. After the first row, NaN keeps the last price.
-    pub fn from_prices(assets: usize, mut prices: Vec<f64>) -> Result<Self> {
-        check_shape(assets, prices.len())?;
+    /// It has one day fewer than the prices have rows.
+    pub(super) fn of_prices(assets: usize, mut prices: Vec<f64>, place: NamePlace) -> Result<Self> {
         for cell in 0..prices.len() {
-            let (row, asset) = (cell / assets, cell % assets);
-            if row > 0 && prices[cell].is_nan() {
-                prices[cell] = prices[cell - assets];
-            }
             let price = prices[cell];
             ensure!(
                 price > 0.0 && price.is_finite(),
-                "row {row}, column {asset}: the price {price} is not a positive number"
+                "{}: the price {price} is not a positive number",
+                place(cell / assets, Some(cell % assets))
             );
-            if row > 0 {
+            if cell >= assets {
                 prices[cell - assets] = price / prices[cell - assets];
             }
         }
         prices.truncate(prices.len().saturating_sub(assets));
-        Self::new(assets, prices)
+        Self::checked(assets, prices, &|day, asset| place(day + 1, asset))
     }
 
     /// The number of assets.

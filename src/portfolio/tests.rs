@@ -3,6 +3,7 @@ use proptest::{collection::vec, prelude::*};
 use super::*;
 use crate::Runner;
 use crate::predict::{Dirichlet, Markov, Model, Predictor};
+use crate::scan::Kind;
 use crate::simd::Backend;
 
 /// Every fund, one by one.
@@ -171,4 +172,79 @@ fn a_missing_price_moves_nothing_until_the_next() {
     let prices = vec![10.0, 1.0, f64::NAN, 2.0, 40.0, 1.0];
     let logs = Relatives::from_prices(2, prices).unwrap().log2_holdings(&Runner::default());
     assert_eq!(logs.unwrap(), [0.0, 1.0, 2.0, 0.0]);
+}
+
+const NAN: f64 = f64::NAN;
+
+fn holdings(market: &Relatives) -> Vec<f64> {
+    let logs = market.log2_holdings(&Runner::default()).unwrap();
+    logs.iter().map(|log| (1e9 * log.exp2()).round() / 1e9).collect()
+}
+
+fn failure(quotes: Quotes) -> String {
+    quotes.read(&Runner::default()).unwrap_err().to_string()
+}
+
+#[test]
+fn a_late_start_a_gap_and_a_delisting_give_one_market_in_every_kind() {
+    let tables = [
+        (Kind::Prices, [[3.0, 4.0, NAN, 5.0, NAN], [NAN, NAN, 10.0, NAN, 8.0]], 3),
+        (Kind::Returns, [[0.5, 0.1, 0.2, 0.25, NAN], [NAN, NAN, NAN, 0.0, -0.2]], 1),
+        (Kind::Relatives, [[1.5, 1.1, 1.2, 1.25, NAN], [NAN, NAN, NAN, 1.0, 0.8]], 1),
+    ];
+    for (kind, columns, gaps) in tables {
+        let quotes = Quotes::of_columns(&columns).unwrap().of_kind(kind);
+        let market = quotes.read(&Runner::default()).unwrap();
+        assert_eq!(holdings(&market.relatives), [1.25, 1.0, 1.25, 0.8]);
+        assert_eq!((market.last_to_start, market.gaps), (1, gaps));
+    }
+}
+
+#[test]
+fn the_kind_is_told_from_the_values_or_refused() {
+    let returns = |rate: f64| (0..300).map(move |day| 0.01 * (rate * f64::from(day * day)).sin());
+    let table = |of: &dyn Fn(f64, f64) -> f64| {
+        let step = |level: &mut f64, change: f64| {
+            *level *= 1.0 + change;
+            Some(of(change, *level))
+        };
+        let columns = [0.7, 1.9].map(|rate| Vec::from_iter(returns(rate).scan(30.0, step)));
+        Quotes::of_columns(&columns).unwrap().read(&Runner::default()).unwrap().kind
+    };
+    assert_eq!(table(&|_, price| price), Kind::Prices);
+    assert_eq!(table(&|change, _| change), Kind::Returns);
+    assert_eq!(table(&|change, _| 1.0 + change), Kind::Relatives);
+
+    let short = Quotes::of_columns(&[[1.0, 1.01, 1.02]]).unwrap();
+    assert!(failure(short).starts_with("cannot tell"));
+    let cash = Quotes::of_columns(&[returns(0.7).collect(), vec![1.0; 300]]).unwrap();
+    assert!(failure(cash.named(["stock", "cash"])).contains("'cash' would then double"));
+}
+
+#[test]
+fn a_split_is_refused_skipped_or_kept_and_a_crash_is_traded_on() {
+    let prices = |fall: f64| [100.0, 101.0, 100.0, NAN, fall, 1.01 * fall, fall];
+    let quotes = |fall| Quotes::of_columns(&[prices(fall)]).unwrap();
+    let wealth = |fall, jumps| {
+        let market = quotes(fall).with_jumps(jumps).read(&Runner::default()).unwrap();
+        (holdings(&market.relatives)[5], market.skipped_jumps)
+    };
+    let message = failure(quotes(50.0).named(["A"]).dated(|row| format!("day {row}")));
+    assert!(message.starts_with("'A' at day 4 jumps by a factor of 0.5,"), "{message}");
+    assert!(Relatives::from_prices(1, prices(50.0).into()).is_err());
+    assert_eq!(wealth(50.0, Jumps::Skip), (1.0, 1));
+    assert_eq!(wealth(50.0, Jumps::Keep), (0.5, 0));
+    assert_eq!(wealth(58.0, Jumps::Refuse), (0.58, 0));
+}
+
+#[test]
+fn errors_name_the_asset_and_count_rows_from_the_top_of_the_table() {
+    let prices = |a: [f64; 3], b| Quotes::of_columns(&[a, b]).unwrap().of_kind(Kind::Prices);
+    let named = |a, b| failure(prices(a, b).named(["a", "b"]));
+    assert!(named([1.0; 3], [NAN; 3]).starts_with("'b' has no values"));
+    assert!(named([1.0, NAN, NAN], [NAN, 1.0, 1.0]).starts_with("'a' ends before 'b' starts"));
+    assert!(named([1.0, 1.0, -1.0], [NAN, 1.0, 1.0]).starts_with("row 2, 'a': the price -1"));
+    assert!(failure(prices([1.0; 3], [1.0, 0.0, 1.0])).starts_with("row 1, column 1"));
+    assert!(failure(prices([1.0; 3], [1.0; 3]).named(["a"])).contains("1 names for 2"));
+    assert!(failure(prices([1.0; 3], [1.0; 3]).of_kind(Kind::Symbols)).contains("not Symbols"));
 }

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._core.portfolio import Market
 from .._overview import Fact, Notes, Overview, Result
 from .._plotting import axes, literal
 from .._versioned import State
@@ -82,7 +81,7 @@ class Portfolio(_Growth):
     """
 
     def __init__(
-        self, title: str, data: Data, market: Market, cost: float, run: tuple[Floats, Floats, float]
+        self, title: str, data: Data, cost: float, run: tuple[Floats, Floats, float]
     ) -> None:
         weights, log2_wealth, self._relative_error = run
         super().__init__(data.names, log2_wealth)
@@ -90,7 +89,7 @@ class Portfolio(_Growth):
         self.weights, self.next_weights = weights[:-1], weights[-1]
         self.times = None if data.times is None else data.times.tail(len(log2_wealth))
         self.cost, self.notes = cost, data.notes
-        self._title, self._market = title, market
+        self._title, self._market = title, data.market
 
     @property
     def standard_error(self) -> float:

@@ -51,7 +51,7 @@ def universal_portfolio(
         raise InputError(f'prior must be "uniform" or "dirichlet", not {prior!r}')
     settings = (prior == "dirichlet", *_settings(cost, samples, seed))
     title = f"Universal portfolio, {_PRIORS[prior]} prior"
-    return _run(title, read(relatives, kind).without_jumps(jumps), None, settings, threads)
+    return _run(title, read(relatives, kind, jumps), None, settings, threads)
 
 
 def fund_of_funds(
@@ -74,7 +74,7 @@ def fund_of_funds(
     """
     checked_predictor(model)
     settings = (False, *_settings(cost, samples, seed))
-    data = read(relatives, kind).without_jumps(jumps)
+    data = read(relatives, kind, jumps)
     return _run(f"Fund of funds, {model!r}", data, model, settings, threads)
 
 
@@ -96,6 +96,5 @@ def _run(
         raise InputError(
             f"list the model's symbols in the columns' order: {reprlib.repr(data.names)}"
         )
-    market = data.market()
-    run = market.run(model, settings, thread_count(threads))
-    return Portfolio(title, data, market, settings[1], run)
+    run = data.market.run(model, settings, thread_count(threads))
+    return Portfolio(title, data, settings[1], run)

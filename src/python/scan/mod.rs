@@ -17,7 +17,8 @@ use super::pickle::{Pickled, pickled, unpickled};
 use crate::Runner;
 use crate::scan::{self, Ragged};
 use crate::simd::Backend;
-use inputs::{Named, Options, TicksArgument, TimesArgument, observations};
+pub(super) use inputs::Named;
+use inputs::{Options, TicksArgument, TimesArgument, observations};
 use outputs::{PyPart, PyTable};
 
 /// Series prepared for testing.

@@ -1,0 +1,44 @@
+//! Steps in prices that an unadjusted split or a change of unit would make.
+
+/// A jump changes a price by more than this factor, up or down.
+const LEAST_RATIO: f64 = 1.45;
+/// And its log is more than so many times that of the series' median move.
+const USUAL_MOVES: f64 = 10.0;
+
+/// What to do with a price that jumps as at a split or a change of unit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Jumps {
+    /// Fail, naming the asset and the row.
+    #[default]
+    Refuse,
+    /// Count it as no move.
+    Skip,
+    /// Trade on it.
+    Keep,
+}
+
+/// The places of prices that are far from the last one known, and the ratio of each to it.
+/// A series that is not positive throughout has none.
+pub(crate) fn find_jumps(prices: impl Iterator<Item = f64> + Clone) -> Vec<(usize, f64)> {
+    let known = prices.enumerate().filter(|(_, price)| price.is_finite());
+    let steps = known.clone().zip(known.clone().skip(1));
+    let is_far = |a: f64, b: f64| a.max(b) > LEAST_RATIO * a.min(b);
+    // Most series end here, with no division or logarithm.
+    if !steps.clone().any(|((_, a), (_, b))| is_far(a, b)) || known.clone().any(|it| it.1 <= 0.0) {
+        return Vec::new();
+    }
+    let ratios = steps.map(|((_, before), (row, price))| (row, price / before));
+    let size = |ratio: f64| libm::log(ratio).abs();
+    let mut moves = Vec::from_iter(ratios.clone().map(|it| size(it.1)).filter(|&size| size > 0.0));
+    let middle = [moves.len().saturating_sub(1) / 2, moves.len() / 2];
+    let [low, high] = middle.map(|place| *moves.select_nth_unstable_by(place, f64::total_cmp).1);
+    let least = size(LEAST_RATIO).max(USUAL_MOVES * (low + high) / 2.0);
+    ratios.filter(|&(_, ratio)| size(ratio) > least).collect()
+}
+
+/// A crash may be as large as a split, but is seldom so near a round factor.
+pub(super) fn is_like_a_split(ratio: f64) -> bool {
+    let factor = ratio.max(1.0 / ratio);
+    factor >= 2.8 || [1.5, 2.0, 2.5].iter().any(|split| (factor / split - 1.0).abs() <= 0.04)
+}
