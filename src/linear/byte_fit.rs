@@ -3,9 +3,9 @@
 //! It is several times as fast as [`Fit`](super::least_squares::Fit), and as good wherever the
 //! controls explain little.
 
-use super::cholesky::Cholesky;
 use super::columns::{ColumnHandle, Workspace};
 use super::products::{LARGEST, product, products, stretches};
+use super::triangle::Triangle;
 
 /// The products of some rows with each other.
 pub struct Gram {
@@ -45,12 +45,8 @@ impl Gram {
         controls.iter().map(|&control| self.get(row, control)).collect()
     }
 
-    pub fn cholesky(&self, controls: &[usize]) -> Cholesky {
-        let mut sums = vec![0.0; controls.len() * controls.len()];
-        for (place, (row, &a)) in sums.chunks_mut(controls.len()).zip(controls).enumerate() {
-            row.iter_mut().zip(&controls[..=place]).for_each(|(sum, &b)| *sum = self.get(a, b));
-        }
-        Cholesky::new(sums, controls.len())
+    pub fn factor(&self, controls: &[usize]) -> Triangle {
+        Triangle::of_rounded_products(controls.len(), |i, j| self.get(controls[i], controls[j]))
     }
 }
 
@@ -124,7 +120,7 @@ mod tests {
         let work = work.of_width(1280);
 
         let (gram, controls) = (Gram::new(work, &rows), [0, 1, 2, 3, 4, 5]);
-        let slopes = gram.cholesky(&controls).slopes(gram.moments(6, &controls));
+        let slopes = gram.factor(&controls).slopes(gram.moments(6, &controls));
         let exact = Fit::new(work, &floats[..6], &[1.0; 1280]).residual(floats[6], 6);
         let found = subtract(work, floats[6], &rows, &slopes);
         assert!(found.iter().zip(exact.iter()).all(|(a, b)| (a - b).abs() < 0.06));

@@ -2,14 +2,13 @@
 
 use std::array::from_fn;
 
-use super::cholesky::Cholesky;
 use super::columns::{ColumnHandle, LANES, Workspace, total};
+use super::kernels::tile;
+use super::triangle::Triangle;
 use crate::simd::Backend;
 
 /// The steps that are read together, so that they stay in the cache.
 const TILE: usize = 1024;
-
-type FitLanes = [f32; LANES];
 
 /// Controls, factorised once for any number of regressions on the first so many of them.
 pub struct Fit<'a> {
@@ -17,20 +16,21 @@ pub struct Fit<'a> {
     controls: &'a [&'a [f32]],
     /// 1 at the steps that count, and 0 elsewhere.
     mask: &'a [f32],
-    cholesky: Cholesky,
+    factor: Triangle,
 }
 
 impl<'a> Fit<'a> {
     pub fn new(work: &'a Workspace, controls: &'a [&'a [f32]], mask: &'a [f32]) -> Self {
-        let cholesky =
-            Cholesky::new(dots::<4, true>(work.backend, controls, controls, mask), controls.len());
-        Self { work, controls, mask, cholesky }
+        let (sums, count) =
+            (dots::<4, true>(work.backend, controls, controls, mask), controls.len());
+        let factor = Triangle::of_rounded_products(count, |i, j| sums[i * count + j]);
+        Self { work, controls, mask, factor }
     }
 
     /// What the `first` controls leave of `values`, which are zero outside the mask.
     pub fn residual(&self, values: &[f32], first: usize) -> ColumnHandle<'a> {
         let moments = moments(self.work.backend, values, &self.controls[..first]);
-        self.subtract(values, &self.cholesky.slopes(moments))
+        self.subtract(values, &self.factor.slopes(moments))
     }
 
     /// `values` less `slopes` times the controls, and zero outside the mask.
@@ -94,8 +94,8 @@ fn dots<const ROWS: usize, const TRIANGLE: bool>(
                 let found = backend.run(
                     #[inline(always)]
                     || match TRIANGLE && left == top {
-                        true => tile::<ROWS, TRIANGLE, true>(a, b, mask),
-                        false => tile::<ROWS, TRIANGLE, false>(a, b, mask),
+                        true => tile::<_, LANES, ROWS, TRIANGLE, true>(a, b, mask),
+                        false => tile::<_, LANES, ROWS, TRIANGLE, false>(a, b, mask),
                     },
                 );
                 for (i, found) in (top..rows.len()).zip(found) {
@@ -107,48 +107,6 @@ fn dots<const ROWS: usize, const TRIANGLE: bool>(
         }
     }
     sums
-}
-
-/// With `LOWER`, the sums above the diagonal are left at zero.
-#[inline(always)]
-fn tile<const ROWS: usize, const MASKED: bool, const LOWER: bool>(
-    mut a: [&[FitLanes]; ROWS],
-    mut b: [&[FitLanes]; 4],
-    mask: &[FitLanes],
-) -> [[FitLanes; 4]; ROWS] {
-    for i in 0..ROWS {
-        a[i] = &a[i][..mask.len()];
-    }
-    b = [&b[0][..mask.len()], &b[1][..mask.len()], &b[2][..mask.len()], &b[3][..mask.len()]];
-    let mut sums = [[[0.0; LANES]; 4]; ROWS];
-    for step in 0..mask.len() {
-        for i in 0..ROWS {
-            let row = if MASKED { multiply(a[i][step], mask[step]) } else { a[i][step] };
-            for j in 0..4 {
-                if !LOWER || j <= i {
-                    sums[i][j] = add(sums[i][j], multiply(row, b[j][step]));
-                }
-            }
-        }
-    }
-    // Otherwise the sums live where they are returned, and are stored at every step.
-    std::hint::black_box(sums)
-}
-
-#[inline(always)]
-fn multiply(mut a: FitLanes, b: FitLanes) -> FitLanes {
-    for lane in 0..LANES {
-        a[lane] *= b[lane];
-    }
-    a
-}
-
-#[inline(always)]
-fn add(mut a: FitLanes, b: FitLanes) -> FitLanes {
-    for lane in 0..LANES {
-        a[lane] += b[lane];
-    }
-    a
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@
 
 use crate::Runner;
 use crate::error::{Result, ensure};
+use crate::linear::kernels::dot;
+use crate::linear::triangle::Triangle;
 
 const BLOCK: usize = 256;
-const LANES: usize = 16;
 
 /// A series, read `lag` steps late.
 #[derive(Clone, Copy)]
@@ -58,18 +59,13 @@ impl<'a> Design<'a> {
         Self { columns: columns.collect(), first: first.unwrap_or(end), end }
     }
 
-    /// The squared length of what was taken off a column over `n` steps.
-    pub fn offset(&self, column: usize, n: usize) -> f64 {
-        column.checked_sub(1).map_or(0.0, |column| n as f64 * self.columns[column].1.powi(2))
-    }
-
     #[inline(always)]
     pub fn for_each_block(
         &self,
         runner: &Runner,
         mut visit: impl FnMut(&mut [[f64; BLOCK]]),
     ) -> Result<()> {
-        let mut block = vec![[0.0; BLOCK]; 1 + self.columns.len()];
+        let mut block = vec![[0.0; BLOCK]; self.width()];
         for start in (self.first..self.end).step_by(BLOCK) {
             let len = BLOCK.min(self.end - start);
             let mut present = [0.0; BLOCK];
@@ -93,44 +89,28 @@ impl<'a> Design<'a> {
         Ok(())
     }
 
-    /// Short columns with the same inner products, and the number of steps. They are the R of a
-    /// QR factorisation, into which Householder reflections fold each block.
+    /// The columns' factor, the length of the last, and the number of steps.
     #[inline(always)]
-    pub fn compress(&self, runner: &Runner) -> Result<(Vec<Vec<f64>>, usize)> {
-        let width = 1 + self.columns.len();
-        let (mut short, mut n) = (vec![vec![0.0; width]; width], 0);
+    pub fn factorise(&self, runner: &Runner) -> Result<(Triangle, f64, usize)> {
+        let (mut factor, mut n) = (Triangle::new(self.width(), |_| 0.0)?, 0);
         self.for_each_block(
             runner,
             #[inline(always)]
             |block| {
                 n += dot(&block[0], &block[0]) as usize;
-                for j in 0..width {
-                    let (done, rest) = block.split_at_mut(j + 1);
-                    let (corner, squares) = (short[j][j], dot(&done[j], &done[j]));
-                    if squares < f64::MIN_POSITIVE {
-                        continue;
-                    }
-                    let length = (corner * corner + squares).sqrt().copysign(corner);
-                    let head = corner + length;
-                    short[j][j] = -length;
-                    for (values, short) in rest.iter_mut().zip(&mut short[j + 1..]) {
-                        let share = (head * short[j] + dot(&done[j], values)) / (length * head);
-                        short[j] -= share * head;
-                        subtract(values, share, &done[j]);
-                    }
-                }
+                factor.add_block(block);
             },
         )?;
-        Ok((short, n))
+        // Rounding goes with the values as they came, before their levels were taken off.
+        let levels = [0.0].into_iter().chain(self.columns.iter().map(|column| column.1));
+        let lengths = Vec::from_iter(levels.enumerate().map(|(column, level)| {
+            factor.column(column).fold(n as f64 * level * level, |sum, x| sum + x * x).sqrt()
+        }));
+        Ok((factor.without_repeats(&lengths)?, lengths[lengths.len() - 1], n))
     }
-}
 
-#[inline(always)]
-pub(super) fn subtract(values: &mut [f64], times: f64, other: &[f64]) {
-    values.iter_mut().zip(other).for_each(|(value, other)| *value -= times * other);
-}
-
-#[inline(always)]
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    crate::stats::dot::<LANES>(a, b)
+    /// The number of columns, with the constant.
+    pub fn width(&self) -> usize {
+        1 + self.columns.len()
+    }
 }

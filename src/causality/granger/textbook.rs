@@ -6,16 +6,16 @@ use std::str::FromStr;
 
 use statrs::function::beta::beta_reg;
 
-use super::design::{Design, LaggedSeries, dot, subtract};
+use super::design::{Design, LaggedSeries};
 use crate::Runner;
 use crate::causality::codes::check_aligned;
 use crate::error::{Error, Result, ensure, with_room};
+use crate::linear::kernels::{dot, subtract_multiple};
+use crate::linear::triangle::{REPEATS, Triangle};
 use crate::simd::Backend;
 
 /// The longest lag that a test may reach.
 pub(crate) const MAX_LAGS: usize = 256;
-/// A column with less than this share of its length left by earlier ones repeats them.
-const COLLINEAR: f64 = 1e-12;
 
 pub(in crate::causality) fn check_lags(lags: usize, name: &str) -> Result<()> {
     ensure!(lags > 0, "{name} must be at least 1, which means one step");
@@ -171,94 +171,71 @@ pub(super) fn regress(
     let design = Design::new(columns);
     Backend::default().run(
         #[inline(always)]
-        || GramSchmidt::new(&design, own, runner)?.judge(&design, errors, runner),
+        || NestedFit::new(&design, own, runner)?.judge(&design, errors, runner),
     )
 }
 
-/// How a column becomes a unit vector, orthogonal to the earlier ones.
-struct BasisVector {
-    column: usize,
-    /// What to subtract of each earlier unit vector, in turn.
-    overlaps: Vec<f64>,
-    length: f64,
-    /// The target's slope along it.
-    slope: f64,
-}
-
-/// Least squares by modified Gram-Schmidt, passing over columns that repeat earlier ones.
-struct GramSchmidt {
+/// The target's regression on its own columns, and then on the source's too.
+struct NestedFit {
     n: usize,
-    /// The constant and the target's own regressors, then `added` for the source.
-    directions: Vec<BasisVector>,
+    factor: Triangle,
+    /// The columns that repeat no earlier ones, of which the last `added` are the source's.
+    kept: Vec<usize>,
     added: usize,
+    /// The target's slope on the unit vector that each column adds to the earlier ones.
+    slopes: Vec<f64>,
     /// The sum of squared residuals, or zero if only rounding is left.
     squares: f64,
     strongest_lag: usize,
 }
 
-impl GramSchmidt {
+impl NestedFit {
     /// The source's columns start at `own`.
     #[inline(always)]
     fn new(design: &Design, own: usize, runner: &Runner) -> Result<Self> {
-        let (mut columns, n) = design.compress(runner)?;
+        let ((factor, length, n), width) = (design.factorise(runner)?, design.width());
         ensure!(
-            n >= columns.len(),
+            n >= width,
             "too few rows: {n} steps have every lag of both series, and the regression needs at \
-             least {}; bring more rows or use fewer lags",
-            columns.len()
+             least {width}; bring more rows or use fewer lags"
         );
-        let floors: Vec<f64> = (0..columns.len())
-            .map(|i| COLLINEAR.powi(2) * (dot(&columns[i], &columns[i]) + design.offset(i, n)))
-            .collect();
-        let (mut residuals, floor) = (columns.pop().unwrap_or_default(), floors[columns.len()]);
-        let (mut units, mut directions) = (Vec::<Vec<f64>>::new(), Vec::new());
-        let (mut added, mut strongest, mut unexplained) = (0, (0.0, 1), Vec::new());
-        for (column, mut values) in columns.into_iter().enumerate() {
-            if column == own {
-                if dot(&residuals, &residuals) <= floor {
-                    break;
-                }
-                unexplained.clone_from(&residuals);
+        let (slopes, floor) =
+            (Vec::from_iter(factor.column(width - 1)), (REPEATS * length).powi(2));
+        let unexplained = &slopes[own..];
+        // A source adds nothing to a target that its own past gives exactly.
+        let end = if dot(unexplained, unexplained) > floor { width - 1 } else { own };
+        let kept = Vec::from_iter(factor.kept().map(|it| it.0).filter(|&column| column < end));
+        let (mut added, mut strongest) = (0, (0.0, 1));
+        for &column in kept.iter().filter(|&&column| column >= own) {
+            let novel = Vec::from_iter(factor.column(column).skip(own));
+            let alone = dot(&novel, unexplained).powi(2) / dot(&novel, &novel);
+            if alone > strongest.0 {
+                strongest = (alone, column - own + 1);
             }
-            let (own_units, source_units) = units.split_at(units.len() - added);
-            let mut overlaps: Vec<f64> = own_units.iter().map(|u| remove(&mut values, u)).collect();
-            let alone =
-                (column >= own).then(|| dot(&values, &unexplained).powi(2) / dot(&values, &values));
-            overlaps.extend(source_units.iter().map(|unit| remove(&mut values, unit)));
-            let length = dot(&values, &values).sqrt();
-            if length * length > floors[column] {
-                values.iter_mut().for_each(|value| *value /= length);
-                let slope = remove(&mut residuals, &values);
-                directions.push(BasisVector { column, overlaps, length, slope });
-                units.push(values);
-                added += usize::from(column >= own);
-                if let Some(alone) = alone.filter(|&alone| alone > strongest.0) {
-                    strongest = (alone, column - own + 1);
-                }
-            }
-            runner.advance(0)?;
+            added += 1;
         }
-        let squares = Some(dot(&residuals, &residuals)).filter(|&sum| sum > floor).unwrap_or(0.0);
-        Ok(Self { n, directions, added, squares, strongest_lag: strongest.1 })
+        let squares = Some(slopes[width - 1].powi(2)).filter(|&sum| sum > floor).unwrap_or(0.0);
+        Ok(Self { n, factor, kept, added, slopes, squares, strongest_lag: strongest.1 })
     }
 
-    fn tested(&self) -> &[BasisVector] {
-        &self.directions[self.directions.len() - self.added..]
+    fn tested(&self) -> &[usize] {
+        &self.kept[self.kept.len() - self.added..]
     }
 
     #[inline(always)]
     fn judge(&self, design: &Design, errors: RobustErrors, runner: &Runner) -> Result<Granger> {
-        let freedom = (self.added, self.n - self.directions.len());
-        let slopes: Vec<f64> = self.tested().iter().map(|direction| direction.slope).collect();
+        let freedom = (self.added, self.n - self.kept.len());
+        let mut slopes = Vec::from_iter(self.tested().iter().map(|&column| self.slopes[column]));
         let [ratio, wald] = if self.added == 0 {
             [0.0; 2]
         } else if self.squares == 0.0 {
             [f64::INFINITY; 2]
         } else {
-            [
-                dot(&slopes, &slopes) / self.squares,
-                wald(slopes, self.covariance(design, errors, runner)?),
-            ]
+            let ratio = dot(&slopes, &slopes) / self.squares;
+            let covariance = self.covariance(design, errors, runner)?;
+            // A direction with no noise left to judge it by is passed over, and gives no evidence.
+            Triangle::of_products(self.added, |i, j| covariance[i][j]).whiten(&mut slopes);
+            [ratio, dot(&slopes, &slopes)]
         };
         let [f, robust_f] =
             [ratio * freedom.1 as f64, wald].map(|sum| sum / self.added.max(1) as f64);
@@ -284,46 +261,40 @@ impl GramSchmidt {
         runner: &Runner,
     ) -> Result<Vec<Vec<f64>>> {
         let mut covariance: Vec<_> = (1..=self.added).map(|len| vec![0.0; len]).collect();
-        let freedom = self.n - self.directions.len();
+        let (freedom, rows) = (self.n - self.kept.len(), Vec::from_iter(self.factor.rows()));
         design.for_each_block(
             runner,
             #[inline(always)]
             |block| {
                 let Some((residuals, block)) = block.split_last_mut() else { return };
                 let mut leverage = residuals.map(|_| 0.0);
-                for BasisVector { column, overlaps, length, slope } in &self.directions {
-                    let (earlier, unit) = block.split_at_mut(*column);
-                    for (direction, &overlap) in self.directions.iter().zip(overlaps) {
-                        subtract(&mut unit[0], overlap, &earlier[direction.column]);
+                for (place, &column) in self.kept.iter().enumerate() {
+                    let (earlier, unit) = block.split_at_mut(column);
+                    for &other in &self.kept[..place] {
+                        subtract_multiple(&mut unit[0], rows[other][column], &earlier[other]);
                     }
+                    let gain = 1.0 / rows[column][column];
                     for (unit, leverage) in unit[0].iter_mut().zip(&mut leverage) {
-                        *unit *= 1.0 / length;
+                        *unit *= gain;
                         *leverage += *unit * *unit;
                     }
-                    subtract(residuals, *slope, &unit[0]);
+                    subtract_multiple(residuals, self.slopes[column], &unit[0]);
                 }
                 errors.weigh(residuals, &leverage, self.squares, (self.n, freedom));
-                for (row, direction) in covariance.iter_mut().zip(self.tested()) {
-                    let mut weighted = block[direction.column];
+                for (row, &column) in covariance.iter_mut().zip(self.tested()) {
+                    let mut weighted = block[column];
                     weighted
                         .iter_mut()
                         .zip(&*residuals)
                         .for_each(|(unit, variance)| *unit *= variance);
-                    for (sum, other) in row.iter_mut().zip(self.tested()) {
-                        *sum += dot(&weighted, &block[other.column]);
+                    for (sum, &other) in row.iter_mut().zip(self.tested()) {
+                        *sum += dot(&weighted, &block[other]);
                     }
                 }
             },
         )?;
         Ok(covariance)
     }
-}
-
-/// Removes from `values` their part along `unit`, and returns its size.
-fn remove(values: &mut [f64], unit: &[f64]) -> f64 {
-    let overlap = dot(values, unit);
-    subtract(values, overlap, unit);
-    overlap
 }
 
 impl RobustErrors {
@@ -349,22 +320,6 @@ impl RobustErrors {
             *residual = if slack > 1e-10 { *residual * *residual / shrinkage } else { pooled };
         }
     }
-}
-
-/// `slopes' V^-1 slopes`, by turning the lower triangle of `V` into its Cholesky factor.
-fn wald(mut slopes: Vec<f64>, mut lower: Vec<Vec<f64>>) -> f64 {
-    for i in 0..slopes.len() {
-        let (factor, rest) = lower.split_at_mut(i);
-        let row = &mut rest[0];
-        for (j, earlier) in factor.iter().enumerate() {
-            row[j] = (row[j] - dot(&row[..j], &earlier[..j])) / earlier[j];
-        }
-        let pivot = (row[i] - dot(&row[..i], &row[..i])).sqrt();
-        // A direction with no noise left to judge it by gives no evidence.
-        row[i] = if pivot > 0.0 { pivot } else { f64::INFINITY };
-        slopes[i] = (slopes[i] - dot(&row[..i], &slopes[..i])) / row[i];
-    }
-    dot(&slopes, &slopes)
 }
 
 pub(super) fn f_tail(f: f64, (added, left): (usize, usize)) -> f64 {

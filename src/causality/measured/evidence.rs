@@ -4,11 +4,13 @@ use std::f64::consts::LN_2;
 
 use super::offer::{ColumnGroup, Offer};
 use super::own_past::TargetSurprises;
-use super::regression::{CholeskyFactor, Regressor, dot, long_dot, products, subtract};
 use crate::Runner;
 use crate::causality::lead::tails::NullLaw;
 use crate::causality::seasons::mean;
 use crate::error::Result;
+use crate::linear::kernels::dot;
+use crate::linear::triangle::Triangle;
+use crate::linear::weighted_fit::{Regressor, long_dot, products, subtract};
 
 /// The controls leave less than this share of a column only if they repeat it.
 const REPEATED: f64 = 1e-10;
@@ -33,7 +35,7 @@ fn block_squares(scores: &[f64]) -> f64 {
 pub(super) struct GroupTest {
     pub group: ColumnGroup,
     /// Of the scores' sums: as each step vouches for its own noise, and if the noise were even.
-    covariances: [CholeskyFactor; 2],
+    covariances: [Triangle; 2],
     pub statistic: f64,
 }
 
@@ -43,14 +45,15 @@ impl GroupTest {
     /// surprise. The second is right there, so the larger counts.
     pub fn statistic_of(&self, sums: &[f64]) -> f64 {
         let [robust, even] = self.covariances.each_ref().map(|covariance| {
-            let white = covariance.whitened(self.group.columns.iter().map(|&i| sums[i]).collect());
+            let mut white = Vec::from_iter(self.group.columns.iter().map(|&i| sums[i]));
+            covariance.whiten(&mut white);
             dot(&white, &white)
         });
         robust.min(even) / self.group.spread
     }
 
     pub fn law(&self) -> NullLaw {
-        let freedom = self.covariances[0].rank() as f64;
+        let freedom = self.covariances[0].kept().count() as f64;
         NullLaw { mean: freedom, freedom, thin_share: 0.0 }
     }
 
@@ -98,9 +101,9 @@ impl GroupEvidence {
         }
 
         let moments = products(&columns, &columns, Some(0), runner)?;
-        let gram = CholeskyFactor::new(columns.len(), |i, j| moments[i][j]);
+        let gram = Triangle::of_products(columns.len(), |i, j| moments[i][j]);
         let slopes =
-            gram.solve(columns.iter().map(|column| long_dot(column, &own.surprises)).collect());
+            gram.slopes(columns.iter().map(|column| long_dot(column, &own.surprises)).collect());
         let mut rest = [own.surprises.clone()];
         subtract(&mut rest, &[slopes], &columns, runner)?;
         let [rest] = rest;
@@ -126,12 +129,12 @@ impl GroupEvidence {
             group.spread *= if clustering > CLUSTERED { clustering } else { 1.0 };
             let places = &group.columns;
             let factor = |of: &dyn Fn(usize, usize) -> f64| {
-                CholeskyFactor::new(places.len(), |i, j| of(places[i], places[j]))
+                Triangle::of_products(places.len(), |i, j| of(places[i], places[j]))
             };
             let covariances = [factor(&covariance), factor(&even)];
             let mut trial = GroupTest { group, covariances, statistic: 0.0 };
             trial.statistic = trial.statistic_of(&sums);
-            (trial.covariances[0].rank() > 0).then_some(trial)
+            (trial.covariances[0].kept().count() > 0).then_some(trial)
         };
         let mut trials = Vec::from_iter(groups.into_iter().filter_map(trial));
         let total: f64 = trials.iter().map(|trial| trial.group.weight).sum();
@@ -141,7 +144,7 @@ impl GroupEvidence {
         }
 
         let size = sums.len();
-        let by_chance = |i: usize| gram.solve((0..size).map(|j| covariance(i, j)).collect())[i];
+        let by_chance = |i: usize| gram.slopes((0..size).map(|j| covariance(i, j)).collect())[i];
         let by_chance = (0..size).map(by_chance).sum::<f64>() / total_squares;
         let left = dot(&rest, &rest) / total_squares;
         // All that the columns explain lies in the steps where they are present.

@@ -9,7 +9,6 @@ mod evidence;
 mod growth;
 mod offer;
 mod own_past;
-mod regression;
 mod series;
 
 use std::f64::consts::LN_2;
@@ -21,7 +20,6 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use self::evidence::{GroupEvidence, GroupTest};
 use self::offer::Offer;
 use self::own_past::TargetSurprises;
-use self::regression::dot;
 pub use self::series::Measured;
 use super::codes::check_aligned;
 use super::granger::check_lags;
@@ -29,6 +27,7 @@ use super::lead::{Lead, Method, check_draws};
 use crate::Runner;
 use crate::error::{Result, check_room, ensure, with_room};
 use crate::information::Flow;
+use crate::linear::kernels::dot;
 
 /// From this curvature on, a target follows a nonlinear law, and its surprises may be errors of
 /// measurement.

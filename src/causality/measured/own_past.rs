@@ -1,11 +1,12 @@
 //! The model of a target from its own past, its seasons and the given series.
 
-use super::regression::{Covariates, Regressor, SPAN, dot};
 use super::series::Measured;
 use crate::Runner;
 use crate::causality::fourier::Fourier;
 use crate::causality::seasons::{Seasons, drift_columns, mean};
 use crate::error::{Result, check_room, ensure};
+use crate::linear::kernels::dot;
+use crate::linear::weighted_fit::{Covariates, Regressor, SPAN};
 
 /// Every lag up to here is a control, since memory that is missed can pass for a lead.
 const NEAR_LAGS: usize = 8;

@@ -12,10 +12,11 @@ use super::score::scores;
 use super::standardise::Standardised;
 use super::statistic::{Feature, Response};
 use crate::linear::byte_fit::{Gram, subtract};
-use crate::linear::cholesky::{Cholesky, dot};
 use crate::linear::columns::{ColumnHandle, Workspace};
+use crate::linear::kernels::dot;
 use crate::linear::least_squares::Fit;
 use crate::linear::products::{LARGEST, product, weighted_product};
+use crate::linear::triangle::Triangle;
 use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
 
@@ -96,13 +97,13 @@ impl<'a> Target<'a, '_> {
             )
         };
         let gram = gram_with(&bare, news.as_ref());
-        let mut cholesky = gram.cholesky(&controls.of_sheet(0, steps).0);
-        let is_strong = further.is_some() || explains_much(&gram, &cholesky, &controls, steps);
+        let mut triangle = gram.factor(&controls.of_sheet(0, steps).0);
+        let is_strong = further.is_some() || explains_much(&gram, &triangle, &controls, steps);
 
         for sheet in 0..=self.given.len() {
             self.runner.advance(0)?;
             if sheet > 0 {
-                cholesky = gram.cholesky(&controls.of_sheet(sheet, steps).0);
+                triangle = gram.factor(&controls.of_sheet(sheet, steps).0);
             }
             if is_strong {
                 let (whole, news) = self.precisely(sheet, steps, has_factors)?;
@@ -110,7 +111,7 @@ impl<'a> Target<'a, '_> {
                 let news = news.as_ref().map(|news| self.scored(&news.z, Some(&news.precisions)));
                 let gram = gram_with(whole, news.as_ref());
                 self.write_sheet(
-                    (&gram, &cholesky),
+                    (&gram, &triangle),
                     &controls,
                     (whole, news.as_ref()),
                     sheet,
@@ -118,7 +119,7 @@ impl<'a> Target<'a, '_> {
                 );
             } else {
                 self.write_sheet(
-                    (&gram, &cholesky),
+                    (&gram, &triangle),
                     &controls,
                     (&bare, news.as_ref()),
                     sheet,
@@ -197,7 +198,7 @@ impl<'a> Target<'a, '_> {
     /// Writes what the controls leave of the scores, which are the last two rows of `gram`.
     fn write_sheet(
         &self,
-        (gram, cholesky): (&Gram, &Cholesky),
+        (gram, triangle): (&Gram, &Triangle),
         controls: &ByteControls,
         (whole, news): (&ScoredSteps, Option<&ScoredSteps>),
         sheet: usize,
@@ -210,7 +211,7 @@ impl<'a> Target<'a, '_> {
         let surprise = |scored: &ScoredSteps, row: usize, count: usize| {
             let (row, unit) =
                 (controls.rows.len() + row, f64::from(SCORE_RANGE) / f64::from(LARGEST));
-            let mut slopes = cholesky.slopes(gram.moments(row, &kept[..count]));
+            let mut slopes = triangle.slopes(gram.moments(row, &kept[..count]));
             slopes.iter_mut().for_each(|slope| *slope *= unit);
             let left = subtract(work, &scored.values, &rows, &slopes);
             let Some(weights) = scored.weights else {
@@ -257,11 +258,11 @@ impl<'a> Target<'a, '_> {
 }
 
 /// Whether the past of the target, the given series or the factors explains much of its scores.
-fn explains_much(gram: &Gram, cholesky: &Cholesky, controls: &ByteControls, steps: usize) -> bool {
+fn explains_much(gram: &Gram, triangle: &Triangle, controls: &ByteControls, steps: usize) -> bool {
     let ((kept, [_, plain, _]), first) = (controls.of_sheet(0, steps), controls.rows.len());
     [first, first + 1].into_iter().any(|row| {
         let mut moments = gram.moments(row, &kept[..plain]);
-        cholesky.whiten(&mut moments);
+        triangle.whiten(&mut moments);
         let explained = steps as f64 * dot(&moments, &moments) / gram.get(row, row).max(1.0);
         explained - plain as f64 > STRONG_STEPS.min(STRONG_SHARE * steps as f64)
     })

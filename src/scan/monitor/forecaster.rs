@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::leftover::Leftover;
-use super::regression::{CONTROLS, OUTCOMES, Regression};
 use super::sources::{RESIDUAL_DECAY, TurnResult};
 use super::track::{ExpectedSize, Step};
 use crate::linear::columns::clip;
+use crate::linear::fading_fit::{CONTROLS, OUTCOMES, Regression};
 use crate::scan::encode::score::FREEDOM;
 
 /// The controls: a constant, five lags, three moving averages and the last sign are its own past.

@@ -7,7 +7,7 @@
 //! |---|---|---|
 //! | Once | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
 //! | Each row | `track`, `factors`, `lateness`, `sources` | What each target may know when its window opens |
-//! | Each target | `forecaster`, `regression`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
+//! | Each target | `forecaster`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
 //! | All pairs | `ledger` | The links |
 
 mod digest;
@@ -20,7 +20,6 @@ mod ledger;
 mod leftover;
 mod live;
 mod readings;
-mod regression;
 mod schedule;
 mod sources;
 mod target;

@@ -3,10 +3,11 @@
 use super::context::TestInputs;
 use super::fading::has_faded;
 use crate::linear::byte_fit::Gram;
-use crate::linear::cholesky::{Cholesky, dot};
 use crate::linear::columns::{ColumnHandle, Workspace};
+use crate::linear::kernels::dot;
 use crate::linear::least_squares::Fit;
 use crate::linear::products::{LARGEST, products};
+use crate::linear::triangle::Triangle;
 use crate::scan::encode::coded::ByteRow;
 use crate::scan::encode::own_past::{self, OwnPast};
 use crate::scan::encode::standardise::Standardised;
@@ -67,7 +68,7 @@ struct Unexplained<'a> {
     usable: &'a [i8],
     /// Its past as bytes, and then what that leaves of whether it rose.
     rows: Vec<&'a [i8]>,
-    cholesky: Cholesky,
+    triangle: Triangle,
     /// What its past leaves of its move, and the products of that with the unit controls.
     moves: ColumnHandle<'a>,
     move_moments: Vec<f64>,
@@ -120,12 +121,12 @@ fn with_target<T>(
     bytes.push(work.bytes());
     rounder.round(&mut bytes[count], [&rises], 1.0, |[rise]| rise);
     let rows: Vec<&[i8]> = bytes.iter().map(|row| &row[..]).collect();
-    let cholesky = Gram::new(work, &rows[..count]).cholesky(&Vec::from_iter(0..count));
+    let triangle = Gram::new(work, &rows[..count]).factor(&Vec::from_iter(0..count));
     let moment =
         |row: &&[i8]| work.sums([&work.map([row], |[x]| x.into()), &moves], |[x, y]| [x * y])[0];
     let mut move_moments: Vec<f64> = rows[..count].iter().map(moment).collect();
-    cholesky.whiten(&mut move_moments);
-    then(&Unexplained { context, series, work, usable: &mask, rows, cholesky, moves, move_moments })
+    triangle.whiten(&mut move_moments);
+    then(&Unexplained { context, series, work, usable: &mask, rows, triangle, moves, move_moments })
 }
 
 impl Unexplained<'_> {
@@ -154,7 +155,7 @@ impl Unexplained<'_> {
         let [on_x, on_side] = [0, 1].map(|column| {
             let mut moments: Vec<f64> =
                 (0..count).map(|row| sums[2 * row + column].into()).collect();
-            self.cholesky.whiten(&mut moments);
+            self.triangle.whiten(&mut moments);
             moments
         });
         let sides = f64::from(sums[2 * count + 3]) - dot(&on_side, &on_side);

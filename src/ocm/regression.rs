@@ -1,15 +1,14 @@
-//! Least squares, one row at a time, by Givens rotations.
+//! The regression of labels on objects, as a summary that grows by one example at a time.
 
 use libm::hypot;
 use serde::{Deserialize, Serialize};
 
 use super::checks::{MAX_STEPS, check_object};
 use super::inspect::{Statistic, Summary};
-use crate::error::{Result, ensure, zeroed};
+use crate::error::{Result, ensure};
+use crate::linear::triangle::{REPEATS, Triangle};
 
 const MAX_FEATURES: usize = 4096;
-/// A column is a combination of earlier ones while its remainder is under this share of its norm.
-const RANK_TOLERANCE: f64 = 1e-12;
 
 /// The triangular factor of the rows so far, with the labels as a last column. The design may be
 /// singular: a dependent column has a row of zeros until some object sets it apart.
@@ -21,7 +20,7 @@ pub(crate) struct LeastSquares {
     /// What is subtracted from objects and labels. With an intercept it is the first example,
     /// which changes no fit and saves the digits that a large offset would cost.
     origin: Vec<f64>,
-    factor: Vec<f64>,
+    factor: Triangle,
     norms: Vec<f64>,
 }
 
@@ -55,7 +54,7 @@ impl LeastSquares {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.factor[..])
+        size_of_val(self.factor.cells())
     }
 
     pub fn is_sound(&self) -> bool {
@@ -66,9 +65,9 @@ impl LeastSquares {
         };
         is_shaped
             && self.count < MAX_STEPS
-            && self.factor.len() == size * size
+            && self.factor.cells().len() == size * size
             && [self.penalty, self.residual_norm()].iter().chain(&self.norms).all(|&it| it >= 0.0)
-            && self.factor.iter().chain(&self.origin).all(|value| value.is_finite())
+            && self.factor.cells().iter().chain(&self.origin).all(|value| value.is_finite())
     }
 
     pub fn label_origin(&self) -> f64 {
@@ -81,18 +80,13 @@ impl LeastSquares {
         self.intercept.then_some(1.0).into_iter().chain(centred)
     }
 
-    /// Row `column` of the factor, from its diagonal on.
-    fn row(&self, column: usize) -> &[f64] {
-        &self.factor[column * self.norms.len()..][column..self.norms.len()]
-    }
-
     pub fn rank(&self) -> u64 {
-        (0..self.columns()).filter(|&column| self.row(column)[0] != 0.0).count() as u64
+        self.factor.kept().filter(|&(column, _)| column < self.columns()).count() as u64
     }
 
     /// The root of the residual sum of squares.
     pub fn residual_norm(&self) -> f64 {
-        self.factor.last().copied().unwrap_or(0.0)
+        self.factor.cells().last().copied().unwrap_or(0.0)
     }
 
     /// Residuals up to this size may be rounding.
@@ -109,28 +103,15 @@ impl LeastSquares {
         let mut row: Vec<f64> =
             self.regressors(object).chain([label - self.label_origin()]).collect();
         self.norms.iter_mut().zip(&row).for_each(|(norm, &value)| *norm = hypot(*norm, value));
-        let size = row.len();
-        for column in 0..size {
-            let pivots = &mut self.factor[column * size..][column..size];
-            let is_noise = row[column].abs() <= RANK_TOLERANCE * self.norms[column];
-            if row[column] == 0.0 || (pivots[0] == 0.0 && is_noise && column + 1 < size) {
-                continue;
-            }
-            let length = hypot(pivots[0], row[column]);
-            let (cosine, sine) = (pivots[0] / length, row[column] / length);
-            for (pivot, value) in pivots.iter_mut().zip(&mut row[column..]) {
-                (*pivot, *value) =
-                    (cosine * *pivot + sine * *value, cosine * *value - sine * *pivot);
-            }
-        }
+        self.factor.add_row(&mut row, &self.norms);
         Ok(())
     }
 
     fn start(&mut self, object: &[f64], label: f64) -> Result<()> {
         let first = usize::from(self.intercept);
         let size = first + object.len() + 1;
-        self.factor = zeroed(size * size, "the regression")?;
-        (first..size - 1).for_each(|column| self.factor[column * (size + 1)] = self.penalty.sqrt());
+        let penalty = |column| if (first..size - 1).contains(&column) { self.penalty } else { 0.0 };
+        self.factor = Triangle::new(size, penalty)?;
         self.norms = vec![0.0; size];
         self.origin = [object, &[label]].concat();
         if !self.intercept {
@@ -144,40 +125,34 @@ impl LeastSquares {
         if self.count == 0 {
             return None;
         }
-        let mut rest: Vec<f64> = self.regressors(object).chain([0.0]).collect();
-        for (column, value) in self.regressors(object).enumerate() {
-            let pivots = self.row(column);
-            if pivots[0] != 0.0 {
-                let share = rest[column] / pivots[0];
-                rest[column..].iter_mut().zip(pivots).for_each(|(rest, by)| *rest -= share * by);
-                rest[column] = share;
-            } else if rest[column].abs() > RANK_TOLERANCE * hypot(self.norms[column], value) {
-                return None;
-            } else {
-                rest[column] = 0.0;
-            }
-        }
-        let centre = -rest.pop()?;
-        let leverage: f64 = rest.iter().map(|share| share * share).sum();
-        (leverage + centre).is_finite().then_some(SpanFit { centre, leverage, whitened: rest })
+        let (mut whitened, mut is_within) = (Vec::from_iter(self.regressors(object)), true);
+        let mut values = self.regressors(object).enumerate();
+        self.factor.whiten_noting(&mut whitened, |column, left| {
+            let value = values.find(|it| it.0 == column).map_or(0.0, |it| it.1);
+            is_within &= left.abs() <= REPEATS * hypot(self.norms[column], value);
+        });
+        let centre: f64 = whitened.iter().zip(self.label_parts()).map(|(a, b)| a * b).sum();
+        let leverage: f64 = whitened.iter().map(|share| share * share).sum();
+        (is_within && (leverage + centre).is_finite()).then_some(SpanFit {
+            centre,
+            leverage,
+            whitened,
+        })
     }
 
     /// The solution of Rb = `target`, with 0 for each dependent column.
-    pub fn solve(&self, mut target: Vec<f64>) -> Vec<f64> {
-        for column in (0..target.len()).rev() {
-            let pivots = self.row(column);
-            let known: f64 =
-                pivots[1..].iter().zip(&target[column + 1..]).map(|(a, b)| a * b).sum();
-            target[column] =
-                if pivots[0] == 0.0 { 0.0 } else { (target[column] - known) / pivots[0] };
-        }
-        target
+    pub fn solve(&self, target: Vec<f64>) -> Vec<f64> {
+        self.factor.unwhiten(target)
+    }
+
+    /// The labels' slope on each unit, uncorrelated regressor.
+    fn label_parts(&self) -> impl Iterator<Item = f64> {
+        self.factor.column(self.columns()).take(self.columns())
     }
 
     /// The coefficient of each of the [`regressors`](Self::regressors).
     pub fn coefficients(&self) -> Vec<f64> {
-        let columns = self.columns();
-        self.solve((0..columns).map(|column| self.row(column)[columns - column]).collect())
+        self.solve(self.label_parts().collect())
     }
 
     pub fn summary(&self) -> Summary {

@@ -1,30 +1,23 @@
 //! Weighted least squares in double precision, which a target with no noise needs.
 
-// Loops over an index, on arrays of a fixed length, are the ones that vectorise.
-#![allow(clippy::needless_range_loop)]
-
 use std::array::from_fn;
 
+use super::kernels::tile;
+use super::triangle::Triangle;
 use crate::Runner;
 use crate::error::Result;
 use crate::simd::Backend;
 
 /// Columns are padded with zeros to a multiple of this.
-pub(super) const SPAN: usize = 64;
+pub const SPAN: usize = 64;
 const LANES: usize = 8;
 /// The steps that are read together, so that they stay in the cache.
 const TILE: usize = 1024;
-/// A column with less than this share of its squares left by earlier ones repeats them.
-const REPEATS: f64 = 1e-11;
 
-pub(super) type Regressor = Vec<f64>;
+pub type Regressor = Vec<f64>;
 
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    crate::stats::dot::<16>(a, b)
-}
-
-/// [`dot`] for whole columns.
-pub(super) fn long_dot(a: &[f64], b: &[f64]) -> f64 {
+/// The product of two whole columns.
+pub fn long_dot(a: &[f64], b: &[f64]) -> f64 {
     Backend::default().run(
         #[inline(always)]
         || crate::stats::dot::<32>(a, b),
@@ -34,7 +27,7 @@ pub(super) fn long_dot(a: &[f64], b: &[f64]) -> f64 {
 /// Columns whose influence can be taken out of others. With them goes a mean for each place in a
 /// period, which for a period of 1 is the constant.
 #[derive(Clone, Debug)]
-pub(super) struct Covariates {
+pub struct Covariates {
     /// Each step's factor, which is zero for a step that is left out.
     pub weights: Regressor,
     period: usize,
@@ -44,7 +37,7 @@ pub(super) struct Covariates {
     columns: Vec<Regressor>,
     /// Their products, as rows of a lower triangle.
     products: Vec<Vec<f64>>,
-    factor: CholeskyFactor,
+    factor: Triangle,
 }
 
 impl Covariates {
@@ -61,7 +54,7 @@ impl Covariates {
         columns.iter_mut().for_each(|column| self.weigh(column));
         self.columns.extend(columns);
         self.products.extend(products(&self.columns[first..], &self.columns, Some(first), runner)?);
-        self.factor = CholeskyFactor::new(self.columns.len(), |i, j| self.products[i][j]);
+        self.factor = Triangle::of_products(self.columns.len(), |i, j| self.products[i][j]);
         Ok(())
     }
 
@@ -74,7 +67,7 @@ impl Covariates {
 
     /// The number of things fitted.
     pub fn size(&self) -> usize {
-        self.factor.rank() + self.shares.iter().filter(|&&share| share > 0.0).count()
+        self.factor.kept().count() + self.shares.iter().filter(|&&share| share > 0.0).count()
     }
 
     /// Weights `column`, and takes out its means.
@@ -103,7 +96,7 @@ impl Covariates {
     /// Leaves of each [weighed](Self::weigh) column what the controls do not explain.
     pub fn remove(&self, columns: &mut [Regressor], runner: &Runner) -> Result<()> {
         let moments = products(columns, &self.columns, None, runner)?;
-        let slopes = Vec::from_iter(moments.into_iter().map(|moments| self.factor.solve(moments)));
+        let slopes = Vec::from_iter(moments.into_iter().map(|moments| self.factor.slopes(moments)));
         subtract(columns, &slopes, &self.columns, runner)
     }
 
@@ -127,52 +120,9 @@ fn by_place(period: usize, a: &[f64], b: &[f64]) -> Vec<f64> {
     sums
 }
 
-/// The Cholesky factor of some columns' products, passing over those that repeat earlier ones.
-#[derive(Clone, Debug, Default)]
-pub(super) struct CholeskyFactor {
-    /// Rows of a lower triangle, with the reciprocal on the diagonal: 0 for a column passed over.
-    rows: Vec<Vec<f64>>,
-}
-
-impl CholeskyFactor {
-    /// `product(i, j)` is asked for only where `j <= i`.
-    pub fn new(size: usize, product: impl Fn(usize, usize) -> f64) -> Self {
-        let mut factor = Self { rows: Vec::with_capacity(size) };
-        for i in 0..size {
-            let mut row = factor.whitened((0..i).map(|j| product(i, j)).collect());
-            let rest = product(i, i) - dot(&row, &row);
-            row.push(if rest > REPEATS * product(i, i) { 1.0 / rest.sqrt() } else { 0.0 });
-            factor.rows.push(row);
-        }
-        factor
-    }
-
-    pub fn rank(&self) -> usize {
-        self.rows.iter().filter(|row| row[row.len() - 1] > 0.0).count()
-    }
-
-    /// Turns products with the columns into those with unit, uncorrelated ones.
-    pub fn whitened(&self, mut moments: Vec<f64>) -> Vec<f64> {
-        for (i, row) in self.rows.iter().enumerate() {
-            moments[i] = (moments[i] - dot(&row[..i], &moments[..i])) * row[i];
-        }
-        moments
-    }
-
-    /// The slopes on the columns, from products with them.
-    pub fn solve(&self, moments: Vec<f64>) -> Vec<f64> {
-        let mut slopes = self.whitened(moments);
-        for (i, row) in self.rows.iter().enumerate().rev() {
-            slopes[i] *= row[i];
-            (0..i).for_each(|j| slopes[j] -= row[j] * slopes[i]);
-        }
-        slopes
-    }
-}
-
 /// The product of each of `rows` with each of `columns`. With `diagonal`, row `i` is only sure to
 /// be filled up to column `diagonal + i`.
-pub(super) fn products(
+pub fn products(
     rows: &[Regressor],
     columns: &[Regressor],
     diagonal: Option<usize>,
@@ -190,7 +140,7 @@ pub(super) fn products(
                 let b = from_fn(|j| column(j)[steps.clone()].as_chunks().0);
                 let found = backend.run(
                     #[inline(always)]
-                    || tile(a, b),
+                    || tile::<_, LANES, 4, false, false>(a, b, a[0]),
                 );
                 for (sums, found) in sums[top..].iter_mut().zip(found) {
                     let each = sums[left..].iter_mut().zip(found);
@@ -203,34 +153,8 @@ pub(super) fn products(
     Ok(sums)
 }
 
-type RegressorLanes = [f64; LANES];
-
-#[inline(always)]
-fn tile(mut a: [&[RegressorLanes]; 4], mut b: [&[RegressorLanes]; 4]) -> [[RegressorLanes; 4]; 4] {
-    let len = a[0].len();
-    a.iter_mut().for_each(|column| *column = &column[..len]);
-    b.iter_mut().for_each(|column| *column = &column[..len]);
-    let mut sums = [[[0.0; LANES]; 4]; 4];
-    for step in 0..len {
-        for i in 0..4 {
-            for j in 0..4 {
-                sums[i][j] = add_product(sums[i][j], a[i][step], b[j][step]);
-            }
-        }
-    }
-    sums
-}
-
-#[inline(always)]
-fn add_product(mut sum: RegressorLanes, a: RegressorLanes, b: RegressorLanes) -> RegressorLanes {
-    for lane in 0..LANES {
-        sum[lane] += a[lane] * b[lane];
-    }
-    sum
-}
-
 /// Subtracts from each of `columns` its row of `slopes` times `others`.
-pub(super) fn subtract(
+pub fn subtract(
     columns: &mut [Regressor],
     slopes: &[Vec<f64>],
     others: &[Regressor],

@@ -2,7 +2,9 @@
 //! (Gentleman, 1973).
 //!
 //! It keeps each control's slope given the controls before it. The fit on the first so many of them
-//! therefore comes for nothing, and each slope can be judged by itself.
+//! therefore comes for nothing, and each slope can be judged by itself. The monitor runs one
+//! for each target at every bar, so it fades the past, and a row fits one vector register. Saved
+//! monitors hold it.
 
 use serde::{Deserialize, Serialize};
 
@@ -69,7 +71,8 @@ impl Regression {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::linear::cholesky::{Cholesky, dot};
+    use crate::linear::kernels::dot;
+    use crate::linear::triangle::Triangle;
 
     #[test]
     fn it_predicts_as_the_normal_equations_do_with_any_number_of_controls() {
@@ -89,10 +92,11 @@ mod tests {
                 }
             }
         }
-        let (x, cholesky) = (controls(3000), Cholesky::new(gram, CONTROLS));
+        let (x, factor) =
+            (controls(3000), Triangle::of_products(CONTROLS, |i, j| gram[i * CONTROLS + j]));
         for count in [2, 10, CONTROLS] {
             let found: f32 = (0..count).map(|k| fit.slope(k, 0).0 * fit.novel(&x)[k]).sum();
-            let exact = dot(&cholesky.slopes(moments[..count].to_vec()), &x.map(f64::from));
+            let exact = dot(&factor.slopes(moments[..count].to_vec()), &x.map(f64::from)[..count]);
             assert!((f64::from(found) - exact).abs() < 1e-3, "{found} against {exact}");
         }
     }
