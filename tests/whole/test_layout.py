@@ -8,6 +8,8 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 SOURCE = Path(__file__).resolve().parents[2] / "src"
 FLOORS = [
     ["error", "linear", "runner", "saved", "simd", "sort", "stats", "symbols"],
@@ -69,6 +71,78 @@ def test_no_two_rust_types_share_a_name():
     declaration = r"(?m)^(?: *(?:pub\S* )?(?:unsafe )?(?:struct|enum|trait)|(?:pub\S* )?type) (\w+)"
     code = "\n".join(path.read_text(encoding="utf-8") for path in SOURCE.rglob("*.rs"))
     assert repeated(re.findall(declaration, code)) <= SHARED_IN_RUST
+
+
+def inspected(node):
+    """The expressions whose contents `node` compares, searches or calls a method of."""
+    match node:
+        case ast.Compare(ops=[ast.Is() | ast.IsNot()]):
+            return []
+        case ast.Compare():
+            return [node.left, *node.comparators]
+        case ast.Match():
+            return [node.subject]
+        case ast.Call(
+            func=ast.Attribute(attr="match" | "fullmatch" | "search" | "findall" | "sub")
+        ):
+            return node.args
+        case ast.Call(func=ast.Attribute(attr="filterwarnings")):
+            return [ast.Name("message")]
+        case ast.Call(func=ast.Attribute()):
+            return [node.func.value]
+    return []
+
+
+def message_readers(tree):
+    """The lines that look into the text of an error, a warning or a note."""
+    caught = {node.name for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)}
+    error = f"({'|'.join(caught - {None} | {'error', 'warning'})})"
+    spellings = [
+        rf"(str|repr)\({error}(\.\w+)?\)",
+        rf"{error}\.(args|message|msg|strerror)",
+        r"(\w+\.)*(note|message|refusal)",
+        r".*\.join\([\w.]*notes\)",
+        r"[\w.]*notes\[-?\d+\]",
+    ]
+    is_message = re.compile(rf"({'|'.join(spellings)})(\[.*\])?").fullmatch
+    for node in ast.walk(tree):
+        if any(is_message(ast.unparse(each)) for each in inspected(node)):
+            yield node.lineno
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "'singular' in str(error)",
+        "re.match('row', str(e))",
+        "str(e).replace('a', 'b')",
+        "error.args[0] == 'x'",
+        "str(warning.message)[:3] == 'row'",
+        "note.startswith('Skipped')",
+        "'Skipped' in ' '.join(panel.notes)",
+        "re.sub('a=', '--a', message)",
+        "warnings.filterwarnings('ignore', 'Glyph')",
+    ],
+)
+def test_reading_a_message_is_noticed(code):
+    assert list(message_readers(ast.parse(f"try: pass\nexcept OSError as e: {code}"))) == [2]
+
+
+def test_no_python_code_branches_on_the_text_of_a_message():
+    found = {(path.name, line) for path, tree in PYTHON.items() for line in message_readers(tree)}
+    # `cause_of` cuts a library's message to one line, whatever it says.
+    assert [name for name, _ in found] == ["_text.py"], found
+
+
+def test_no_rust_code_branches_on_the_text_of_a_message():
+    reading = (
+        r"\b(e|err|error|message|note)(\.to_string\(\))?(\.(contains|\w+s_with|find|replace)\(| ==)"
+    )
+    for path in SOURCE.rglob("*.rs"):
+        code = path.read_text(encoding="utf-8").partition("#[cfg(test)]\nmod tests {")[0]
+        assert "tests" in path.relative_to(SOURCE).with_suffix("").parts or not re.search(
+            reading, code
+        ), path
 
 
 def test_importing_loads_no_other_library():
