@@ -109,7 +109,7 @@ def test_the_result_names_the_closes_that_would_settle_it(estimator):
     assert result.links.is_empty()
     assert result.overlaps["source", "target", "lag"].rows() == [("late", "early", 1)]
     assert result.unsettled == ["late", "early"]
-    assert "give closes (--closes) for late, early" in " ".join(result.notes)
+    assert "pass closes= for late, early" in " ".join(result.notes)
     settled = preq.scan(frame, closes="same", estimator=estimator)
     assert (settled.links.row(0)[:2], settled.unsettled) == (("late", "early"), [])
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from .._core.scan import TRADING_EDGE
 from .._overview import Grid, Notes, Overview, Part
+from .._spelling import option
 from .._text import some
 from ._forecasts import Forecasts
 from ._frames import rows_at
@@ -127,7 +128,8 @@ def notes(names: list[str], facts: dict[str, Any]) -> list[str]:
     if unknown := [names[place] for place in facts["clocks_in_doubt"]]:
         found.append(
             f"The closing time of {some(unknown)} is unknown, so a lead that different closes "
-            'could explain is not used. Give closes (--closes), or "same" if all close together.'
+            f"could explain is not used. Pass {option('closes')}, or {option('closes', 'same')} if "
+            "all close together."
         )
     return found
 

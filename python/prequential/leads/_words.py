@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from .._overview import Grid, Notes, Overview, Part
+from .._spelling import option
 from .._text import some
 from ._findings import Findings
 from ._frames import DELAYS, without
@@ -243,8 +244,8 @@ def unknown_closes(result: Findings) -> Iterator[str]:
     if result.unsettled:
         overlaps = count(result.overlaps["lag"].to_list().count(1), "overlap")
         yield (
-            f"To tell whether {overlaps} may be leads, give closes (--closes) for "
-            f'{some(result.unsettled)}, or closes="same" if all close together.'
+            f"To tell whether {overlaps} may be leads, pass {option('closes')} for "
+            f"{some(result.unsettled)}, or {option('closes', 'same')} if all close together."
         )
 
 
