@@ -32,13 +32,14 @@ def logistic(rng, runs, steps, coupling, kick=0.0, rate=3.9):
     return states[BURN:].transpose(2, 0, 1)
 
 
-def rossler(rng, runs, steps):
-    """Two unrelated Rössler flows of nearly one frequency, each seen along its first axis."""
+def rossler(rng, runs, steps, coupling=0.0):
+    """Two Rössler flows of nearly one frequency, seen along one axis. The first may pull."""
     rates = np.array([[1.015], [0.985]])
 
     def slope(state):
         x, y, z = state
-        return np.array([-rates * y - z, rates * x + 0.15 * y, 0.2 + z * (x - 10)])
+        pull = coupling * (x[0] - x)
+        return np.array([pull - rates * y - z, rates * x + 0.15 * y, 0.2 + z * (x - 10)])
 
     state, seen = rng.standard_normal((3, 2, runs)), []
     for _ in range(3 * (BURN + steps)):

@@ -16,6 +16,7 @@ from systems import (
     logistic,
     mute,
     observed,
+    rossler,
     seasonal,
 )
 
@@ -76,6 +77,22 @@ def test_growth_with_a_season_that_grows_too_is_no_link_and_hides_none():
     found = [set(pairs(preq.scan(run).links)) for run in growth]
     assert all((0, 1) in links for links in found)
     assert np.mean([(1, 0) in links for links in found]) <= 0.15
+
+
+def test_noise_that_adds_to_a_season_before_both_grow_is_no_link_and_hides_none():
+    rng, time = np.random.default_rng(6), np.arange(2000)[:, None]
+    noise = 0.08 * autoregressions(rng, 80, 2000, (0.5, 0.5))
+    trend, season = 10 + time * [0.02, 0.045], 0.5 * np.sin(2 * np.pi * (time - [0, 2]) / 12)
+    assert np.mean([len(preq.scan(run).links) > 0 for run in trend * (1 + season + noise)]) <= 0.07
+    noise[:, 1:, 1] += 0.2 * noise[:, :-1, 0]
+    assert all((0, 1) in pairs(preq.scan(run).links) for run in trend * (1 + season + noise[:10]))
+
+
+@pytest.mark.parametrize("coupling", [0, 0.06])
+def test_flows_with_no_noise_have_their_true_links_alone(coupling):
+    runs = rossler(np.random.default_rng(7), 40, 2000, coupling)
+    true = {(0, 1)} if coupling else set()
+    assert np.mean([set(pairs(preq.scan(run).links)) == true for run in runs]) >= 0.9
 
 
 def test_the_direct_links_of_the_mute_system_are_its_true_ones():

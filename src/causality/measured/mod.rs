@@ -34,6 +34,9 @@ use crate::linear::kernels::dot;
 const LAWFUL: f64 = 0.15;
 /// From this curvature on, they may be the model's misfit, which is taken to hold so many bits.
 const MISFIT: (f64, f64) = (0.98, 0.05);
+/// What a target with no noise leaves is misfit too, and comes in bursts. An unrelated flow explains
+/// more of that than of noise, by up to this share.
+const FLOW_MISFIT: f64 = 0.5;
 /// Above this p-value, no closer look could matter.
 const HOPELESS: f64 = 0.2;
 /// The most columns that sources may offer.
@@ -175,10 +178,13 @@ impl MeasuredTarget {
         runner: &Runner,
     ) -> Result<(MeasuredLead, GroupEvidence)> {
         let (evidence, steps) = self.weigh(sources, runner)?;
-        let mut found = self.summary(&evidence, steps, 0.0);
+        let misfit = if self.own.is_misfit { FLOW_MISFIT * evidence.null_bits } else { 0.0 };
+        let mut found = MeasuredLead { is_echo: false, ..self.summary(&evidence, steps, misfit) };
         if self.own.curvature > LAWFUL && found.lead.p < HOPELESS {
             let echo = self.echo(sources, (&evidence, steps), runner)?;
-            found = self.summary(&evidence, steps, echo);
+            if echo > misfit {
+                found = self.summary(&evidence, steps, echo);
+            }
         }
         Ok((found, evidence))
     }
@@ -200,7 +206,11 @@ impl MeasuredTarget {
                 .and_then(|back| back.weigh(std::slice::from_ref(&self.target), runner));
             match back {
                 Ok((back, _)) if back.bits > onward.bits => {
-                    let misfit = if self.own.curvature > MISFIT.0 { MISFIT.1 } else { 0.0 };
+                    let misfit = if self.own.curvature > MISFIT.0 || self.own.is_misfit {
+                        MISFIT.1
+                    } else {
+                        0.0
+                    };
                     echo += onward.shared_with(&back, steps).max(0.0) + misfit;
                 }
                 Ok(_) | Err(crate::Error::Input(_)) => {}

@@ -20,6 +20,8 @@ const STEPS_PER_CONTROL: usize = 8;
 const FIXED: f64 = 1e-14;
 /// With less than this share, it has no noise to speak of.
 const NOISELESS: f64 = 1e-4;
+/// Nor has one with less than this share of its changes left, if it has this much curvature.
+const LAW_ALONE: (f64, f64) = (0.02, 0.1);
 
 /// `values`, `lag` steps late, as a padded column.
 pub(super) fn late(values: &[f64], lag: usize) -> Regressor {
@@ -61,6 +63,8 @@ pub(super) struct TargetSurprises {
     pub curvature: f64,
     /// Whether so little is left that it may be the model's misfit, and not noise.
     pub is_noiseless: bool,
+    /// Whether that is because it follows a nonlinear law, and not just because it has a large trend.
+    pub is_misfit: bool,
 }
 
 impl TargetSurprises {
@@ -84,7 +88,7 @@ impl TargetSurprises {
             "too few rows: {steps} steps have a whole history, and a test of real values needs at \
              least {needed}; bring more rows or lower the depth"
         );
-        let widest = 100 + 8 * seasons.waves.len() + (2 + 5 * given.len()) * depth;
+        let widest = 104 + 8 * seasons.waves.len() + (2 + 5 * given.len()) * depth;
         check_room::<f64>(len.saturating_mul(widest), "this test")?;
 
         let mask = late(&Vec::from_iter((0..len).map(|t| f64::from(is_usable(t, near_lags)))), 0);
@@ -100,12 +104,14 @@ impl TargetSurprises {
             room -= count;
             Vec::from_iter(columns.into_iter().take(count))
         };
-        let mut drift = drift_columns(&own.values).into_iter().map(|column| late(&column, 0));
+        let drift = drift_columns(&own.values);
+        let by_season = by_season(target, (seasons, period), &drift[4]);
+        let mut drift = drift.into_iter().map(|column| late(&column, 0));
         let waves = seasons.wave_columns(len).map(|column| late(&column, 0));
         lines.extend(affordable(drift.next().into_iter().chain(waves).collect()));
         let curves = affordable(curves(target, depth, near_lags));
         lines.extend(affordable(given.iter().flat_map(|g| of_given(g, target, depth)).collect()));
-        lines.extend(affordable(drift.collect()));
+        lines.extend(affordable(drift.chain(by_season).collect()));
 
         let outcome = change(&own.values, 0);
         controls.add(lines, runner)?;
@@ -151,6 +157,8 @@ impl TargetSurprises {
             surprises = controls.residual(&outcome, runner)?;
         }
         let surprises = tamed(&surprises, steps);
+        let changes = mean(outcome[..len].iter().map(|change| change * change));
+        let is_misfit = variance < LAW_ALONE.0 * changes && curvature > LAW_ALONE.1;
         Ok(Self {
             controls,
             surprises,
@@ -158,9 +166,35 @@ impl TargetSurprises {
             near_lags,
             far_lags,
             curvature,
-            is_noiseless: variance < NOISELESS,
+            is_noiseless: variance < NOISELESS || is_misfit,
+            is_misfit,
         })
     }
+}
+
+/// The season at two phases, times the target's last value and times its `level`. With them, its
+/// memory may vary with the season, and the season with its level. Otherwise the product of its last
+/// value with any source that shares the season would seem to predict it.
+fn by_season(
+    target: &Measured,
+    (seasons, period): (&Seasons, usize),
+    level: &[f64],
+) -> Vec<Regressor> {
+    let phases = if period > 1 {
+        // The pattern of its changes, which no trend sways.
+        let changes = change(&target.0.values, 0);
+        let at_place =
+            |place| mean(changes[..target.len()].iter().copied().skip(place).step_by(period));
+        let pattern = Vec::from_iter((0..period).map(at_place));
+        let from = |place| pattern.iter().copied().cycle().skip(place).take(target.len()).collect();
+        vec![from(0), from(period - 1)]
+    } else {
+        Vec::from_iter(seasons.wave_columns(target.len()).take(2))
+    };
+    let products = |phase: &Vec<f64>| {
+        [times((phase, 0), (&target.0.curves[0], 1)), times((phase, 0), (level, 0))]
+    };
+    phases.iter().flat_map(products).collect()
 }
 
 /// Curves in the target's last values, and their products. The most useful come first.
