@@ -267,6 +267,20 @@ def test_damaged_pickles_of_ticks_never_panic():
             forged.profile(0, 1, 2)
 
 
+def test_one_price_on_two_venues_has_a_correlation_near_1_and_never_over():
+    peaks = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        price, venues = 100 * np.exp(rng.normal(0, 1e-5, 200_000).cumsum()), {}
+        for name in "ab":
+            ms = np.unique(rng.integers(0, len(price), 500))
+            time = np.datetime64("2024-03-04", "ms") + ms
+            venues[name] = pl.DataFrame({"time": time, "price": price[ms]})
+        peaks.append(preq.scan(venues).cross_correlation("a", "b", "1s")["correlation"].max())
+    assert min(peaks) > 0.85
+    assert max(peaks) == 1
+
+
 def test_the_delay_is_printed_drawn_and_saved(chain, tmp_path):
     result = preq.scan(chain)
     assert " 2 s (" in result.summary()

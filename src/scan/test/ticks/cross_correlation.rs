@@ -44,8 +44,12 @@ pub fn cross_correlation(
     let curves = Correlogram::new((&source, &target), shifts, runner)?;
     let squares = |own: &TickStream| own.moves.iter().map(|&x| f64::from(x).powi(2)).sum::<f64>();
     let unit = (squares(&source) * squares(&target)).sqrt();
+    let totals = Vec::from_iter((0..shifts.count).map(|place| curves.total(|curve| curve[place])));
+    // The variances come from other windows than the covariance, so by chance they may fall short of
+    // it. Raising them keeps the shape of the peak, which cutting it off at 1 would flatten.
+    let unit = totals.iter().fold(unit, |unit, (sum, _)| unit.max(sum.abs()));
     let point = |place: usize| {
-        let (sum, error) = curves.total(|curve| curve[place]);
+        let (sum, error) = totals[place];
         let shift = shifts.at(place as f64) as i64;
         Shifted { shift, correlation: sum / unit, error: error / unit }
     };
