@@ -58,6 +58,6 @@ def calibration(walk: Forecasts, ax: Axes | None) -> Axes:
     ax.legend(frameon=False, loc="upper left")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set(xlabel="chance of a rise, as forecast", ylabel="share that rose", aspect="equal")
+    ax.set(xlabel="chance of a rise, as forecast", ylabel="share of moves up", aspect="equal")
     ax.set_title("Calibration, by tenths of the forecasts")
     return ax

@@ -95,7 +95,7 @@ def worth(walk: Forecasts) -> Iterator[str]:
         return
     miss = np.abs(deciles["forecast"].to_numpy() - deciles["observed"].to_numpy()).max()
     yield (
-        f"The likelier way was right {total.hit_rate:.1%} of the time, against "
+        f"The likelier way was right in {total.hit_rate:.1%} of the moves, against "
         f"{total.hit_rate_alone:.1%} from the own past alone. By tenths, the chances were within "
         f"{100 * miss:.1f} points of what happened."
     )
@@ -147,7 +147,13 @@ def status(now: Status, top: int) -> Overview:
     links = count(len(now.links), "link") if len(now.links) else "No links"
     parts: list[Part] = [grid(now.links, top)] if top and len(now.links) else []
     if top:
-        parts.append(grid(boldest(now.forecast), top, "The next step:"))
+        parts.append(
+            grid(
+                boldest(now.forecast),
+                top,
+                "The next step (p_up is the chance of a rise, if it moves):",
+            )
+        )
     title = f"{links} among {now.series:,} series after {count(now.rows, 'row')}{span}."
     return Overview(title, parts=[*parts, Notes(now.notes, "Assumed")])
 

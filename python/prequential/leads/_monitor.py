@@ -133,7 +133,7 @@ class Monitor(Result):
         return live_links(self._stream, self._core.links())
 
     def forecast(self) -> pl.DataFrame:
-        """A row for each target: the chance of a rise, the expected move, and the sources."""
+        """A row for each target: the chance of a rise if it moves, the move, and the sources."""
         return next_step(self._stream, self._core)
 
     @property
