@@ -52,6 +52,13 @@ def test_huge_integer_labels_stay_distinct(form):
     assert found.table["p"].equals(preq.scan(chain()).table["p"])
 
 
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_huge_integer_labels_stay_distinct_in_files(suffix, tmp_path):
+    frame = pl.DataFrame(2**60 + chain()).with_row_index("step")
+    getattr(frame, f"write_{suffix}")(path := tmp_path / f"labels.{suffix}")
+    assert preq.scan(path).table["p"].equals(preq.scan(chain()).table["p"])
+
+
 def test_sparse_tables_give_no_links():
     symbols = np.random.default_rng(0).integers(0, 4, (300, 20))
     result = preq.scan(symbols, lags=3)

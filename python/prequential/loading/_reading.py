@@ -73,6 +73,7 @@ def _read(
     numbers = read_numbers(table, plan.labels, plan.values)
     if not numbers.values.size:
         raise NotPrices("there are no rows of data")
+    _keep_labels_apart(table, plan, numbers.values, block)
     if plan.is_open:
         plan, numbers = _numeric_picks(table, plan, numbers, block)
     stamps = plan.time.read(table, overrides.date_order) if plan.time.columns else None
@@ -185,6 +186,17 @@ def _midpoint(columns: Iterator[Values], are_ticks: bool) -> Values:
     if are_ticks:
         bid, ask = (pl.Series(side, nan_to_null=True).forward_fill().to_numpy() for side in sides)
     return np.where(is_quoted & (bid != 0) & (ask != 0), (bid + ask) / 2, np.nan)
+
+
+def _keep_labels_apart(table: RawTable, plan: ColumnPlan, values: Values, block: Block) -> None:
+    """Puts ranks in place of whole numbers that repeat, as labels do, and that doubles merged."""
+    for place in np.flatnonzero((np.abs(values[:, :100]) > 2.0**53).any(axis=1)):
+        cells = table.fetch(plan.values[place])[0].cast(pl.String).str.strip_chars()
+        labels = cells.cast(pl.Int128, strict=False)
+        known, distinct = values[place][~np.isnan(values[place])], labels.drop_nulls().n_unique()
+        if labels.count() == len(known) and len(np.unique(known)) < distinct <= len(known) // 4:
+            values[place] = (labels.rank("dense").cast(pl.Float64) - 1).to_numpy()
+            block.choices.append(Choice(Chose.LABELS))
 
 
 def _numeric_picks(

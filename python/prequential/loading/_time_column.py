@@ -204,5 +204,7 @@ def _are_stamps(numbers: list[float], is_hinted: bool) -> bool:
         case "serial":
             return runs and is_varied and np.median(np.abs(np.diff(stamps))) in (0, 1, 7, 30, 31)
         case "epoch":  # Out of order, it differs from a market value by its narrow range.
+            if not is_hinted and min(stamps) > 2**53 and max(stamps) - min(stamps) < 1000:
+                return False  # Labels, since as nanoseconds they would all be one instant.
             return is_hinted or runs or (is_varied and max(stamps) < 1.005 * min(stamps) > 1e11)
     return is_varied or (runs and (is_hinted or form != "short"))
