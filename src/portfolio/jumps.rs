@@ -20,21 +20,30 @@ pub enum Jumps {
 
 /// The places of prices that are far from the last one known, and the ratio of each to it.
 /// A series that is not positive throughout has none.
-pub(crate) fn find_jumps(prices: impl Iterator<Item = f64> + Clone) -> Vec<(usize, f64)> {
-    let known = prices.enumerate().filter(|(_, price)| price.is_finite());
-    let steps = known.clone().zip(known.clone().skip(1));
-    let is_far = |a: f64, b: f64| a.max(b) > LEAST_RATIO * a.min(b);
-    // Most series end here, with no division or logarithm.
-    if !steps.clone().any(|((_, a), (_, b))| is_far(a, b)) || known.clone().any(|it| it.1 <= 0.0) {
+pub(crate) fn find_jumps(prices: &[f64]) -> Vec<(usize, f64)> {
+    // Most series end at one of these two checks, with no division or logarithm.
+    if is_smooth(prices) {
         return Vec::new();
     }
-    let ratios = steps.map(|((_, before), (row, price))| (row, price / before));
+    let mut known = prices.to_vec();
+    known.retain(|price| price.is_finite());
+    if is_smooth(&known) || known.iter().any(|&price| price <= 0.0) {
+        return Vec::new();
+    }
+    let rows = (0..prices.len()).filter(|&row| prices[row].is_finite()).skip(1);
+    let ratios = rows.zip(known.windows(2).map(|pair| pair[1] / pair[0]));
     let size = |ratio: f64| libm::log(ratio).abs();
     let mut moves = Vec::from_iter(ratios.clone().map(|it| size(it.1)).filter(|&size| size > 0.0));
     let middle = [moves.len().saturating_sub(1) / 2, moves.len() / 2];
     let [low, high] = middle.map(|place| *moves.select_nth_unstable_by(place, f64::total_cmp).1);
     let least = size(LEAST_RATIO).max(USUAL_MOVES * (low + high) / 2.0);
     ratios.filter(|&(_, ratio)| size(ratio) > least).collect()
+}
+
+/// Whether each price is near the one before, which NaN is not. It has no branch, so it vectorises.
+fn is_smooth(prices: &[f64]) -> bool {
+    let steps = prices.iter().zip(prices.get(1..).unwrap_or_default());
+    steps.fold(true, |all, (&a, &b)| all & (a <= LEAST_RATIO * b) & (b <= LEAST_RATIO * a))
 }
 
 /// A crash may be as large as a split, but is seldom so near a round factor.

@@ -128,10 +128,7 @@ impl<'a> Quotes<'a> {
         Ok(Tradable { relatives, kind, first_row, last_to_start, gaps, skipped_jumps })
     }
 
-    fn column(
-        &self,
-        asset: usize,
-    ) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator + Clone {
+    fn column(&self, asset: usize) -> impl DoubleEndedIterator<Item = f64> + ExactSizeIterator {
         self.values.chunks_exact(self.assets).map(move |row| row[asset])
     }
 
@@ -222,7 +219,7 @@ impl<'a> Quotes<'a> {
             // The price that is carried into the first row may itself be followed by a jump.
             let opening = self.column(asset).take(first_row + 1).rposition(|price| !price.is_nan());
             let from = opening.unwrap_or(first_row);
-            for (row, ratio) in find_jumps(self.column(asset).skip(from)) {
+            for (row, ratio) in find_jumps(&Vec::from_iter(self.column(asset).skip(from))) {
                 if !is_like_a_split(ratio) {
                     continue;
                 }

@@ -1,6 +1,6 @@
 //! `prequential._core.portfolio`.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::call::long_call;
@@ -105,12 +105,19 @@ impl PyMarket {
     }
 }
 
-/// The place of each price that jumps, and its ratio to the last one known.
+/// The column and row of each price that jumps, and its ratio to the last one known.
 #[pyfunction]
-fn find_jumps(prices: PyReadonlyArray1<'_, f64>) -> Vec<(usize, f64)> {
-    let prices = prices.as_array();
-    // The copy cannot change under the search, which reads it several times.
-    portfolio::find_jumps(prices.to_vec().iter().copied())
+fn find_jumps(
+    py: Python<'_>,
+    prices: PyReadonlyArray2<'_, f64>,
+) -> PyResult<Vec<(usize, usize, f64)>> {
+    let mut found = Vec::new();
+    for (column, prices) in prices.as_array().columns().into_iter().enumerate() {
+        let jumps = portfolio::find_jumps(&prices.to_vec());
+        found.extend(jumps.into_iter().map(|(row, ratio)| (column, row, ratio)));
+        py.check_signals()?;
+    }
+    Ok(found)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -9,7 +9,6 @@ from polars.testing import assert_frame_equal
 
 from prequential import InputError, load
 from prequential.loading._clean import clean_panel
-from prequential.loading._jumps import find_jumps, may_jump
 
 RNG = np.random.default_rng(5)
 WALKS = 100 * np.exp(RNG.normal(0, 0.01, (600, 40)).cumsum(axis=0))
@@ -65,13 +64,16 @@ def test_the_shortcut_gives_what_the_full_reading_does(case, width):
 
 
 @pytest.mark.parametrize("gaps", [0, 0.3])
-def test_looking_at_many_series_at_once_misses_no_jump(gaps):
+def test_every_planted_jump_is_found_and_no_other(gaps):
     rng = np.random.default_rng(1)
     values = np.asfortranarray(np.tile(WALKS, 4) * rng.uniform(1, 99, 160))
-    for column, row in zip(range(0, 160, 3), [1, 599, *rng.integers(1, 600, 52)], strict=True):
+    rows = [1, 599, *rng.integers(1, 600, 52)]
+    planted = dict(zip(range(0, 160, 3), rows, strict=True))
+    missing = rng.random(values.shape) < gaps
+    for column, row in planted.items():
         values[row:, column] *= rng.choice([0.5, 3])
-    values[rng.random(values.shape) < gaps] = np.nan
-    values[:, [0, 7, 159]] = np.nan if gaps else 1
-    expected = [column for column in range(160) if find_jumps(values[:, column])]
-    assert len(expected) > 50
-    assert may_jump(values) == expected
+        missing[row - 1 : row + 1, column] = False
+    values[missing] = np.nan
+    frame = pl.DataFrame(values, [f"S{place}" for place in range(160)]).insert_column(0, DAYS)
+    found = {(jump.series, jump.time) for jump in load(frame, kind="prices").jumps}
+    assert found == {(f"S{column}", DAYS[int(row)]) for column, row in planted.items()}

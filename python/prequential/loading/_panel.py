@@ -16,7 +16,7 @@ from .. import _core
 from .._overview import Fact, Notes, Overview, Result
 from .._text import some
 from ..errors import LimitError
-from ._jumps import Jump, find_jumps, may_jump
+from ._jumps import Jump, find_jumps
 from ._table import Times, Values, as_columns
 
 MOST_CELLS = 1_000_000_000
@@ -205,15 +205,15 @@ class Panel(Result):
         if self.stated_kind not in (None, "prices"):
             return []
         if table is None:
-            series = list(zip(self.names, self._columns(), strict=True))
+            found = [
+                (name, times[row], ratio)
+                for name, (times, values) in zip(self.names, self._columns(), strict=True)
+                for row, ratio in find_jumps(values).items()
+            ]
         else:
             axis, labels = self.time.to_numpy().astype(np.int64), self.names
-            series = [(labels[place], (axis, table[:, place])) for place in may_jump(table)]
-        found = [
-            (name, times[row], ratio)
-            for name, (times, values) in series
-            for row, ratio in find_jumps(values).items()
-        ]
+            jumps = _core.portfolio.find_jumps(table)
+            found = [(labels[column], axis[row], ratio) for column, row, ratio in jumps]
         if not found or (self.kind if table is None else self._kind(table)) != "prices":
             return []
         names, times, ratios = zip(*found, strict=True)
