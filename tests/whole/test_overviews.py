@@ -124,7 +124,7 @@ def test_a_pickle_prints_the_same_and_a_later_format_is_refused(kind, monkeypatc
     result = RESULTS[kind]()
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
     with monkeypatch.context() as later:
-        later.setattr(type(result), "_FORMAT", result._FORMAT + 1)
+        later.setattr(type(result), "_READERS", (*result._READERS, "a later one"))
         stored = pickle.dumps(result)
     with pytest.raises(preq.FormatError, match="upgrade prequential to open it"):
         pickle.loads(stored)

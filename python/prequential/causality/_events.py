@@ -32,6 +32,7 @@ class EventInformation(PairResult):
 
     forward: float
     reverse: float
+    # Results pickled by 0.1.0 have no p-values.
     p_value: float = math.nan
     reverse_p_value: float = math.nan
     width: float

@@ -9,6 +9,7 @@ from string import Template
 import numpy as np
 
 from .._files import StrPath, atomic_output
+from .._overview import Notes, as_html
 from .._overview._html import bullets, text
 from ..loading import Panel
 from . import _words
@@ -27,7 +28,7 @@ def write_page(facts: list[Facts], panel: Panel, path: StrPath, *, overwrite: bo
         headline=_words.headline(facts, panel),
         span=" to ".join(_words.when(time, panel) for time in span),
         rows="\n".join(_row(*each, panel, span) for each in zip(facts, rows, strict=True)),
-        notes=bullets(_words.assumptions(facts, panel)),
+        notes=as_html(Notes(_words.assumptions(facts, panel), "Assumed")),
     )
     with atomic_output(path, overwrite=overwrite, inputs=panel.files) as scratch:
         scratch.write_text(page, encoding="utf-8")

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arrays import Reals, numbers, one_series, reals, whole
 from .._core import conformal as core
-from .._symbols import Labels, Symbols, decode, encode
-from .._versioned import State, Versioned
+from .._symbols import Labels, Symbols, encode
+from .._versioned import Versioned
 from ..errors import DataWarning, InputError
-from ._predictor import Predictor
 from ._shared import places, rates
 
 
@@ -40,8 +39,6 @@ class Calibration(Versioned):
     >>> Calibration(range(1, 20)).bound(0.1)
     18.0
     """
-
-    _FORMAT = 2
 
     def __init__(
         self,
@@ -110,11 +107,6 @@ class Calibration(Versioned):
     def _encode(self, categories: Any, name: str) -> Symbols | None:
         return encode_like(self._categories, categories, name)
 
-    def _upgrade(self, state: State, found: int) -> State:
-        if "_predictor" in state:
-            return vars(calibration_of(state["_predictor"])) | {"_ties": state["_ties"]}
-        return {"_folds": [state.pop("_held_out")], "_is_crossed": False, **state}
-
     def __repr__(self) -> str:
         return f"Calibration on {len(self):,} held-out scores"
 
@@ -146,16 +138,6 @@ def each_fold(values: Any, folds: int, name: str) -> list[Any]:
     if len(parts) != folds or np.ndim(parts[0]) == 0:
         raise InputError(f"{name} needs a first axis with the {folds:,} folds' models")
     return list(parts)
-
-
-def calibration_of(stored: Predictor) -> Calibration:
-    """Pickles from version 0.1 keep their held-out scores in a predictor under `Scores`."""
-    rows, copies = stored._engine.examples(stored.steps)
-    rows = rows.reshape(-1, 1 + stored.model.takes_objects).repeat(copies.astype(np.intp), axis=0)
-    if not stored.model.takes_objects:
-        return Calibration(rows[:, 0])
-    labels = stored._codec.features["category"].labels
-    return Calibration(rows[:, 1], decode(rows[:, 0].astype(np.intp), labels))
 
 
 def warn_if_unbounded(upper_ends: Reals, levels: Reals) -> None:

@@ -13,20 +13,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from .._arrays import Reals
 from .._symbols import Labels, decode, encode
 from .._text import some
-from .._versioned import State
 from ..errors import DataWarning, InputError
 from ..ocm import Exchangeability, GaussLinear, _sklearn
 from ..ocm._exchangeability import as_model
 from ._calibration import (
     Calibration,
     TieBreaker,
-    calibration_of,
     encode_like,
     needed,
     warn_if_unbounded,
 )
 from ._forecaster import Forecaster, Recipe
-from ._measures import NearestNeighbours, Ridge, Scores
+from ._measures import NearestNeighbours, Ridge
 from ._predictor import Predictor
 from ._probabilities import VennAbers, aps_scores
 from ._residuals import Distributions, Residuals
@@ -74,7 +72,6 @@ class ConformalClassifier(_Classifier):
         smoothed: Whether ties are broken at random, by `seed`, which makes sets smaller.
     """
 
-    _FORMAT = 2
     _categories: Labels | None
 
     def __init__(
@@ -225,13 +222,6 @@ class ConformalClassifier(_Classifier):
         )
         return best
 
-    def _upgrade(self, state: State, found: int) -> State:
-        state = _with_calibration(state)
-        if "estimator_" in state:
-            state["_models"] = [state["estimator_"]]
-        # The counts of classes were not stored, so none is called too few.
-        return vars(ConformalClassifier()) | {"_categories": None, "_counts": np.inf} | state
-
 
 class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
     """Predicts intervals that hold the true value with a chosen confidence.
@@ -250,8 +240,6 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         cv: In its place, a number of folds or a splitter, so that every example calibrates (CV+).
         smoothed: Whether ties are broken at random, by `seed`, which makes the error rate exact.
     """
-
-    _FORMAT = 2
 
     def __init__(
         self,
@@ -368,14 +356,6 @@ class ConformalRegressor(RegressorMixin, Wrapper):  # type: ignore[misc]
         predictions, scales = zip(*said, strict=True)
         return predictions, None if scales[0] is None else scales
 
-    def _upgrade(self, state: State, found: int) -> State:
-        state = _with_calibration(state)
-        if sizes := state.pop("_calibration", None):
-            sizes._ties = state.pop("_ties")
-            state["_residuals"] = Residuals._of_sizes(sizes)
-            state["_forecasters"] = [Forecaster(state["estimator_"], [], None)]
-        return vars(ConformalRegressor()) | state
-
 
 class VennAbersClassifier(_Classifier):
     """Calibrates a scikit-learn classifier's probabilities, or gives it some.
@@ -444,11 +424,3 @@ class VennAbersClassifier(_Classifier):
         likeliest = self.predict_proba(X).argmax(axis=1)
         best: NDArray[Any] = self.classes_[likeliest]
         return best
-
-
-def _with_calibration(state: State) -> State:
-    """Pickles from version 0.1 keep their held-out scores in a predictor under `Scores`."""
-    stored = state.get("_predictor")
-    if stored is not None and isinstance(stored.model, Scores):
-        state["_calibration"] = calibration_of(state.pop("_predictor"))
-    return state | {"_trained_from": state["measure"] if "estimator_" in state else None}

@@ -68,13 +68,6 @@ class Residuals(Versioned):
         ]
         self._places = None if categories is None else places(encode(categories, "categories"))
 
-    @classmethod
-    def _of_sizes(cls, sizes: Calibration) -> Residuals:
-        """From plain errors whose signs were not kept."""
-        residuals = cls([], [])
-        residuals._sides = [sizes]
-        return residuals
-
     @property
     def _scores(self) -> Calibration:
         """The first side's scores. The other's have the same categories and folds."""

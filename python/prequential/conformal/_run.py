@@ -12,7 +12,6 @@ from .._arrays import Reals, real
 from .._overview import Grid, Overview, Result
 from .._plotting import axes, literal
 from .._symbols import Labels
-from .._versioned import State
 from ..errors import InputError
 from ..ocm import Model
 from ._coverage import YEAR, Coverage
@@ -40,8 +39,6 @@ class Run(Result):
     `p_values` has that of each true label, or NaN where the label is missing. Methods that take a
     `significance` also take a list of them, which adds a first axis to the result.
     """
-
-    _FORMAT = 2
 
     def __init__(
         self,
@@ -192,7 +189,3 @@ class Run(Result):
                 "For intervals that keep their coverage under drift, use conformal.adaptive."
             )
         return lines
-
-    def _upgrade(self, state: State, found: int) -> State:
-        stakes = np.where(state.pop("_unlearnt"), np.nan, state["p_values"])
-        return {"_stakes": _Stakes(stakes, state.pop("_objection"), False), **state}

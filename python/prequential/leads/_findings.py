@@ -38,7 +38,7 @@ class Options(NamedTuple):
     estimator: str | None
     every: timedelta | None
     threads: int | None
-    horizon: int
+    horizon: int = 1
 
 
 class Detectable(NamedTuple):
@@ -55,6 +55,9 @@ class Detectable(NamedTuple):
 
 class Findings:
     """The tables of a `ScanResult`."""
+
+    # A result from 0.1.0 has only its figures, and null for those that it had not computed.
+    _has_series = True
 
     def __init__(
         self,
@@ -105,6 +108,10 @@ class Findings:
         """
         found = link_frame(self._core.overlaps(self.options.threads), self.names, has_delays=False)
         return without(found, "direct", "explained_by", "through")
+
+    @property
+    def _known_overlaps(self) -> pl.DataFrame:
+        return self.overlaps if self._has_series or "overlaps" in vars(self) else pl.DataFrame()
 
     @cached_property
     def leaders(self) -> pl.DataFrame:

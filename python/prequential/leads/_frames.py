@@ -133,7 +133,13 @@ def without(frame: pl.DataFrame, *names: str) -> pl.DataFrame:
     return pl.DataFrame([column for column in frame.iter_columns() if column.name not in names])
 
 
+def indirect(links: pl.DataFrame) -> NDArray[np.bool_]:
+    """Whether each link is known not to be direct."""
+    flags: NDArray[np.bool_] = np.equal(links["direct"].to_numpy(), False)
+    return flags
+
+
 def strongest(links: pl.DataFrame, most: int) -> list[dict[str, Any]]:
     """The first rows of `links`, with the direct ones before the rest."""
-    rows = np.argsort(~links["direct"].to_numpy(), kind="stable")[:most]
+    rows = np.argsort(indirect(links), kind="stable")[:most]
     return [links.row(int(row), named=True) for row in rows]

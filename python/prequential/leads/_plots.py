@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 
 from .._plotting import EVIDENCE, FOLLOWS, INK, MUTED, REVERSES, arrow, axes, evidence, literal
 from ._findings import MOST_RANKED, Findings, Windows
-from ._frames import ENDS, pair_blocks
+from ._frames import ENDS, indirect, pair_blocks
 from ._prose import count
 
 OTHER, LAGGING = "#7b52ab", "#c98a1b"
@@ -110,7 +110,7 @@ def network(result: Findings, ax: Axes | None) -> Axes:
     bend = across**2 * (3 - 2 * across)
     ends = ([heights[end][link[end]] for end in ENDS] for link in shown)
     sureness = np.minimum(evidence(np.array([link["p"] for link in shown])) / (2 * STRONG), 1)
-    is_direct = np.array([link["direct"] for link in shown])
+    is_direct = np.array([link["direct"] is not False for link in shown])
     curves = LineCollection(
         [np.column_stack([across, start + (stop - start) * bend]) for start, stop in ends],
         colors=[
@@ -140,7 +140,7 @@ def network_height(result: Findings) -> float:
 def _readable_links(result: Findings) -> list[dict[str, Any]]:
     """As many links as stay readable: direct ones first and, of those, own ones first."""
     links = result.links
-    rows = np.lexsort([(links["through"] != "own").to_numpy(), ~links["direct"].to_numpy()])
+    rows = np.lexsort([links["through"].to_numpy() != "own", indirect(links)])
     names: dict[str, set[str]] = {end: set() for end in ENDS}
     shown = []
     for link in (links.row(int(row), named=True) for row in rows[:MOST_EDGES]):
@@ -158,6 +158,8 @@ def _by_leadership(result: Findings) -> list[str]:
 
 
 def _colour(link: dict[str, Any]) -> str:
+    if link["direct"] is None:
+        return INK
     if not link["direct"]:
         return MUTED
     if link["shape"] != "trend" or link["effect"] is None:

@@ -37,7 +37,10 @@ def write_page(
     """Writes the report. Unless a `walk` over the same data is given, it makes one."""
     template = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     with atomic_output(path, overwrite=overwrite, inputs=result._files) as scratch:
-        body = "\n".join(_sections(result, rolling, _walk(result, walk)))
+        if result._has_series:
+            body = "\n".join(_sections(result, rolling, _walk(result, walk)))
+        else:
+            body = as_html(_words.overview(result, MOST_ROWS))
         scratch.write_text(template.substitute(body=body, version=__version__), encoding="utf-8")
 
 

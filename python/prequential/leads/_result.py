@@ -10,6 +10,7 @@ from .._files import StrPath
 from .._overview import Overview, Result, as_text
 from . import _words
 from ._findings import Findings
+from ._findings import Options as Options  # Pickles from 0.1.0 look for it here.
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

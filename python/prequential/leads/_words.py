@@ -12,7 +12,7 @@ from .._overview import Grid, Notes, Overview, Part
 from .._spelling import option
 from .._text import some
 from ._findings import Findings
-from ._frames import DELAYS, without
+from ._frames import DELAYS, indirect, without
 from ._prose import count, rounded, time_text
 
 FEW_STEPS = 200
@@ -72,8 +72,8 @@ def headline(result: Findings) -> str:
     if links.is_empty():
         none = f"No {noun}s {among}: no series leads another by more than chance explains."
         return none + _detectable(result)
-    own, direct = (links["through"] == "own").sum(), links["direct"].sum()
-    kinds = f": {own:,} own and {len(links) - own:,} shared" if own < len(links) else ""
+    shared, direct = (links["through"] == "shared").sum(), len(links) - indirect(links).sum()
+    kinds = f": {len(links) - shared:,} own and {shared:,} shared" if shared else ""
     share = "" if direct == len(links) else f" {direct:,} of them look direct."
     return f"{count(len(links), noun)} {among}{kinds}.{share}{_fading(links)}"
 
@@ -295,7 +295,7 @@ def overview(result: Findings, top: int) -> Overview:
     if top and not result.links.is_empty():
         parts.append(grid(result, without(result.links, "bits", "n"), top))
     parts.append(ranking(result))
-    if top and not result.overlaps.is_empty():
+    if top and not result._known_overlaps.is_empty():
         doubt = f" {DOUBT}" if result.unsettled else ""
         parts.append(f"{count(len(result.overlaps), 'overlap')}. {OVERLAP}{doubt}")
         parts.append(grid(result, without(result.overlaps, "lag"), top))

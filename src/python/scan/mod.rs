@@ -1,5 +1,6 @@
 //! `prequential._core.scan`.
 
+mod first_format;
 mod inputs;
 mod monitor;
 mod names;
@@ -28,8 +29,11 @@ struct PyScan(scan::Scan);
 #[pymethods]
 impl PyScan {
     #[new]
-    fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
-        unpickled(py, state).map(Self)
+    fn unpickle<'py>(py: Python<'py>, state: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        match unpickled(py, state) {
+            Ok(scan) => Ok(Bound::new(py, Self(scan))?.into_any()),
+            Err(refusal) => first_format::scan(py, state, refusal),
+        }
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {

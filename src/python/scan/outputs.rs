@@ -47,8 +47,11 @@ pub struct PyTable(pub scan::Table);
 #[pymethods]
 impl PyTable {
     #[new]
-    fn new(py: Python<'_>, state: &[u8]) -> PyResult<Self> {
-        unpickled(py, state).map(Self)
+    fn unpickle<'py>(py: Python<'py>, state: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        match unpickled(py, state) {
+            Ok(table) => Ok(Bound::new(py, Self(table))?.into_any()),
+            Err(refusal) => super::first_format::table(py, state, refusal),
+        }
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> Pickled<'py> {
