@@ -20,6 +20,12 @@ pub trait Saved: Serialize + DeserializeOwned {
     /// Refuses restored state that breaks the type's invariants.
     fn validate(&self) -> Result<()>;
 
+    /// The `body` of an older `version` in today's layout, or `None` if it has no reader.
+    #[doc(hidden)]
+    fn upgraded(_version: u32, _body: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
     /// The state as bytes.
     fn to_bytes(&self) -> Result<Vec<u8>> {
         self.save(&Runner::default())
@@ -56,6 +62,8 @@ pub trait Saved: Serialize + DeserializeOwned {
         let ((found, version), body): ((&str, u32), _) =
             postcard::take_from_bytes(body).map_err(|_| damaged())?;
         ensure!(found == name, Format, "this is a saved {found}, not a {name}");
+        let upgraded = (version < Self::VERSION).then(|| Self::upgraded(version, body)).flatten();
+        let (version, body) = upgraded.as_ref().map_or((version, body), |new| (Self::VERSION, new));
         let remedy = match version < Self::VERSION {
             true => "it was only for transport, so make it again",
             false => "upgrade prequential to open it",

@@ -61,7 +61,7 @@ pub enum Times {
 }
 
 /// When some series' daily prices are taken.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Clock {
     /// The closing instant on each row's date.
     Closes(Vec<i64>),

@@ -70,7 +70,7 @@ def test_threads_and_instruction_sets_change_nothing(monkeypatch):
 
 def test_the_state_does_not_grow():
     prices = simulate(0, 20, 6000).prices
-    early, late = (len(pickle.dumps(preq.Monitor(prices[:rows]))) for rows in (600, 6000))
+    early, late = (len(pickle.dumps(preq.Monitor(prices[:rows]))) for rows in (1100, 6000))
     assert late < 1.02 * early
 
 
@@ -182,6 +182,67 @@ def test_revising_an_old_row_keeps_the_last_price():
     with pytest.warns(preq.DataWarning):
         monitor.update(frame[-4:-2].with_columns(pl.exclude("date") * 1.1))
     monitor.update(frame[-1])
+    assert same(monitor, preq.Monitor(frame))
+
+
+def by_bars(frame, start, stop):
+    """A monitor that starts on a few rows and then takes one at a time, and the links reported."""
+    monitor, links = preq.Monitor(frame[:start]), set()
+    for rows in [*(frame[row : row + 1] for row in range(start, stop)), frame[stop:]]:
+        for change, *pair in monitor.update(rows).changes["change", "source", "target"].rows():
+            (links.add if change == "born" else links.remove)(tuple(pair))
+    return monitor, links
+
+
+def test_a_monitor_that_starts_on_a_month_learns_its_exchange_later(shared):
+    frame = pl.read_csv(shared / "data/size_deciles.csv.gz", try_parse_dates=True)[:2000]
+    assert "closing time" in preq.Monitor(frame[:20]).notes[0]
+    monitor, links = by_bars(frame, 20, 300)
+    assert same(monitor, preq.Monitor(frame))
+    assert links == set(monitor.links["source", "target"].rows()) != set()
+
+
+@pytest.mark.parametrize("shape", [np.asarray, dated])
+def test_relatives_that_pass_for_prices_at_first_are_read_again(shape):
+    relatives = ZONES.prices[1:] / ZONES.prices[:-1]
+    relatives[:12] = np.linspace(1, 1.01, 72).reshape(12, 6) ** np.arange(1, 13)[:, None]
+    data = shape(relatives)
+    assert preq.Monitor(data[:12])._core.facts()["reading"][0] == "prices"
+    monitor = pickle.loads(pickle.dumps(preq.Monitor(data[:12])))
+    monitor.update(data[12:])
+    assert monitor._core.facts()["reading"][0] == "relatives"
+    assert same(monitor, preq.Monitor(data))
+
+
+def test_clocks_that_agree_in_winter_part_in_summer():
+    frame = dated(ZONES.prices[:, :2], ["a", "b"])
+    closes = {"a": "16:00 Europe/London", "b": "16:00 UTC"}
+    monitor = preq.Monitor(frame[:20], closes=closes)
+    monitor.update(frame[20:])
+    assert same(monitor, preq.Monitor(frame, closes=closes))
+
+
+def test_rows_that_are_read_again_keep_a_split_out(shared):
+    frame = pl.read_csv(shared / "data/size_deciles.csv.gz", try_parse_dates=True)[:600]
+    frame = frame.with_columns((pl.exclude("Date") + 1).cum_prod())
+    monitor, split = preq.Monitor(frame[:60]), frame.with_columns(pl.col("D2") / 2)
+    with pytest.warns(preq.DataWarning, match="revised: D2"):
+        monitor.update(split[55:61])
+    assert not monitor.update(split[55:]).revisions.height
+    assert same(monitor, preq.Monitor(frame))
+
+
+@pytest.mark.parametrize("start", [200, 1100])
+@pytest.mark.parametrize("overlap", [0, 3])
+def test_a_market_that_closes_after_each_update_is_learnt_the_next_day(start, overlap):
+    frame = dated(simulate(1, 6, start + 30, link="linear", time_zones=True).prices, TICKERS)
+    monitor = preq.Monitor(frame[:start])
+    for row in range(start, len(frame)):
+        so_far = frame[row - 1 - overlap : row + 1].clone()
+        so_far[len(so_far) - 1, "^DJI"] = None
+        assert monitor.update(so_far).revisions.is_empty()
+        monitor = pickle.loads(pickle.dumps(monitor))
+    assert monitor.update(frame[-1:]["date", "^DJI"]).rows == 1
     assert same(monitor, preq.Monitor(frame))
 
 

@@ -56,12 +56,20 @@ def test_files_may_hold_only_the_end(watch):
 def test_revised_and_late_values_are_named_and_learnt(watch):
     first = FRAME[:1000].clone()
     first[400, "C"] = first[400, "C"] * 1.01
-    first[999, "F"] = None
+    first[998, "F"] = None
     watch(first)
     said = watch(FRAME)
     assert "History was revised: C between 2011-" in said
-    assert f"F at {FRAME[999, 'date']}" in said
+    assert f"F at {FRAME[998, 'date']}" in said
     assert holds(FRAME)
+
+
+def test_a_bar_that_comes_after_the_others_is_no_revision(watch):
+    first = FRAME[:1100].clone()
+    first[1099, "F"] = None
+    watch(first)
+    assert watch(FRAME[:1100]).startswith("1 new row")
+    assert holds(FRAME[:1100])
 
 
 def test_a_new_series_joins_if_the_history_is_there(watch):

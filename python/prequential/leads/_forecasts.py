@@ -54,8 +54,8 @@ class History(NamedTuple):
 
     def arguments(self) -> tuple[Stream, tuple[Any, Any, dict[str, Any], str]]:
         """The stream, and what the core starts from."""
-        times, _ = self.source.times(self.closes)
-        stream = Stream.of(self.source, times, self.closes, self.settings)
+        times, labels = self.source.times(self.closes)
+        stream = Stream.of(self.source, times, labels, self.closes, self.settings)
         return stream, (np.asarray(self.source.values), times, self.settings, stream.to_text())
 
 

@@ -25,7 +25,7 @@ class Update(Result):
     """What some rows did to a monitor.
 
     Attributes:
-        rows: How many of them were new.
+        rows: How many of them were new, or brought values that the last date had lacked.
     """
 
     def __init__(self, stream: Stream, found: tuple[int, dict[str, Any], list[Any]]) -> None:
@@ -59,7 +59,7 @@ class Monitor(Result):
 
     Args:
         history: Anything that `scan` takes. What the numbers are, and which clocks they keep, is
-            settled on it.
+            settled on it, and again at each update until there are 1,024 rows.
         lags: Lags 1 to `lags` are followed. The default is 3.
         fdr: The expected share of false links to tolerate.
         kind: What the numbers are. "auto" decides for each series.
@@ -98,7 +98,8 @@ class Monitor(Result):
         """Reads more rows: one bar or an array of them, or a frame or files with the same names.
 
         Dated rows that it has read already are only compared with what they were. If they differ,
-        it warns, keeps what it learnt, and takes the next move from the revised price.
+        it warns, keeps what it learnt, and takes the next move from the revised price. Values
+        that the last date lacked are no revision: that row is read again.
         """
         update = self._read(new_rows, reading, is_whole=False)
         if update._revisions:

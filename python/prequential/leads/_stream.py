@@ -56,7 +56,12 @@ class Stream(NamedTuple):
 
     @classmethod
     def of(
-        cls, source: Input, times: _Times | None, closes: Closes, settings: dict[str, Any]
+        cls,
+        source: Input,
+        times: _Times | None,
+        labels: list[str | None],
+        closes: Closes,
+        settings: dict[str, Any],
     ) -> Self:
         options = {name: settings[name] for name in ("lags", "fdr")}
         options["kind"] = settings["kind"] or "auto"
@@ -70,17 +75,23 @@ class Stream(NamedTuple):
         habits = options, list(source.in_percent), int(stamps[0]) if stamps else None
         if not isinstance(times, tuple):
             return cls(source.names, _axis(source.time), None, [], *habits)
-        (days, clocks, clock_of), rules = times, []
+        days, clocks, clock_of = times
+        rules: list[Rule] = []
         given = per_series(source.names, options["closes"])
-        for place, (instants, is_certain) in enumerate(clocks):
-            first = clock_of.index(place)
+        # Two exchanges may close together throughout a short history, so each keeps its own rule.
+        keys = list(zip(clock_of, labels, strict=True))
+        places: dict[tuple[int | None, str | None], int] = {}
+        for first, (clock, label) in enumerate(keys):
+            if clock is None or (clock, label) in places:
+                continue
+            places[clock, label], (instants, is_certain) = len(rules), clocks[clock]
             rule = Rule(source.names[first], given[first], None, is_certain)
             if instants is not None and len(days):
                 # A vendor's stamps, or dates that slipped, may have moved it from the usual time.
                 usual = rule.usual(days[-1:], is_dated=source.time is not None)
                 rule = rule._replace(later=int(instants[-1] - usual[0]))
             rules.append(rule)
-        return cls(source.names, _axis(source.time), rules, list(clock_of), *habits)
+        return cls(source.names, _axis(source.time), rules, list(map(places.get, keys)), *habits)
 
     def to_text(self) -> str:
         return json.dumps(self._asdict())

@@ -5,10 +5,11 @@
 //!
 //! | Stage | Files | Gives |
 //! |---|---|---|
-//! | Once | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
+//! | At first | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
 //! | Each row | `track`, `factors`, `lateness`, `sources` | What each target may know when its window opens |
 //! | Each target | `forecaster`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
 //! | All pairs | `ledger` | The links |
+//! | Again | `youth`, `open_row`, `digest` | Rows that are read anew, or found to be revised |
 
 mod digest;
 mod evidence;
@@ -19,12 +20,14 @@ mod layout;
 mod ledger;
 mod leftover;
 mod live;
+mod open_row;
 mod readings;
 mod schedule;
 mod sources;
 mod target;
 mod track;
 mod walk;
+mod youth;
 
 pub use digest::Revision;
 pub use live::{Forecast, LinkChange, LiveLink, MAX_WATCHED, Monitor, Update};

@@ -1,5 +1,5 @@
-//! Which series step together, and when. The scan's first two stages settle it on the history that
-//! a monitor starts from, and it then holds for every later row.
+//! Which series step together, and when. The scan's first two stages settle it on a monitor's
+//! first rows, and it then holds for every later row.
 
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +39,7 @@ impl Stamping {
 }
 
 /// Series that step together.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StepGroup {
     pub members: Vec<usize>,
     /// A member whose closing times come with the rows, in place of `ends`.
@@ -56,7 +56,7 @@ pub struct StepGroup {
 }
 
 /// How a target's group sees a source's.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sight {
     by_stamp: bool,
     /// Whether either may close at any hour of its date.
@@ -73,7 +73,7 @@ pub struct Moment {
     latest: i64,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     pub axis: Stamping,
     pub groups: Vec<StepGroup>,

@@ -131,7 +131,11 @@ impl Track {
     }
 
     /// Makes the next move start from the latest of the revised `values`, unless it has a later one.
-    pub fn revise(&mut self, values: impl DoubleEndedIterator<Item = (f64, i64)>) {
+    /// Gives the value that it starts from, and its stamp.
+    pub fn revise(
+        &mut self,
+        values: impl DoubleEndedIterator<Item = (f64, i64)>,
+    ) -> Option<(f64, i64)> {
         let is_usable = |&(value, _): &(f64, i64)| {
             let mut value = [value];
             self.reading.blank(&mut value);
@@ -140,6 +144,7 @@ impl Track {
         let latest = values.rev().find(is_usable);
         let is_current = |&(_, stamp): &(f64, i64)| self.last.is_none_or(|last| last.1 <= stamp);
         self.last = latest.filter(is_current).or(self.last);
+        self.last
     }
 
     /// An interpolated value holds later news, so such a series neither leads nor is forecast.

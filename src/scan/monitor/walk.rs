@@ -127,7 +127,7 @@ impl Walk {
             Trail { target, p_up, p_up_alone, expected, moves, reading: Reading::Prices }
         };
         let mut trails: Vec<Trail> = targets.into_iter().map(trail).collect();
-        let update = monitor.read(&columns, (times, 0), runner, &mut |target, passages| {
+        let changes = monitor.read(&columns, times, runner, &mut |target, passages| {
             let trail = &mut trails[target];
             let outlooks = passages.iter().map(|passage| passage.outlook);
             trail.p_up.extend(outlooks.clone().map(|own| f64::from(own.p_up)));
@@ -137,7 +137,7 @@ impl Walk {
         })?;
         let readings = monitor.readings();
         trails.iter_mut().for_each(|trail| trail.reading = readings[trail.target]);
-        Ok(Self { trails, changes: update.changes, monitor, cost_bp })
+        Ok(Self { trails, changes, monitor, cost_bp })
     }
 
     /// The worth of all forecasts together.
