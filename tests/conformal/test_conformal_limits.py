@@ -140,5 +140,5 @@ def test_ctrl_c_stops_work_on_millions_of_scores(name):
 def test_a_long_summary_is_listed_whole_and_shown_in_part():
     scores = np.arange(50_000) // 2
     summary = Scores().summarise(scores[::-1])
-    assert "examples: {0.0: 2, 1.0: 2, 2.0: 2, 3.0: 2, ...}" in repr(summary)
+    assert "examples  {0.0: 2, 1.0: 2, 2.0: 2, 3.0: 2, ...}" in repr(summary)
     assert summary.statistics == {"count": 50_000, "examples": dict.fromkeys(range(25_000), 2)}
