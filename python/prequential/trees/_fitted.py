@@ -71,6 +71,7 @@ class FittedTree:
 
         Each row sums exactly over all that may come before it, with the leaves' laws held fixed.
 
+        >>> from prequential import context_tree
         >>> context_tree("001" * 500).forecast(3).round(2)
         array([[1., 0.],
                [1., 0.],
