@@ -4,17 +4,18 @@
 use constriction::stream::Encode;
 use constriction::stream::queue::DefaultRangeEncoder;
 
-use super::history::{Clues, History};
+use super::history::{ByteContexts, Clues, learning_rate};
 use super::lanes::{LaneWork, NibbleLanes, NibbleRow};
-use super::law::{NibbleLaw, PRECISION};
+use super::law::{Descent, PRECISION};
 use super::mixer::Mixer;
-use super::table::{Address, CONTEXTS, Region, SlotHistory, allocate, each_context};
+use super::repeat::{Repeat, RepeatForecast};
+use super::table::{Address, CONTEXTS, Found, Region, allocate, each_pair};
 use crate::Runner;
 use crate::error::Result;
 use crate::symbols::BLOCK;
 
 /// The nibbles in a batch, which stays in the fastest cache.
-const BATCH: usize = 128;
+const BATCH: usize = 256;
 /// How many nibbles ahead slots are fetched.
 const AHEAD: usize = 8;
 
@@ -22,10 +23,13 @@ const AHEAD: usize = 8;
 struct Batch {
     len: usize,
     nibbles: [u8; BATCH],
-    clues: [Clues; BATCH],
-    addresses: [[Address; CONTEXTS]; BATCH + AHEAD],
-    opinions: [[NibbleRow; CONTEXTS]; BATCH],
-    records: [[SlotHistory; CONTEXTS]; BATCH],
+    prefixes: [u8; BATCH],
+    /// The guess, trust and reach of the [`Clues`].
+    clues: [[u16; BATCH]; 3],
+    rates: [i16; BATCH / 2],
+    /// The parts of each context's [`Address`] lie in rows, so that hashing is vectorised.
+    indices: [[u32; BATCH + AHEAD]; CONTEXTS],
+    checks: [[u32; BATCH + AHEAD]; CONTEXTS],
     laws: [NibbleRow; BATCH],
 }
 
@@ -34,10 +38,11 @@ impl Batch {
         Box::new(Self {
             len: 0,
             nibbles: [0; BATCH],
-            clues: [Clues::default(); BATCH],
-            addresses: [Default::default(); BATCH + AHEAD],
-            opinions: [[NibbleRow::ZERO; CONTEXTS]; BATCH],
-            records: [Default::default(); BATCH],
+            prefixes: [0; BATCH],
+            clues: [[0; BATCH]; 3],
+            rates: [0; BATCH / 2],
+            indices: [[0; BATCH + AHEAD]; CONTEXTS],
+            checks: [[0; BATCH + AHEAD]; CONTEXTS],
             laws: [NibbleRow::ZERO; BATCH],
         })
     }
@@ -48,55 +53,82 @@ impl Batch {
         0..self.len.min(BATCH)
     }
 
-    /// Finds each nibble's clues and slots.
     #[inline(always)]
-    fn locate(&mut self, bytes: &[u8], history: &mut History, regions: &[Region; CONTEXTS]) {
+    fn address(&self, kind: usize, i: usize) -> Address {
+        Address { index: self.indices[kind][i], check: self.checks[kind][i] }
+    }
+
+    /// Finds each nibble's slots.
+    #[inline(always)]
+    fn locate(&mut self, bytes: &[u8], contexts: &mut ByteContexts, regions: &[Region; CONTEXTS]) {
         self.len = 2 * bytes.len();
-        history.repeat.fetch_for(bytes);
-        for (&byte, pair) in bytes.iter().zip(0..BATCH / 2) {
-            for (half, prefix, nibble) in [(0, 0, byte >> 4), (1, 16 | byte >> 4, byte & 15)] {
-                let i = 2 * pair + half;
-                (self.nibbles[i], self.clues[i]) = (nibble, history.clues(prefix));
-                for (kind, address) in self.addresses[i].iter_mut().enumerate() {
-                    *address = regions[kind].address(history.contexts.keys[kind], prefix);
-                }
+        for (&byte, i) in bytes.iter().zip(0..BATCH / 2) {
+            self.nibbles[2 * i..][..2].copy_from_slice(&[byte >> 4, byte & 15]);
+            self.prefixes[2 * i + 1] = 16 | byte >> 4;
+            for (keys, key) in self.indices.iter_mut().zip(contexts.keys) {
+                keys[2 * i..][..2].fill(key);
             }
-            history.push(byte);
-            history.repeat.search();
+            *contexts = contexts.after(byte);
+        }
+        for (kind, region) in regions.iter().enumerate() {
+            for i in self.places() {
+                let address = region.address(self.indices[kind][i], self.prefixes[i]);
+                (self.indices[kind][i], self.checks[kind][i]) = (address.index, address.check);
+            }
         }
     }
 
-    /// Takes each slot's opinion, and teaches it the nibble.
+    /// Finds what the longest repeat expects of each nibble.
     #[inline(always)]
-    fn visit<V: NibbleLanes>(&mut self, slots: &mut [NibbleRow]) {
-        self.addresses[..AHEAD].as_flattened().iter().for_each(|address| address.fetch(slots));
+    fn follow(&mut self, bytes: &[u8], repeat: &mut Repeat) {
+        let [mut expected, mut lengths, mut misses] = [[0; BATCH]; 3];
+        for (&byte, i) in bytes.iter().zip(0..BATCH / 2) {
+            let forecast = repeat.forecast();
+            expected[2 * i..][..2].fill(forecast.byte);
+            lengths[2 * i..][..2].fill(forecast.length);
+            misses[2 * i..][..2].fill(forecast.misses);
+            self.rates[i] = learning_rate(repeat.len());
+            repeat.push(byte);
+            repeat.search();
+        }
         for i in self.places() {
+            let forecast =
+                RepeatForecast { byte: expected[i], length: lengths[i], misses: misses[i] };
+            let Clues { guess, trust, reach, .. } = Clues::new(forecast, self.prefixes[i], 0);
+            (self.clues[0][i], self.clues[1][i], self.clues[2][i]) = (guess, trust, reach);
+        }
+    }
+
+    #[inline(always)]
+    fn fetch(&self, i: usize, slots: &[NibbleRow]) {
+        (0..CONTEXTS).for_each(|kind| self.address(kind, i).fetch(slots));
+    }
+
+    /// Finds each nibble's law, and teaches the nibble to its slots and to the mixer.
+    #[inline(always)]
+    fn predict<V: NibbleLanes>(&mut self, slots: &mut [NibbleRow], mixer: &mut Mixer) {
+        for i in self.places() {
+            self.fetch(i + AHEAD, slots);
             let nibble = self.nibbles[i];
-            each_context(
+            let found = each_pair(
                 #[inline(always)]
-                |kind| {
-                    self.addresses[i + AHEAD][kind].fetch(slots);
-                    let address = self.addresses[i][kind];
-                    let found = address.read::<V>(slots);
-                    address.write(slots, found, nibble);
-                    self.opinions[i][kind] = found.opinion().row();
-                    self.records[i][kind] = found.record;
+                |pair| {
+                    let addresses = [self.address(2 * pair, i), self.address(2 * pair + 1, i)];
+                    let found = Found::<V>::read(slots, addresses);
+                    found.write(slots, addresses, nibble);
+                    found
                 },
             );
-        }
-    }
-
-    #[inline(always)]
-    fn mix<V: NibbleLanes>(&mut self, mixer: &mut Mixer) {
-        for i in self.places() {
-            mixer.learn::<V>(
-                &self.opinions[i],
-                self.records[i],
-                self.clues[i],
+            let [guess, trust, reach] = self.clues.each_ref().map(|row| row[i]);
+            let clues =
+                Clues { prefix: self.prefixes[i], guess, trust, reach, rate: self.rates[i / 2] };
+            mixer.learn(
+                found,
+                clues,
                 #[inline(always)]
                 |law| {
                     self.laws[i] = law;
-                    self.nibbles[i]
+                    nibble
                 },
             );
         }
@@ -104,9 +136,21 @@ impl Batch {
 
     #[inline(always)]
     fn code(&self, encoder: &mut DefaultRangeEncoder) {
+        // With the laws on each nibble's path in rows, the descents are vectorised.
+        let mut on_path = [[0; BATCH]; 4];
         for i in self.places() {
-            let is_one = |place, _| self.nibbles[i] >> place & 1 == 1;
-            let (_, share) = NibbleLaw(&self.laws[i]).descend(is_one);
+            let leaf = usize::from(16 | self.nibbles[i] & 15);
+            (0..4).for_each(|place| on_path[place][i] = self.laws[i].0[leaf >> (place + 1)]);
+        }
+        let mut shares = [Descent::ROOT.share(); BATCH];
+        for i in self.places() {
+            let mut descent = Descent::ROOT;
+            for place in (0..4).rev() {
+                descent.step(place, on_path[place][i], |_| self.nibbles[i] >> place & 1 == 1);
+            }
+            shares[i] = descent.share();
+        }
+        for &share in &shares[self.places()] {
             Encode::<PRECISION>::encode_symbol(encoder, (), share).expect("no share is empty");
         }
     }
@@ -122,14 +166,18 @@ impl LaneWork for Encoding<'_, '_> {
 
     #[inline(always)]
     fn run<V: NibbleLanes>(self) -> Self::Output {
-        let (mut history, mut mixer) = (History::new(self.block.len())?, Mixer::new());
+        let (mut repeat, mut mixer) = (Repeat::new(self.block.len())?, Mixer::new());
+        let mut contexts = ByteContexts::default();
         let (regions, mut slots) = allocate(self.block.len())?;
         let (mut batch, mut encoder) = (Batch::new(), DefaultRangeEncoder::new());
         for stride in self.block.chunks(BLOCK) {
             for bytes in stride.chunks(BATCH / 2) {
-                batch.locate(bytes, &mut history, &regions);
-                batch.visit::<V>(&mut slots);
-                batch.mix::<V>(&mut mixer);
+                repeat.fetch_places(bytes);
+                batch.locate(bytes, &mut contexts, &regions);
+                repeat.fetch_text(bytes);
+                (0..AHEAD).for_each(|i| batch.fetch(i, &slots));
+                batch.follow(bytes, &mut repeat);
+                batch.predict::<V>(&mut slots, &mut mixer);
                 batch.code(&mut encoder);
             }
             self.runner.advance(stride.len())?;

@@ -1,23 +1,30 @@
-//! Fixed-point arithmetic on all the binary decisions of a nibble at once.
+//! Fixed-point arithmetic on all the binary decisions of a nibble, for two contexts at once.
 //!
 //! The compiler does not vectorise 16-bit products reliably, so the instructions are spelt out.
 
 use wide::i16x16;
 
+use crate::simd::Backend;
+
 /// One number for each node of a nibble's binary tree. The root is lane 1, the children of lane
 /// `i` are `2i` and `2i + 1`, and lane 0 is spare.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
+#[repr(C, align(32))]
 pub struct NibbleRow(pub [i16; 16]);
 
 impl NibbleRow {
     pub const ZERO: Self = Self([0; 16]);
 }
 
-/// A [`NibbleRow`] in registers. Every implementation gives the same bits.
+/// Two [`NibbleRow`]s in registers. Every implementation gives the same bits.
+///
+/// Work on a single row is done on two copies of it. Where they lie in separate registers, the
+/// compiler computes only one.
 pub trait NibbleLanes: Copy {
-    fn load(row: &NibbleRow) -> Self;
-    fn row(self) -> NibbleRow;
+    fn pair(first: &NibbleRow, second: &NibbleRow) -> Self;
+    fn rows(self) -> [NibbleRow; 2];
+    /// Two copies of the first row, and two of the second.
+    fn apart(self) -> [Self; 2];
     /// The sum, saturating.
     fn plus(self, other: Self) -> Self;
     /// The difference, saturating.
@@ -29,12 +36,22 @@ pub trait NibbleLanes: Copy {
     fn and(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;
-    /// Over `2^BITS`, rounded down.
-    fn shifted<const BITS: i32>(self) -> Self;
+    /// Over `2^bits`, rounded down.
+    fn shifted(self, bits: i32) -> Self;
+
+    #[inline(always)]
+    fn twice(row: &NibbleRow) -> Self {
+        Self::pair(row, row)
+    }
+
+    #[inline(always)]
+    fn adjacent(rows: &[NibbleRow; 2]) -> Self {
+        Self::pair(&rows[0], &rows[1])
+    }
 
     #[inline(always)]
     fn all(value: i16) -> Self {
-        Self::load(&NibbleRow([value; 16]))
+        Self::twice(&NibbleRow([value; 16]))
     }
 
     #[inline(always)]
@@ -42,43 +59,59 @@ pub trait NibbleLanes: Copy {
         self.scaled(self)
     }
 
+    /// A function of each lane's low four bits, which some processors look up in a table.
     #[inline(always)]
-    fn add_to(self, row: &mut NibbleRow) {
-        *row = Self::load(row).plus(self).row();
+    fn map_low_bits(self, function: impl Fn(Self) -> Self) -> Self {
+        function(self.and(Self::all(15)))
     }
 }
 
+/// The methods that take two operands.
 macro_rules! binary {
-    (|$a:ident, $b:ident| $($name:ident: $value:expr,)+) => {$(
+    ($apply:ident |$a:ident, $b:ident| $($name:ident: $value:expr,)+) => {$(
         #[inline(always)]
         fn $name(self, other: Self) -> Self {
-            let ($a, $b) = (self.0, other.0);
-            Self($value)
+            $apply!(self, other, |$a, $b| $value)
         }
     )+};
 }
 
+/// An operation on rows that have a register each.
+macro_rules! by_rows {
+    ($x:expr, $y:expr, |$a:ident, $b:ident| $value:expr) => {{
+        let ($a, $b) = ($x.0, $y.0);
+        let first = $value;
+        let ($a, $b) = ($x.1, $y.1);
+        Self(first, $value)
+    }};
+}
+
 /// The target's baseline: SSE2, NEON or plain integers.
 #[derive(Clone, Copy)]
-pub struct Portable(i16x16);
+struct Portable(i16x16, i16x16);
 
 impl NibbleLanes for Portable {
     #[inline(always)]
-    fn load(row: &NibbleRow) -> Self {
-        Self(i16x16::from(row.0))
+    fn pair(first: &NibbleRow, second: &NibbleRow) -> Self {
+        Self(first.0.into(), second.0.into())
     }
 
     #[inline(always)]
-    fn row(self) -> NibbleRow {
-        NibbleRow(self.0.to_array())
+    fn rows(self) -> [NibbleRow; 2] {
+        [NibbleRow(self.0.to_array()), NibbleRow(self.1.to_array())]
     }
 
     #[inline(always)]
-    fn shifted<const BITS: i32>(self) -> Self {
-        Self(self.0 >> BITS)
+    fn apart(self) -> [Self; 2] {
+        [Self(self.0, self.0), Self(self.1, self.1)]
     }
 
-    binary! { |a, b|
+    #[inline(always)]
+    fn shifted(self, bits: i32) -> Self {
+        Self(self.0 >> bits, self.1 >> bits)
+    }
+
+    binary! { by_rows |a, b|
         plus: a.saturating_add(b),
         minus: a.saturating_sub(b),
         scaled: a.mul_scale_round(b),
@@ -90,75 +123,164 @@ impl NibbleLanes for Portable {
 }
 
 /// Work that is written once for every kind of [`NibbleLanes`].
-pub trait LaneWork {
+pub trait LaneWork: Sized {
     type Output;
 
     /// Only inlined code gains the instructions, so mark this `#[inline(always)]`.
     fn run<V: NibbleLanes>(self) -> Self::Output;
-}
 
-/// Runs `kernel` with the widest lanes that this machine has.
-pub fn run_fastest<K: LaneWork>(kernel: K) -> K::Output {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        // SAFETY: the function needs only the feature just detected.
-        return unsafe { avx2::run(kernel) };
+    /// Runs with the widest lanes that `backend` has.
+    fn run_on(self, backend: Backend) -> Self::Output {
+        #[cfg(target_arch = "x86_64")]
+        {
+            x86::run_on(self, backend)
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        backend.run(|| self.run::<Portable>())
     }
-    kernel.run::<Portable>()
 }
 
 #[cfg(target_arch = "x86_64")]
-mod avx2 {
+mod x86 {
     use std::arch::x86_64::*;
     use std::mem::transmute;
 
-    use super::{LaneWork, NibbleLanes, NibbleRow};
+    use super::{LaneWork, NibbleLanes, NibbleRow, Portable};
+    use crate::simd::{Backend, Level};
 
-    #[target_feature(enable = "avx2")]
-    pub fn run<K: LaneWork>(kernel: K) -> K::Output {
-        kernel.run::<Avx2>()
+    pub fn run_on<W: LaneWork>(work: W, backend: Backend) -> W::Output {
+        match backend.level() {
+            Level::Portable => work.run::<Portable>(),
+            Level::Avx2 => backend.run(
+                #[inline(always)]
+                || work.run::<Avx2>(),
+            ),
+            Level::Avx512 => backend.run(
+                #[inline(always)]
+                || work.run::<Avx512>(),
+            ),
+        }
     }
 
-    #[derive(Clone, Copy)]
-    struct Avx2(__m256i);
-
-    macro_rules! avx2 {
+    macro_rules! x86 {
         ($call:expr) => {
-            // SAFETY: only `run`, which requires AVX2, names this private type; and a row and a
-            // register are both 32 bytes of plain data.
+            // SAFETY: only `run_on` names these private types, each for a back end that has its
+            // instructions; and rows and registers are plain data.
             unsafe { $call }
         };
     }
 
+    #[inline(always)]
+    fn register(row: &NibbleRow) -> __m256i {
+        x86!(transmute::<[i16; 16], __m256i>(row.0))
+    }
+
+    #[inline(always)]
+    fn row(register: __m256i) -> NibbleRow {
+        NibbleRow(x86!(transmute::<__m256i, [i16; 16]>(register)))
+    }
+
+    #[derive(Clone, Copy)]
+    struct Avx2(__m256i, __m256i);
+
     impl NibbleLanes for Avx2 {
         #[inline(always)]
-        fn load(row: &NibbleRow) -> Self {
-            Self(avx2!(transmute::<[i16; 16], __m256i>(row.0)))
+        fn pair(first: &NibbleRow, second: &NibbleRow) -> Self {
+            Self(register(first), register(second))
         }
 
         #[inline(always)]
         fn all(value: i16) -> Self {
-            Self(avx2!(_mm256_set1_epi16(value)))
+            x86!(Self(_mm256_set1_epi16(value), _mm256_set1_epi16(value)))
         }
 
         #[inline(always)]
-        fn row(self) -> NibbleRow {
-            NibbleRow(avx2!(transmute::<__m256i, [i16; 16]>(self.0)))
+        fn rows(self) -> [NibbleRow; 2] {
+            [row(self.0), row(self.1)]
         }
 
         #[inline(always)]
-        fn shifted<const BITS: i32>(self) -> Self {
-            Self(avx2!(_mm256_srai_epi16::<BITS>(self.0)))
+        fn apart(self) -> [Self; 2] {
+            [Self(self.0, self.0), Self(self.1, self.1)]
         }
 
-        binary! { |a, b|
-            plus: avx2!(_mm256_adds_epi16(a, b)),
-            minus: avx2!(_mm256_subs_epi16(a, b)),
-            scaled: avx2!(_mm256_mulhrs_epi16(a, b)),
-            times: avx2!(_mm256_mullo_epi16(a, b)),
-            and: avx2!(_mm256_and_si256(a, b)),
-            xor: avx2!(_mm256_xor_si256(a, b)),
-            max: avx2!(_mm256_max_epi16(a, b)),
+        #[inline(always)]
+        fn shifted(self, bits: i32) -> Self {
+            let bits = x86!(_mm_cvtsi32_si128(bits));
+            x86!(Self(_mm256_sra_epi16(self.0, bits), _mm256_sra_epi16(self.1, bits)))
+        }
+
+        binary! { by_rows |a, b|
+            plus: x86!(_mm256_adds_epi16(a, b)),
+            minus: x86!(_mm256_subs_epi16(a, b)),
+            scaled: x86!(_mm256_mulhrs_epi16(a, b)),
+            times: x86!(_mm256_mullo_epi16(a, b)),
+            and: x86!(_mm256_and_si256(a, b)),
+            xor: x86!(_mm256_xor_si256(a, b)),
+            max: x86!(_mm256_max_epi16(a, b)),
+        }
+    }
+
+    /// An operation on rows that share a register.
+    macro_rules! at_once {
+        ($x:expr, $y:expr, |$a:ident, $b:ident| $value:expr) => {{
+            let ($a, $b) = ($x.0, $y.0);
+            Self(x86!($value))
+        }};
+    }
+
+    #[derive(Clone, Copy)]
+    struct Avx512(__m512i);
+
+    impl NibbleLanes for Avx512 {
+        #[inline(always)]
+        fn pair(first: &NibbleRow, second: &NibbleRow) -> Self {
+            let first = x86!(_mm512_castsi256_si512(register(first)));
+            Self(x86!(_mm512_inserti64x4::<1>(first, register(second))))
+        }
+
+        #[inline(always)]
+        fn adjacent(rows: &[NibbleRow; 2]) -> Self {
+            Self(x86!(transmute::<[NibbleRow; 2], __m512i>(*rows)))
+        }
+
+        #[inline(always)]
+        fn all(value: i16) -> Self {
+            Self(x86!(_mm512_set1_epi16(value)))
+        }
+
+        #[inline(always)]
+        fn rows(self) -> [NibbleRow; 2] {
+            x86!([row(_mm512_castsi512_si256(self.0)), row(_mm512_extracti64x4_epi64::<1>(self.0))])
+        }
+
+        #[inline(always)]
+        fn apart(self) -> [Self; 2] {
+            let first = x86!(_mm512_shuffle_i64x2::<0b01_00_01_00>(self.0, self.0));
+            [Self(first), Self(x86!(_mm512_shuffle_i64x2::<0b11_10_11_10>(self.0, self.0)))]
+        }
+
+        #[inline(always)]
+        fn shifted(self, bits: i32) -> Self {
+            Self(x86!(_mm512_sra_epi16(self.0, _mm_cvtsi32_si128(bits))))
+        }
+
+        #[inline(always)]
+        fn map_low_bits(self, function: impl Fn(Self) -> Self) -> Self {
+            // The lookup reads five bits, and the table's halves are alike.
+            let arguments = NibbleRow([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+            let table = function(Self::twice(&arguments));
+            Self(x86!(_mm512_permutexvar_epi16(self.0, table.0)))
+        }
+
+        binary! { at_once |a, b|
+            plus: _mm512_adds_epi16(a, b),
+            minus: _mm512_subs_epi16(a, b),
+            scaled: _mm512_mulhrs_epi16(a, b),
+            times: _mm512_mullo_epi16(a, b),
+            and: _mm512_and_si512(a, b),
+            xor: _mm512_xor_si512(a, b),
+            max: _mm512_max_epi16(a, b),
         }
     }
 }

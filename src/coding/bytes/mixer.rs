@@ -3,16 +3,17 @@
 use super::history::Clues;
 use super::lanes::{NibbleLanes, NibbleRow};
 use super::nodes::{NO_NIBBLE, PATHS, squash};
-use super::repeat::Repeat;
-use super::table::{CONTEXTS, SlotHistory};
+use super::repeat::RepeatForecast;
+use super::table::{CONTEXTS, Found, PAIRS, each_pair};
 
 /// Weights for one half of a byte.
+#[repr(C, align(64))]
 struct MixerWeights {
     /// For each context and grade: of its opinion, and of its last nibble.
     by_grade: [[[NibbleRow; 2]; 16]; CONTEXTS],
     /// Added to the weights of the opinions, by how deep the tree and the repeat reach.
-    by_depth: [[NibbleRow; CONTEXTS]; 16],
-    repeat: [NibbleRow; Repeat::TRUSTS],
+    by_depth: [[[NibbleRow; 2]; PAIRS]; 16],
+    repeat: [NibbleRow; RepeatForecast::TRUSTS],
 }
 
 impl MixerWeights {
@@ -20,7 +21,7 @@ impl MixerWeights {
         let repeat = |trust| NibbleRow([1500 + 400 * (trust % 16) as i16; 16]);
         Self {
             by_grade: [[[NibbleRow([8000; 16]), NibbleRow([1000; 16])]; 16]; CONTEXTS],
-            by_depth: [[NibbleRow::ZERO; CONTEXTS]; 16],
+            by_depth: [[[NibbleRow::ZERO; 2]; PAIRS]; 16],
             repeat: std::array::from_fn(repeat),
         }
     }
@@ -45,42 +46,60 @@ impl Mixer {
     #[inline(always)]
     pub fn learn<V: NibbleLanes>(
         &mut self,
-        opinions: &[NibbleRow; CONTEXTS],
-        records: [SlotHistory; CONTEXTS],
+        found: [Found<V>; PAIRS],
         clues: Clues,
         code: impl FnOnce(NibbleRow) -> u8,
     ) -> u8 {
         // The remainders and the mask change nothing, and spare the checks of bounds.
         let (prefix, trust) =
-            (usize::from(clues.prefix) % 32, usize::from(clues.trust) % Repeat::TRUSTS);
+            (usize::from(clues.prefix) % 32, usize::from(clues.trust) % RepeatForecast::TRUSTS);
         let (bias, weights) = (&mut self.bias[prefix], &mut self.weights[prefix >> 4]);
-        let seen = records[1..4].iter().filter(|record| record.grade() != 0).count();
+        let middle = [found[0].records[1], found[1].records[0], found[1].records[1]];
+        let seen = middle.iter().filter(|record| record.is_seen()).count();
         let by_depth = &mut weights.by_depth[(4 * seen + usize::from(clues.reach)) % 16];
+        let (by_grade, _) = weights.by_grade.as_chunks_mut::<2>();
 
-        let guess = V::load(&PATHS[usize::from(clues.guess) & (NO_NIBBLE | 15)].bits);
-        let mut sum =
-            V::load(bias).shifted::<2>().plus(guess.scaled(V::load(&weights.repeat[trust])));
-        let mut lasts = [guess; CONTEXTS];
-        for i in 0..CONTEXTS {
-            let [own, last] = &weights.by_grade[i][records[i].grade()];
-            lasts[i] = V::load(&PATHS[records[i].last()].bits);
-            let own = V::load(&opinions[i]).scaled(V::load(own).plus(V::load(&by_depth[i])));
-            sum = sum.plus(own.plus(lasts[i].scaled(V::load(last))).shifted::<2>());
-        }
+        let guess = V::twice(&PATHS[usize::from(clues.guess) & (NO_NIBBLE | 15)].bits);
+        let (old_bias, old_repeat) = (V::twice(bias), V::twice(&weights.repeat[trust]));
+        let mut sum = old_bias.shifted(2).plus(guess.scaled(old_repeat));
+        // Of each pair: its opinions and last nibbles, and their weights.
+        let (mut inputs, mut old) = ([[guess; 2]; PAIRS], [[guess; 2]; PAIRS]);
+        each_pair(
+            #[inline(always)]
+            |pair| {
+                let [a, b] = found[pair].records;
+                let lasts = V::pair(&PATHS[a.last()].bits, &PATHS[b.last()].bits);
+                let (a, b) = (&by_grade[pair][0][a.grade()], &by_grade[pair][1][b.grade()]);
+                let (own, last) = (V::pair(&a[0], &b[0]), V::pair(&a[1], &b[1]));
+                let opinions = found[pair].opinions();
+                (inputs[pair], old[pair]) = ([opinions, lasts], [own, last]);
+                let own = opinions.scaled(own.plus(V::adjacent(&by_depth[pair])));
+                // Sums saturate, so their order matters.
+                let [a, b] = own.plus(lasts.scaled(last)).shifted(2).apart();
+                sum = sum.plus(a).plus(b);
+            },
+        );
         let law = squash(sum);
-        let nibble = code(law.row());
+        let nibble = code(law.rows()[0]);
 
         let path = &PATHS[usize::from(nibble & 15)];
-        let error = V::load(&path.bits).minus(law.shifted::<1>()).and(V::load(&path.mask));
+        let error = V::twice(&path.bits).minus(law.shifted(1)).and(V::twice(&path.mask));
         let error = error.scaled(V::all(clues.rate));
-        error.scaled(V::all(22_400)).add_to(bias);
-        error.scaled(guess).add_to(&mut weights.repeat[trust]);
-        for i in 0..CONTEXTS {
-            let [own, last] = &mut weights.by_grade[i][records[i].grade()];
-            error.scaled(V::load(&opinions[i])).add_to(own);
-            error.scaled(V::load(&opinions[i])).add_to(&mut by_depth[i]);
-            error.scaled(lasts[i]).add_to(last);
-        }
+        *bias = old_bias.plus(error.scaled(V::all(22_400))).rows()[0];
+        weights.repeat[trust] = old_repeat.plus(error.scaled(guess)).rows()[0];
+        each_pair(
+            #[inline(always)]
+            |pair| {
+                let ([opinions, lasts], [own, last]) = (inputs[pair], old[pair]);
+                let step = error.scaled(opinions);
+                by_depth[pair] = V::adjacent(&by_depth[pair]).plus(step).rows();
+                let (own, last) = (own.plus(step).rows(), last.plus(error.scaled(lasts)).rows());
+                for side in 0..2 {
+                    let grade = found[pair].records[side].grade();
+                    by_grade[pair][side][grade] = [own[side], last[side]];
+                }
+            },
+        );
         nibble
     }
 }

@@ -37,17 +37,23 @@ pub static PATHS: [Path; NO_NIBBLE + 16] = {
 #[inline(always)]
 pub fn opinion<V: NibbleLanes>(nodes: V) -> V {
     let eighth = nodes.squared().squared().squared();
-    nodes.scaled(eighth.shifted::<1>().plus(V::all(11_760)))
+    nodes.scaled(eighth.shifted(1).plus(V::all(11_760)))
 }
 
 /// Moves the nodes on `path` towards its bits, three quarters of the way at first and then
 /// less, down to a floor that discounts old visits.
 #[inline(always)]
 pub fn visited<V: NibbleLanes>(nodes: V, path: &Path) -> V {
-    let (mask, fifteen) = (V::load(&path.mask), V::all(15));
+    let (mask, fifteen) = (V::twice(&path.mask), V::all(15));
     let left = nodes.and(fifteen).xor(fifteen);
-    let rate = left.times(V::all(2080)).squared().squared().squared().plus(V::all(SLOWEST));
-    let half_step = V::load(&path.bits).minus(nodes.shifted::<1>()).scaled(rate).and(mask);
+    let rate = nodes.map_low_bits(
+        #[inline(always)]
+        |visits| {
+            let left = visits.xor(fifteen);
+            left.times(V::all(2080)).squared().squared().squared().plus(V::all(SLOWEST))
+        },
+    );
+    let half_step = V::twice(&path.bits).minus(nodes.shifted(1)).scaled(rate).and(mask);
     let moved = nodes.plus(half_step).plus(half_step).max(V::all(i16::MIN + 16));
     moved.and(V::all(!15)).xor(left.plus(mask).max(V::all(0)).xor(fifteen))
 }
@@ -55,8 +61,8 @@ pub fn visited<V: NibbleLanes>(nodes: V, path: &Path) -> V {
 /// From log odds to `2p - 1`, along a polynomial close to the logistic curve.
 #[inline(always)]
 pub fn squash<V: NibbleLanes>(log_odds: V) -> V {
-    let (sign, one) = (log_odds.shifted::<15>(), V::all(i16::MAX));
+    let (sign, one) = (log_odds.shifted(15), V::all(i16::MAX));
     let odds = one.minus(log_odds.xor(sign)).squared().squared().squared().squared();
     let rest = one.minus(odds);
-    rest.minus(rest.scaled(odds).shifted::<1>()).xor(sign)
+    rest.minus(rest.scaled(odds).shifted(1)).xor(sign)
 }

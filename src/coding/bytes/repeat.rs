@@ -4,18 +4,57 @@ use std::hint::select_unpredictable;
 
 use super::nodes::NO_NIBBLE;
 use super::table::SPREAD;
-use crate::error::{Result, with_room, zeroed};
+use crate::error::{Result, with_room};
 use crate::simd::prefetch;
 
 /// Zeros ahead of the text, so that 16 bytes precede every place in it.
 const MARGIN: usize = 16;
 const SHORTEST: usize = 5;
+/// Longer matches are trusted no more than this one.
+const LONGEST: usize = 64;
 const MOST_MISSES: usize = 8;
 const MOST_PLACES: usize = 1 << 19;
+
+/// What the repeat expects of the next byte.
+#[derive(Clone, Copy)]
+pub struct RepeatForecast {
+    /// Past 255 if there is no repeat.
+    pub byte: u16,
+    pub length: u16,
+    pub misses: u16,
+}
+
+impl RepeatForecast {
+    /// How many values [`RepeatForecast::trust`] takes.
+    pub const TRUSTS: usize = 64;
+
+    /// The nibble expected after `prefix`: zero, or 16 plus the byte's high nibble.
+    #[inline(always)]
+    pub fn guess(self, prefix: u8) -> u16 {
+        let (high, low) = (self.byte >> 4, self.byte & 15);
+        let (agrees, nibble) =
+            if prefix == 0 { (high < 16, high) } else { (u16::from(prefix) == 16 + high, low) };
+        if agrees { nibble } else { NO_NIBBLE as u16 }
+    }
+
+    /// Sixteen grades of length for each count of recent misses.
+    #[inline(always)]
+    pub fn trust(self) -> u16 {
+        16 * self.misses.min(3) + self.length.min(6 + self.length / 4).min(15)
+    }
+
+    /// 1, 2 or 3, for a short, middling or long match.
+    #[inline(always)]
+    pub fn reach(self) -> u16 {
+        1 + (self.length / 8).min(2)
+    }
+}
 
 /// The text so far, and a guess at how it goes on.
 pub struct Repeat {
     text: Vec<u8>,
+    /// How much of `text` is filled.
+    end: usize,
     /// The last 16 bytes, with the latest in the low bits.
     recent: u128,
     /// Where each hash of `SHORTEST` bytes last ended.
@@ -28,39 +67,30 @@ pub struct Repeat {
 }
 
 impl Repeat {
-    /// How many values [`Repeat::trust`] takes.
-    pub const TRUSTS: usize = 64;
-
     pub fn new(len: usize) -> Result<Self> {
-        let mut text = with_room(MARGIN + len, "a block")?;
-        text.resize(MARGIN, 0);
-        let places = zeroed((len + 1).min(MOST_PLACES), "the compression model")?;
-        Ok(Self { text, recent: 0, places, bucket: 0, place: 0, length: 0, misses: 0 })
+        let most = (len + 1).min(MOST_PLACES);
+        let (mut text, mut places) =
+            (with_room(MARGIN + len, "a block")?, with_room(most, "the compression model")?);
+        text.resize(MARGIN + len, 0);
+        places.resize(most, 0);
+        Ok(Self { text, end: MARGIN, recent: 0, places, bucket: 0, place: 0, length: 0, misses: 0 })
     }
 
-    pub fn text(&self) -> &[u8] {
-        &self.text[MARGIN..]
-    }
-
-    /// The nibble expected after `prefix`: zero, or 16 plus the byte's high nibble.
+    /// The number of bytes so far.
     #[inline(always)]
-    pub fn guess(&self, prefix: usize) -> usize {
-        let byte = usize::from(self.text[self.place]);
-        let (agrees, nibble) =
-            if prefix == 0 { (true, byte >> 4) } else { (prefix == 16 | byte >> 4, byte & 15) };
-        if (self.place != 0) & agrees { nibble } else { NO_NIBBLE }
+    pub fn len(&self) -> usize {
+        self.end - MARGIN
     }
 
-    /// Sixteen grades of length for each count of recent misses.
     #[inline(always)]
-    pub fn trust(&self) -> usize {
-        16 * self.misses.min(3) + self.length.min(6 + self.length / 4).min(15)
+    pub fn into_text(self) -> Vec<u8> {
+        self.text[MARGIN..].to_vec()
     }
 
-    /// 1, 2 or 3, for a short, middling or long match.
     #[inline(always)]
-    pub fn reach(&self) -> usize {
-        1 + (self.length / 8).min(2)
+    pub fn forecast(&self) -> RepeatForecast {
+        let byte = u16::from(self.text[self.place]) | u16::from(self.place == 0) << 8;
+        RepeatForecast { byte, length: self.length as u16, misses: self.misses as u16 }
     }
 
     #[inline(always)]
@@ -69,9 +99,19 @@ impl Repeat {
         (((hash >> 32) * self.places.len() as u64) >> 32) as usize
     }
 
-    /// Starts to fetch what [`Repeat::search`] will read for each of the `coming` bytes.
+    /// Starts to fetch the places that [`Repeat::search`] will read for the `coming` bytes.
     #[inline(always)]
-    pub fn fetch_for(&self, coming: &[u8]) {
+    pub fn fetch_places(&self, coming: &[u8]) {
+        let mut recent = self.recent as u64;
+        for &byte in coming {
+            recent = recent << 8 | u64::from(byte);
+            prefetch(self.places.as_ptr().wrapping_add(self.bucket_after(recent)));
+        }
+    }
+
+    /// Starts to fetch the text at those places.
+    #[inline(always)]
+    pub fn fetch_text(&self, coming: &[u8]) {
         let mut recent = self.recent as u64;
         for &byte in coming {
             recent = recent << 8 | u64::from(byte);
@@ -88,16 +128,18 @@ impl Repeat {
         prefetch(&self.places[self.bucket]);
 
         let (active, hit) = (self.place != 0, self.text[self.place] == byte);
-        self.length = if active & hit { self.length + 1 } else { 0 };
-        self.misses = if self.length > 16 { 0 } else { self.misses + usize::from(active & !hit) };
-        self.place = if active & (self.misses <= MOST_MISSES) { self.place + 1 } else { 0 };
-        self.text.push(byte);
+        self.length = select_unpredictable(active & hit, (self.length + 1).min(LONGEST), 0);
+        let misses = self.misses + usize::from(active & !hit);
+        self.misses = select_unpredictable(self.length > 16, 0, misses);
+        self.place = select_unpredictable(active & (self.misses <= MOST_MISSES), self.place + 1, 0);
+        self.text[self.end] = byte;
+        self.end += 1;
     }
 
     /// Moves to the latest occurrence of the last bytes, if it is longer than the current match.
     #[inline(always)]
     pub fn search(&mut self) {
-        let found = std::mem::replace(&mut self.places[self.bucket], self.text.len() as u32);
+        let found = std::mem::replace(&mut self.places[self.bucket], self.end as u32);
         let found = found as usize;
         let Some(&before) = self.text[..found.max(MARGIN)].last_chunk() else { return };
         let length = (u128::from_be_bytes(before) ^ self.recent).trailing_zeros() as usize / 8;

@@ -13,16 +13,13 @@ pub const CONTEXTS: usize = 6;
 /// The most slots for each context: the last 1, 2, 3 and 4 bytes, the word, and the skip.
 const MOST_SLOTS: [usize; CONTEXTS] = [1 << 13, 1 << 16, 1 << 17, 1 << 18, 1 << 17, 1 << 16];
 
-/// A loop over the contexts that is sure to be unrolled.
+/// The model works on two contexts at a time.
+pub const PAIRS: usize = CONTEXTS / 2;
+
+/// A loop over the pairs of contexts that is sure to be unrolled.
 #[inline(always)]
-pub fn each_context(mut visit: impl FnMut(usize)) {
-    const { assert!(CONTEXTS == 6) };
-    visit(0);
-    visit(1);
-    visit(2);
-    visit(3);
-    visit(4);
-    visit(5);
+pub fn each_pair<T>(mut visit: impl FnMut(usize) -> T) -> [T; PAIRS] {
+    [visit(0), visit(1), visit(2)]
 }
 
 /// One context's nodes. The spare lane holds 8 bits of the context's hash, the slot's
@@ -38,11 +35,16 @@ const NEXT_GRADE: [[u8; 16]; 2] = [
 
 /// A slot's grade and last nibble, as the low byte of its spare lane, or [`SlotHistory::NONE`].
 #[derive(Clone, Copy, Default)]
-pub struct SlotHistory(u16);
+pub struct SlotHistory(u32);
 
 impl SlotHistory {
     /// The slot belongs to another context.
-    const NONE: u16 = NO_NIBBLE as u16;
+    const NONE: u32 = NO_NIBBLE as u32;
+
+    #[inline(always)]
+    pub const fn is_seen(self) -> bool {
+        self.grade() != 0
+    }
 
     #[inline(always)]
     pub const fn grade(self) -> usize {
@@ -56,14 +58,14 @@ impl SlotHistory {
     }
 }
 
-/// For each record and nibble, the next record.
-static NEXT_RECORD: [[u8; 16]; SlotHistory::NONE as usize + 1] = {
-    let mut next = [[0; 16]; SlotHistory::NONE as usize + 1];
+/// For each nibble and record, the next record.
+static NEXT_RECORD: [[u8; SlotHistory::NONE as usize + 1]; 16] = {
+    let mut next = [[0; SlotHistory::NONE as usize + 1]; 16];
     let mut index = 0;
-    while index < 16 * next.len() {
-        let (record, nibble) = (SlotHistory(index as u16 / 16), index % 16);
+    while index < 16 * next[0].len() {
+        let (record, nibble) = (SlotHistory(index as u32 / 16), index % 16);
         let grade = NEXT_GRADE[(record.last() == nibble) as usize][record.grade()];
-        next[index / 16][nibble] = grade << 4 | nibble as u8;
+        next[nibble][index / 16] = grade << 4 | nibble as u8;
         index += 1;
     }
     next
@@ -76,17 +78,36 @@ pub struct Address {
     pub check: u32,
 }
 
-/// What a slot held.
+/// What the slots of two contexts held.
 #[derive(Clone, Copy)]
 pub struct Found<V> {
     nodes: V,
-    pub record: SlotHistory,
+    pub records: [SlotHistory; 2],
 }
 
 impl<V: NibbleLanes> Found<V> {
     #[inline(always)]
-    pub fn opinion(self) -> V {
+    pub fn read(slots: &[HashSlot], addresses: [Address; 2]) -> Self {
+        let (first, second) = (addresses[0].read(slots), addresses[1].read(slots));
+        Self { nodes: V::pair(first.0, second.0), records: [first.1, second.1] }
+    }
+
+    #[inline(always)]
+    pub fn opinions(self) -> V {
         opinion(self.nodes)
+    }
+
+    /// Stores the slots again, once they have learnt `nibble`.
+    #[inline(always)]
+    pub fn write(self, slots: &mut [HashSlot], addresses: [Address; 2], nibble: u8) {
+        let nibble = usize::from(nibble & 15);
+        let rows = visited(self.nodes, &PATHS[nibble]).rows();
+        for side in 0..2 {
+            let slot = &mut slots[addresses[side].index as usize];
+            let record = NEXT_RECORD[nibble][self.records[side].0 as usize];
+            *slot = rows[side];
+            slot.0[0] = addresses[side].check as i16 | i16::from(record);
+        }
     }
 }
 
@@ -128,21 +149,12 @@ impl Address {
         prefetch(slots.as_ptr().wrapping_add(self.index as usize));
     }
 
+    /// The slot's nodes and history, which are empty if it belongs to another context.
     #[inline(always)]
-    pub fn read<V: NibbleLanes>(self, slots: &[HashSlot]) -> Found<V> {
+    fn read(self, slots: &[HashSlot]) -> (&HashSlot, SlotHistory) {
         let slot = &slots[self.index as usize];
-        let record = slot.0[0] as u16 ^ self.check as u16;
-        let nodes =
-            V::load(select_unpredictable(record < SlotHistory::NONE, slot, &HashSlot::ZERO));
-        Found { nodes, record: SlotHistory(record.min(SlotHistory::NONE)) }
-    }
-
-    /// Stores what was `found` here, once it has learnt `nibble`.
-    #[inline(always)]
-    pub fn write<V: NibbleLanes>(self, slots: &mut [HashSlot], found: Found<V>, nibble: u8) {
-        let (slot, nibble) = (&mut slots[self.index as usize], usize::from(nibble & 15));
-        let record = NEXT_RECORD[usize::from(found.record.0)][nibble];
-        *slot = visited(found.nodes, &PATHS[nibble]).row();
-        slot.0[0] = self.check as i16 | i16::from(record);
+        let record = u32::from(slot.0[0] as u16) ^ self.check;
+        let nodes = select_unpredictable(record < SlotHistory::NONE, slot, &HashSlot::ZERO);
+        (nodes, SlotHistory(record.min(SlotHistory::NONE)))
     }
 }
