@@ -71,7 +71,7 @@ impl Sequence for SymbolsView<'_> {
 
     fn read(&self, start: usize, block: &mut [Symbol]) {
         with_view!(&self.values, values => match (values.as_slice(), line(values)) {
-            (Some(values), _) => self.lookup.read(&values[start..], block),
+            (Some(values), _) => self.lookup.read_slice(&values[start..], block),
             (None, Ok(values)) => {
                 self.lookup.read(values.slice_axis(Axis(0), Slice::from(start..)), block);
             }
@@ -92,7 +92,10 @@ fn distinct_of<'py, T: Label + Element>(
     let distinct = long_call(py, None, |runner| {
         let mut distinct = Distinct::default();
         for block in values.axis_chunks_iter(Axis(0), 16 * BLOCK) {
-            distinct.add(block)?;
+            match block.as_slice() {
+                Some(block) => distinct.add_slice(block)?,
+                None => distinct.add(block)?,
+            }
             runner.advance(0)?;
         }
         Ok(distinct)

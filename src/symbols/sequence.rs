@@ -3,6 +3,7 @@
 use super::alphabet::{MISSING, OUTSIDE, Symbol};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
+use crate::simd::Backend;
 
 /// How many symbols [`for_each_block`] reads at a time.
 pub(crate) const BLOCK: usize = 4096;
@@ -77,7 +78,11 @@ pub(crate) fn read_checked(
     gaps: Gaps,
 ) -> Result<()> {
     sequence.read(start, block);
-    if (block.iter().fold(0, |most, &symbol| most.max(symbol)) as usize) < alphabet {
+    let largest = Backend::default().run(
+        #[inline(always)]
+        || block.iter().fold(0, |most, &symbol| most.max(symbol)),
+    );
+    if (largest as usize) < alphabet {
         return Ok(());
     }
     for (step, &symbol) in (start..).zip(&*block) {
@@ -132,9 +137,10 @@ pub(crate) fn for_each_run(
     runner: &Runner,
     mut visit: impl FnMut(&[Symbol], bool) -> Result<()>,
 ) -> Result<()> {
-    for_each_block(sequence, alphabet, Gaps::Keep, runner, |block| {
+    let gaps = if sequence.may_have_gaps() { Gaps::Keep } else { Gaps::Refuse };
+    for_each_block(sequence, alphabet, gaps, runner, |block| {
         // Looking for a gap is much faster than splitting.
-        if !block.contains(&MISSING) {
+        if gaps == Gaps::Refuse || !block.contains(&MISSING) {
             return visit(block, false);
         }
         let mut pieces = block.split(|&symbol| symbol == MISSING).enumerate();

@@ -4,7 +4,7 @@ use super::layout::{ContextOrder, Span};
 use crate::Runner;
 use crate::error::{Result, zeroed};
 use crate::predict::TreePrior;
-use crate::symbols::Symbol;
+use crate::symbols::{Symbol, WINDOWS, count_windows};
 
 /// Up to this many cells a symbol, a table is faster than sorting, and about as small.
 const CELLS_PER_SYMBOL: usize = 8;
@@ -44,13 +44,28 @@ impl DenseCounts {
         let advance = |context: u64, symbol: Symbol| {
             ((u128::from(context) * reciprocal) >> 64) as u64 + u64::from(symbol) * newest
         };
+        // In a long stretch, the steps whose whole context lies within it are counted in bulk.
+        let depth = self.widths.len() - 1;
+        let bulk = if stretch.len() >= depth + WINDOWS { skip.max(depth) } else { stretch.len() };
         let mut context = stretch[..skip].iter().copied().fold(self.context, advance);
-        for &symbol in &stretch[skip..] {
+        for &symbol in &stretch[skip..bulk] {
             self.cells[(context * m + u64::from(symbol)) as usize] += 1;
             context = advance(context, symbol);
         }
+        if bulk < stretch.len() {
+            self.add_windows(&stretch[bulk - depth..]);
+            context = stretch[stretch.len() - depth..].iter().copied().fold(0, advance);
+        }
         self.context = context;
         Ok(())
+    }
+
+    /// Counts each symbol that has a whole context before it in `stretch`.
+    fn add_windows(&mut self, stretch: &[Symbol]) {
+        let depth = self.widths.len() - 1;
+        let weight = |lag| if lag == 0 { 1 } else { self.widths[lag] as u32 };
+        let digits = Vec::from_iter((0..=depth).map(|lag| (&stretch[depth - lag..], weight(lag))));
+        count_windows(&digits, stretch.len() - depth, &mut self.cells);
     }
 }
 

@@ -11,9 +11,11 @@ use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::causality::seasons::Seasons;
 use crate::error::Result;
+use crate::simd::Backend;
 use crate::symbols::{Gaps, MISSING, Sequence, read_checked};
 
-/// The steps in which a background is sought first. One that they do not show is too faint to matter.
+/// The steps in which a season or a late copy is sought first. One that they do not show is too faint
+/// to matter.
 pub(in crate::causality) const GLANCE: usize = 1 << 13;
 /// A late copy is sought this far back.
 const LONGEST_DELAY: usize = 256;
@@ -24,7 +26,7 @@ const SEASON_SURPRISE: f64 = 3.0;
 /// The same for the source, and for the target, on an old symbol.
 const COPY_SURPRISE: (f64, f64) = (20.0, 2.0);
 /// The same for a stretch of time. It is high, since persistent series differ between stretches.
-const DRIFT_SURPRISE: f64 = 20.0;
+pub(super) const DRIFT_SURPRISE: f64 = 20.0;
 /// A background can pass on no more than it tells of either series, or adds to the target's last
 /// symbols. Below this share of the lead it is left out, as more strata would only blur the test.
 const TELLING: f64 = 0.3;
@@ -56,7 +58,7 @@ pub(in crate::causality) fn shared_background(
         let bars = (SEASON_SURPRISE, SEASON_SURPRISE);
         candidates.extend(phases(series, runner)?.into_iter().map(|phase| (phase, bars)));
     }
-    let stretches = len.isqrt().clamp(2, 256) as u64;
+    let stretches = stretches(len);
     let stretch = |step: usize| Some(step as u64 * stretches / len as u64);
     candidates
         .push((Codes::number(stretch, len, stretches, runner)?, (DRIFT_SURPRISE, DRIFT_SURPRISE)));
@@ -69,7 +71,7 @@ pub(in crate::causality) fn shared_background(
             Strata::new(&Vec::from_iter((0..len as u32).filter(is_known)), strata, series, runner)?;
         Ok::<_, crate::Error>(table.observe(candidate, &logs, &mut Tallies::default()))
     };
-    let least = TELLING * bits * 2.0 * LN_2 * len as f64;
+    let least = least_telling(bits, len);
     let (mut strata, mut is_shared) = (Codes::empty(len), false);
     for (candidate, bars) in candidates {
         let surprise = |series: &Codes| {
@@ -93,6 +95,16 @@ pub(in crate::causality) fn shared_background(
         }
     }
     Ok(is_shared.then_some(strata))
+}
+
+/// How many equal stretches of time are compared, in search of a drift.
+pub(super) fn stretches(len: usize) -> u64 {
+    len.isqrt().clamp(2, 256) as u64
+}
+
+/// The excess of G below which a background cannot explain a lead of so many `bits`.
+pub(super) fn least_telling(bits: f64, len: usize) -> f64 {
+    TELLING * bits * 2.0 * LN_2 * len as f64
 }
 
 fn steps_with_past(series: &Codes, lag: usize) -> usize {
@@ -139,6 +151,15 @@ fn phases(series: &Codes, runner: &Runner) -> Result<Vec<Codes>> {
     Ok(phases)
 }
 
+#[inline(always)]
+fn common_bits(first: &[u64], second: &[u64]) -> u32 {
+    let mut count = 0;
+    for (a, b) in first.iter().zip(second) {
+        count += (a & b).count_ones();
+    }
+    count
+}
+
 /// The lag of the target's symbol that `late_source` has most to do with.
 fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
     const CLASSES: usize = 4;
@@ -153,7 +174,7 @@ fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
         rows
     };
     let (theirs, mut own) = (rows(late_source), rows(target));
-    let mut best = (0.0, None);
+    let (mut best, backend) = ((0.0, None), Backend::default());
     for lag in 1..=LONGEST_DELAY.min(len / 4) {
         for row in &mut own {
             (1..row.len()).rev().for_each(|i| row[i] = row[i] << 1 | row[i - 1] >> (WORD - 1));
@@ -161,8 +182,10 @@ fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
         }
         let (mut margins, mut half_g) = ([[0.0; CLASSES]; 2], 0.0);
         for (i, j) in (0..theirs.len()).flat_map(|i| (0..own.len()).map(move |j| (i, j))) {
-            let common = theirs[i].iter().zip(&own[j]).map(|(a, b)| (a & b).count_ones());
-            let count = f64::from(common.sum::<u32>());
+            let count = f64::from(backend.run(
+                #[inline(always)]
+                || common_bits(&theirs[i], &own[j]),
+            ));
             margins[0][i] += count;
             margins[1][j] += count;
             half_g += x_ln_x(count);

@@ -5,11 +5,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::background::{glance, shared_background};
+use super::background::{DRIFT_SURPRISE, glance, least_telling, shared_background, stretches};
 use super::draws::Draws;
 use super::judge::Tails;
 use super::limits::MAX_STEPS;
-use super::own_past;
+use super::own_past::{self, OWN_DEPTH};
 use super::readings::{Reach, SourceCoding};
 use super::result::Lead;
 use super::sums::{LawSum, Logs, statistic};
@@ -18,7 +18,7 @@ use super::tails::NullLaw;
 use crate::Runner;
 use crate::causality::codes::Codes;
 use crate::error::{Error, Result};
-use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, read_checked};
+use crate::symbols::{BLOCK, Gaps, Sequence, Symbol, count_windows, read_checked};
 use crate::tree::ContextTree;
 
 /// Shorter pairs gain little, and may need draws.
@@ -64,13 +64,12 @@ pub(crate) fn streamed_test(
     let (len, theirs) = (target.0.len(), RecentWord::new(source.1, depth));
     let fits = |own: RecentWord| own.bits() + theirs.bits() <= MOST_BITS.min(len.ilog2());
     let is_usual = (FEWEST_STEPS..=MAX_STEPS).contains(&len) && source.0.len() == len;
-    let is_usual = is_usual
-        && (1..=own_past::OWN_DEPTH).contains(&depth)
-        && !matches!(draws, Draws::Exactly(_));
+    let is_usual =
+        is_usual && (1..=OWN_DEPTH).contains(&depth) && !matches!(draws, Draws::Exactly(_));
     if !is_usual || !fits(RecentWord::new(target.1, depth + 1)) {
         return Ok(None);
     }
-    let tree = own_past::best_tree_within(target, own_past::OWN_DEPTH, runner);
+    let tree = own_past::best_tree_within(target, OWN_DEPTH, runner);
     let counted = tree.and_then(|tree| {
         let own = RecentWord::new(target.1, tree.height().max(depth) + 1);
         let counts = fits(own).then(|| count((source, theirs), (target, own), &tree, runner));
@@ -112,11 +111,37 @@ pub(crate) fn streamed_test(
     let lead = verdict.map(|verdict| Lead::new(&readings, steps, verdict));
     if let Some(Lead { lag, bits, .. }) =
         lead.as_ref().filter(|l| l.p <= draws.worth_a_closer_look())
-        && shared_background(&glance(source)?, &glance(target)?, (*lag, *bits), runner)?.is_some()
+        && (drifts(target, *bits, runner)? && drifts(source, *bits, runner)?
+            || shared_background(&glance(source)?, &glance(target)?, (*lag, *bits), runner)?
+                .is_some())
     {
         return Ok(None);
     }
     Ok(lead)
+}
+
+/// Whether a series differs between stretches of time by enough to explain a lead of so many
+/// `bits`. Unlike a season, a drift need not show in the first steps.
+fn drifts((series, alphabet): (&dyn Sequence, usize), bits: f64, runner: &Runner) -> Result<bool> {
+    let (len, mut cells) = (series.len(), Stratum::new());
+    let (mut block, mut counts) = ([0; BLOCK], vec![0; alphabet]);
+    for stretch in 0..stretches(len) {
+        let [first, end] =
+            [stretch, stretch + 1].map(|i| (i * len as u64).div_ceil(stretches(len)) as usize);
+        for start in (first..end).step_by(BLOCK) {
+            let block = &mut block[..BLOCK.min(end - start)];
+            read_checked(series, start, block, alphabet, Gaps::Refuse)?;
+            block.iter().for_each(|&symbol| counts[symbol as usize] += 1);
+        }
+        let shown =
+            counts.iter_mut().map(std::mem::take).enumerate().filter(|(_, count)| *count > 0);
+        cells.extend(shown.map(|(symbol, count)| ((symbol, stretch as usize), count)));
+        runner.advance(0)?;
+    }
+    let (statistic, law) = observe([cells].into_iter(), &Logs::up_to(0));
+    Ok(statistic - law.mean > least_telling(bits, len)
+        && law.freedom > 0.0
+        && law.surprise(statistic) > DRIFT_SURPRISE)
 }
 
 /// The count of each outcome and word.
@@ -149,22 +174,30 @@ fn count(
     tree: &ContextTree,
     runner: &Runner,
 ) -> Result<Vec<u32>> {
-    let mut counts = vec![0; 1 << (own.bits() + theirs.bits())];
-    let (own_mask, their_mask) = ((1 << own.bits()) - 1, (1 << theirs.bits()) - 1);
-    let (mut x, mut y, mut own_word, mut word) = ([0; BLOCK], [0; BLOCK], 0, 0);
-    for start in (0..target.len()).step_by(BLOCK) {
-        let len = BLOCK.min(target.len() - start);
+    let (mut counts, past) = (vec![0; 1 << (own.bits() + theirs.bits())], own.len - 1);
+    // Counts the steps that follow the first `past` of `x` and `y`.
+    let mut add = |x: &[Symbol], y: &[Symbol]| {
+        let own_weight = |lag| 1 << (theirs.bits() + own.digit_bits * lag as u32);
+        let own_digits = (0..=past).map(|lag| (&y[past - lag..], own_weight(lag)));
+        let their_weight = |lag| 1 << (theirs.digit_bits * (lag as u32 - 1));
+        let their_digits = (1..=theirs.len).map(|lag| (&x[past - lag..], their_weight(lag)));
+        count_windows(&Vec::from_iter(own_digits.chain(their_digits)), y.len() - past, &mut counts);
+    };
+    let (mut x, mut y) = ([0; BLOCK + OWN_DEPTH], [0; BLOCK + OWN_DEPTH]);
+
+    // An early step counts once its past reaches the depth and a leaf. Zeros fill its window.
+    read_checked(source, 0, &mut x[past..2 * past], source_alphabet, Gaps::Refuse)?;
+    read_checked(target, 0, &mut y[past..2 * past], target_alphabet, Gaps::Refuse)?;
+    for step in theirs.len..past {
+        if tree.leaf(y[past..past + step].iter().rev()).is_some() {
+            add(&x[step..=step + past], &y[step..=step + past]);
+        }
+    }
+    for start in (0..target.len() - past).step_by(BLOCK) {
+        let len = (BLOCK + past).min(target.len() - start);
         read_checked(source, start, &mut x[..len], source_alphabet, Gaps::Refuse)?;
         read_checked(target, start, &mut y[..len], target_alphabet, Gaps::Refuse)?;
-        for step in 0..len {
-            own_word = own_word << own.digit_bits | y[step] as usize;
-            // An early step counts once its past reaches the depth and a leaf.
-            let is_known = start + step >= own.len
-                || step >= theirs.len && tree.leaf(y[..step].iter().rev()).is_some();
-            counts[(own_word & own_mask) << theirs.bits() | word & their_mask] +=
-                u32::from(is_known);
-            word = word << theirs.digit_bits | x[step] as usize;
-        }
+        add(&x[..len], &y[..len]);
         runner.advance(0)?;
     }
     Ok(counts)

@@ -147,3 +147,11 @@ fn counts_alone_give_what_the_tables_do() {
     assert!(streamed_test((&source, 3), (&broken, 3), 1, draws, &runner).unwrap().is_none());
     assert_eq!([symbols_shown(&broken), symbols_shown(&[0, 2])], [None; 2]);
 }
+
+#[test]
+fn a_shared_shift_late_in_a_long_pair_is_no_lead() {
+    let (mut dice, steps) = (Dice::new(5), 40_000);
+    let mut shifted = || dice.series(steps, 0.3, |t, _| Symbol::from(t > steps / 2));
+    let (x, y) = (shifted(), shifted());
+    assert!(lead_test(&x, &y, 1, 0, &Runner::default()).unwrap().p > 0.01);
+}
