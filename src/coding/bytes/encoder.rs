@@ -1,5 +1,5 @@
 //! The encoder knows the bytes ahead, so it takes a batch through one stage of the model at a time.
-//! Each stage is then a short loop, and no slot is read before it has been fetched.
+//! Most stages are then vectorised, and no slot is read before it has been fetched.
 
 use constriction::stream::Encode;
 use constriction::stream::queue::DefaultRangeEncoder;
@@ -19,15 +19,24 @@ const BATCH: usize = 256;
 /// How many nibbles ahead slots are fetched.
 const AHEAD: usize = 8;
 
+/// Gives `value` to both nibbles of a byte.
+#[inline(always)]
+fn set_both<T: Copy>(row: &mut [T], byte: usize, value: T) {
+    (row[2 * byte], row[2 * byte + 1]) = (value, value);
+}
+
 /// What each stage hands to the next, for each nibble.
 struct Batch {
     len: usize,
     nibbles: [u8; BATCH],
     prefixes: [u8; BATCH],
-    /// The guess, trust and reach of the [`Clues`].
-    clues: [[u16; BATCH]; 3],
+    guesses: [u16; BATCH],
+    trusts: [u16; BATCH],
+    reaches: [u16; BATCH],
+    /// One for each byte.
     rates: [i16; BATCH / 2],
-    /// The parts of each context's [`Address`] lie in rows, so that hashing is vectorised.
+    /// The parts of each context's [`Address`] lie in rows, so that hashing is vectorised. Until
+    /// then `indices` holds the contexts themselves.
     indices: [[u32; BATCH + AHEAD]; CONTEXTS],
     checks: [[u32; BATCH + AHEAD]; CONTEXTS],
     laws: [NibbleRow; BATCH],
@@ -39,7 +48,9 @@ impl Batch {
             len: 0,
             nibbles: [0; BATCH],
             prefixes: [0; BATCH],
-            clues: [[0; BATCH]; 3],
+            guesses: [0; BATCH],
+            trusts: [0; BATCH],
+            reaches: [0; BATCH],
             rates: [0; BATCH / 2],
             indices: [[0; BATCH + AHEAD]; CONTEXTS],
             checks: [[0; BATCH + AHEAD]; CONTEXTS],
@@ -63,10 +74,10 @@ impl Batch {
     fn locate(&mut self, bytes: &[u8], contexts: &mut ByteContexts, regions: &[Region; CONTEXTS]) {
         self.len = 2 * bytes.len();
         for (&byte, i) in bytes.iter().zip(0..BATCH / 2) {
-            self.nibbles[2 * i..][..2].copy_from_slice(&[byte >> 4, byte & 15]);
+            (self.nibbles[2 * i], self.nibbles[2 * i + 1]) = (byte >> 4, byte & 15);
             self.prefixes[2 * i + 1] = 16 | byte >> 4;
-            for (keys, key) in self.indices.iter_mut().zip(contexts.keys) {
-                keys[2 * i..][..2].fill(key);
+            for kind in 0..CONTEXTS {
+                set_both(&mut self.indices[kind], i, contexts.keys[kind]);
             }
             *contexts = contexts.after(byte);
         }
@@ -84,9 +95,9 @@ impl Batch {
         let [mut expected, mut lengths, mut misses] = [[0; BATCH]; 3];
         for (&byte, i) in bytes.iter().zip(0..BATCH / 2) {
             let forecast = repeat.forecast();
-            expected[2 * i..][..2].fill(forecast.byte);
-            lengths[2 * i..][..2].fill(forecast.length);
-            misses[2 * i..][..2].fill(forecast.misses);
+            set_both(&mut expected, i, forecast.byte);
+            set_both(&mut lengths, i, forecast.length);
+            set_both(&mut misses, i, forecast.misses);
             self.rates[i] = learning_rate(repeat.len());
             repeat.push(byte);
             repeat.search();
@@ -95,13 +106,15 @@ impl Batch {
             let forecast =
                 RepeatForecast { byte: expected[i], length: lengths[i], misses: misses[i] };
             let Clues { guess, trust, reach, .. } = Clues::new(forecast, self.prefixes[i], 0);
-            (self.clues[0][i], self.clues[1][i], self.clues[2][i]) = (guess, trust, reach);
+            (self.guesses[i], self.trusts[i], self.reaches[i]) = (guess, trust, reach);
         }
     }
 
     #[inline(always)]
     fn fetch(&self, i: usize, slots: &[NibbleRow]) {
-        (0..CONTEXTS).for_each(|kind| self.address(kind, i).fetch(slots));
+        for kind in 0..CONTEXTS {
+            self.address(kind, i).fetch(slots);
+        }
     }
 
     /// Finds each nibble's law, and teaches the nibble to its slots and to the mixer.
@@ -119,7 +132,7 @@ impl Batch {
                     found
                 },
             );
-            let [guess, trust, reach] = self.clues.each_ref().map(|row| row[i]);
+            let (guess, trust, reach) = (self.guesses[i], self.trusts[i], self.reaches[i]);
             let clues =
                 Clues { prefix: self.prefixes[i], guess, trust, reach, rate: self.rates[i / 2] };
             mixer.learn(
@@ -140,7 +153,9 @@ impl Batch {
         let mut on_path = [[0; BATCH]; 4];
         for i in self.places() {
             let leaf = usize::from(16 | self.nibbles[i] & 15);
-            (0..4).for_each(|place| on_path[place][i] = self.laws[i].0[leaf >> (place + 1)]);
+            for (place, row) in on_path.iter_mut().enumerate() {
+                row[i] = self.laws[i].0[leaf >> (place + 1)];
+            }
         }
         let mut shares = [Descent::ROOT.share(); BATCH];
         for i in self.places() {
