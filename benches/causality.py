@@ -30,12 +30,14 @@ def surrogates(symbols: int, depth: int, steps: int) -> None:
     compare(job, ours, "pyinform", theirs)
 
 
-def long_pair(steps: int) -> None:
-    x, y = rng.integers(0, 3, (2, steps), np.int32)
+def long_pair(symbols: int, steps: int, dtype: str, copied: float = 0) -> None:
+    x, y = np.random.default_rng(0).integers(0, symbols, (2, steps)).astype(dtype)
+    y[1:] = np.where(rng.random(steps - 1) < copied, x[:-1], y[1:])
     ours, test = timed(lambda: preq.lead_test(x, y))
     theirs, bits = timed(lambda: pyinform.transfer_entropy(x, y, 1))
     assert abs(test.raw_bits - bits) < 1e-4
-    compare(f"lead_test, {steps:,} steps, against the bare estimate", ours, "pyinform", theirs)
+    job = f"lead_test, {steps:,} {dtype}, {symbols} symbols, {copied:.0%} copied"
+    compare(job, ours, "pyinform", theirs)
 
 
 def all_pairs(series: int, steps: int, depth: int) -> None:
@@ -71,7 +73,16 @@ def main() -> None:
     warnings.simplefilter("ignore", preq.DataWarning)
     for case in [(3, 1, 100), (2, 1, 2500), (3, 1, 2500), (3, 3, 2500), (4, 3, 2500)]:
         surrogates(*case)
-    long_pair(1_000_000)
+    for symbols, dtype in [
+        (3, "int32"),
+        (3, "int64"),
+        (3, "uint8"),
+        (2, "int32"),
+        (4, "int32"),
+        (8, "int32"),
+    ]:
+        long_pair(symbols, 1_000_000, dtype)
+    long_pair(3, 1_000_000, "int32", copied=0.1)
     for case in [(16, 2500, 1), (16, 2500, 3), (4, 100_000, 3)]:
         all_pairs(*case)
     for steps in (2500, 100_000, 1_000_000):
