@@ -4,7 +4,7 @@ use super::jumps::{Jumps, find_jumps, is_like_a_split};
 use super::relatives::{Relatives, check_shape};
 use crate::Runner;
 use crate::error::{Error, Result, ensure, with_room};
-use crate::scan::{Columns, Kind, detect_kind};
+use crate::scan::{Columns, Kind, Reading, Settings, detect_kind, readings};
 
 /// With fewer rows, a run of prices near 1 can pass for relatives, and the reverse.
 const ENOUGH_ROWS: usize = 100;
@@ -167,7 +167,21 @@ impl<'a> Quotes<'a> {
                 self.name(asset)
             );
         }
+        ensure!(
+            kind != Kind::Returns || !self.are_in_percent(runner)?,
+            "these look like returns in percent; divide percentages by 100, or pass \
+             kind=\"returns\" if 0.01 is 1%"
+        );
         Ok(kind)
+    }
+
+    /// Whether most of the returns are too wild to be fractions. A loss of over everything is left
+    /// for the error that names its place.
+    fn are_in_percent(&self, runner: &Runner) -> Result<bool> {
+        let settings = Settings { kind: Some(Kind::Returns), ..Settings::default() };
+        let units = readings(&RowMajor(self.assets, &self.values), &settings, runner)?;
+        let percent = units.iter().filter(|&&unit| unit == Reading::Percent).count();
+        Ok(2 * percent >= self.assets && !self.values.iter().any(|&value| value < -1.0))
     }
 
     /// The kind, or `None` if the values could be of several.

@@ -128,6 +128,7 @@ def test_results_pickle_and_plot():
         (RELATIVES - 1, {}, "no price relative"),
         (dated(PRICES[:9] / 35), {}, "pass `kind`"),
         (dated(100 * (RELATIVES - 1)), {}, "at 2020-01-.*percentages"),
+        (pl.DataFrame(np.random.default_rng(0).normal(0, 0.2, (2000, 2))), {}, "in percent"),
         ([[1, 1], [1, np.nan]], {}, "row 1, column 1"),
         ([[1, 1], [0, 0]], {}, "ruins"),
         ([1.0, 1.1], {}, "shape"),
