@@ -86,6 +86,14 @@ def seasonal(rng, runs, steps, period, size=1.0, shape="wave"):
     return size * season[:, :, None] + autoregressions(rng, runs, steps, (0.3, 0.3))
 
 
+def sales(rng, runs, cycles, period):
+    """Independent pairs with a trend and one rugged season, which the second shows a step later."""
+    time = np.arange(cycles * period)
+    pattern = rng.standard_normal((runs, period))[:, (time[:, None] - [0, 1]) % period]
+    noise = autoregressions(rng, runs, len(time), (0.3, 0.3))
+    return 100 + 60 * time[:, None] / len(time) + 8 * pattern + 2 * noise
+
+
 def late_copies(rng, runs, steps, noise=0.0, lag=12):
     """Pairs whose second series has memory at `lag`, and whose first repeats it one step sooner."""
     target = autoregressions(rng, runs, steps + lag - 1, (0.7,), lag)

@@ -10,6 +10,7 @@ mod lagged;
 mod lead;
 mod measured;
 mod seasons;
+mod short_seasons;
 
 pub use events::{
     Episode, EventInformation, EventSettings, episode_information, event_information,

@@ -7,6 +7,7 @@ use std::f64::consts::{LN_2, PI, TAU};
 use std::ops::Range;
 
 use super::fourier::Fourier;
+use super::short_seasons::period_of_few_cycles;
 use crate::Runner;
 use crate::error::Result;
 
@@ -22,6 +23,10 @@ const PATTERN_SURPRISE: f64 = 12.0;
 const WAVE_SURPRISE: f64 = 5.0;
 /// From this strength on, a season is beyond doubt.
 const PLAIN: f64 = 30.0;
+/// The same for a pattern of few cycles, whose strength counts from its bar.
+const PLAIN_IN_FEW: f64 = 2.0;
+/// With fewer steps, the spectrum is too coarse to tell a pattern from a wave or a rhythm.
+const FINE_SPECTRUM: usize = 128;
 
 /// The parts of a series that repeat.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,8 +35,7 @@ pub(crate) struct Seasons {
     pub period: Option<usize>,
     /// The cycles per step of each further wave, strongest first.
     pub waves: Vec<f64>,
-    /// Roughly `-ln p` for the strongest of them.
-    strength: f64,
+    is_plain: bool,
 }
 
 impl Seasons {
@@ -41,16 +45,28 @@ impl Seasons {
             return Ok(Self::default());
         }
         let fourier = Fourier::new(2 * values.len())?;
-        let mut spectrum = Spectrum::new(values, &fourier, runner)?;
-        let (mut strength, period) = spectrum.best_period().unzip();
-        if let Some(period) = period {
+        let flat = flattened(values);
+        let spectrum = Spectrum::new(&flat, &fourier, runner)?;
+        let with = |period: Option<usize>, rest: &Spectrum, is_plain: bool| {
+            let (heights, waves): (Vec<f64>, _) = rest.lines().into_iter().unzip();
+            Self { period, waves, is_plain: is_plain || heights.iter().any(|&own| own > PLAIN) }
+        };
+        let without = |values: &[f64], period: usize| {
             let mut rest = values.to_vec();
             remove_pattern(&mut rest, period);
-            spectrum = Spectrum::new(&rest, &fourier, runner)?;
+            rest
+        };
+        let rest = |period| Spectrum::new(&flattened(&without(values, period)), &fourier, runner);
+        if let Some((strength, period)) = period_of_few_cycles(&flat, LONGEST_PERIOD) {
+            let noise = Spectrum::new(&without(&flat, period), &fourier, runner)?;
+            if values.len() < FINE_SPECTRUM || spectrum.has_pattern(period, &noise) {
+                return Ok(with(Some(period), &rest(period)?, strength > PLAIN_IN_FEW));
+            }
         }
-        let (heights, waves): (Vec<f64>, _) = spectrum.lines().into_iter().unzip();
-        strength = heights.into_iter().chain(strength).reduce(f64::max);
-        Ok(Self { period, waves, strength: strength.unwrap_or(0.0) })
+        Ok(match spectrum.best_period() {
+            Some((strength, period)) => with(Some(period), &rest(period)?, strength > PLAIN),
+            None => with(None, &spectrum, false),
+        })
     }
 
     /// Whether nothing repeats.
@@ -60,7 +76,7 @@ impl Seasons {
 
     /// Whether something repeats beyond doubt.
     pub fn is_plain(&self) -> bool {
-        self.strength > PLAIN
+        self.is_plain
     }
 
     /// The length of each season in steps.
@@ -96,16 +112,20 @@ impl Seasons {
         Self {
             period: period.or(self.period).or(other.period),
             waves: self.waves.iter().chain(other.waves.iter().filter(is_new)).copied().collect(),
-            strength: self.strength,
+            is_plain: self.is_plain,
         }
     }
 }
 
-/// Subtracts the mean of each place in the period.
+/// Subtracts the mean of each place in the period, net of a straight trend. Otherwise the means would
+/// turn the trend into a staircase, whose steps any other such series would seem to foresee.
 pub(super) fn remove_pattern(values: &mut [f64], period: usize) {
+    let rise = mean(values.iter().skip(period).zip(&*values).map(|(later, value)| later - value));
+    let slope = if rise.is_finite() { rise / period as f64 } else { 0.0 };
     let mut sums = vec![(0.0, 0.0); period];
-    for (value, place) in values.iter().zip((0..period).cycle()).filter(|(x, _)| !x.is_nan()) {
-        sums[place] = (sums[place].0 + value, sums[place].1 + 1.0);
+    let each = values.iter().enumerate().zip((0..period).cycle());
+    for ((step, value), place) in each.filter(|((_, value), _)| !value.is_nan()) {
+        sums[place] = (sums[place].0 + value - slope * step as f64, sums[place].1 + 1.0);
     }
     values.iter_mut().zip(sums.iter().cycle()).for_each(|(value, (sum, n))| *value -= sum / n);
 }
@@ -162,6 +182,15 @@ pub(super) fn moving_averages(values: &[f64]) -> [Vec<f64>; 3] {
     averages
 }
 
+/// Each value less the last one's share in it, centred. That flattens a persistent series' spectrum.
+fn flattened(values: &[f64]) -> Vec<f64> {
+    let memory = (1.0 - roughness(values) / 2.0).clamp(0.0, 1.0);
+    let mut flat = Vec::from_iter(values.windows(2).map(|pair| pair[1] - memory * pair[0]));
+    let centre = mean(flat.iter().copied());
+    flat.iter_mut().for_each(|value| *value -= centre);
+    flat
+}
+
 /// A periodogram, as multiples of its local level.
 struct Spectrum {
     /// From no cycles to half a cycle per step.
@@ -171,15 +200,13 @@ struct Spectrum {
 }
 
 impl Spectrum {
-    fn new(values: &[f64], fourier: &Fourier, runner: &Runner) -> Result<Self> {
-        // Taking out the last step's share flattens the spectrum of a persistent series.
-        let memory = (1.0 - roughness(values) / 2.0).clamp(0.0, 1.0);
-        let mut flat = Vec::from_iter(values.windows(2).map(|pair| pair[1] - memory * pair[0]));
-        let (steps, centre) = (flat.len(), mean(flat.iter().copied()));
+    /// Of values that have been [`flattened`].
+    fn new(flat: &[f64], fourier: &Fourier, runner: &Runner) -> Result<Self> {
+        let (steps, mut flat) = (flat.len(), flat.to_vec());
         let (turn, mut angle) = (libm::sincos(PI / steps as f64), (0.0, 1.0));
         for value in &mut flat {
             // Hann's window keeps a strong line from spilling over its neighbours.
-            *value = if value.is_nan() { 0.0 } else { (*value - centre) * angle.0 * angle.0 };
+            *value = if value.is_nan() { 0.0 } else { *value * angle.0 * angle.0 };
             angle = (angle.0 * turn.1 + angle.1 * turn.0, angle.1 * turn.1 - angle.0 * turn.0);
         }
         let [re, im] = fourier.transform([&flat, &[]], runner)?;
@@ -205,6 +232,21 @@ impl Spectrum {
     /// The places in `power` to one cycle per step.
     fn places(&self) -> f64 {
         2.0 * (self.power.len() - 1) as f64
+    }
+
+    /// Whether the harmonics of `period` stand out together from the `noise` that its pattern leaves.
+    /// Those of one wave do not, nor those of a rhythm, which leaves a hill in the noise too.
+    fn has_pattern(&self, period: usize, noise: &Self) -> bool {
+        let (harmonics, spacing) = (period / 2, self.places() / period as f64);
+        // The pattern's means took their share of the noise.
+        let left = 1.0 - period as f64 / self.steps as f64;
+        let mean_at = |power: &[f64], offset: f64, share: f64| {
+            let places = (1..=harmonics).map(|j| ((j as f64 + offset) * spacing + 0.5) as usize);
+            mean(places.map(|at| (share * power[at] / noise.level[at]).min(PATTERN_SURPRISE)))
+        };
+        let between = mean_at(&noise.power, -0.5, left).max(1.0);
+        let ratio = (mean_at(&self.power, 0.0, left) / between).max(1.0);
+        harmonics as f64 * (ratio - 1.0 - libm::log(ratio)) > PATTERN_SURPRISE / 2.0
     }
 
     /// The period whose harmonics stand out most together, with their surprise.

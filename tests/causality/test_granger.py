@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from statsmodels.tsa.stattools import grangercausalitytests
-from systems import autoregressions, flicker, late_copies, observed, seasonal
+from systems import autoregressions, flicker, late_copies, observed, sales, seasonal
 
 import prequential as preq
 
@@ -80,6 +80,18 @@ def test_a_shared_season_or_trend_is_no_lead(period, shape):
     found = preq.granger(x, y + 0.3 * np.roll(x, 1))
     assert found.robust_p_value < 1e-6
     assert period == pytest.approx(max(found.seasons), abs=0.1)
+
+
+@pytest.mark.parametrize(("cycles", "period"), [(8, 12), (5, 52)])
+def test_a_few_years_of_sales_share_no_lead_and_hide_none(cycles, period):
+    rng = np.random.default_rng(10)
+    runs = sales(rng, 100, cycles, period)
+    assert rejected(runs, guarded=False) > 0.9
+    assert rejected(runs) <= 0.1
+    news = 2 * rng.standard_normal(runs.shape[:2])
+    runs[:, :, 0] += news
+    runs[:, 1:, 1] += news[:, :-1]
+    assert rejected(runs) > 0.9
 
 
 def test_a_late_copy_of_a_target_with_old_memory_is_no_lead():

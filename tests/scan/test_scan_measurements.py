@@ -17,6 +17,7 @@ from systems import (
     mute,
     observed,
     rossler,
+    sales,
     seasonal,
 )
 
@@ -93,6 +94,19 @@ def test_flows_with_no_noise_have_their_true_links_alone(coupling):
     runs = rossler(np.random.default_rng(7), 40, 2000, coupling)
     true = {(0, 1)} if coupling else set()
     assert np.mean([set(pairs(preq.scan(run).links)) == true for run in runs]) >= 0.9
+
+
+@pytest.mark.parametrize(("cycles", "period"), [(4, 12), (10, 12), (8, 7), (3, 52), (5, 19)])
+def test_a_season_that_repeats_only_a_few_times_is_no_link(cycles, period):
+    results = [preq.scan(run) for run in sales(np.random.default_rng(8), 50, cycles, period)]
+    assert np.mean([result.kind == "measurements" for result in results]) >= 0.9
+    assert np.mean([len(result.links) > 0 for result in results]) <= 0.08
+
+
+def test_short_stretches_of_real_prices_have_no_season(shared):
+    closes = pl.read_csv(shared / "data/sp500_452_closes.csv.gz").to_numpy()
+    windows = (closes[row : row + 60, a : a + 2] for row in (0, 600) for a in range(0, 450, 9))
+    assert {preq.scan(window).kind for window in windows} == {"prices"}
 
 
 def test_the_direct_links_of_the_mute_system_are_its_true_ones():

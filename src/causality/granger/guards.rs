@@ -81,7 +81,8 @@ pub fn guarded_granger(
     let is_long = plain.freedom.1 > 2 * test.series.len() + 8;
     guards.is_augmented = is_long && sources.iter().any(|source| wanders(source));
     let mut found = if guards.is_augmented { test.run(&guards, runner)? } else { plain };
-    if found.p.min(found.robust_p) < HOPELESS {
+    // Series with a trend often have seasons, which may also drown a true lead.
+    if found.p.min(found.robust_p) < HOPELESS || guards.is_augmented {
         guards.seasons = test.remove_seasons(runner)?;
         guards.own_lags = test.copied_lags(runner)?;
         if !guards.seasons.is_empty() || !guards.own_lags.is_empty() {

@@ -92,7 +92,7 @@ impl TargetSurprises {
         check_room::<f64>(len.saturating_mul(widest), "this test")?;
 
         let mask = late(&Vec::from_iter((0..len).map(|t| f64::from(is_usable(t, near_lags)))), 0);
-        let period = seasons.period.filter(|period| 3 * period <= steps).unwrap_or(1);
+        let period = seasons.period.filter(|period| 9 * period <= 4 * steps).unwrap_or(1);
         let mut controls = Covariates::new(mask, period);
         // Changes span what the lags do, and keep their precision in a series that barely moves.
         let mut lines = vec![late(&own.values, 1)];

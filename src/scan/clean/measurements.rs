@@ -18,7 +18,7 @@ use crate::{Result, Runner};
 
 /// So many series, evenly spread, speak for all, each by so many of its last values.
 const SAMPLE: (usize, usize) = (5, 4096);
-/// With fewer values, a price can do anything by chance.
+/// With fewer values, a price can do anything by chance, except keep to a season.
 const FEWEST_VALUES: usize = 100;
 /// A level that swings from low to high, or back, so many times and once in so many steps, is no price.
 const SWINGS: (usize, usize) = (20, 80);
@@ -92,11 +92,7 @@ pub fn fit_no_market(values: &dyn Columns, settings: &Settings, runner: &Runner)
         let mut last = Vec::from_iter(present.take(SAMPLE.1));
         last.reverse();
         let guess = Guess::of(&last);
-        if guess.varies
-            && last.len() >= FEWEST_VALUES
-            && !guess.few_values
-            && is_misfit(&last, guess, runner)?
-        {
+        if guess.varies && !guess.few_values && is_misfit(&last, guess, runner)? {
             misfits += 1;
         } else if guess.varies {
             fits += 1;
@@ -110,6 +106,9 @@ pub fn fit_no_market(values: &dyn Columns, settings: &Settings, runner: &Runner)
 }
 
 fn is_misfit(values: &[f64], guess: Guess, runner: &Runner) -> Result<bool> {
+    if values.len() < FEWEST_VALUES {
+        return Ok(Seasons::find(values, runner)?.is_plain());
+    }
     let (is_evident, moves) = match guess.numeric {
         None => return Ok(true),
         Some(Kind::Prices) => {
