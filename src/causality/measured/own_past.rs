@@ -20,8 +20,9 @@ const STEPS_PER_CONTROL: usize = 8;
 const FIXED: f64 = 1e-14;
 /// With less than this share, it has no noise to speak of.
 const NOISELESS: f64 = 1e-4;
-/// Nor has one with less than this share of its changes left, if it has this much curvature.
-const LAW_ALONE: (f64, f64) = (0.02, 0.1);
+/// Nor has one with less than these shares left, of its variance and of its changes, if it has this
+/// much curvature.
+const LAW_ALONE: (f64, f64, f64) = (1e-3, 0.02, 0.1);
 
 /// `values`, `lag` steps late, as a padded column.
 pub(super) fn late(values: &[f64], lag: usize) -> Regressor {
@@ -158,7 +159,8 @@ impl TargetSurprises {
         }
         let surprises = tamed(&surprises, steps);
         let changes = mean(outcome[..len].iter().map(|change| change * change));
-        let is_misfit = variance < LAW_ALONE.0 * changes && curvature > LAW_ALONE.1;
+        let is_misfit =
+            variance < LAW_ALONE.0.min(LAW_ALONE.1 * changes) && curvature > LAW_ALONE.2;
         Ok(Self {
             controls,
             surprises,
