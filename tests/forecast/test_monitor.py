@@ -246,6 +246,14 @@ def test_a_market_that_closes_after_each_update_is_learnt_the_next_day(start, ov
     assert same(monitor, preq.Monitor(frame))
 
 
+def test_weeks_that_were_splined_to_days_are_left_out():
+    weekly = pd.DataFrame(simulate(4, 10, 1501).prices)
+    weekly.iloc[np.arange(1501) % 5 > 0, :5] = np.nan
+    walk = preq.walk_forward(weekly.interpolate("cubic"))
+    assert "later news: 0, 1, 2, 3, 4." in walk.monitor.notes[0]
+    assert walk.total.hit_rate < 0.53
+
+
 def test_a_delisted_source_s_link_ends():
     prices = simulate(0, 10, 1200, link="linear").prices
     prices[900:, 0] = np.nan

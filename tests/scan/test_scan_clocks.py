@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import exchange_calendars
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hard_markets import NO_LEADS, planted, time_zones
@@ -237,6 +238,22 @@ def test_a_scan_of_interpolated_prices_is_the_scan_of_their_gaps():
     assert_frame_equal(preq.scan(filled).table, preq.scan(np.where(gaps, np.nan, filled)).table)
     for returns in (np.diff(np.log(filled), axis=0), filled[1:] / filled[:-1] - 1):
         assert len(preq.scan(returns).links) <= 1
+
+
+@pytest.mark.parametrize("method", ["cubic", "pchip"])
+def test_weeks_that_were_splined_to_days_are_missing_too(method):
+    weekly = pd.DataFrame(simulate(4, 10, 1501).prices)
+    weekly.iloc[np.arange(1501) % 5 > 0, :5] = np.nan
+    result = preq.scan(weekly.interpolate(method))
+    np.testing.assert_allclose(result.series["interpolated"], weekly.isna().sum(), rtol=0.01)
+    assert result.links.is_empty()
+
+
+def test_a_smooth_curve_and_a_walk_on_a_coarse_tick_are_no_splines():
+    steps = np.random.default_rng(0).choice([-1, 0, 0, 1], (3000, 2))
+    waves = np.sin(np.arange(3000)[:, None] * [0.01, 0.1])
+    for values in (1000 + steps.cumsum(axis=0), waves):
+        assert preq.scan(values).series["interpolated"].sum() == 0
 
 
 def test_interpolated_bars_are_missing_too():

@@ -3,6 +3,7 @@
 //! Such a value already holds part of the news at the end of its gap, so the series would seem to
 //! lead. Three real values also fall on a line now and then, above all on a coarse tick. A series
 //! is therefore taken to be interpolated only if it runs straight far more often than chance.
+//! Splines are found likewise, by five values in a row that lie on one cubic.
 
 use super::reading::Reading;
 use crate::scan::input::{Times, weekday};
@@ -22,6 +23,10 @@ const FAR: usize = 67;
 const SCALES: usize = 32;
 /// A bend that is this many below is as good as none.
 const EXACT: usize = 10;
+/// Two third differences are equal if they differ by under this share.
+const ON_A_CUBIC: f64 = 1e-5;
+/// In a spline, at least this share of neighbouring ones are. On a coarse tick, fewer are by chance.
+const SPLINED: f64 = 0.3;
 
 /// What was filled in evenly.
 #[derive(Clone, Copy)]
@@ -64,7 +69,35 @@ pub fn blank(column: &mut [f64], reading: Reading, times: &Times) -> usize {
         true => is_suspect(column, |_, a, b| [a - origin, b - origin]),
         false => is_suspect(column, |a, b, c| [b - a, c - b]),
     };
-    if is_suspect { blank_lines(column, reading, days) } else { 0 }
+    if !is_suspect {
+        return 0;
+    }
+    let curved = if reading.is_level() { blank_cubics(column, days) } else { 0 };
+    curved + blank_lines(column, reading, days)
+}
+
+/// Blanks the middle three of any five values that lie on a cubic, by row or by date, if many do.
+fn blank_cubics(column: &mut [f64], days: Option<&[i32]>) -> usize {
+    let rows: Vec<usize> = (0..column.len()).filter(|&row| !column[row].is_nan()).collect();
+    let middles = |time: &dyn Fn(usize) -> f64| {
+        // Newton's divided differences. The third is the same all along a cubic.
+        let mut slopes = Vec::from_iter(rows.iter().map(|&row| column[row]));
+        for order in 1..=3 {
+            let each = slopes.windows(2).zip(rows.windows(order + 1));
+            slopes =
+                each.map(|(two, at)| (two[1] - two[0]) / (time(at[order]) - time(at[0]))).collect();
+        }
+        let fives = slopes.windows(2).zip(rows.windows(5));
+        let is_curved = |third: f64, row: usize| third.abs() > 1e-12 * column[row].abs();
+        let on_one = fives.filter(|(two, at)| {
+            is_curved(two[0], at[0]) && (two[1] - two[0]).abs() < ON_A_CUBIC * two[0].abs()
+        });
+        Vec::from_iter(on_one.map(|(_, at)| [at[1], at[2], at[3]]))
+    };
+    let by_date = days.map_or(Vec::new(), |days| middles(&|row| days[row].into()));
+    let found = std::cmp::max_by_key(middles(&|row| row as f64), by_date, Vec::len);
+    let is_splined = found.len() > 20 && found.len() as f64 > SPLINED * rows.len() as f64;
+    if is_splined { erase(column, found.as_flattened()) } else { 0 }
 }
 
 /// Ticks are never filled in.

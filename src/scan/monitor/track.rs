@@ -17,6 +17,8 @@ const MOVE_DECAY: f64 = 0.94;
 const LONG: f64 = 2000.0;
 /// Two steps lie on a line if they differ by under this share.
 const STRAIGHT: f64 = 1.0 / 32.0;
+/// On a spline they differ by under this share, which counts for so much of a straight step.
+const SMOOTH: (f64, f64) = (0.25, 0.25);
 /// A series is taken to be interpolated once this share of its steps, beyond chance, do so.
 const INTERPOLATED: f64 = 0.08;
 
@@ -156,9 +158,13 @@ impl Track {
     pub fn step(&mut self, has_value: bool, change: f64, rescaled: &mut [f32]) -> Step {
         let (moved, moved_before) = (change.abs() > 0.0, self.previous.abs() > 0.0);
         if moved && moved_before {
-            let is_near = |other: f64| f64::from((change - other).abs() < STRAIGHT * change.abs());
+            let within = |share: f64| {
+                [self.previous, -self.previous]
+                    .map(|other| f64::from((change - other).abs() < share * change.abs()))
+            };
+            let ([straight, undone], [smooth, reversed]) = (within(STRAIGHT), within(SMOOTH.0));
             // On a coarse tick, a step repeats the last no more often than it undoes it.
-            let excess = is_near(self.previous) - 2.5 * is_near(-self.previous);
+            let excess = straight - 2.5 * undone + SMOOTH.1 * (smooth - reversed);
             let kept = self.straight.map(|sum| sum * (1.0 - 1.0 / LONG));
             self.straight = [kept[0] + 1.0, kept[1] + excess];
         }
