@@ -17,12 +17,13 @@ use prequential::conformal::{
 };
 use prequential::denoise::{self, Channel};
 use prequential::information::{self, DirectedInformation, Estimator};
+use prequential::jiff::{Timestamp, ToSpan, civil::date};
 use prequential::ocm::{self, CompressionModel, Shuffler};
 use prequential::portfolio::{self, Relatives};
 use prequential::predict::{self, Ctw, Dirichlet, Lz78, Ppm, TreePrior};
 use prequential::saved::Saved;
 use prequential::scan::{
-    self, Clock, Kind, Measure, Monitor, Observations, Scan, Settings, Times, simulate,
+    self, Close, Dataset, Kind, Length, Measure, Monitor, Scan, Series, Settings, Times, simulate,
 };
 use prequential::symbols::{MISSING, Quantiser, Symbol};
 use prequential::tree::{self, Counts};
@@ -122,39 +123,61 @@ fn scans(c: &mut Criterion) {
     let as_symbols = with(Settings { kind: Some(Kind::Symbols), ..usual() });
     job(c, ("scan, 10 series, symbols", 250, 100_000), |n| (coded(n), Times::Rows), as_symbols);
 
-    let clocks = |steps| {
-        let days: Vec<i32> = (0..steps as i32).collect();
-        let closes = |hour| days.iter().map(move |&day| (24 * day + hour) as i64 * 3_600_000_000);
-        let clocks = [6, 16, 21].map(|hour| Clock::Closes(closes(hour).collect())).into();
-        let clock_of = (0..100).map(|series| Some(series % 3)).collect();
-        (rows(100)(steps).0, Times::Dates { days, clocks, clock_of })
+    let closes = ["XTKS", "XLON", "XNYS"].map(|code| Close::of_exchange(code).unwrap());
+    let dated = |days| {
+        let dates = date(1950, 1, 1).series(1.day());
+        let daily = |((prices, close), name): ((Vec<f64>, &Close), usize)| {
+            Series::daily(name.to_string(), dates.clone().zip(prices)).closing(close.clone())
+        };
+        Vec::from_iter(rows(100)(days).0.into_iter().zip(closes.iter().cycle()).zip(0..).map(daily))
     };
-    job(c, ("scan, 100 series, three clocks", 250, 25_000), clocks, with(usual()));
-    job(c, ("overlaps, 100 series", 250, 25_000), clocks, |(values, times), runner| {
-        let scan = Scan::new(values, times, usual(), runner)?;
-        Ok((scan.table(runner)?, scan.overlaps(runner)?))
+    let named = |series: &Vec<Series>, runner: &Runner| {
+        let scan = Dataset::new(series.clone())?.prepare(usual(), runner)?;
+        scan.links(&scan.table(runner)?, runner)
+    };
+    job(c, ("scan, 100 series, three clocks", 250, 25_000), dated, named);
+    job(c, ("overlaps, 100 series", 250, 25_000), dated, |series, runner| {
+        Dataset::new(series.clone())?.scan(usual(), runner)
     });
-
-    let bars = |steps| {
-        let micros = (0..steps as i64).map(|bar| bar * 300_000_000);
-        (rows(10)(steps).0, Times::Instants(micros.collect()))
+    let daily = |days| {
+        let dates = date(1950, 1, 1).series(1.day());
+        let each = rows(20)(days).0.into_iter().enumerate();
+        Vec::from_iter(
+            each.map(|(name, own)| Series::daily(name.to_string(), dates.clone().zip(own))),
+        )
     };
-    job(c, ("scan, 10 series, intraday bars", 250, 25_000), bars, with(usual()));
+    let undated = |days| {
+        let each = rows(20)(days).0.into_iter().enumerate();
+        Vec::from_iter(each.map(|(name, own)| Series::undated(name.to_string(), own)))
+    };
+    let rolling = |window| {
+        move |series: &Vec<Series>, runner: &Runner| {
+            Dataset::new(series.clone())?.rolling(window, None, usual(), runner)
+        }
+    };
+    job(c, ("rolling_scan, 20 series", 750, 25_000), undated, rolling(Length::Rows(500)));
+    let two_years = Length::Time(Duration::from_secs(63_115_200));
+    job(c, ("rolling_scan, 20 series, by years", 750, 25_000), daily, rolling(two_years));
+    let timed = |name: usize, (times, prices): (Vec<i64>, Vec<f64>)| {
+        let times = times.into_iter().flat_map(Timestamp::from_microsecond);
+        Series::ticks(name.to_string(), times.zip(prices))
+    };
+    let bars = |steps| {
+        let micros = Vec::from_iter((0..steps as i64).map(|bar| bar * 300_000_000));
+        let each = rows(10)(steps).0.into_iter().enumerate();
+        Vec::from_iter(each.map(|(name, prices)| timed(name, (micros.clone(), prices))))
+    };
+    job(c, ("scan, 10 series, intraday bars", 250, 25_000), bars, named);
     let pair = |count| {
         let ((times, first), (_, second)) = (ticks(count, 0), ticks(count, 1));
-        (vec![first, second], Times::Instants(times))
+        vec![timed(0, (times.clone(), first)), timed(1, (times, second))]
     };
-    job(c, ("scan, ticks of two series", 1000, 300_000), pair, with(usual()));
-    let streams = |series| Vec::from_iter((0..series as u64).map(|seed| ticks(10_000, seed)));
-    job(c, ("scan, ticks of N series", 2, 30), streams, |streams, runner| {
-        let series = streams.iter().map(|(times, values)| Observations { times, values });
-        let scan = Scan::of_ticks(&Vec::from_iter(series), usual(), runner)?;
-        scan.links(&scan.table(runner)?, runner)
-    });
-    let scanned = |count| {
-        let (values, times) = pair(count);
-        Scan::new(&values, &times, usual(), &Runner::default()).unwrap()
-    };
+    job(c, ("scan, ticks of two series", 1000, 300_000), pair, named);
+    let streams =
+        |count| Vec::from_iter((0..count).map(|own| timed(own, ticks(10_000, own as u64))));
+    job(c, ("scan, ticks of N series", 2, 30), streams, named);
+    let scanned =
+        |count| Dataset::new(pair(count)).unwrap().prepare(usual(), &Runner::default()).unwrap();
     job(c, ("cross_correlation of ticks", 1000, 300_000), scanned, |scan, runner| {
         scan.cross_correlation(0, 1, Duration::from_secs(10), runner)
     });

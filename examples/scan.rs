@@ -1,20 +1,19 @@
-//! Who leads whom in a simulated market.
+//! Who leads whom among three markets that close at different times.
 
-use prequential::Runner;
-use prequential::scan::{Scan, Settings, Times, simulate};
+use prequential::jiff::{ToSpan, civil::date};
+use prequential::scan::{Dataset, Series, Settings, simulate};
 
 fn main() -> prequential::Result<()> {
-    // Any `Vec<Vec<f64>>` will do: one list of prices per series, with NaN where one is missing.
-    let market = simulate(20, 2500, 0);
-
-    let runner = Runner::default();
-    let scan = Scan::new(&market.prices, &Times::Rows, Settings::default(), &runner)?;
-    let links = scan.links(&scan.table(&runner)?, &runner)?;
-    for link in &links {
-        println!("{} leads {} at lag {} (p = {:.1e})", link.source, link.target, link.lag, link.p);
-    }
-    for planted in market.links {
-        assert!(links.iter().any(|l| (l.source, l.target) == (planted.source, planted.target)));
-    }
+    let prices = simulate(4, 2500, 0).prices; // In place of your own dates and prices.
+    let days = date(2015, 1, 5).series(1.day()).filter(|d| d.weekday().to_monday_one_offset() < 6);
+    let bars = |series: usize| days.clone().zip(prices[series].clone());
+    let data = Dataset::new([
+        Series::daily("Tokyo", bars(0)).closing("15:30 Asia/Tokyo".parse()?),
+        Series::daily("New York", bars(1)).closing("NYSE".parse()?),
+        Series::daily("^FTSE", bars(2)), // The ticker shows its exchange.
+    ])?;
+    let found = data.scan(Settings::default(), &prequential::Runner::default())?;
+    println!("{found}");
+    assert_eq!((&*found.links[0].source, &*found.links[0].target), ("Tokyo", "New York"));
     Ok(())
 }

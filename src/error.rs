@@ -38,6 +38,15 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
+/// The end of a message that offers the choice nearest to `word`, if one is near.
+pub(crate) fn suggestion<'a>(word: &str, choices: impl Iterator<Item = &'a str>) -> Option<String> {
+    // No choice is longer, and a huge word would be slow to compare.
+    let word: String = word.to_uppercase().chars().take(100).collect();
+    let likeness = |choice: &str| strsim::jaro_winkler(&word, &choice.to_uppercase());
+    let near = choices.map(|choice| (likeness(choice), choice)).filter(|near| near.0 > 0.85);
+    near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| format!("did you mean {choice:?}?"))
+}
+
 /// An empty vector with room for `len` items, or [`Error::Limit`] where allocating would abort.
 pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
     let mut items = Vec::new();

@@ -8,7 +8,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Find who leads whom among many series | [`scan`] |
-//! | Follow links as bars come, and forecast | [`scan::Monitor`], [`scan::Walk`] |
+//! | Follow links as bars come, and forecast | [`scan::Watch`], [`scan::Walk`] |
 //! | Test or measure one pair | [`causality`], [`information`] |
 //! | Predict symbols, or find their context tree | [`predict`], [`tree`] |
 //! | Predict with a guaranteed error rate, or detect change | [`conformal`], [`ocm`] |
@@ -48,6 +48,8 @@ pub mod scan;
 mod python;
 
 pub use error::{Error, Result};
+/// The library of dates and times that [`scan`] takes.
+pub use jiff;
 pub use runner::Runner;
 pub use simd::Backend;
 
@@ -61,4 +63,5 @@ pub use simd::Backend;
 #[doc = include_str!("../docs/pair-tests.md")]
 #[doc = include_str!("../docs/portfolio.md")]
 #[doc = include_str!("../docs/predictors.md")]
+#[doc = include_str!("../docs/rust.md")]
 struct Manual;

@@ -82,6 +82,21 @@ pub trait Saved: Serialize + DeserializeOwned {
     }
 }
 
+/// For `#[serde(with)]`: stores a field in its own envelope, so that its version can rise alone.
+pub(crate) mod nested {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    use super::Saved;
+
+    pub fn serialize<S: Serializer>(field: &impl Saved, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&field.to_bytes().map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, T: Saved, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+        T::from_bytes(<&[u8]>::deserialize(from)?).map_err(de::Error::custom)
+    }
+}
+
 /// Whether a stored float is a count, and small enough to go on counting by halves.
 pub(crate) fn is_count(value: f64) -> bool {
     (0.0..=(1u64 << 52) as f64).contains(&value) && value.fract() == 0.0

@@ -1,5 +1,6 @@
 //! What a scan reads: columns of numbers, and when each row was observed.
 
+use super::stamp::Stamping;
 use crate::error::{Result, ensure};
 
 /// Series of equal length, with NaN where one has no value.
@@ -41,13 +42,27 @@ impl<C: AsRef<[f64]> + Sync> Columns for Vec<C> {
     }
 }
 
-/// When the rows were observed. Instants are microseconds since 1970, in UTC.
+/// When the rows were observed.
+///
+/// Dates and instants come only from a [`Dataset`](super::Dataset), which takes them typed. A bare
+/// number, whose unit could be mistaken, does not compile:
+///
+/// ```compile_fail,E0603
+/// let in_seconds = prequential::scan::Times::Instants(vec![1_700_000_000]);
+/// ```
+///
+/// ```compile_fail,E0639
+/// prequential::scan::Times::Dates { days: vec![19_000], clocks: vec![], clock_of: vec![] };
+/// ```
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub enum Times {
     /// Consecutive steps on one clock.
     #[default]
     Rows,
     /// Daily or slower bars.
+    #[doc(hidden)]
+    #[non_exhaustive]
     Dates {
         /// Each row's local date, in days since 1970, ascending.
         days: Vec<i32>,
@@ -56,11 +71,13 @@ pub enum Times {
         /// For each series, its place in `clocks`, or `None` to judge by its holidays.
         clock_of: Vec<Option<usize>>,
     },
-    /// Ticks or intraday bars: each row's instant, ascending.
+    /// Ticks or intraday bars: each row's microseconds since 1970 in UTC, ascending.
+    #[doc(hidden)]
+    #[non_exhaustive]
     Instants(Vec<i64>),
 }
 
-/// When some series' daily prices are taken.
+/// When some series' daily prices are taken, in microseconds since 1970 in UTC.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Clock {
     /// The closing instant on each row's date.
@@ -83,6 +100,23 @@ pub(crate) const DAY: i64 = 24 * HOUR;
 pub(crate) const MAX_SPAN: i64 = 3_652_500 * DAY;
 
 impl Times {
+    pub(crate) fn stamping(&self) -> Stamping {
+        match self {
+            Self::Rows => Stamping::Rows,
+            Self::Dates { .. } => Stamping::Dates,
+            Self::Instants(_) => Stamping::Instants,
+        }
+    }
+
+    /// A series' close on each date, if it is known.
+    pub(crate) fn closes(&self, series: usize) -> Option<&[i64]> {
+        let Self::Dates { clocks, clock_of, .. } = self else { return None };
+        match &clocks[clock_of[series]?] {
+            Clock::Closes(closes) | Clock::Customary(closes) => Some(closes),
+            Clock::Together | Clock::Unknown => None,
+        }
+    }
+
     pub(crate) fn check(&self, rows: usize, series: usize) -> Result<()> {
         match self {
             Self::Rows => Ok(()),

@@ -127,24 +127,11 @@ impl Scan {
     }
 
     /// The same for ticks or intraday bars, where each series has its own times.
-    ///
-    /// ```
-    /// use prequential::Runner;
-    /// use prequential::scan::{Observations, Scan, Settings, simulate};
-    ///
-    /// // One venue's prices, and the same again 40 ms later.
-    /// let prices = simulate(1, 5000, 0).prices.remove(0);
-    /// let early: Vec<i64> = (0..5000).map(|i| 9_000 * i + i * i % 7919).collect();
-    /// let late: Vec<i64> = early.iter().map(|time| time + 40_000).collect();
-    /// let series = [&early, &late].map(|times| Observations { times, values: &prices });
-    ///
-    /// let runner = Runner::default();
-    /// let scan = Scan::of_ticks(&series, Settings::default(), &runner)?;
-    /// let links = scan.links(&scan.table(&runner)?, &runner)?;
-    /// assert!((35..45).contains(&links[0].delay.unwrap().estimate.as_millis()));
-    /// # Ok::<(), prequential::Error>(())
-    /// ```
-    pub fn of_ticks(series: &[Observations], settings: Settings, runner: &Runner) -> Result<Self> {
+    pub(crate) fn of_ticks(
+        series: &[Observations],
+        settings: Settings,
+        runner: &Runner,
+    ) -> Result<Self> {
         let series = Ragged(series);
         let readings = readings(&series, &settings, runner)?;
         if readings.iter().any(|reading| reading.is_in_rows()) {
@@ -232,6 +219,25 @@ impl Scan {
 
     /// Tests the pairs of the sources at these `places` in [`Scan::sources`]. Parts of a scan may
     /// run on different machines, and [`Scan::finish`] joins them.
+    ///
+    /// ```
+    /// # use prequential::scan::{Scan, Settings, Times, simulate};
+    /// # let (prices, runner) = (simulate(4, 2500, 0).prices, prequential::Runner::default());
+    /// # let scan = Scan::new(&prices, &Times::Rows, Settings::default(), &runner)?;
+    /// let table = scan.finish([scan.test(0..2, &runner)?, scan.test(2..4, &runner)?], &runner)?;
+    /// assert_eq!(scan.links(&table, &runner)?.len(), 2);
+    /// # Ok::<(), prequential::Error>(())
+    /// ```
+    ///
+    /// A part has no links of its own, so asking for them does not compile.
+    ///
+    /// ```compile_fail,E0308
+    /// # use prequential::scan::{Scan, Settings, Times, simulate};
+    /// # let (prices, runner) = (simulate(4, 2500, 0).prices, prequential::Runner::default());
+    /// # let scan = Scan::new(&prices, &Times::Rows, Settings::default(), &runner)?;
+    /// scan.links(&scan.test(0..4, &runner)?, &runner)?;
+    /// # Ok::<(), prequential::Error>(())
+    /// ```
     pub fn test(&self, places: Range<usize>, runner: &Runner) -> Result<Part> {
         let pairs = Pairs::of(&self.panel);
         let sources = pairs.sources.len();
@@ -350,6 +356,7 @@ impl Scan {
             let candidates = self.ask(question, &Pairs::of(&self.panel), Keep::Links, runner)?;
             overlaps.extend(self.links(&self.finish([candidates], runner)?, runner)?);
         }
+        overlaps.iter_mut().for_each(|overlap| overlap.is_overlap = true);
         overlaps.sort_by(|a, b| a.p.total_cmp(&b.p));
         Ok(overlaps)
     }

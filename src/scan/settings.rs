@@ -67,7 +67,7 @@ pub struct Settings {
     pub signals: Vec<usize>,
     /// How many rows, or steps of the grid, make one step: 5 finds weekly leads in daily prices.
     pub horizon: usize,
-    /// Each series' reading, in place of `kind`, as [`readings`](super::readings) found it on a
+    /// Each series' reading, in place of `kind`, as [`Scan::info`](super::Scan::info) gave it for a
     /// longer history.
     pub readings: Option<Vec<Reading>>,
     /// Where `bits` come from.

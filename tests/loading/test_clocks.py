@@ -1,8 +1,6 @@
 """Closing times, against exchange_calendars' own schedules and the standard library's zones."""
 
 import datetime as dt
-import subprocess
-import sys
 from zoneinfo import ZoneInfo
 
 import exchange_calendars
@@ -10,7 +8,7 @@ import numpy as np
 import pytest
 
 from prequential import InputError
-from prequential.leads import _tickers
+from prequential._core.scan import shown_by
 from prequential.leads._clocks import closing_times
 
 
@@ -111,9 +109,7 @@ def test_bad_closes_are_explained(closes, message):
     ],
 )
 def test_tickers(close, names):
-    assert {name: _tickers.close_of(name) for name in names.split(",")} == dict.fromkeys(
-        names.split(","), close
-    )
+    assert {shown_by(name)[1] for name in names.split(",")} == {close}
 
 
 @pytest.mark.parametrize(
@@ -122,28 +118,11 @@ def test_tickers(close, names):
         ("13:30 America/New_York", "GC=F,GC%3DF,GC1 Comdty"),
         ("14:15 America/New_York", "ZC=F,C 1 Comdty"),
         ("12:00 America/New_York", "DEXUSEU"),
-        (_tickers.CURRENCIES, "EURUSD Curncy"),
-        (_tickers.SNAPSHOT, "JPY=X,EURUSD=X"),
-        (_tickers.UNKNOWN, "KC=F,cl.f,gc_f_d,CL1!,CLc1,ESZ24,EUR/USD,xauusd,BTC.V,btc_v_d"),
+        ("17:00 America/New_York", "EURUSD Curncy"),
+        ("snapshot", "JPY=X,EURUSD=X"),
+        ("unknown", "KC=F,cl.f,gc_f_d,CL1!,CLc1,ESZ24,EUR/USD,xauusd,BTC.V,btc_v_d"),
         (None, "CL,GOLD,SPY,BRK.B,F,s12"),
     ],
 )
 def test_futures_and_currencies(time, names):
-    assert {_tickers.settlement_of(name) for name in names.split(",")} == {time}
-
-
-def test_every_listed_market_has_a_calendar_and_no_spelling_has_two_markets():
-    markets = _tickers._MARKETS
-    clocks = closing_times(list(markets), days("2024-06-03"), list(markets))
-    assert [label.split(",")[0] for label in clocks.labels] == list(markets)
-    spellings = sum(len(words.split()) for lists in markets.values() for words in lists)
-    assert len(_tickers._markets()) == spellings
-
-
-def test_calendars_are_imported_only_for_an_exchange():
-    script = (
-        "import sys, numpy; from prequential.leads._clocks import closing_times;"
-        "closing_times(['a', 'BTC-USD'], numpy.zeros(1, 'M8[D]'), {'a': '16:00 Europe/Paris'});"
-        "sys.exit('pandas' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+    assert {close or kind for kind, close in map(shown_by, names.split(","))} == {time}

@@ -14,12 +14,16 @@ __all__ = [
     "Table",
     "backends",
     "detect_kind",
+    "find_clocks",
     "finish",
     "pair_names",
     "readings",
+    "shown_by",
     "simulate",
     "tick_readings",
     "walk",
+    "windows",
+    "zone_of",
 ]
 
 _Times: TypeAlias = (
@@ -125,6 +129,20 @@ class Names:
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 def backends() -> list[str]: ...
+def windows(
+    size: tuple[int, int, int],
+    times: NDArray[np.int64] | None,
+    window: int | timedelta,
+    step: int | timedelta | None,
+    options: dict[str, Any],
+) -> list[tuple[int, int]]: ...
+def find_clocks(
+    series: Sequence[tuple[str, str | NDArray[np.int64] | None]],
+    days: NDArray[np.int32],
+    values: NDArray[Any] | None,
+) -> tuple[list[tuple[NDArray[np.int64] | None, bool]], list[int | None], list[str | None]]: ...
+def shown_by(name: str) -> tuple[str | None, str | None]: ...
+def zone_of(close: str) -> str: ...
 def detect_kind(values: NDArray[Any]) -> str | None: ...
 def finish(scans: Sequence[tuple[Scan, Sequence[Part]]], threads: int | None) -> list[Table]: ...
 def pair_names(names: Sequence[str], threads: int | None) -> list[Names]: ...

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..leads._tickers import UNKNOWN, close_of, settlement_of
+from .._core.scan import shown_by
 from ..loading import DAY, SECOND, Panel, Times, find_jumps
 
 _LEAST_STALE = 5
@@ -42,7 +42,8 @@ def _clock(name: str, panel: Panel) -> str:
     dtype = panel.time_dtype
     if isinstance(dtype, pl.Datetime):
         return dtype.time_zone or "no zone"
-    return (close_of(name) or settlement_of(name) or UNKNOWN) if dtype == pl.Date else "row order"
+    kind, close = shown_by(name)
+    return (close or kind or "unknown") if dtype == pl.Date else "row order"
 
 
 def _gaps(times: Times, panel: Panel) -> Times:

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from .._arrays import check_memory, whole
+from .._arrays import whole
+from .._core.scan import windows
 from .._overview import Overview, Result, as_text
-from ..errors import InputError, LimitError
 from ..loading import load
 from . import _words
 from ._durations import duration
@@ -28,12 +27,6 @@ from ._signals import with_signals
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-FEWEST_ROWS = 8
-MAX_WINDOWS = 100_000
-MAX_ROWS = 200_000_000
-ROW_BYTES = 50
-# A window keeps about this much for each of its values.
-VALUE_BYTES = 25
 PLANNED = inspect.signature(Plan).parameters
 EXAMPLES = "'5y', '6mo' or '2h'"
 
@@ -137,7 +130,12 @@ def rolling_scan(
     source = with_signals(prices, data, signals, **reading)
     plan = Plan(source, **options)
     window = window if isinstance(window, str | timedelta) else whole(window, "window", 1)
-    starts, stops = _bounds(prices, window, step)
+    times = None
+    if prices.time is not None:
+        times = prices.time.to_numpy().astype("datetime64[us]").view(np.int64)
+    size = len(source.values), len(source.names), source.values.size
+    lengths = _length(window, "window"), None if step is None else _length(step, "step")
+    starts, stops = np.transpose(windows(size, times, *lengths, plan.settings))
     if prices.time is not None and source.time is not None:
         # Signals may add rows, which do not count towards a window.
         own, joined = (each.to_physical().to_numpy() for each in (prices.time, source.time))
@@ -145,18 +143,6 @@ def rolling_scan(
             np.searchsorted(joined, own[starts]),
             np.searchsorted(joined, own[stops - 1]) + 1,
         )
-    series = len(source.names)
-    sources, targets = (len(plan.settings[end] or source.names) for end in ("sources", "targets"))
-    rows = len(stops) * sources * targets // (20 if plan.settings["links_only"] else 1)
-    values = int((stops - starts).sum()) * source.values.size // len(source.values)
-    size = rows * ROW_BYTES + values * VALUE_BYTES
-    too_many = f"{len(stops):,} windows of {series:,} series are too many"
-    if size > MAX_ROWS * ROW_BYTES:
-        raise LimitError(f"{too_many}; raise step")
-    try:
-        check_memory(size)
-    except MemoryError:
-        raise LimitError(f"{too_many} for the memory available; raise step") from None
     plan.settle_readings(source)
     scans = plan.run_together(map(source.rows, starts.tolist(), stops.tolist()))
     last_rows = pl.Series(stops[list(scans)] - 1)
@@ -164,37 +150,7 @@ def rolling_scan(
     return RollingResult(ends.alias("end"), list(scans.values()), window)
 
 
-def _bounds(
-    source: Input, window: int | str | timedelta, step: int | str | timedelta | None
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The first row of each window, and the row after its last."""
-    places, length = _axis(source, window, "window")
-    # A window that is as long as the data holds them all, though its first row is a step in.
-    gap = int(np.median(np.diff(places))) if len(places) > 1 else 1
-    first = int(places[0]) - gap + length
-    if first > places[-1]:
-        raise InputError(f"window is {window}, which is more than the data's {len(places):,} rows")
-    first_row = np.searchsorted(places, first, "right") - 1
-    marks, stride = (places, max(length // 4, 1)) if step is None else _axis(source, step, "step")
-    if (windows := (marks[-1] - marks[first_row]) // stride + 1) > MAX_WINDOWS:
-        raise LimitError(f"{windows:,} windows are too many; raise step")
-    stops = np.searchsorted(marks, np.arange(marks[first_row], marks[-1], stride), "right")
-    stops = np.unique(np.append(stops, len(places)))
-    starts = np.searchsorted(places, places[stops - 1] - length, "right")
-    # A window that ends soon after a long break holds too little to scan.
-    is_filled = stops - starts > FEWEST_ROWS
-    if not is_filled.any():
-        raise InputError(
-            f"too few rows: window is {window}; for months, write a length such as '6mo'"
-        )
-    return starts[is_filled], stops[is_filled]
-
-
-def _axis(source: Input, length: int | str | timedelta, name: str) -> tuple[NDArray[np.int64], int]:
-    """Each row's place, and `length`, in rows or in microseconds."""
-    if not isinstance(length, str | timedelta):
-        return np.arange(len(source.values)), whole(length, name, 1)
-    span = duration(length, name, f"{EXAMPLES}, or a number of rows") // timedelta(microseconds=1)
-    if source.time is None:
-        raise InputError(f"{name} is {length}, but the rows have no times; give a number of rows")
-    return source.time.to_numpy().astype("datetime64[us]").view(np.int64), span
+def _length(length: int | str | timedelta, name: str) -> int | timedelta:
+    if isinstance(length, str | timedelta):
+        return duration(length, name, f"{EXAMPLES}, or a number of rows")
+    return whole(length, name, 1)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .._core.scan import shown_by, zone_of
 from .._spelling import option
 from ..errors import InputError
 from ._choices import Choice, Chose
@@ -14,16 +15,10 @@ from ._table import Block, quoted
 from ._zones import DAY, in_zone, weekday
 
 
-def _zone_of(market: str) -> str:
-    from ..leads._calendars import _calendar_rules
-
-    return market.split()[-1] if " " in market else str(_calendar_rules(market)[1].tz)
-
-
 def _markets(series: Iterable[str]) -> dict[str, str]:
-    from ..leads._tickers import close_of
-
-    return {name: market for name in series if (market := close_of(name))}
+    """The close of each stock, index or coin whose name shows one."""
+    shown = ((name, *shown_by(name)) for name in series)
+    return {name: close for name, kind, close in shown if close and kind in ("exchange", "coin")}
 
 
 def keep_sundays(block: Block) -> None:
@@ -50,7 +45,7 @@ def check_one_zone(series: dict[str, Observations]) -> None:
     times = next(iter(series.values()))[0]
     noons = np.unique(times[:: len(times) // 50 + 1] // DAY) * DAY + DAY // 2
     by_clock = {
-        in_zone(noons, [slice(None)], _zone_of(m)).tobytes(): name for m, name in examples.items()
+        in_zone(noons, [slice(None)], zone_of(m)).tobytes(): name for m, name in examples.items()
     }
     if len(by_clock) > 1:
         a, b = sorted(by_clock.values())[:2]
@@ -68,7 +63,7 @@ def in_own_zones(series: dict[str, Observations]) -> dict[str, Observations]:
             f"the name {quoted(unknown[0])} does not show its market; load it by itself and pass "
             f"{option('zone', 'Europe/London')} or the like"
         )
-    zones = {market: _zone_of(market) for market in set(markets.values())}
+    zones = {market: zone_of(market) for market in set(markets.values())}
     return {
         name: (in_zone(times, [slice(None)], zones[markets[name]]), values)
         for name, (times, values) in series.items()

@@ -10,7 +10,8 @@ use crate::error::ensure;
 use crate::information::Estimator::{E1, E2, E3, E4};
 use crate::python::numbers::{NumbersView, with_view};
 use crate::scan::{
-    Channel, Clock, Columns, Kind, Measure, Observations, Reading, Settings, Shape, Skipped, Times,
+    Channel, Clock, Columns, Kind, Length, Measure, Observations, Reading, Settings, Shape,
+    Skipped, Times,
 };
 use crate::simd::{Backend, prefetch};
 use crate::{Error, Result};
@@ -119,6 +120,21 @@ impl From<TimesArgument<'_>> for Times {
                 clocks: clocks.into_iter().map(Clock::from).collect(),
                 clock_of,
             },
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum LengthArgument {
+    Rows(usize),
+    Time(Duration),
+}
+
+impl From<LengthArgument> for Length {
+    fn from(length: LengthArgument) -> Self {
+        match length {
+            LengthArgument::Rows(rows) => Self::Rows(rows),
+            LengthArgument::Time(time) => Self::Time(time),
         }
     }
 }

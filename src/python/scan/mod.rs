@@ -1,5 +1,6 @@
 //! `prequential._core.scan`.
 
+mod clocks;
 mod first_format;
 mod inputs;
 mod monitor;
@@ -8,7 +9,7 @@ mod outputs;
 
 use std::time::Duration;
 
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -19,7 +20,7 @@ use crate::Runner;
 use crate::scan::{self, Ragged};
 use crate::simd::Backend;
 pub(super) use inputs::Named;
-use inputs::{Options, TicksArgument, TimesArgument, observations};
+use inputs::{LengthArgument, Options, TicksArgument, TimesArgument, observations};
 use outputs::{PyPart, PyTable};
 
 /// Series prepared for testing.
@@ -207,6 +208,23 @@ fn tick_readings(
     Ok(found.into_iter().map(Named::name).collect())
 }
 
+/// The first row of each window, and the row after its last. `size` is the data's rows, series and
+/// values.
+#[pyfunction]
+fn windows(
+    size: (usize, usize, usize),
+    times: Option<PyReadonlyArray1<i64>>,
+    window: LengthArgument,
+    step: Option<LengthArgument>,
+    options: Options,
+) -> PyResult<Vec<(usize, usize)>> {
+    let times = times.map(|times| times.as_array().to_vec());
+    let rows = times.as_ref().map_or(size.0, Vec::len);
+    let windows = scan::windows(rows, times.as_deref(), window.into(), step.map(Into::into))?;
+    scan::check_size(&windows, size, &options.settings()?)?;
+    Ok(windows.into_iter().map(|rows| (rows.start, rows.end)).collect())
+}
+
 #[pyfunction]
 fn detect_kind(py: Python<'_>, values: Numbers) -> PyResult<Option<&'static str>> {
     let values = values.view();
@@ -240,6 +258,10 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<monitor::PyMonitor>()?;
     module.add("TRADING_EDGE", scan::TRADING_EDGE)?;
     module.add_function(wrap_pyfunction!(monitor::walk, module)?)?;
+    module.add_function(wrap_pyfunction!(clocks::find_clocks, module)?)?;
+    module.add_function(wrap_pyfunction!(clocks::shown_by, module)?)?;
+    module.add_function(wrap_pyfunction!(clocks::zone_of, module)?)?;
+    module.add_function(wrap_pyfunction!(windows, module)?)?;
     module.add_class::<PyPart>()?;
     module.add_class::<PyTable>()?;
     module.add_class::<names::Names>()?;

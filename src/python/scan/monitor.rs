@@ -11,7 +11,7 @@ use crate::python::call::long_call;
 use crate::python::numbers::Numbers;
 use crate::python::pickle::{Pickled, unpickled};
 use crate::python::shared::Shared;
-use crate::scan::{self, LinkChange, LiveLink, Trail, Worth};
+use crate::scan::{self, LinkChange, LiveLink, Stamp, Trail, Worth};
 use crate::{Result, Runner};
 
 type NamedArrays<'py> = PyResult<Bound<'py, PyDict>>;
@@ -63,7 +63,8 @@ impl PyMonitor {
         let read = if is_whole { scan::Monitor::catch_up } else { scan::Monitor::update };
         let update =
             self.0.long_on(py, threads, |own, runner| read(own, &values, &times, runner))?;
-        let revisions = update.revisions.iter().map(|own| (own.series, own.from, own.to));
+        let revisions =
+            update.revisions.iter().map(|own| (own.series, own.from.number(), own.to.number()));
         Ok((update.rows, changes(py, &update.changes)?, revisions.collect()))
     }
 
@@ -77,7 +78,7 @@ impl PyMonitor {
             arrays: "target" => own.target as u32, "p_up" => own.p_up,
                 "p_up_alone" => own.p_up_alone, "expected" => own.expected, "low" => own.low,
                 "high" => own.high;
-            lists: "sources" => &own.sources, "after" => spans[own.target].map(|span| span.1)
+            lists: "sources" => &own.sources, "after" => spans[own.target].map(|span| span.1.number())
         ))
     }
 
@@ -102,12 +103,12 @@ impl PyMonitor {
     }
 
     fn spans(&self, py: Python<'_>) -> PyResult<Vec<Option<(i64, i64)>>> {
-        self.0.brief(py, |own| Ok(own.spans()))
+        self.0.brief(py, |own| Ok(own.spans().into_iter().map(numbers).collect()))
     }
 
     #[getter]
     fn span(&self, py: Python<'_>) -> PyResult<Option<(i64, i64)>> {
-        self.0.brief(py, |own| Ok(own.span()))
+        self.0.brief(py, |own| Ok(numbers(own.span())))
     }
 }
 
@@ -161,6 +162,10 @@ pub fn walk<'py>(
     Ok((PyMonitor(Shared::new(walk.monitor)), found))
 }
 
+fn numbers(span: Option<(Stamp, Stamp)>) -> Option<(i64, i64)> {
+    span.map(|(first, last)| (first.number(), last.number()))
+}
+
 /// One `list` for each series in turn, with NaN for those that are no target.
 fn by_series(trails: &mut [Trail], [series, rows]: [usize; 2], list: List) -> Result<Vec<f64>> {
     let mut all = with_room(series * rows, "these forecasts")?;
@@ -186,7 +191,7 @@ fn worth<'py>(py: Python<'py>, worths: &[Worth]) -> NamedArrays<'py> {
 fn links<'py>(py: Python<'py>, links: &[&LiveLink]) -> NamedArrays<'py> {
     Ok(columns!(py, links, link;
         arrays: "source" => link.source as u32, "target" => link.target as u32,
-            "lag" => link.lag as i16, "evidence" => link.evidence, "since" => link.since,
+            "lag" => link.lag as i16, "evidence" => link.evidence, "since" => link.since.number(),
             "through" => link.through as u8, "shape" => link.shape as u8,
             "strength" => link.strength;
         lists:
@@ -195,7 +200,7 @@ fn links<'py>(py: Python<'py>, links: &[&LiveLink]) -> NamedArrays<'py> {
 
 fn changes<'py>(py: Python<'py>, changes: &[LinkChange]) -> NamedArrays<'py> {
     let columns = links(py, &changes.iter().map(|change| &change.link).collect::<Vec<_>>())?;
-    columns.set_item("at", PyArray1::from_iter(py, changes.iter().map(|own| own.at)))?;
+    columns.set_item("at", PyArray1::from_iter(py, changes.iter().map(|own| own.at.number())))?;
     columns.set_item("is_born", PyArray1::from_iter(py, changes.iter().map(|own| own.is_born)))?;
     Ok(columns)
 }

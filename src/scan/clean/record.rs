@@ -12,6 +12,7 @@ pub const MIN_STEPS: usize = 8;
 
 /// What a scan made of one series.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct SeriesInfo {
     /// How its numbers were read.
     pub reading: Reading,
@@ -67,7 +68,7 @@ impl SeriesInfo {
 pub enum Skipped {
     /// It never moves.
     Constant,
-    /// It has fewer than [`MIN_STEPS`] moves.
+    /// It has too few moves to test.
     TooShort,
 }
 

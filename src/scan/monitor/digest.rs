@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scan::stamp::Stamp;
+
 /// The stretches that are kept. The latest are single rows, and older ones grow with their age.
 const STRETCHES: usize = 48;
 
@@ -17,13 +19,13 @@ struct DigestStretch {
 /// Values of a series that differ from those that the monitor read at the same times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Revision {
+pub struct Revision<S = usize> {
     /// The series.
-    pub series: usize,
-    /// Nothing before this stamp is known to differ.
-    pub from: i64,
+    pub series: S,
+    /// Nothing before this time is known to differ.
+    pub from: Stamp,
     /// Nor after this one.
-    pub to: i64,
+    pub to: Stamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,11 +77,12 @@ impl Digest {
     }
 
     /// Compares a series' `values` at `stamps` with each stretch that they cover, and keeps them.
-    pub fn revise(&mut self, series: usize, stamps: &[i64], values: &[f64]) -> Option<Revision> {
+    /// Gives the stamps between which they differ, if they do.
+    pub fn revise(&mut self, series: usize, stamps: &[i64], values: &[f64]) -> Option<[i64; 2]> {
         let first = stamps[values.iter().position(|value| value.is_finite())?];
         let last = stamps[values.iter().rposition(|value| value.is_finite())?];
         let [known_from, known_to] = self.spans[series].unwrap_or([i64::MAX, i64::MIN]);
-        let mut found: Option<Revision> = None;
+        let mut found: Option<[i64; 2]> = None;
         let mut before = None;
         for DigestStretch { span: [from, to], sums, .. } in &mut self.stretches {
             // Rows that were not there at the time count with the stretch after them.
@@ -95,10 +98,10 @@ impl Digest {
                 stamps[rows.clone()].iter().zip(&values[rows]).map(|(&at, &x)| hash(at, x));
             let sum = hashes.fold(0, u32::wrapping_add).to_le_bytes();
             if std::mem::replace(&mut sums[series], sum) != sum {
-                found.get_or_insert(Revision { series, from, to: *to }).to = *to;
+                found.get_or_insert([from, *to])[1] = *to;
             }
         }
-        if let Some(Revision { from, to, .. }) = found {
+        if let Some([from, to]) = found {
             self.spans[series] =
                 Some([known_from.min(first.max(from)), known_to.max(last.min(to))]);
         }
@@ -135,7 +138,7 @@ mod tests {
         for at in [0, 1500, 2900, 2999] {
             let mut changed = values.clone();
             changed[at as usize] += 0.01;
-            let Revision { from, to, .. } = digest.clone().revise(0, &stamps, &changed).unwrap();
+            let [from, to] = digest.clone().revise(0, &stamps, &changed).unwrap();
             assert!((from..=to).contains(&at) && to - from <= (2999 - at) / 2, "{from} to {to}");
         }
     }

@@ -13,7 +13,7 @@ use super::layout::{LANES, Places};
 use super::ledger::{Contender, Ledger, LedgerEvent};
 use super::open_row::OpenRow;
 use super::readings::settle;
-use super::schedule::{Schedule, Stamping};
+use super::schedule::Schedule;
 use super::sources::{Bar, PlacedRow, Sources};
 use super::target::{LiveTarget, Passage};
 use super::youth::{Restart, Youth, stamps};
@@ -24,6 +24,7 @@ use crate::scan::clean::reading::Reading;
 use crate::scan::encode::statistic::{Shape, Through};
 use crate::scan::input::{Columns, Times, map_columns};
 use crate::scan::settings::{Channel, MAX_LAGS, Measure, Settings};
+use crate::scan::stamp::{Stamp, Stamping};
 use crate::simd::Backend;
 use crate::{Error, Result, Runner};
 
@@ -41,17 +42,17 @@ const MISSED: f64 = 0.1;
 /// A lead that a [`Monitor`] reports.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct LiveLink {
+pub struct LiveLink<S = usize> {
     /// The series that leads.
-    pub source: usize,
+    pub source: S,
     /// The series that follows.
-    pub target: usize,
+    pub target: S,
     /// The lag with the strongest evidence.
     pub lag: usize,
     /// The e-value, up to 1e300. With no lead, the chance that it ever reaches c is about 1/c at most.
     pub evidence: f64,
-    /// The stamp of the row on which it became a link.
-    pub since: i64,
+    /// The time of the row on which it became a link.
+    pub since: Stamp,
     /// Whether the source's own news moves the target, or it only shows shared news first.
     pub through: Through,
     /// The pattern that fired.
@@ -63,34 +64,34 @@ pub struct LiveLink {
 /// A link that was born, or that faded.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct LinkChange {
-    /// The stamp of the row on which it did.
-    pub at: i64,
+pub struct LinkChange<S = usize> {
+    /// The time of the row on which it did.
+    pub at: Stamp,
     /// Which of the two.
     pub is_born: bool,
     /// The link at its birth, or on its last day.
-    pub link: LiveLink,
+    pub link: LiveLink<S>,
 }
 
 /// What some rows did to a [`Monitor`].
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct Update {
+pub struct Update<S = usize> {
     /// How many of them were new, or brought values that the last date had lacked.
     pub rows: usize,
     /// The links that were born or that faded, in order.
-    pub changes: Vec<LinkChange>,
+    pub changes: Vec<LinkChange<S>>,
     /// The series whose earlier values differ from those that were read. What was learnt from those
     /// stays, and the next move starts from the revised value.
-    pub revisions: Vec<Revision>,
+    pub revisions: Vec<Revision<S>>,
 }
 
 /// What a [`Monitor`] expects of a target's next step.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Forecast {
+pub struct Forecast<S = usize> {
     /// The series.
-    pub target: usize,
+    pub target: S,
     /// The chance that its next change is a rise.
     pub p_up: f64,
     /// The same from its own past alone.
@@ -102,13 +103,13 @@ pub struct Forecast {
     /// The high end.
     pub high: f64,
     /// The series that more likely than not lead it, surest first.
-    pub sources: Vec<usize>,
+    pub sources: Vec<S>,
 }
 
 /// Takes bars as they come, keeps evidence on every pair, and forecasts each target.
 ///
 /// Everything that it says rests on earlier rows alone, and is the same however the rows are cut
-/// into updates. Rows are stamped with their number, their date in days since 1970, or their instant.
+/// into updates. A [`Watch`](crate::scan::Watch) is the same for named series.
 ///
 /// ```
 /// use prequential::Runner;
@@ -337,7 +338,7 @@ impl Monitor {
 
     /// How the links differ from those `before`, as changes on the last row.
     fn changes_since(&self, before: Vec<LiveLink>) -> Vec<LinkChange> {
-        let (now, Some([_, at])) = (self.links(), self.digest.span()) else { return Vec::new() };
+        let (now, Some((_, at))) = (self.links(), self.span()) else { return Vec::new() };
         let pair = |link: &LiveLink| (link.source, link.target);
         let [old, new] = [&before, &now].map(|own| own.iter().map(pair).collect::<HashSet<_>>());
         let faded = before.into_iter().filter(|link| !new.contains(&pair(link)));
@@ -401,7 +402,8 @@ impl Monitor {
                 }
                 self.ledger.review(stamps[row], &mut |event| events.push(event));
                 let change = |LedgerEvent { target, entry, is_born }| {
-                    Some(LinkChange { at: stamps[row], is_born, link: self.link(target, &entry)? })
+                    let at = self.schedule.axis.stamp(stamps[row]);
+                    Some(LinkChange { at, is_born, link: self.link(target, &entry)? })
                 };
                 changes.extend(events.into_iter().filter_map(change));
             }
@@ -459,7 +461,8 @@ impl Monitor {
     fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64], old: usize) -> Vec<Revision> {
         let each = columns.iter().zip(&mut self.sources.series).enumerate();
         let revisions = each.filter_map(|(series, (column, source))| {
-            let revision = self.digest.revise(series, stamps, column)?;
+            let revised = self.digest.revise(series, stamps, column)?;
+            let [from, to] = revised.map(|stamp| self.schedule.axis.stamp(stamp));
             let values = column[..old].iter().copied().zip(stamps[..old].iter().copied());
             if let (Some(from), Some(youth)) = (source.track.revise(values), &mut self.youth) {
                 let rows = self.rows as usize;
@@ -468,7 +471,7 @@ impl Monitor {
             }
             // Going back to before the last row would undo the revision.
             self.open_row = None;
-            Some(revision)
+            Some(Revision { series, from, to })
         });
         revisions.collect()
     }
@@ -480,7 +483,7 @@ impl Monitor {
     fn link(&self, target: usize, &Contender { lead, since }: &Contender) -> Option<LiveLink> {
         let trial = self.layout.trial(lead.trial);
         Some(LiveLink {
-            since: since?,
+            since: self.schedule.axis.stamp(since?),
             source: self.layout.series_at[lead.place],
             target: self.series_of(&self.targets[target]),
             lag: trial.lag,
@@ -526,14 +529,18 @@ impl Monitor {
         self.rows
     }
 
-    /// The stamps of the first and the last of them.
-    pub fn span(&self) -> Option<(i64, i64)> {
-        self.digest.span().map(Into::into)
+    /// The times of the first and the last of them.
+    pub fn span(&self) -> Option<(Stamp, Stamp)> {
+        self.digest.span().map(|span| self.stamps(span))
     }
 
     /// The same for each series' first and last value.
-    pub fn spans(&self) -> Vec<Option<(i64, i64)>> {
-        self.digest.spans.iter().map(|span| span.map(Into::into)).collect()
+    pub fn spans(&self) -> Vec<Option<(Stamp, Stamp)>> {
+        self.digest.spans.iter().map(|span| span.map(|span| self.stamps(span))).collect()
+    }
+
+    fn stamps(&self, span: [i64; 2]) -> (Stamp, Stamp) {
+        span.map(|stamp| self.schedule.axis.stamp(stamp)).into()
     }
 
     /// The series that it forecasts, ascending.

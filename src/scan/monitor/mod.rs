@@ -30,5 +30,7 @@ mod walk;
 mod youth;
 
 pub use digest::Revision;
-pub use live::{Forecast, LinkChange, LiveLink, MAX_WATCHED, Monitor, Update};
-pub use walk::{Decile, TRADING_EDGE, Trail, Walk, Worth};
+pub use live::{Forecast, LinkChange, LiveLink, Monitor, Update};
+#[cfg(feature = "python")]
+pub use walk::TRADING_EDGE;
+pub use walk::{Decile, Trail, Walk, Worth};

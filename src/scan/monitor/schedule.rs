@@ -9,34 +9,13 @@ use crate::scan::align::calendar::{Calendar, Doubt};
 use crate::scan::align::lineup::line_up;
 use crate::scan::clean::columns::clean;
 use crate::scan::clean::record::{Cleaned, MIN_STEPS, SeriesInfo};
-use crate::scan::input::{Clock, Columns, DAY, MAX_SPAN, Times};
+use crate::scan::input::{Columns, DAY, MAX_SPAN, Times};
 use crate::scan::settings::Settings;
+use crate::scan::stamp::Stamping;
 use crate::{Error, Result, Runner};
 
 /// The trading days that show a series' holidays.
 const YEAR: usize = 250;
-
-/// What the rows are stamped with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Stamping {
-    Rows,
-    Dates,
-    Instants,
-}
-
-impl Stamping {
-    pub fn of(times: &Times) -> Self {
-        match times {
-            Times::Rows => Self::Rows,
-            Times::Dates { .. } => Self::Dates,
-            Times::Instants(_) => Self::Instants,
-        }
-    }
-
-    pub fn words(self) -> &'static str {
-        ["no times", "dates", "times of day"][self as usize]
-    }
-}
 
 /// Series that step together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +67,7 @@ impl Schedule {
         settings: Settings,
         runner: &Runner,
     ) -> Result<Self> {
-        let (axis, (rows, series)) = (Stamping::of(times), values.shape()?);
+        let (axis, (rows, series)) = (times.stamping(), values.shape()?);
         if axis == Stamping::Rows {
             let all = StepGroup { members: (0..series).collect(), ..StepGroup::default() };
             return Ok(Self { axis, groups: vec![all], sights: vec![Sight::default()] });
@@ -110,7 +89,7 @@ impl Schedule {
         used.sort_by_key(|(_, members)| members[0]);
         let (calendars, members): (Vec<&Calendar>, Vec<Vec<usize>>) = used.into_iter().unzip();
         let group = |(calendar, members): (&&Calendar, Vec<usize>)| {
-            let is_timed = |&own: &usize| calendar.dating.is_daily && closes(times, own).is_some();
+            let is_timed = |&own: &usize| calendar.dating.is_daily && times.closes(own).is_some();
             let first = |times: &[i64]| times.first().copied().unwrap_or(0);
             let after = |times| first(times) - first(&calendar.shared.opens);
             StepGroup {
@@ -138,14 +117,11 @@ impl Schedule {
 
     /// Refuses `times` that are not like the history's.
     pub fn check(&self, times: &Times) -> Result<()> {
-        let (own, given) = (self.axis.words(), Stamping::of(times).words());
-        ensure!(
-            self.axis == Stamping::of(times),
-            "the monitor's rows have {own}, and these {given}"
-        );
+        let (own, given) = (self.axis.words(), times.stamping().words());
+        ensure!(self.axis == times.stamping(), "the monitor's rows have {own}, and these {given}");
         for series in self.groups.iter().filter_map(|group| group.timekeeper) {
             ensure!(
-                closes(times, series).is_some(),
+                times.closes(series).is_some(),
                 "series {series} had closing times, so its new rows need them too"
             );
         }
@@ -159,7 +135,7 @@ impl Schedule {
     /// When a group's step on a `row` of checked `times` ended.
     pub fn moment(&self, group: usize, times: &Times, row: usize) -> Moment {
         let StepGroup { timekeeper, ends, .. } = self.groups[group];
-        if let Some(closes) = timekeeper.and_then(|series| closes(times, series)) {
+        if let Some(closes) = timekeeper.and_then(|series| times.closes(series)) {
             let close = closes[row];
             return Moment {
                 stamp: (close - 1).div_euclid(DAY) * DAY,
@@ -205,14 +181,6 @@ impl Schedule {
         members.into_iter().copied().eq(0..series)
             && self.sights.len() == self.groups.len().pow(2)
             && self.groups.iter().all(is_sound)
-    }
-}
-
-fn closes(times: &Times, series: usize) -> Option<&[i64]> {
-    let Times::Dates { clocks, clock_of, .. } = times else { return None };
-    match &clocks[clock_of[series]?] {
-        Clock::Closes(closes) | Clock::Customary(closes) => Some(closes),
-        Clock::Together | Clock::Unknown => None,
     }
 }
 

@@ -7,11 +7,11 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::schedule::Stamping;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::reading::Reading;
 use crate::scan::input::{Clock, Times};
 use crate::scan::settings::Settings;
+use crate::scan::stamp::Stamping;
 
 /// A monitor with fewer rows is young. This is about four years of days.
 const GROWN: usize = 1024;

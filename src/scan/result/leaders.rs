@@ -11,9 +11,10 @@ const UNITS_PER_BIT: f64 = (1u64 << 36) as f64;
 
 /// A series' place among the leaders.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Leader {
+#[non_exhaustive]
+pub struct Leader<S = usize> {
     /// The series.
-    pub series: usize,
+    pub series: S,
     /// The mean evidence that it leads its targets, less the mean evidence that its sources lead it.
     /// A pair's evidence is -log2(p) / n, in bits per step. Unlike `bits`, it leaves out prediction
     /// that is no lead.

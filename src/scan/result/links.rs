@@ -73,6 +73,7 @@ fn link(table: &Table, row: usize) -> Link {
         shape: feature.shape(),
         direct: true,
         explained_by: None,
+        is_overlap: false,
         feature,
         weakest: table.p[row],
     }

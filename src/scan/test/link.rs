@@ -9,13 +9,14 @@ pub const RIVALS: usize = 3;
 /// The errors on each side of the 95% interval for `bp`.
 pub const ERRORS: f64 = 1.96;
 
-/// A source whose past helps to predict a target.
+/// A source whose past helps to predict a target. Series are known by their places, or by name.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Link {
+#[non_exhaustive]
+pub struct Link<S = usize> {
     /// The series that leads.
-    pub source: usize,
+    pub source: S,
     /// The series that follows.
-    pub target: usize,
+    pub target: S,
     /// The lag with the strongest evidence; for an overlap 0, or 1 if it rests on a clock in doubt.
     /// For ticks, `delay` in steps of the grid.
     pub lag: i16,
@@ -49,7 +50,9 @@ pub struct Link {
     /// Whether the link survives conditioning on each of the target's strongest other sources.
     pub direct: bool,
     /// For a link that does not, the source that weakened it most, if any did.
-    pub explained_by: Option<usize>,
+    pub explained_by: Option<S>,
+    /// Whether it is an overlap, and so no lead.
+    pub(crate) is_overlap: bool,
     /// The feature that fired.
     pub(crate) feature: Feature,
     /// Its largest p-value, alone or given a rival.
@@ -67,6 +70,7 @@ impl Link {
 
 /// How long a target takes to follow its source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Delay {
     /// The best estimate.
     pub estimate: Duration,
@@ -97,6 +101,7 @@ pub fn steps_in(length: i64, every: i64) -> usize {
 
 /// The test of one pair at one lag.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LagTest {
     /// The lag.
     pub lag: usize,
@@ -112,6 +117,7 @@ pub struct LagTest {
 
 /// The least straight lead at lag 1 that a scan would find four times in five, on a typical target.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Detectable {
     /// As the correlation of the source's news with the target's surprise.
     pub correlation: f64,
