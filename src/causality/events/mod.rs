@@ -14,7 +14,7 @@ use std::f64::consts::LN_2;
 use std::fmt;
 
 use self::grid::Grid;
-use self::walk::{EventWalk, Watch};
+use self::walk::{EventWalk, WatchedStreams};
 use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::sort::sort_by;
@@ -153,7 +153,7 @@ pub fn episode_information(
     runner.begin(4 * (events[0] + events[1]));
     let found = runner.map([[0, 1, 2], [1, 0, 2]], |roles| {
         let watches = binned.iter().map(|(streams, bins)| (roles.map(|i| &streams[i][..]), *bins));
-        let watches: Vec<Watch> = watches.collect();
+        let watches: Vec<WatchedStreams> = watches.collect();
         let walk = EventWalk::new(&watches);
         let grid = Grid::count(&walk, runner)?;
         let [informed, alone] = grid.best_fits(0.5 * libm::log(walk.events as f64) + 3.0);

@@ -20,7 +20,7 @@ const WITH_GIVEN: [(usize, usize, usize); 4] =
 
 /// One stretch of watching: the bins of the source's, the target's and the given events, and the
 /// number of bins. Events in negative bins are history only.
-pub(super) type Watch<'a> = ([&'a [i64]; 3], i64);
+pub(super) type WatchedStreams<'a> = ([&'a [i64]; 3], i64);
 
 /// The age of one of a stream's last events, cut into classes.
 struct AgeAxis {
@@ -33,7 +33,7 @@ struct AgeAxis {
 
 impl AgeAxis {
     /// Classes that widen in proportion to age, up to an age that is seldom reached.
-    fn new(watches: &[Watch], (stream, back, classes): (usize, usize, usize)) -> Self {
+    fn new(watches: &[WatchedStreams], (stream, back, classes): (usize, usize, usize)) -> Self {
         let spans = watches.iter().flat_map(|(streams, _)| streams[stream].windows(back + 1));
         let mut spans: Vec<i64> = spans.map(|w| w[back] - w[0]).collect();
         if spans.is_empty() {
@@ -71,7 +71,7 @@ impl AgeAxis {
 }
 
 pub(super) struct EventWalk<'a> {
-    watches: &'a [Watch<'a>],
+    watches: &'a [WatchedStreams<'a>],
     axes: [AgeAxis; AXES - 1],
     /// The number of classes along each axis, a power of two.
     pub classes: [usize; AXES],
@@ -81,7 +81,7 @@ pub(super) struct EventWalk<'a> {
 }
 
 impl<'a> EventWalk<'a> {
-    pub fn new(watches: &'a [Watch<'a>]) -> Self {
+    pub fn new(watches: &'a [WatchedStreams<'a>]) -> Self {
         let count = |stream: usize| watches.iter().map(|w| w.0[stream].len()).sum::<usize>();
         let (events, layout) = (count(TARGET), if count(GIVEN) == 0 { ALONE } else { WITH_GIVEN });
         let most = (4 * events.isqrt()).next_power_of_two();

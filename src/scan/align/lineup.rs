@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::calendar::{Calendar, thinned};
-use super::panel::{Panel, Series};
+use super::panel::{AlignedSeries, Panel};
 use super::{dates, instants};
 use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
@@ -52,8 +52,10 @@ pub fn line_up(
     let series = runner.map(each, |((record, calendar), info)| {
         let is_signal = info.reading == Reading::Signal;
         let moves = match record {
-            Cleaned::Skipped => return Ok(Series::default()),
-            Cleaned::Symbols(symbols) => return Ok(Series { symbols, ..Series::default() }),
+            Cleaned::Skipped => return Ok(AlignedSeries::default()),
+            Cleaned::Symbols(symbols) => {
+                return Ok(AlignedSeries { symbols, ..AlignedSeries::default() });
+            }
             Cleaned::Rows(moves, _) if ends[calendar].len() == rows => moves,
             Cleaned::Rows(moves, _) => moves.over(&ends[calendar], is_signal),
             Cleaned::Ticks(ticks) => {
@@ -77,20 +79,20 @@ pub fn line_up(
 
 /// The series, unless it has too few moves.
 #[inline(always)]
-fn counted(moves: Moves, calendar: usize, info: &mut SeriesInfo) -> Series {
+fn counted(moves: Moves, calendar: usize, info: &mut SeriesInfo) -> AlignedSeries {
     let least = if info.reading == Reading::Signal { -1.0 } else { 0.0 };
     info.moves = moves.values.iter().map(|x| u32::from(x.abs() > least)).sum::<u32>() as usize;
     if info.moves < MIN_STEPS {
         info.skipped = Some(Skipped::TooShort);
-        return Series::default();
+        return AlignedSeries::default();
     }
-    Series { calendar, fingerprint: moves.fingerprint(), moves, symbols: Vec::new() }
+    AlignedSeries { calendar, fingerprint: moves.fingerprint(), moves, symbols: Vec::new() }
 }
 
 /// Notes each series that `repeats` the first with its fingerprint.
 pub(super) fn note_duplicates(
     info: &mut [SeriesInfo],
-    series: &[Series],
+    series: &[AlignedSeries],
     repeats: impl Fn(usize, usize) -> bool,
     runner: &Runner,
 ) -> Result<()> {

@@ -26,7 +26,7 @@ pub struct Panel {
     /// The grid for ticks and bars, in microseconds.
     pub every: Option<i64>,
     pub info: Vec<SeriesInfo>,
-    pub series: Vec<Series>,
+    pub series: Vec<AlignedSeries>,
     pub calendars: Vec<Calendar>,
     /// Each series' ticks, in place of its moves, if they are on no grid.
     pub ticks: Vec<Ticks>,
@@ -34,7 +34,7 @@ pub struct Panel {
 
 /// A series has moves or symbols, or neither if it is skipped.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Series {
+pub struct AlignedSeries {
     pub calendar: usize,
     pub moves: Moves,
     pub symbols: Vec<Symbol>,
@@ -128,7 +128,7 @@ impl Panel {
             );
             return Ok(());
         }
-        let fits = |Series { calendar, moves, symbols, .. }: &Series| {
+        let fits = |AlignedSeries { calendar, moves, symbols, .. }: &AlignedSeries| {
             let len = if self.kind == Kind::Symbols { symbols.len() } else { moves.values.len() };
             let exact = if self.settings.measure == Measure::Granger { len } else { 0 };
             self.calendars.get(*calendar).is_some_and(|calendar| calendar.steps == len)

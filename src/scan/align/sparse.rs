@@ -3,7 +3,7 @@
 use super::calendar::Calendar;
 use super::instants;
 use super::lineup::{line_up, note_duplicates};
-use super::panel::{Panel, Series};
+use super::panel::{AlignedSeries, Panel};
 use crate::error::ensure;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::moves::Moves;
@@ -40,7 +40,7 @@ pub fn panel(
             _ => moves.values.iter().filter(|x| !x.is_nan()).count(),
         };
         info.skipped = info.skipped.or((info.moves < MIN_STEPS).then_some(Skipped::TooShort));
-        Ok(Series { fingerprint: moves.fingerprint(), ..Series::default() })
+        Ok(AlignedSeries { fingerprint: moves.fingerprint(), ..AlignedSeries::default() })
     })?;
 
     let repeats = |own: usize, first: usize| {
