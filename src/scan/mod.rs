@@ -53,10 +53,11 @@ pub use test::link::{Delay, Detectable, LagTest, Link};
 pub use test::ticks::cross_correlation::Shifted;
 pub use windows::Length;
 
+pub(crate) use clean::{columns::readings, kind::detect_kind};
+
 /// What only the Python package needs.
 #[cfg(feature = "python")]
 pub(crate) use {
-    clean::{columns::readings, kind::detect_kind},
     clocks::finder::{Stated, find_clocks},
     clocks::tickers::Shown,
     input::Clock,

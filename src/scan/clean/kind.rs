@@ -119,7 +119,6 @@ pub(super) fn usual_kind(guesses: impl Iterator<Item = Guess> + Clone) -> Option
 
 /// The kind of most of the series, taken as data from a market, or `None` if it is not clear. For
 /// what a scan would make of them, see `readings`.
-#[cfg(feature = "python")]
 pub fn detect_kind(values: &dyn Columns, runner: &Runner) -> Result<Option<Kind>> {
     let guesses = map_columns(values, runner, |(), _, column| Ok(Guess::of(column)))?;
     Ok(usual_kind(guesses.into_iter()))
