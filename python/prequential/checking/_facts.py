@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._core.scan import shown_by
 from ..loading import DAY, SECOND, Panel, Times, find_jumps
 
+UNKNOWN = "unknown"
 _LEAST_STALE = 5
 _LEAST_INTRADAY_GAP = 600 * SECOND
 
@@ -43,7 +44,7 @@ def _clock(name: str, panel: Panel) -> str:
     if isinstance(dtype, pl.Datetime):
         return dtype.time_zone or "no zone"
     kind, close = shown_by(name)
-    return (close or kind or "unknown") if dtype == pl.Date else "row order"
+    return (close or kind or UNKNOWN) if dtype == pl.Date else "row order"
 
 
 def _gaps(times: Times, panel: Panel) -> Times:

@@ -10,9 +10,8 @@ import polars as pl
 
 from .._overview import Grid, Notes, Overview
 from .._text import some
-from ..leads._tickers import UNKNOWN
 from ..loading import Panel, Times
-from ._facts import Facts
+from ._facts import UNKNOWN, Facts
 
 COLUMNS = ("series", "file", "column", "rows", "first", "last", "clock", "gaps", "stale", "jumps")
 COUNTS = dict.fromkeys(("rows", "gaps", "stale", "jumps"), ",")
