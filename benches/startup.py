@@ -8,7 +8,7 @@ import sys
 from timing import best_of, command, report
 
 IMPORT = """
-import time, numpy, polars
+import time
 start = time.perf_counter()
 import prequential
 print(time.perf_counter() - start)
@@ -17,7 +17,7 @@ print(time.perf_counter() - start)
 
 def main() -> None:
     times = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(10)]
-    report("import prequential, after numpy and polars", "Python", min(times))
+    report("import prequential", "Python", min(times))
     report("--version", "command line", best_of(lambda: command("--version"))[0])
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,11 +11,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ._interrupts import end_waits_on_ctrl_c
 from .errors import InputError, LimitError
 
 Reals = NDArray[np.float64]
 
 _SMALL_BYTES, _THREAD_BYTES = 1 << 24, 1 << 26
+
+# Polars comes with this file, for every part but the classifier.
+end_waits_on_ctrl_c()
 
 
 def numbers(values: Any, name: str) -> NDArray[Any]:
@@ -88,21 +91,3 @@ def within_memory(size: int, refusal: str, pools: int = 1) -> Iterator[None]:
         yield
     except MemoryError:
         raise LimitError(refusal) from None
-
-
-def whole(value: Any, name: str, least: int = 0) -> int:
-    """`value` as an integer that is at least `least` and fits a machine word."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InputError(f"{name} must be a whole number, not {value!r}") from None
-    if number < least:
-        raise InputError(f"{name} must be at least {least}, not {number}")
-    if number >= 2**63:
-        raise InputError(f"{name} is too large: {number}")
-    return number
-
-
-def thread_count(threads: Any) -> int | None:
-    """The `threads` argument, where `None` means every core."""
-    return None if threads is None else whole(threads, "threads", 1)

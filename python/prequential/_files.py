@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
+from ._interrupts import end_waits_on_ctrl_c
 from ._spelling import option
 from .errors import InputError
 
@@ -21,6 +22,9 @@ Access = tuple[int, int]
 """Who may use a file: its mode and its group."""
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+# The user's own program may have imported polars.
+end_waits_on_ctrl_c()
 
 
 def check_output(path: StrPath, *, overwrite: bool, inputs: Iterable[File] = ()) -> Path:

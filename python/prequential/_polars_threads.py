@@ -40,7 +40,7 @@ def _may_be_running() -> bool:
 
 def _before_fork() -> None:
     global _child_loses_them
-    _child_loses_them = _are_lost or _may_be_running()
+    _child_loses_them = _are_lost or ("polars" in sys.modules and _may_be_running())
 
 
 def _after_fork() -> None:

@@ -16,8 +16,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ._arrays import numbers, whole
+from ._arrays import numbers
 from ._core.symbols import MAX_ALPHABET, MISSING, distinct, number_objects, number_rows
+from ._scalars import is_missing, whole
 from .errors import InputError, LimitError
 
 Labels = tuple[Any, ...]
@@ -239,13 +240,6 @@ def _from_codes(codes: NDArray[Any], meanings: list[Any], name: str) -> Symbols:
 
 def _too_many(name: str) -> LimitError:
     return LimitError(f"{name} has more than {MAX_ALPHABET:,} distinct values; {_CUT_THEM}")
-
-
-def is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA has no truth value.
-        return True
 
 
 def _ordered(labels: Iterable[Any]) -> Labels:

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import thread_count
 from .._core import causality as _core
 from .._overview import Grid, Overview
+from .._scalars import thread_count
 from ..errors import InputError
 from ._episodes import SECOND, episodes
 from ._pair import PairResult

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._arrays import whole
 from .._core import causality as _core
 from .._overview import Fact, Notes, Overview
 from .._pair_values import read_reals
 from .._pairs import Arrangement
+from .._scalars import whole
 from ._pair import PairResult
 
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import thread_count, whole
 from .._core import causality as _core
+from .._scalars import thread_count, whole
 from .._symbols import encode
 from ..errors import InputError
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import thread_count, whole
 from .._core import causality as _core
 from .._overview import Fact, Notes, Overview
 from .._pair_values import Kind, Reals, cut_note, held_words, read
 from .._pairs import Arrangement
 from .._plotting import axes, literal
+from .._scalars import thread_count, whole
 from ..errors import DataWarning
 from ._pair import PairResult
 

@@ -6,20 +6,20 @@ import json
 import operator
 import warnings
 from collections.abc import Iterable
-from itertools import pairwise
-from typing import IO, Any, Literal, Self, get_args
+from typing import IO, TYPE_CHECKING, Any, Literal, Self, get_args
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
-from .._arrays import thread_count, whole
 from .._core.classify import Model
 from .._files import Access, File, StrPath, access_to, atomic_output
+from .._scalars import thread_count, whole
 from .._versioned import State, Versioned
 from ..errors import DataWarning, FormatError, InputError
 from ._artifacts import unpacked
 from ._inputs import as_fraction, as_labels, as_path, as_sequences, files_among
+
+# Work from file to file needs neither library, so the methods that do import them.
+if TYPE_CHECKING:
+    import polars as pl
+    from numpy.typing import NDArray
 
 Method = Literal["parent_prior", "variable_order", "context_tree"]
 Sequences = Iterable[str | bytes] | StrPath
@@ -97,6 +97,8 @@ class SequenceClassifier(Versioned):
 
     def predict(self, queries: Sequences) -> NDArray[Any]:
         """The best label for each query, however poor its fit; `None` if it is too short."""
+        import numpy as np
+
         model = self._fitted()
         places = self._columns(model, queries, 0.0)["label"]
         is_numeric = model.json_labels and bool((places >= 0).all())
@@ -132,24 +134,11 @@ class SequenceClassifier(Versioned):
         With `ranks`, the taxon follows in a column for each rank, null where it stops short. They
         are `domain` to `species` for names like `g__Bacillus`, and otherwise `rank_1` and so on.
         """
+        from ._frame import as_frame
+
         model = self._fitted()
         found = self._columns(model, queries, confidence)
-        assigned, depths, flat = found["assigned"], found["ranks"], found["rank_confidence"]
-        ends = depths.cumsum()
-        taxa = [name for name, _ in sorted(found["taxon_names"], key=lambda named: named[1])]
-        columns = {
-            "id": found["id"] or pl.int_range(len(depths), eager=True),
-            "label": _pick(_labels(model), found["label"], assigned),
-            "confidence": np.append(0.0, flat)[ends * assigned],
-            "taxon": _pick([*taxa, "Unassigned"], found["taxon"]),
-            "taxon_confidence": found["taxon_confidence"],
-            "rank_confidence": _lists(flat, depths),
-            "strand": _pick(["forward", "reverse"], found["reversed"].astype(np.int64), assigned),
-            "p_value": found["p_value"],
-        }
-        for name, cells in model.rank_columns([*taxa, ""]) if ranks else ():
-            columns[name] = pl.Series(cells, dtype=pl.String).gather(found["taxon"])
-        return pl.DataFrame(columns)
+        return as_frame(model, _labels(model), found, ranks)
 
     def write_tsv(
         self,
@@ -201,6 +190,8 @@ class SequenceClassifier(Versioned):
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted, under scikit-learn's name."""
+        import numpy as np
+
         if self._model is None:
             raise AttributeError("there are no classes_ before fit")
         return np.sort(self.labels)
@@ -264,15 +255,3 @@ def _labels(model: Model) -> list[Any]:
         return [json.loads(label) for label in model.labels]
     except ValueError:
         raise FormatError("the saved sequence classifier is altered") from None
-
-
-def _pick(values: list[Any], places: NDArray[Any], known: Any = None) -> pl.Series:
-    """`values[places]`, null where not `known`."""
-    picked = pl.Series(values, strict=False).gather(places)
-    return picked if known is None else picked.scatter(np.flatnonzero(~known), None)
-
-
-def _lists(flat: NDArray[Any], lengths: NDArray[Any]) -> pl.Series:
-    """Consecutive runs of `flat`, as a column of lists."""
-    values, ends = flat.tolist(), [0, *lengths.cumsum().tolist()]
-    return pl.Series([values[a:b] for a, b in pairwise(ends)], dtype=pl.List(pl.Float64))

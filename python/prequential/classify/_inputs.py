@@ -11,10 +11,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._files import File
-from .._symbols import is_missing
+from .._scalars import is_missing
 from ..errors import InputError
 
 
@@ -57,6 +55,8 @@ def as_labels(values: Any) -> tuple[list[str] | Path | None, bool]:
         return None, False
     if isinstance(values, str | os.PathLike):
         return as_path(values, "labels"), False
+    import numpy as np
+
     items = [x.item() if isinstance(x, np.generic) else x for x in _listed(values, "labels")]
     items = [x.decode(errors="surrogateescape") if isinstance(x, bytes) else x for x in items]
     is_text = bool(items) and isinstance(items[0], str)
@@ -81,7 +81,7 @@ def _listed(values: Any, name: str) -> list[Any]:
     shape = getattr(values, "shape", (0,))
     if len(shape) != 1:
         raise InputError(f"{name} must be one column, not a table of shape {shape}")
-    return list(values.tolist() if isinstance(values, np.ndarray) else values)
+    return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 def _as_sequence(item: Any, name: str) -> bytes:

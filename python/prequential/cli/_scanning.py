@@ -6,17 +6,19 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 from .._files import File, check_output
 from .._text import printable
 from ..errors import InputError
-from ..leads import RollingResult, ScanResult, WalkForward
 from ..leads._input import Closes
 from ..leads._plan import Channel, Estimator, Kind
 from ..leads._save import check_format
+
+if TYPE_CHECKING:
+    from ..leads import RollingResult, ScanResult, WalkForward
 
 Names = Annotated[list[str] | None, Parameter(negative=())]
 

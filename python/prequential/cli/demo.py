@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from .._arrays import whole
 from .._core.scan import simulate
 from .._overview import as_text
+from .._scalars import whole
 from ..leads import _forecast_words, _words, scan, walk_forward
 from ..leads._input import Input
 from ..leads._prose import count

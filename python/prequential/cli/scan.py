@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from .. import leads
-from .._arrays import whole
+from .._scalars import whole
 from ..errors import InputError
 from ..leads._input import Input
 from ..leads._save import save_frame

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from .._arrays import whole
 from .._files import atomic_output, check_output
 from .._overview import as_text
+from .._scalars import whole
 from .._text import printable, some
 from ..errors import FormatError, InputError
 from ..leads import Monitor

@@ -1,13 +1,6 @@
 """Lossless compression: of bytes and files, and of symbols with any predictor."""
 
-from ._bytes import compress, compress_file, decompress, decompress_file
-from ._coder import decode_symbols, encode_symbols
+import lazy_loader
 
-__all__ = [
-    "compress",
-    "compress_file",
-    "decode_symbols",
-    "decompress",
-    "decompress_file",
-    "encode_symbols",
-]
+# The stub lists the public names. Compressing bytes does not pay for importing NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from .._arrays import thread_count
 from .._core import coding
 from .._files import StrPath, atomic_output
+from .._scalars import thread_count
 from ..errors import FormatError, InputError
 
 if TYPE_CHECKING:

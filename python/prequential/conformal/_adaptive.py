@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Reals, numbers, real, reals, whole
+from .._arrays import Reals, numbers, real, reals
 from .._core.conformal import Tracker
 from .._overview import Overview, Result
+from .._scalars import whole
 from ._coverage import Coverage, coverage
 from ._shared import Locked, delays
 

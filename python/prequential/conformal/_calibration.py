@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Reals, numbers, one_series, reals, whole
+from .._arrays import Reals, numbers, one_series, reals
 from .._core import conformal as core
+from .._scalars import whole
 from .._symbols import Labels, Symbols, encode
 from .._versioned import Versioned
 from ..errors import DataWarning, InputError

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import Reals, numbers, real, reals, whole
+from .._arrays import Reals, numbers, real, reals
 from .._overview import Fact, Grid, Overview, Result
 from .._plotting import axes, literal
+from .._scalars import whole
 from .._symbols import alphabet_labels, encode
 from ..errors import InputError
 from ._shared import places, rates

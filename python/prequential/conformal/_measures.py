@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .._arrays import real, whole
+from .._arrays import real
 from .._core.ocm import Blueprint
+from .._scalars import whole
 from ..ocm._exchangeability import Measure
 
 

@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Reals, numbers, reals, thread_count, whole
+from .._arrays import Reals, numbers, reals
 from .._core.conformal import Engine
+from .._scalars import thread_count, whole
 from .._symbols import Labels
 from ..errors import DataWarning, InputError
 from ..ocm import CustomModel, Summary

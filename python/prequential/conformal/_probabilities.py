@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Reals, numbers, real, reals, whole
+from .._arrays import Reals, numbers, real, reals
 from .._core import conformal as core
+from .._scalars import whole
 from .._versioned import Versioned
 from ..errors import InputError
 from ._calibration import each_fold, fold_rows

@@ -16,7 +16,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._arrays import real, whole
+from .._arrays import real
+from .._scalars import whole
 from .._versioned import Versioned
 from ..errors import InputError
 from ..ocm import _sklearn

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import numbers, thread_count, whole
+from .._arrays import numbers
 from .._core.denoise import MAX_SYMBOLS, causal, two_sided
+from .._scalars import thread_count, whole
 from .._symbols import Labels, Symbols, decode, encode, stated_labels
 from ..errors import InputError, LimitError
 from ..predict import Predictor

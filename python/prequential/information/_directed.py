@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from .._arrays import whole
 from .._core.information import Stream
 from .._pairs import check_aligned, pair_names
+from .._scalars import whole
 from .._symbols import Alphabet, Symbols, alphabet_labels, encode_steps, stated_labels
 from ..errors import InputError
 from ..predict import Predictor, checked_predictor

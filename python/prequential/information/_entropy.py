@@ -7,10 +7,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from .._arrays import whole
 from .._core import information as _core
 from .._core.predict import least_entropy_rate
 from .._overview import Fact, Overview, Result
+from .._scalars import whole
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Alphabet, Symbols, stated_labels
 from ..errors import InputError

@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from typing import Any
 
-from .._arrays import whole
 from .._pair_values import Kind, Labelled, cut_note, read
 from .._pairs import Arrangement, pair_names
+from .._scalars import whole
 from .._symbols import Alphabet, stated_labels
 from ..errors import DataWarning, InputError
 from ..predict import Predictor

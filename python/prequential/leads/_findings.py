@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
-from .._arrays import whole
 from .._core.scan import Scan, Table
 from .._files import StrPath
+from .._scalars import whole
 from ..errors import InputError
 from ._durations import duration
 from ._frames import link_frame, narrow, pair_frame, without

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import polars as pl
 
-from .._arrays import thread_count, whole
 from .._core import scan as core
 from .._files import StrPath, atomic_output
 from .._overview import Overview, Result, as_text
+from .._scalars import thread_count, whole
 from ..errors import DataWarning
 from ..loading import load
 from . import _forecast_words

@@ -8,8 +8,8 @@ from datetime import timedelta
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
-from .._arrays import thread_count, whole
 from .._core.scan import Scan, Table, finish, readings, tick_readings
+from .._scalars import thread_count, whole
 from ..errors import InputError, LimitError
 from ._durations import duration
 from ._executor import test_pairs

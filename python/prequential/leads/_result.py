@@ -5,9 +5,9 @@ from __future__ import annotations
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from .._arrays import whole
 from .._files import StrPath
 from .._overview import Overview, Result, as_text
+from .._scalars import whole
 from . import _words
 from ._findings import Findings
 from ._findings import Options as Options  # Pickles from 0.1.0 look for it here.

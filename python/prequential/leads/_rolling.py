@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from .._arrays import whole
 from .._core.scan import windows
 from .._overview import Overview, Result, as_text
+from .._scalars import whole
 from ..loading import load
 from . import _words
 from ._durations import duration

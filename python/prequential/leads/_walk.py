@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from .._arrays import real, whole
+from .._arrays import real
 from .._overview import Overview, Result, as_text
+from .._scalars import whole
 from . import _forecast_words
 from ._forecasts import Forecasts
 from ._input import Closes, Names

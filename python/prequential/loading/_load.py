@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, KeysView, ValuesView
 from io import IOBase
 from typing import Any
 
-from .._arrays import whole
 from .._files import StrPath
 from .._forks import run
+from .._scalars import whole
 from ..errors import InputError
 from ._panel import Panel
 from ._table import Overrides, quoted

@@ -8,8 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._arrays import whole
 from .._core.ocm import Blueprint, Chain
+from .._scalars import whole
 from .._symbols import Labels, Symbols, decode, encode, stated_labels
 from ..errors import InputError
 from ._codec import Codec, Decoder

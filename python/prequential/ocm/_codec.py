@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from .._arrays import Reals, numbers, real, reals
 from .._core.ocm import codes
-from .._symbols import Labels, encode, encode_all, is_missing
+from .._scalars import is_missing
+from .._symbols import Labels, encode, encode_all
 from ..errors import InputError
 from ._form import ExampleForm
 

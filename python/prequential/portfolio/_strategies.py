@@ -6,7 +6,7 @@ import reprlib
 from numbers import Real
 from typing import Any, Literal
 
-from .._arrays import thread_count, whole
+from .._scalars import thread_count, whole
 from ..errors import InputError
 from ..predict import Predictor, checked_predictor
 from ._market import Data, read

@@ -10,8 +10,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import numbers, whole
+from .._arrays import numbers
 from .._core.predict import State
+from .._scalars import whole
 from .._sequences import encode_sequences
 from .._symbols import Alphabet, Labels, Symbols, alphabet_labels, decode
 from .._versioned import Versioned

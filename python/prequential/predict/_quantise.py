@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import numbers, whole
+from .._arrays import numbers
 from .._core import symbols as _core
+from .._scalars import whole
 from ..errors import InputError
 
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import numbers, whole
+from .._arrays import numbers
 from .._core import predict as _core
+from .._scalars import whole
 from .._sequences import encode_sequences
 from .._symbols import Alphabet, Labels, alphabet_labels, encode, stated_labels
 from ..errors import InputError

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._arrays import thread_count, whole
 from .._core import tree as _core
 from .._overview import Grid, Overview, Result, as_text
 from .._plotting import axes
+from .._scalars import thread_count, whole
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Alphabet, Labels, stated_labels
 from ..predict import checked_beta

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import whole
 from .._core.tree import Tree
+from .._scalars import whole
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Labels, Symbols, decode, encode_steps
 

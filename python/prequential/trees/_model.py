@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .._arrays import whole
 from .._core.tree import best_trees
 from .._overview import Overview, Result, as_text
+from .._scalars import whole
 from .._sequences import encode_sequences, require_symbols
 from .._symbols import Alphabet, stated_labels
 from ..predict import checked_beta
