@@ -21,9 +21,9 @@ from ._prose import count, rounded, time_text
 CLEAR_BITS = math.log2(20)
 FORMATS = {"lag": "", "steps": ",", "bits": "+z.4f", "strength": "+.2f", "evidence": ".1e"}
 FORMATS |= dict.fromkeys(("p_up", "p_up_alone", "hit_rate", "hit_rate_alone"), ".1%")
-FORMATS |= {"gain_bp": "+.1f", "break_even_bp": "+.1f", "turnover": ".2f"}
+FORMATS |= {"gain_bp": "+.1f", "break_even_bp": "+.1f", "turnover": ".2f", "invested": ".1%"}
 FORMATS |= dict.fromkeys(("expected", "low", "high"), "+z.4f")
-SHOWN = ("target", "steps", "bits", "hit_rate", "hit_rate_alone", "gain_bp", "turnover")
+SHOWN = ("target", "steps", "bits", "hit_rate", "hit_rate_alone", "invested", "gain_bp")
 READING_NOTES = {
     "levels": "Forecast but not traded, as their values cross zero",
     "changes": "Forecast but not traded, as their changes are no share of a price",
@@ -60,7 +60,7 @@ def largest_first(frame: pl.DataFrame, sizes: Any) -> pl.DataFrame:
 
 
 def best_targets(walk: Forecasts) -> pl.DataFrame:
-    targets = walk.targets[(*SHOWN, "break_even_bp")]
+    targets = walk.targets[(*SHOWN, "turnover", "break_even_bp")]
     return largest_first(targets, targets["bits"].to_numpy() * targets["steps"].to_numpy())
 
 

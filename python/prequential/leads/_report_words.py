@@ -61,6 +61,8 @@ def worth_terms(cost_bp: float) -> dict[str, str]:
         "bits": "What the sources saved a step, over the target's own past. A sure forecast of a "
         "coin toss would save 1.",
         "hit_rate": "How often the likelier way was right; alone is without the sources.",
+        "invested": "The share of steps in which the rule held anything. If it is small, the gain "
+        "rests on few trades.",
         "gain_bp": f"The rule's gain in basis points for each step that it was invested, {costs}.",
         "turnover": "The units that it traded, for each one held for a step.",
         "break_even_bp": "The cost of a trade, in basis points, at which it gains nothing.",
