@@ -38,7 +38,7 @@ def test_levels_have_no_basis_points():
     assert preq.scan(levels - np.median(levels, axis=0)).links["bp"].to_list() == [None]
 
 
-def test_a_lead_of_the_size_said_is_found_four_times_in_five():
+def test_among_unrelated_series_a_lead_of_the_size_said_is_found_four_times_in_five():
     found = []
     for seed in range(100):
         returns = np.random.default_rng(seed).normal(0, 0.01, (1500, 10))
@@ -46,7 +46,7 @@ def test_a_lead_of_the_size_said_is_found_four_times_in_five():
         returns[1:, 1] += result.detectable.bp / 100 * returns[:-1, 0]
         found.append((0, 1) in pairs(preq.scan(returns).links))
     assert 0.7 <= np.mean(found) <= 0.9
-    assert "would have been found" in " ".join(repr(result).split())
+    assert "could easily have been missed" in " ".join(repr(result).split())
 
 
 def test_leaders_put_sources_before_their_targets_without_a_link():

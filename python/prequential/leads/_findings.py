@@ -42,7 +42,10 @@ class Options(NamedTuple):
 
 
 class Detectable(NamedTuple):
-    """The least straight lead at lag 1 that a scan would find four times in five.
+    """The size that a straight lead at lag 1 needs, at best, to be found four times in five.
+
+    The best case is a lead by the source's own news, on a typical target that is unrelated to the
+    other series. Between series that move together, a lead may need many times as much.
 
     Attributes:
         correlation: Of the source's news with a typical target's surprise.
@@ -139,7 +142,7 @@ class Findings:
 
     @cached_property
     def detectable(self) -> Detectable | None:
-        """How large a lead would have been found. `None` for symbols, ticks and Granger's test."""
+        """Weaker leads are easily missed. `None` for symbols, ticks and Granger's test."""
         found = self._core.detectable(self._significant)
         return found and Detectable(found[0], None if math.isnan(found[1]) else found[1])
 
