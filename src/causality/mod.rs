@@ -16,8 +16,7 @@ pub use events::{
     Episode, EventInformation, EventSettings, episode_information, event_information,
 };
 pub use flow::{AdjustedFlow, Alphabetic, adjusted_flow};
-pub(crate) use granger::GrangerTarget;
-pub use granger::{Granger, Guards, RobustErrors, granger, guarded_granger};
+pub use granger::{Granger, GrangerTarget, Guards, RobustErrors, granger, guarded_granger};
 pub use lagged::lagged_matrix;
 #[cfg(feature = "python")]
 pub(crate) use lead::streamed_test;

@@ -5,6 +5,5 @@ mod guards;
 mod textbook;
 
 pub use self::guards::{Guards, guarded_granger};
-pub(crate) use self::textbook::GrangerTarget;
 pub(super) use self::textbook::check_lags;
-pub use self::textbook::{Granger, RobustErrors, granger};
+pub use self::textbook::{Granger, GrangerTarget, RobustErrors, granger};

@@ -91,15 +91,20 @@ impl fmt::Display for Granger {
 ///
 /// NaN marks a missing step. A step is used if it and all its regressors are present.
 #[derive(Clone, Debug)]
-pub(crate) struct GrangerTarget {
+pub struct GrangerTarget {
     target: Vec<f64>,
     lags: usize,
     given: Vec<Vec<f64>>,
 }
 
 impl GrangerTarget {
-    /// The regressors are a constant, the last `lags` values of `target`, and the `given` columns,
-    /// which are already aligned with the target.
+    /// The regressors are a constant and the last `lags` values of `target`.
+    pub fn new(target: &[f64], lags: usize, runner: &Runner) -> Result<Self> {
+        Self::given(target, lags, &[], runner)
+    }
+
+    /// The same, with the `given` columns as further regressors. They are already aligned with the
+    /// target.
     pub fn given(target: &[f64], lags: usize, given: &[&[f64]], runner: &Runner) -> Result<Self> {
         check_lags(lags, "lags")?;
         let copy = |values: &[f64]| {
@@ -112,6 +117,11 @@ impl GrangerTarget {
         Ok(Self { target: copy(target)?, lags, given })
     }
 
+    /// Tests as many past values of `source` as the target has of its own.
+    pub fn test(&self, source: &[f64], errors: RobustErrors, runner: &Runner) -> Result<Granger> {
+        self.test_lagged(LaggedSeries::new(source)?.at_lags(self.lags).collect(), errors, runner)
+    }
+
     /// Tests a source given as one column for each lag, where `columns[k][t]` is its value at lag
     /// `k + 1` for the target's step `t`. Fails if too few steps have every column.
     pub fn test_columns(
@@ -122,7 +132,15 @@ impl GrangerTarget {
     ) -> Result<Granger> {
         check_lags(columns.len(), "the number of columns")?;
         let source = columns.iter().map(|column| LaggedSeries::new(column.as_ref()));
-        let source = source.collect::<Result<_>>()?;
+        self.test_lagged(source.collect::<Result<_>>()?, errors, runner)
+    }
+
+    fn test_lagged(
+        &self,
+        source: Vec<LaggedSeries>,
+        errors: RobustErrors,
+        runner: &Runner,
+    ) -> Result<Granger> {
         let given =
             self.given.iter().map(|values| LaggedSeries::new(values)).collect::<Result<_>>()?;
         regress((LaggedSeries::new(&self.target)?, self.lags), given, source, errors, runner)
@@ -340,7 +358,7 @@ mod tests {
         let columns = [1, 2].map(|lag| [&vec![f64::NAN; lag], &x[..700 - lag]].concat());
         let expected = granger(&x, &y, 2, errors, &runner).unwrap();
         assert_eq!((expected.n, expected.freedom), (696, (2, 691)));
-        let target = GrangerTarget::given(&y, 2, &[], &runner).unwrap();
+        let target = GrangerTarget::new(&y, 2, &runner).unwrap();
         assert_eq!(target.test_columns(&columns, errors, &runner).unwrap(), expected);
         let target = GrangerTarget::given(&y, 2, &[&columns[0]], &runner).unwrap();
         let found = target.test_columns(&columns, errors, &runner).unwrap();
