@@ -115,7 +115,10 @@ pub struct LagTest {
     pub n: u32,
 }
 
-/// The least straight lead at lag 1 that a scan would find four times in five, on a typical target.
+/// The size that a straight lead at lag 1 needs, at best, to be found four times in five.
+///
+/// The best case is a lead by the source's own news, on a typical target that is unrelated to the
+/// other series. Between series that move together, a lead may need many times as much.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Detectable {
