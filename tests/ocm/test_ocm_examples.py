@@ -236,3 +236,19 @@ def test_summaries_stored_by_the_first_release_open():
     for summary, statistics in stored:
         assert (summary.statistics, summary.examples) == (statistics, statistics["examples"])
     assert len(stored) == 4
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (ocm.Markov(), "abracadabra"),
+        (ocm.Markov(order=2, alphabet="zdcbar"), "abracadabra"),
+        (ocm.Bernoulli(), [1, 1, 1]),
+        (ocm.Categorical(), []),
+    ],
+)
+def test_the_summary_of_a_sequence_survives_a_pickle(model, y):
+    summary = model.summarise(list(y))
+    copy = pickle.loads(pickle.dumps(model.summarise(list(y))))
+    assert (copy.statistics, copy.sequences) == (summary.statistics, summary.sequences)
+    np.testing.assert_array_equal(copy.sample(3, seed=1), summary.sample(3, seed=1))

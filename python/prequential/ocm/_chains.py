@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._core.ocm import Blueprint, Chain
 from .._scalars import whole
 from .._symbols import Labels, Symbols, decode, encode, stated_labels
+from .._versioned import State
 from ..errors import InputError
 from ._codec import Codec, Decoder
 from ._model import Model
@@ -39,6 +40,14 @@ class SequenceSummary(Summary):
         draws = 1 if size is None else whole(size, "size")
         drawn = decode(self._source.sample(draws, whole(seed, "seed")), self._decoder.values[0])
         return drawn if size is None else drawn.reshape(draws, self._steps)
+
+    def __getstate__(self) -> State:
+        return super().__getstate__() | {"_source": self._source.parts()}
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(state)
+        codes, size, order = state["_source"]
+        self._source = Chain(encode(codes, "y", tuple(range(size))), order)
 
 
 class Markov(Model):

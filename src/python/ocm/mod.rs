@@ -97,6 +97,11 @@ impl PyChain {
         Ok(Self { symbols, alphabet, order })
     }
 
+    /// The symbols, the size of their alphabet and the order, which is what a pickle keeps.
+    fn parts<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<Symbol>>, usize, usize) {
+        (PyArray1::from_slice(py, &self.symbols), self.alphabet, self.order)
+    }
+
     fn summary(&self, py: Python<'_>) -> PyResult<SummaryParts> {
         summary_parts(py, self.ask(py, |transitions, _| Ok(transitions.summary()))?)
     }
