@@ -47,6 +47,27 @@ pub(crate) fn near_partition_point<T>(items: &[T], is_before: impl Fn(&T) -> boo
     items[..reach.min(items.len())].partition_point(is_before)
 }
 
+/// How many binary searches run together.
+pub(crate) const SIDE_BY_SIDE: usize = 64;
+
+/// For each of a few `values`, how many of `sorted(its place)` are below it. The searches take
+/// turns, so their cache misses overlap.
+pub(crate) fn count_below<'a>(
+    values: &[f64],
+    sorted: impl Fn(usize) -> &'a [f64],
+) -> [usize; SIDE_BY_SIDE] {
+    let (mut held, mut below) = ([&[][..]; SIDE_BY_SIDE], [0; SIDE_BY_SIDE]);
+    held[..values.len()].iter_mut().enumerate().for_each(|(at, held)| *held = sorted(at));
+    let longest = held.iter().fold(1, |most, held| held.len().max(most));
+    for power in (0..=longest.ilog2()).rev() {
+        for ((below, held), &value) in below.iter_mut().zip(&held).zip(values) {
+            let probe = held.get(*below + (1 << power) - 1).unwrap_or(&f64::INFINITY);
+            *below += usize::from(*probe < value) << power;
+        }
+    }
+    below
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,11 +6,8 @@ use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::ocm::{Significance, Tail, reserve};
 use crate::saved::Saved;
-use crate::sort::{near_partition_point, sort_by};
+use crate::sort::{SIDE_BY_SIDE, count_below, near_partition_point, sort_by};
 use crate::symbols::{Gaps, MAX_ALPHABET, Sequence, Symbol, for_each_block};
-
-/// How many binary searches run together.
-const SIDE_BY_SIDE: usize = 64;
 
 /// Strangeness scores of held-out examples. Larger is stranger.
 ///
@@ -208,7 +205,9 @@ impl Calibrations {
                 let (first, mut pooled) = (p_values.len(), [Standing::default(); SIDE_BY_SIDE]);
                 for (held_out, scores) in folds {
                     let scores = &scores[first..];
-                    let places = held_out.search(scores, categories);
+                    let places = count_below(&scores[..categories.len()], |at| {
+                        held_out.of(categories[at]).scores()
+                    });
                     for (at, &category) in categories.iter().enumerate() {
                         pooled[at].add(held_out.of(category).counts_over(places[at], scores[at]));
                     }
@@ -219,20 +218,6 @@ impl Calibrations {
             Ok(())
         })?;
         Ok(p_values)
-    }
-
-    /// How many held scores are below each. The searches take turns, so their cache misses overlap.
-    fn search(&self, scores: &[f64], categories: &[Symbol]) -> [usize; SIDE_BY_SIDE] {
-        let (mut held, mut below) = ([&[][..]; SIDE_BY_SIDE], [0; SIDE_BY_SIDE]);
-        held.iter_mut().zip(categories).for_each(|(held, &it)| *held = self.of(it).scores());
-        let longest = held.iter().fold(1, |most, held| held.len().max(most));
-        for power in (0..=longest.ilog2()).rev() {
-            for ((below, held), &score) in below.iter_mut().zip(&held).zip(scores) {
-                let probe = held.get(*below + (1 << power) - 1).unwrap_or(&f64::INFINITY);
-                *below += usize::from(*probe < score) << power;
-            }
-        }
-        below
     }
 
     /// The number of scores in all the categories.

@@ -238,3 +238,9 @@ def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
         stored = pickle.dumps(Calibration([1, 2]))
     with pytest.raises(FormatError, match="upgrade prequential"):
         pickle.loads(stored)
+
+
+def test_venn_abers_answers_many_scores_as_it_does_each(rng):
+    held = VennAbers(rng.integers(50, size=300), rng.random(300) < 0.5)
+    new = np.r_[rng.integers(-2, 104, size=200) / 2, -np.inf, np.inf]
+    np.testing.assert_array_equal(held.intervals(new), [held.intervals([s])[0] for s in new])

@@ -7,7 +7,7 @@ use crate::Runner;
 use crate::error::{Result, ensure, with_room};
 use crate::ocm::Interval;
 use crate::saved::Saved;
-use crate::sort::sort_by;
+use crate::sort::{SIDE_BY_SIDE, count_below, sort_by};
 
 /// Turns a classifier's score into two probabilities of an event, one of which is calibrated.
 ///
@@ -61,7 +61,23 @@ impl VennAbers {
 
     /// The two probabilities for a new score. NaN counts as the least score.
     pub fn interval(&self, score: f64) -> Interval {
-        let below = self.scores.partition_point(|&held| held < score);
+        self.interval_above(self.scores.partition_point(|&held| held < score), score)
+    }
+
+    /// The same for each of many scores, and faster.
+    pub fn intervals(&self, scores: &[f64]) -> impl Iterator<Item = Interval> {
+        scores.chunks(SIDE_BY_SIDE).flat_map(|scores| {
+            let below = count_below(scores, |_| &self.scores);
+            // Reading them all at once lets these cache misses overlap too.
+            let found: [_; SIDE_BY_SIDE] = std::array::from_fn(|at| {
+                scores.get(at).map(|&score| self.interval_above(below[at], score))
+            });
+            found.into_iter().flatten()
+        })
+    }
+
+    /// For a `score` that has so many held-out scores `below` it.
+    fn interval_above(&self, below: usize, score: f64) -> Interval {
         let tied = usize::from(self.scores.get(below) == Some(&score));
         Interval { lower: self.gaps[below + tied].0, upper: self.gaps[below].1 }
     }

@@ -175,10 +175,11 @@ pub fn venn_abers<'py>(
     ensure!(folds.iter().all(|fold| fold.1.len() == rows), "each fold must score every example");
     let found = long_call(py, None, |runner| {
         let (mut found, mut pairs) = (with_room(3 * rows, "the probabilities")?, Vec::new());
+        let mut each: Vec<_> = folds.iter().map(|(held, scores)| held.intervals(scores)).collect();
         for row in 0..rows {
             ensure!(!folds.iter().any(|fold| fold.1[row].is_nan()), "score {row} is NaN");
             pairs.clear();
-            pairs.extend(folds.iter().map(|(held, scores)| held.interval(scores[row])));
+            pairs.extend(each.iter_mut().filter_map(Iterator::next));
             let sums =
                 pairs.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.lower, sum.1 + it.upper));
             found.extend([sums.0 * share, sums.1 * share, VennAbers::merge(&pairs)]);
