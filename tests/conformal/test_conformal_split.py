@@ -234,7 +234,7 @@ def test_bad_input_is_refused(call, message):
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(Calibration, "_FORMAT", 99)
+        later.setattr(Calibration, "_READERS", ("",) * 98)
         stored = pickle.dumps(Calibration([1, 2]))
     with pytest.raises(FormatError, match="upgrade prequential"):
         pickle.loads(stored)
