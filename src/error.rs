@@ -47,6 +47,13 @@ pub(crate) fn suggestion<'a>(word: &str, choices: impl Iterator<Item = &'a str>)
     near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, choice)| format!("did you mean {choice:?}?"))
 }
 
+/// `text` with control characters, which a terminal would obey, spelled out.
+pub(crate) fn printable(text: impl ToString) -> String {
+    let spelled =
+        |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
+    text.to_string().chars().map(spelled).collect()
+}
+
 /// An empty vector with room for `len` items, or [`Error::Limit`] where allocating would abort.
 pub(crate) fn with_room<T>(len: usize, what: &str) -> Result<Vec<T>> {
     let mut items = Vec::new();

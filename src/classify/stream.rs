@@ -7,7 +7,7 @@ use super::classifier::{Answer, Classifier, check_confidence};
 use super::rank_columns::RankColumns;
 use super::reader::{Reader, Records, Source, record_id};
 use crate::Runner;
-use crate::error::Result;
+use crate::error::{Result, printable};
 
 const BATCH_PER_THREAD: usize = 1 << 19;
 const COLUMNS: &str = "Feature ID\tTaxon\tConfidence\tBest Label\tRank Confidence\tStrand";
@@ -118,9 +118,7 @@ fn floored(confidence: f64) -> f64 {
 fn cell(text: &str) -> Cow<'_, str> {
     let mut text = Cow::from(text);
     if text.contains(char::is_control) {
-        let spelled =
-            |c: char| if c.is_control() { c.escape_default().collect() } else { c.to_string() };
-        text = text.chars().map(spelled).collect::<String>().into();
+        text = printable(text).into();
     }
     if text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err() {
         text = format!("'{text}").into();

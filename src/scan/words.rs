@@ -6,6 +6,7 @@ use super::encode::statistic::{Shape, Through};
 use super::monitor::{Forecast, LinkChange, LiveLink, Revision, Update, Worth};
 use super::result::leaders::Leader;
 use super::test::link::Link;
+use crate::error::printable;
 
 /// Gives a result the method `named`. It lists the fields that hold series, and then the rest.
 macro_rules! nameable {
@@ -56,6 +57,7 @@ impl Display for Through {
 impl<S: Display> Display for Link<S> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { source, target, lag, q, bp, shape, through, .. } = self;
+        let [source, target] = [source, target].map(printable);
         match self.delay {
             _ if self.is_overlap => write!(f, "{source} overlaps {target}")?,
             Some(delay) => write!(f, "{source} leads {target} by {:.1?}", delay.estimate)?,
@@ -66,7 +68,7 @@ impl<S: Display> Display for Link<S> {
             write!(f, ", {bp:+.1} ± {:.1} bp", (self.bp_high - self.bp_low) / 2.0)?;
         }
         if let Some(rival) = &self.explained_by {
-            write!(f, ", explained by {rival}")?;
+            write!(f, ", explained by {}", printable(rival))?;
         }
         f.write_str(if self.faded == Some(true) { ", faded)" } else { ")" })
     }
@@ -74,13 +76,14 @@ impl<S: Display> Display for Link<S> {
 
 impl<S: Display> Display for Leader<S> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: a net lead of {:+.2e} bits a step", self.series, self.net_lead)
+        write!(f, "{}: a net lead of {:+.2e} bits a step", printable(&self.series), self.net_lead)
     }
 }
 
 impl<S: Display> Display for LiveLink<S> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { source, target, lag, since, shape, through, evidence, .. } = self;
+        let [source, target] = [source, target].map(printable);
         write!(f, "{source} leads {target} at lag {lag} since {since} ")?;
         write!(f, "({shape}, {through}, e-value {evidence:.1e})")
     }
@@ -94,7 +97,7 @@ impl<S: Display> Display for LinkChange<S> {
 
 impl<S: Display> Display for Revision<S> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{} was revised between {} and {}", self.series, self.from, self.to)
+        write!(f, "{} was revised between {} and {}", printable(&self.series), self.from, self.to)
     }
 }
 
@@ -109,10 +112,11 @@ impl<S: Display> Display for Update<S> {
 impl<S: Display> Display for Forecast<S> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { target, p_up, expected, low, high, .. } = self;
-        write!(f, "{target}: {:.1}% that its next change is a rise; ", 100.0 * p_up)?;
+        write!(f, "{}: {:.1}% that its next change is a rise; ", printable(target), 100.0 * p_up)?;
         write!(f, "expected move {expected:+.5}, 90% interval {low:+.5} to {high:+.5}")?;
         let separators = ["; led by "].into_iter().chain(std::iter::repeat(", "));
-        separators.zip(&self.sources).try_for_each(|(before, own)| write!(f, "{before}{own}"))
+        let sources = self.sources.iter().map(printable);
+        separators.zip(sources).try_for_each(|(before, own)| write!(f, "{before}{own}"))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::dataset::Dataset;
+use crate::error::printable;
 use crate::scan::clean::record::{SeriesInfo, Skipped};
 use crate::scan::pipeline::Scan;
 use crate::scan::result::leaders::Leader;
@@ -97,7 +98,7 @@ impl fmt::Display for Findings {
 }
 
 fn list(f: &mut fmt::Formatter<'_>, items: &[impl fmt::Display]) -> fmt::Result {
-    items.iter().take(SHOWN).try_for_each(|item| write!(f, "\n  {item}"))?;
+    items.iter().take(SHOWN).try_for_each(|item| write!(f, "\n  {}", printable(item)))?;
     match items.len().saturating_sub(SHOWN) {
         0 => Ok(()),
         rest => write!(f, "\n  ... and {rest} more"),

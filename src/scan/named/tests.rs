@@ -7,7 +7,7 @@ use crate::saved::Saved;
 use crate::scan::*;
 use crate::{Result, Runner};
 
-const DAYS: usize = 1500;
+const DAYS: usize = 2500;
 
 fn weekdays() -> impl Iterator<Item = Date> + Clone {
     date(2018, 1, 1).series(1.day()).filter(|day| day.weekday().to_monday_one_offset() < 6)
@@ -113,18 +113,42 @@ fn unusable_series_are_named() {
 }
 
 #[test]
+fn control_characters_in_names_are_spelled_out() -> Result<()> {
+    let odd = |own: Series| Series { name: format!("\x1b[2J\r{}", own.name), ..own };
+    let data = Dataset::new(market(0..DAYS).into_iter().map(odd))?;
+    let (settings, runner) = (Settings::default, Runner::default());
+    let (found, mut watch) =
+        (data.scan(settings(), &runner)?, Watch::new(&data, settings(), &runner)?);
+    let revised = Series::daily("a", [(weekdays().nth(DAYS - 1).unwrap(), 1.0)]);
+    for text in [
+        found.to_string(),
+        found.links[0].to_string(),
+        found.leaders[0].to_string(),
+        watch.links()[0].to_string(),
+        watch.forecast()[3].to_string(),
+        watch.update([odd(revised)], &runner)?.to_string(),
+    ] {
+        assert!(text.contains(r"\u{1b}[2J\r") && !text.contains(['\x1b', '\r']), "{text:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn each_window_is_a_scan_of_its_own_rows() -> Result<()> {
     let (runner, market) = (Runner::default(), |rows| closing(market(rows), ["XLON"; 4]));
     let data = Dataset::new(market(0..DAYS))?;
     let roll = |window, step| data.rolling(window, step, Settings::default(), &runner);
-    let windows = roll(Length::Rows(600), Some(Length::Rows(400)))?;
+    let windows = roll(Length::Rows(1000), Some(Length::Rows(700)))?;
     assert_eq!(windows.len(), 4);
-    for (window, end) in windows.iter().zip([600, 1000, 1400, DAYS]) {
+    for (window, end) in windows.iter().zip([1000, 1700, 2400, DAYS]) {
         assert_eq!(Some(window.end), data.stamp(end - 1));
-        assert_eq!(window.findings.table.p, scan(market(end - 600..end))?.table.p);
+        assert_eq!(window.findings.table.p, scan(market(end - 1000..end))?.table.p);
     }
     let weeks = |count: u64| Length::Time(Duration::from_secs(count * 7 * 86_400));
-    assert_eq!(roll(weeks(120), Some(weeks(80)))?[3].findings.table.p, windows[3].findings.table.p);
+    assert_eq!(
+        roll(weeks(200), Some(weeks(140)))?[3].findings.table.p,
+        windows[3].findings.table.p
+    );
     assert!(roll(Length::Rows(DAYS + 1), None).is_err() && roll(Length::Rows(0), None).is_err());
     Ok(())
 }
