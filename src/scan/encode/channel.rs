@@ -6,6 +6,9 @@ use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
 
 /// Says what about a target is predicted, and from what.
+///
+/// To add a channel, implement this in a file beside `size.rs`, which is the simpler example. Add a
+/// variant at the end of `settings::Channel`, and the compiler then points to each list that needs it.
 pub trait Encoder: Sync {
     /// The statistics of each pair, with shares that add up to 1.
     fn statistics(&self, encoded: &Encoded) -> Vec<PairStatistic>;

@@ -6,7 +6,7 @@ use super::common::Common;
 use super::factors::{Factors, StandardMoves};
 use super::given::Given;
 use super::standardise::{self, Standardised, mean_and_precisions};
-use super::statistic::{Feature, PairStatistic, Response, Through};
+use super::statistic::{Feature, PairStatistic, Response};
 use super::target::Target;
 use super::{news, signal};
 use crate::linear::arena::Arena;
@@ -15,36 +15,11 @@ use crate::linear::matrix::{Matrix, width};
 use crate::scan::align::panel::Panel;
 use crate::{Result, Runner};
 
-/// The share of the false discovery rate for own links. The rest is for shared ones.
-const OWN: f64 = 0.75;
-
 pub struct DirectionEncoder;
 
 impl Encoder for DirectionEncoder {
     fn statistics(&self, encoded: &Encoded) -> Vec<PairStatistic> {
-        // Without factors a series' news is its whole move, and one statistic serves for both.
-        let has_factors = encoded.groups.iter().any(|group| group.factor_count > 0);
-        let own = |feature, outcome, share: f64, informs| {
-            let share = if has_factors { OWN * share } else { share };
-            PairStatistic { feature, outcome, through: Through::Own, share, informs }
-        };
-        let mut statistics = vec![
-            own(Feature::News, Response::Sharp, 0.45, !has_factors),
-            own(Feature::Size, Response::Sharp, 0.2, true),
-            own(Feature::Sign, Response::TurnedSharp, 0.25, true),
-            own(Feature::Slow, Response::Sharp, 0.1, false),
-        ];
-        if has_factors {
-            let (feature, outcome, through) = (Feature::Whole, Response::Alone, Through::Shared);
-            statistics.push(PairStatistic {
-                feature,
-                outcome,
-                through,
-                share: 1.0 - OWN,
-                informs: true,
-            });
-        }
-        statistics
+        news::statistics(encoded.groups.iter().any(|group| group.factor_count > 0))
     }
 
     fn predicts_moves(&self) -> bool {

@@ -1,4 +1,7 @@
 //! The ways in which one series can lead another.
+//!
+//! A statistic multiplies a source's [`Feature`] by a target's [`Response`]. To add one, list its
+//! feature here. Then write the feature's row, and give the statistic a share, in `news.rs`.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,37 +27,71 @@ pub enum Through {
     Shared,
 }
 
-/// What a source offers at each step. It is zero where the source did not move.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Feature {
+/// How a feature depends on the source's moves. This decides its lags, the guards that apply to it,
+/// and the [`Shape`] of its links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FeatureForm {
+    /// It is in proportion to one move.
+    Straight,
+    /// It is a weighted sum of recent moves. That spans the lags, so it is tested at lag 1 alone.
+    Smoothed,
+    /// It is the same for a rise as for an equal fall.
+    Even,
+    /// It is any other function of one move.
+    Curved,
+    /// It is tested against a response that is turned by the sign of the target's last move.
+    Turned,
+}
+
+macro_rules! features {
+    ($($(#[$attribute:meta])* $feature:ident: $form:ident,)+) => {
+        /// What a source offers at each step. It is zero where the source did not move.
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Feature {
+            $($(#[$attribute])* $feature,)+
+        }
+
+        impl Feature {
+            pub const COUNT: usize = [$(Self::$feature),+].len();
+
+            pub fn form(self) -> FeatureForm {
+                match self {
+                    $(Self::$feature => FeatureForm::$form,)+
+                }
+            }
+        }
+    };
+}
+
+// Saved tables and the monitor number the features in this order, so add new ones at the end.
+features! {
     /// Its whole move, in deviations.
-    Whole,
+    Whole: Straight,
     /// What the common factors leave of its move.
     #[default]
-    News,
+    News: Straight,
     /// How large its news was, either way.
-    Size,
+    Size: Even,
     /// Which way its news went.
-    Sign,
+    Sign: Turned,
     /// A moving average of its news, for leads that are spread over several steps.
-    Slow,
+    Slow: Smoothed,
     /// 1 where it moved.
-    Moved,
+    Moved: Curved,
 }
 
 impl Feature {
-    pub const COUNT: usize = 6;
-
     pub fn shape(self) -> Shape {
-        match self {
-            Self::Size => Shape::General,
-            Self::Sign => Shape::Interaction,
-            _ => Shape::Trend,
+        match self.form() {
+            FeatureForm::Straight | FeatureForm::Smoothed => Shape::Trend,
+            FeatureForm::Even | FeatureForm::Curved => Shape::General,
+            FeatureForm::Turned => Shape::Interaction,
         }
     }
 }
 
-/// What is to be explained at each of a target's steps. It is zero where the step is left out.
+/// What is to be explained at each of a target's steps, which the engine also calls an outcome. It
+/// is zero where the step is left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Response {
     /// 1 where the step is used.

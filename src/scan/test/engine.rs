@@ -18,6 +18,10 @@ pub enum Question {
 }
 
 /// A way to test the pairs of the panel that it was made from.
+///
+/// To add one, implement this in a file beside `symbols.rs`, which is the shortest example, and say
+/// in `mod.rs` which panels it takes. A new statistic for prices needs no engine: see
+/// `encode/statistic.rs`.
 pub trait Engine: Send + Sync {
     /// A verdict on each of `pairs`. It advances `runner` by one for each.
     fn test(

@@ -8,7 +8,7 @@ use super::pair::ProductPair;
 use super::trial::Trial;
 use crate::linear::products::product;
 use crate::scan::encode::coded::{ByteRow, Coded};
-use crate::scan::encode::statistic::{Feature, Response};
+use crate::scan::encode::statistic::{Feature, FeatureForm, Response};
 
 /// A fainter trace carries no link far enough to matter.
 const FAINTEST: f32 = 0.025;
@@ -31,7 +31,7 @@ pub fn echo(pair: &ProductPair, index: usize, trial: &Trial, outcome: Response, 
     };
     let mut echo = 0.0;
     // The size of a series' news hardly notices a faint trace.
-    if trial.feature != Feature::Size {
+    if trial.feature.form() != FeatureForm::Even {
         for other in neighbours(context, source.series).iter().filter(|other| other.news < 0.0) {
             let coded = context.coded(other.series);
             let x = source.view.read(coded.rows(), trial.feature.index(), trial.lag);

@@ -136,7 +136,7 @@ impl Unexplained<'_> {
         let view = self.context.view(source, self.series);
         let read = |feature: Feature| view.read(coded.rows(), feature.index(), lag);
         let mut x = work.masked(&read(fired), self.usable, |x| x);
-        if fired == Feature::Sign {
+        if fired.shape() == Shape::Interaction {
             let last = self.context.coded(self.series).lagged(Feature::Whole, 1);
             x = work.map_bytes([&x, last], |[x, last]| x * last.signum());
         }

@@ -5,7 +5,7 @@ use super::echoes::echo;
 use super::pair::{ProductPair, Score};
 use super::trial::{Trial, bits};
 use crate::scan::clean::record::MIN_STEPS;
-use crate::scan::encode::statistic::{Feature, Response, Through};
+use crate::scan::encode::statistic::{Feature, FeatureForm, Response, Through};
 use crate::scan::test::verdicts::Verdict;
 
 /// Two series move together if their correlation is so many errors from zero.
@@ -81,8 +81,8 @@ pub fn guarded(
             kept.only_if(|sign| sign * pair.score(index, trial, outcome.plain()).z > AGREES);
         }
         // A slow feature may repeat the target's slow past, even if their news is unrelated.
-        if trial.is_linear() && kept.is_open() && (trial.feature == Feature::Slow || are_akin(pair))
-        {
+        let is_slow = trial.feature.form() == FeatureForm::Smoothed;
+        if trial.is_linear() && kept.is_open() && (is_slow || are_akin(pair)) {
             // Given the target's last move, any correlated source tells which part of it was noise,
             // or will carry on. That is no lead, and it vanishes when that move is not held fixed.
             let memory = f64::from(pair.coded.memory);

@@ -18,8 +18,8 @@ use crate::scan::test::verdicts::Fired;
 const HIGHEST: f32 = 0.999;
 /// Added to every rank to make it positive, so that its bits sort as it does.
 const LIFT: f32 = 32.0;
-/// The bits that hold a trial's place.
-const PLACE: u32 = 511;
+/// The bits that hold a trial's place, and so the last place that there can be.
+pub const PLACE: u32 = 511;
 
 /// For each target.
 #[repr(align(64))]

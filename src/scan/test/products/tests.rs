@@ -4,13 +4,13 @@ use super::context::{Prepared, TestInputs};
 use super::fairness::choose_outcomes;
 use super::pair::{ProductPair, score};
 use super::sums::SourceFeatures;
-use super::{guards, screen, trial};
+use super::{guards, rough, screen, trial};
 use crate::Runner;
 use crate::scan::align::lineup::line_up;
 use crate::scan::clean::columns::clean;
 use crate::scan::encode::encoder;
 use crate::scan::input::Times;
-use crate::scan::settings::Settings;
+use crate::scan::settings::{Channel, MAX_LAGS, Settings};
 use crate::scan::simulate::simulate;
 use crate::scan::test::pairs::Pairs;
 use crate::simd::Backend;
@@ -51,6 +51,32 @@ fn the_screen_loses_nothing_that_testing_every_pair_exactly_would_find() {
     let shares =
         trials.iter().map(|trial| trial.share / if trial.is_shared_lead() { 2.0 } else { 1.0 });
     assert!((shares.sum::<f64>() - 1.0).abs() < 1e-12);
+}
+
+/// What a new statistic could get wrong, with nothing else to show it.
+#[test]
+fn every_statistic_has_a_centred_row_a_share_and_room_for_its_lags() {
+    let runner = &Runner::default();
+    for (series, channel) in
+        [(2, Channel::Direction), (30, Channel::Direction), (30, Channel::Size)]
+    {
+        let (prices, settings) =
+            (simulate(series, 2000, 1).prices, Settings { channel, ..Settings::default() });
+        let cleaned = clean(&prices, &Times::Rows, &settings, runner).unwrap();
+        let panel = &line_up(cleaned, &Times::Rows, 2000, settings, runner).unwrap();
+        let encoded = encoder(channel).encode(panel, runner).unwrap();
+        let statistics = encoder(channel).statistics(&encoded);
+        for feature in statistics.iter().map(|statistic| statistic.feature) {
+            let coded = &encoded.series[0];
+            let sum: f32 = coded.row(feature).iter().map(|&x| f32::from(x)).sum();
+            assert!(coded.squares(feature) > 0.0, "{feature:?} is never written");
+            assert!(sum.abs() < 4.0 * coded.squares(feature).sqrt(), "{feature:?} is off centre");
+        }
+        let shares: f64 = statistics.iter().map(|statistic| statistic.share).sum();
+        assert!((shares - 1.0).abs() < 1e-12, "the shares add up to {shares}");
+        let last = trial::leads(&statistics, MAX_LAGS).len() - 1;
+        assert!(last <= rough::PLACE as usize, "PLACE needs another bit");
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The statistics of a pair at each lag, and how their p-values are joined.
 
 use crate::scan::align::calendar::Calendar;
-use crate::scan::encode::statistic::{Feature, PairStatistic, Response, Through};
+use crate::scan::encode::statistic::{Feature, FeatureForm, PairStatistic, Response, Through};
 use crate::stats::fast::{ln, normal_tail};
 
 /// One statistic at one lag.
@@ -60,7 +60,7 @@ impl Trial {
 
     /// Whether the feature grows with the source's move, and so may repeat the target's own.
     pub fn is_linear(&self) -> bool {
-        matches!(self.feature, Feature::News | Feature::Slow | Feature::Whole) && self.lag > 0
+        matches!(self.feature.form(), FeatureForm::Straight | FeatureForm::Smoothed) && self.lag > 0
     }
 
     /// The pair's p-value if this trial ranks first: a weighted Bonferroni bound.
@@ -89,7 +89,7 @@ pub fn bits(explained: f32) -> f32 {
 pub fn leads(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
     let trials = |&statistic: &PairStatistic| {
         // A moving average already spans the lags.
-        let lags = if statistic.feature == Feature::Slow { 1 } else { lags };
+        let lags = if statistic.feature.form() == FeatureForm::Smoothed { 1 } else { lags };
         (1..=lags).map(move |lag| match (lag, lags) {
             (_, 1) => Trial::new(&statistic, lag, 1.0),
             (1, _) => Trial::new(&statistic, lag, 0.5),
@@ -101,7 +101,7 @@ pub fn leads(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
 
 /// The straight trials at lag 1, for the leads that a wrong clock could explain.
 pub fn doubts(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
-    let is_straight = |trial: &Trial| matches!(trial.feature, Feature::News | Feature::Whole);
+    let is_straight = |trial: &Trial| trial.feature.form() == FeatureForm::Straight;
     let first =
         leads(statistics, lags).into_iter().filter(|trial| trial.lag == 1 && is_straight(trial));
     first.map(|trial| Trial { is_doubt: true, ..trial }).collect()
@@ -109,7 +109,8 @@ pub fn doubts(statistics: &[PairStatistic], lags: usize) -> Vec<Trial> {
 
 /// The trials of one lag alone.
 pub fn at_lag(statistics: &[PairStatistic], lag: usize) -> Vec<Trial> {
-    let single = statistics.iter().filter(|statistic| statistic.feature != Feature::Slow);
+    let single =
+        statistics.iter().filter(|statistic| statistic.feature.form() != FeatureForm::Smoothed);
     let total: f64 = single.clone().map(|statistic| statistic.share).sum();
     single.map(|statistic| Trial::new(statistic, lag, 1.0 / total)).collect()
 }
