@@ -60,7 +60,8 @@ impl EntropyRate {
         Ok(if rate.bits < by_tree.0.bits { (rate, Model::Ppm(ppm)) } else { by_tree })
     }
 
-    fn predicted(
+    /// The code length per symbol of any predictor. Gaps are treated as in [`entropy_rate`].
+    pub fn predicted(
         mut model: impl Predictor,
         symbols: &(impl Sequence + ?Sized),
         runner: &Runner,

@@ -13,7 +13,37 @@ use crate::symbols::{MISSING, Symbol};
 /// candidate take `&mut self` so that they can keep work for the next call, but leave the summary
 /// as it was. So does any method that fails.
 ///
-/// A model that people may look into also implements [`Inspect`](super::Inspect), and one that is saved [`Storable`].
+/// Those two give p-values, and regions of symbols. Real labels get intervals only from a model that
+/// implements [`interval`](Self::interval). A model that people may look into also implements
+/// [`Inspect`](super::Inspect), and one that is saved [`Storable`].
+///
+/// A model of your own works with every conformal predictor, with nothing to register:
+///
+/// ```
+/// use prequential::ocm::{CompressionModel, Tail};
+/// use prequential::{Result, conformal::Predictor, symbols::Symbol};
+///
+/// /// Bits in any order. The summary is their counts, and the rarer bit is the stranger.
+/// struct Flips([f64; 2]);
+///
+/// impl CompressionModel for Flips {
+///     type Label = Symbol;
+///
+///     fn update(&mut self, _: &[f64], bit: Symbol) -> Result<()> {
+///         self.0[bit as usize] += 1.0;
+///         Ok(())
+///     }
+///     fn tail(&mut self, _: &[f64], bit: Symbol) -> Result<Tail> {
+///         let mut counts = self.0;
+///         counts[bit as usize] += 1.0; // The kernel is of the summary with the candidate in it.
+///         Ok(Tail::of_law(counts.map(|count| (count, -count)), -counts[bit as usize]))
+///     }
+/// }
+///
+/// let mut predictor = Predictor::deterministic(Flips([9.0, 0.0]));
+/// assert_eq!(predictor.p_values(&[], 2)?, [1.0, 0.1]);
+/// # Ok::<(), prequential::Error>(())
+/// ```
 pub trait CompressionModel {
     /// [`Symbol`] to classify, `f64` to regress.
     type Label: Outcome;

@@ -62,6 +62,11 @@ impl Dirichlet {
         (self.counts[symbol] + self.pseudo_counts[symbol]) / (self.total + self.pseudo_total)
     }
 
+    /// Its counts take no more memory as it learns.
+    pub(super) fn grown_bytes(&self) -> usize {
+        0
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         check_alphabet(self.pseudo_counts.len())?;
         ensure!(self.counts.len() == self.pseudo_counts.len(), Format, "wrong counts");

@@ -12,32 +12,41 @@ use crate::error::{Result, check_room};
 use crate::saved::Saved;
 use crate::symbols::Symbol;
 
-/// A predictor chosen at run time. It is also the form in which predictors are [`Saved`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Model {
-    /// Laplace, KT or another Dirichlet prior.
-    Dirichlet(Dirichlet),
-    /// A fixed order.
-    Markov(Markov),
-    /// Incremental parsing.
-    Lz78(Lz78),
-    /// Context-tree weighting.
-    Ctw(Ctw),
-    /// Prediction by partial matching.
-    Ppm(Ppm),
-}
+macro_rules! models {
+    ($($(#[$doc:meta])* $model:ident,)+) => {
+        /// A predictor chosen at run time. It is also the form in which predictors are [`Saved`].
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Model {
+            $($(#[$doc])* $model($model),)+
+        }
 
-macro_rules! variant {
-    (& $($mut:ident)?, $model:ident, $inner:ident => $call:expr) => {
-        match $model {
-            Model::Dirichlet($inner) => $call,
-            Model::Markov($inner) => $call,
-            Model::Lz78($inner) => $call,
-            Model::Ctw($inner) => $call,
-            Model::Ppm($inner) => $call,
+        macro_rules! variant {
+            (&mut, $any:ident, $inner:ident => $call:expr) => {
+                variant!(&, $any, $inner => $call)
+            };
+            (&, $any:ident, $inner:ident => $call:expr) => {
+                match $any {
+                    $(Model::$model($inner) => $call,)+
+                }
+            };
         }
     };
+}
+
+// Saved predictors number the models in this order, so add new ones at the end. Beside `Predictor`,
+// each needs the methods `log2_prob`, `grown_bytes` and `validate`, which are called below.
+models! {
+    /// Laplace, KT or another Dirichlet prior.
+    Dirichlet,
+    /// A fixed order.
+    Markov,
+    /// Incremental parsing.
+    Lz78,
+    /// Context-tree weighting.
+    Ctw,
+    /// Prediction by partial matching.
+    Ppm,
 }
 
 impl Model {
@@ -48,13 +57,7 @@ impl Model {
 
     /// Fails unless there is memory for this many `copies`, where cloning or saving would abort.
     pub fn check_room(&self, copies: usize) -> Result<()> {
-        let bytes = match self {
-            Self::Dirichlet(_) => 0,
-            Self::Markov(model) => model.grown_bytes(),
-            Self::Lz78(model) => model.grown_bytes(),
-            Self::Ctw(model) => model.grown_bytes(),
-            Self::Ppm(model) => model.grown_bytes(),
-        };
+        let bytes = variant!(&, self, inner => inner.grown_bytes());
         check_room::<u8>(bytes.saturating_mul(copies), "a copy of the model")
     }
 }

@@ -5,8 +5,36 @@ use crate::symbols::Symbol;
 
 /// A sequential probability assignment over a finite alphabet.
 ///
-/// Three methods define a predictor; the rest have defaults that a model may make faster.
-/// Methods may panic on a symbol outside the alphabet, which [`learn`](super::learn) and [`laws`](super::laws) check for.
+/// Three methods define a predictor: `alphabet`, `predict` and `update`. One that keeps a context
+/// should also forget it in [`restart`](Self::restart), or it will read across gaps. The other
+/// methods have defaults that a model may make faster. Methods may panic on a symbol outside the
+/// alphabet, which [`learn`](super::learn) and [`laws`](super::laws) check for.
+///
+/// A predictor of your own works wherever the trait is asked for, with nothing to register:
+///
+/// ```
+/// use prequential::information::EntropyRate;
+/// use prequential::{Runner, predict::Predictor, symbols::Symbol};
+///
+/// /// The chance of a 1, as a moving average of the bits.
+/// struct Recent(f64);
+///
+/// impl Predictor for Recent {
+///     fn alphabet(&self) -> usize {
+///         2
+///     }
+///     fn predict(&self, probs: &mut [f64]) {
+///         probs.copy_from_slice(&[1.0 - self.0, self.0]);
+///     }
+///     fn update(&mut self, symbol: Symbol) {
+///         self.0 = (0.9 * self.0 + 0.1 * f64::from(symbol)).clamp(0.01, 0.99);
+///     }
+/// }
+///
+/// let runs = [[0u8; 500], [1; 500]].concat();
+/// assert!(EntropyRate::predicted(Recent(0.5), &runs, &Runner::default())?.bits < 0.1);
+/// # Ok::<(), prequential::Error>(())
+/// ```
 pub trait Predictor {
     /// The number of symbols.
     fn alphabet(&self) -> usize;
