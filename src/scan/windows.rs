@@ -74,7 +74,7 @@ pub fn windows(
     let filled: Vec<_> = all.filter(|rows| rows.len() > FEWEST_ROWS).collect();
     ensure!(
         !filled.is_empty(),
-        "too few rows: no window has more than {FEWEST_ROWS}; lengthen it, as to '6mo' for months"
+        "too few rows: no window has more than {FEWEST_ROWS}; lengthen it. As text, months are '6mo'"
     );
     Ok(filled)
 }

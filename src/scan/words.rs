@@ -124,6 +124,9 @@ impl Display for Worth {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { steps, bits, gain_bp, break_even_bp, .. } = self;
         let [with, alone] = [self.hit_rate, self.hit_rate_alone].map(|rate| 100.0 * rate);
+        if *steps == 0 {
+            return f.write_str("No move was forecast.");
+        }
         write!(f, "Over {steps} moves the sources saved {bits:.5} bits a step. ")?;
         write!(f, "The hit rate was {with:.1}%, and {alone:.1}% without them.")?;
         if gain_bp.is_finite() {

@@ -90,7 +90,14 @@ impl Digest {
             let rows =
                 stamps.partition_point(|&at| at < start)..stamps.partition_point(|at| at <= to);
             let is_covered = first <= known_from.max(*from) && last >= known_to.min(*to);
-            if !is_covered || last < start || first > *to || rows.start > rows.end {
+            if last < start || first > *to || rows.start > rows.end {
+                continue;
+            }
+            if !is_covered {
+                // A part of a stretch cannot be compared, but a value at a skipped time is new.
+                for row in rows.filter(|&row| stamps[row] < *from && values[row].is_finite()) {
+                    found.get_or_insert([stamps[row]; 2])[1] = stamps[row];
+                }
                 continue;
             }
             let from = stamps[rows.clone()].first().map_or(*from, |&at| at.min(*from));

@@ -13,7 +13,7 @@ use crate::scan::settings::Settings;
 use crate::scan::stamp::{Stamp, Stamping};
 use crate::{Error, Result, Runner};
 
-/// Named series, with a row for every time at which any has a value. Nothing is filled in or dropped.
+/// Named series, with a row for every time that any of them lists. Nothing is filled in or dropped.
 ///
 /// Start with [`Dataset::scan`]. As [`Columns`], and with [`Dataset::times`], it also suits
 /// [`Walk`](crate::scan::Walk).

@@ -73,17 +73,17 @@ impl Series {
             "{name:?} has {}, and a close is for daily bars; use Series::daily, or leave it out",
             stamping.words()
         );
-        let is_tidy = stamps.is_sorted_by(|a, b| a < b) && !values.iter().any(|x| x.is_nan());
-        if is_tidy || *stamping == Stamping::Rows {
+        if stamps.is_sorted_by(|a, b| a < b) {
             return Ok(());
         }
-        let all = stamps.drain(..).zip(values.drain(..));
-        let mut all: Vec<_> = all.filter(|(_, value)| !value.is_nan()).collect();
-        all.sort_by_key(|&(stamp, _)| stamp);
+        let mut all: Vec<_> = stamps.drain(..).zip(values.drain(..)).collect();
+        // A missing value comes first, so that it never replaces one that is there.
+        all.sort_by_key(|&(stamp, value)| (stamp, !value.is_nan()));
         for repeats in all.chunk_by(|a, b| a.0 == b.0) {
             let (stamp, value) = repeats[repeats.len() - 1];
             ensure!(
-                *stamping == Stamping::Instants || repeats.iter().all(|own| own.1 == value),
+                *stamping == Stamping::Instants
+                    || repeats.iter().all(|own| own.1 == value || own.1.is_nan()),
                 "{name:?} has different values on {}; keep one",
                 stamping.stamp(stamp)
             );

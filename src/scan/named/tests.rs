@@ -59,7 +59,7 @@ fn different_dates_line_up_as_a_padded_table_does() -> Result<()> {
         let bars = weekdays().zip(prices.iter().copied()).enumerate();
         let mut bars: Vec<_> = bars.filter(|own| is_kept(series, own.0)).map(|own| own.1).collect();
         bars.reverse();
-        bars.push(bars[5]);
+        bars.extend([bars[5], (bars[9].0, f64::NAN)]);
         Series::daily(series.to_string(), bars)
     });
     let data = Dataset::new(series)?;
@@ -171,5 +171,17 @@ fn a_stored_watch_given_single_bars_ends_as_one_given_all() -> Result<()> {
     assert!(watch.update([Series::daily("e", [(next, 1.0)])], &runner).is_err());
     assert_eq!(watch.update([Series::daily("b", [(next, 90.0)])], &runner)?.rows, 1);
     assert_eq!(watch.monitor().spans()[1].unwrap().1, Stamp::Date(next));
+    Ok(())
+}
+
+#[test]
+fn a_date_that_was_skipped_is_reported_when_it_comes() -> Result<()> {
+    let runner = Runner::default();
+    let mut watch = Watch::new(&Dataset::new(market(0..100))?, Settings::default(), &runner)?;
+    watch.update(market(101..102), &runner)?;
+    let late = watch.update(market(100..101), &runner)?;
+    let skipped = weekdays().nth(100).map(Stamp::Date).unwrap();
+    let spans: Vec<_> = late.revisions.iter().map(|own| (own.from, own.to)).collect();
+    assert_eq!((late.rows, spans), (0, vec![(skipped, skipped); 4]));
     Ok(())
 }
