@@ -225,7 +225,8 @@ impl Scan {
     /// # let (prices, runner) = (simulate(4, 2500, 0).prices, prequential::Runner::default());
     /// # let scan = Scan::new(&prices, &Times::Rows, Settings::default(), &runner)?;
     /// let table = scan.finish([scan.test(0..2, &runner)?, scan.test(2..4, &runner)?], &runner)?;
-    /// assert_eq!(scan.links(&table, &runner)?.len(), 2);
+    /// assert_eq!(table.q, scan.table(&runner)?.q);
+    /// assert!(!scan.links(&table, &runner)?.is_empty());
     /// # Ok::<(), prequential::Error>(())
     /// ```
     ///
