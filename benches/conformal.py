@@ -285,6 +285,8 @@ def sets(rng):
 
 def venn_abers(rng):
     (x, y), (new, _) = votes(rng, HELD, 2), votes(rng, NEW, 2)
+    # Our classifier ties votes that are equal in single precision, so both get them rounded.
+    x, new = (each.astype(np.float32).astype(np.float64) for each in (x, new))
     model = Votes().fit(x, y)
     race(
         "Venn-Abers probabilities",
