@@ -71,7 +71,7 @@ def test_spelling_changes_nothing(classifier, saved, spelling):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (gzip.compress(CLEAN.encode())[:-20], "damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], "damaged or cut short"),
         (FASTQ[:-40], "damaged or cut short"),
         (CLEAN.replace("\n", "\r"), "CR alone"),
         (FASTQ.replace("\n", "\r"), "CR alone"),
@@ -80,7 +80,7 @@ def test_spelling_changes_nothing(classifier, saved, spelling):
         ("ACGT\n", "must be FASTA or FASTQ"),
         (">a\nACGT\n>b\nACGT>c\nACGT\n", "record \"b\" at line 3, holds '>'"),
         (CLEAN[:3] + "\0" * 900 + CLEAN[903:], "NUL bytes"),
-        (gzip.compress(CLEAN.encode() + b">" + bytes(9)), "NUL bytes"),
+        (gzip.compress(CLEAN.encode() + b">" + bytes(9), mtime=0), "NUL bytes"),
         (FASTQ[:-9] + "\0" * 8, "NUL bytes"),
         (artifact("dna-sequences.fasta", CLEAN)[:-30], "damaged or cut short"),
         (artifact("a.fasta", CLEAN, zipfile.ZIP_STORED).replace(b">q1", b">q7"), "Bad CRC"),

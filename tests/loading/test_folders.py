@@ -221,7 +221,7 @@ def test_percent_signs_mean_returns_unless_the_values_are_levels(load):
         ("", {}, "empty"),
         ("Date,Close\n", {}, "no rows"),
         (bytes(range(256)) * 4, {}, "not text"),
-        (gzip.compress(bars().encode())[:-9], {}, "cut short"),
+        (gzip.compress(bars().encode(), mtime=0)[:-9], {}, "cut short"),
         (b"PAR1 and no more", {}, "damaged"),
         (b"\xd0\xcf\x11\xe0 and no more", {}, "not a readable workbook"),
         (bars().replace("14.0", "about 14"), {}, 'row 5: cannot read "about 14"'),
