@@ -99,7 +99,36 @@ pub(crate) const DAY: i64 = 24 * HOUR;
 /// Times within 10,000 years of 1970 can be added and subtracted without overflow.
 pub(crate) const MAX_SPAN: i64 = 3_652_500 * DAY;
 
+impl Clock {
+    /// Its place among distinct `clocks`, to which it is added if it is new. Series whose closes
+    /// are equal on every date thus share a clock, however they were spelt.
+    pub fn place_among(self, clocks: &mut Vec<Self>) -> usize {
+        clocks.iter().position(|own| *own == self).unwrap_or_else(|| {
+            clocks.push(self);
+            clocks.len() - 1
+        })
+    }
+}
+
 impl Times {
+    /// The times of rows with these `stamps`. Only dates use the clocks.
+    pub(crate) fn of(
+        stamping: Stamping,
+        stamps: &[i64],
+        clocks: Vec<Clock>,
+        clock_of: Vec<Option<usize>>,
+    ) -> Self {
+        match stamping {
+            Stamping::Rows => Self::Rows,
+            Stamping::Instants => Self::Instants(stamps.to_vec()),
+            Stamping::Dates => Self::Dates {
+                days: stamps.iter().map(|&day| day as i32).collect(),
+                clocks,
+                clock_of,
+            },
+        }
+    }
+
     pub(crate) fn stamping(&self) -> Stamping {
         match self {
             Self::Rows => Stamping::Rows,

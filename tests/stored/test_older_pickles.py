@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from pickling import assert_a_later_format_is_refused
 from release_cases import CASES, DAILY, STORE, plain
 
 import prequential as preq
@@ -79,16 +80,12 @@ def test_an_old_panel_is_scanned_and_old_windows_are_drawn():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_a_later_format_is_refused(name, monkeypatch):
+def test_a_later_format_is_refused(name):
     found = opened(name)
     if not isinstance(found, Versioned):
         assert isinstance(found, tuple)
         return
-    with monkeypatch.context() as later:
-        later.setattr(type(found), "_READERS", (*found._READERS, "a later one"))
-        stored = pickle.dumps(found)
-    with pytest.raises(preq.FormatError, match="upgrade prequential to open it"):
-        pickle.loads(stored)
+    assert_a_later_format_is_refused(found)
 
 
 def test_every_public_class_is_versioned_or_a_plain_tuple():

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import polars as pl
 import pytest
+from pickling import assert_a_later_format_is_refused
 
 import prequential as preq
 from prequential import conformal, ocm
@@ -120,14 +121,10 @@ def test_a_terminal_and_a_notebook_show_the_same(kind):
 
 
 @pytest.mark.parametrize("kind", RESULTS)
-def test_a_pickle_prints_the_same_and_a_later_format_is_refused(kind, monkeypatch):
+def test_a_pickle_prints_the_same_and_a_later_format_is_refused(kind):
     result = RESULTS[kind]()
     assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
-    with monkeypatch.context() as later:
-        later.setattr(type(result), "_READERS", (*result._READERS, "a later one"))
-        stored = pickle.dumps(result)
-    with pytest.raises(preq.FormatError, match="upgrade prequential to open it"):
-        pickle.loads(stored)
+    assert_a_later_format_is_refused(result)
 
 
 def test_the_layout_of_text():

@@ -19,6 +19,12 @@ pub enum Stated<'a> {
     Customary(&'a [i64]),
 }
 
+impl<'a> From<Option<&'a str>> for Stated<'a> {
+    fn from(close: Option<&'a str>) -> Self {
+        close.map_or(Self::Nothing, Self::Close)
+    }
+}
+
 /// The clocks of a table's series.
 #[derive(Debug, Default)]
 pub struct FoundClocks {
@@ -69,7 +75,10 @@ pub fn find_clocks(
         let recipe = (stated, shown, slip);
         if !made.contains_key(&recipe) {
             let (clock, label) = clock(name, &recipe, days)?;
-            made.insert(recipe.clone(), (clock.map(|clock| found.place_of(clock)), label));
+            made.insert(
+                recipe.clone(),
+                (clock.map(|clock| clock.place_among(&mut found.clocks)), label),
+            );
             runner.advance(0)?;
         }
         let (place, label) = made[&recipe].clone();
@@ -77,16 +86,6 @@ pub fn find_clocks(
         found.labels.push(label);
     }
     Ok(found)
-}
-
-impl FoundClocks {
-    /// Series whose closes are equal on every date share a clock, however they were spelt.
-    fn place_of(&mut self, clock: Clock) -> usize {
-        self.clocks.iter().position(|own| *own == clock).unwrap_or_else(|| {
-            self.clocks.push(clock);
-            self.clocks.len() - 1
-        })
-    }
 }
 
 fn clock(

@@ -8,7 +8,7 @@
 //! | At first | `readings`, `schedule`, `layout` | Kinds and clocks, from the scan's `clean` and `align` |
 //! | Each row | `track`, `factors`, `lateness`, `sources` | What each target may know when its window opens |
 //! | Each target | `forecaster`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
-//! | All pairs | `ledger` | The links |
+//! | All pairs | `ledger`, `reports` | The links, and the results that users see |
 //! | Again | `youth`, `open_row`, `digest` | Rows that are read anew, or found to be revised |
 
 mod digest;
@@ -22,6 +22,7 @@ mod leftover;
 mod live;
 mod open_row;
 mod readings;
+mod reports;
 mod schedule;
 mod sources;
 mod target;
@@ -30,7 +31,8 @@ mod walk;
 mod youth;
 
 pub use digest::Revision;
-pub use live::{Forecast, LinkChange, LiveLink, Monitor, Update};
+pub use live::Monitor;
+pub use reports::{Forecast, LinkChange, LiveLink, Update};
 #[cfg(feature = "python")]
 pub use walk::TRADING_EDGE;
 pub use walk::{Decile, Trail, Walk, Worth};

@@ -1,6 +1,7 @@
 //! The monitor replayed over history, and what its forecasts were worth.
 
-use super::live::{LinkChange, Monitor};
+use super::live::Monitor;
+use super::reports::LinkChange;
 use crate::error::{check_room, ensure};
 use crate::scan::clean::reading::Reading;
 use crate::scan::input::{Columns, Times};

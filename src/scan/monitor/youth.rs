@@ -74,15 +74,7 @@ impl Youth {
     }
 
     pub fn times(&self, axis: Stamping) -> Times {
-        match axis {
-            Stamping::Rows => Times::Rows,
-            Stamping::Instants => Times::Instants(self.stamps.clone()),
-            Stamping::Dates => Times::Dates {
-                days: self.stamps.iter().map(|&day| day as i32).collect(),
-                clocks: self.clocks.clone(),
-                clock_of: self.clock_of.clone(),
-            },
-        }
+        Times::of(axis, &self.stamps, self.clocks.clone(), self.clock_of.clone())
     }
 
     /// Its first `kept` rows, and then these from the row `first` on. `None` if they lack a clock.
@@ -115,11 +107,7 @@ impl Youth {
                         own.truncate(kept);
                         own.extend(&more[first..]);
                     }
-                    let equal = all.clocks.iter().position(|other| *other == clock);
-                    *unknown.insert(equal.unwrap_or_else(|| {
-                        all.clocks.push(clock);
-                        all.clocks.len() - 1
-                    }))
+                    *unknown.insert(clock.place_among(&mut all.clocks))
                 }
             };
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::series::Series;
 use crate::error::{ensure, suggestion};
-use crate::scan::clocks::finder::{Stated, find_clocks};
+use crate::scan::clocks::finder::find_clocks;
 use crate::scan::input::{Columns, Times};
 use crate::scan::observations::Observations;
 use crate::scan::pipeline::Scan;
@@ -37,9 +37,10 @@ impl Dataset {
             let cause = "has only midnights, which do not show when it closed";
             return Err(Error::Input(format!("{name:?} {cause}; give its dates to Series::daily")));
         }
-        Self::lined_up(series)
+        Self::lined_up(series)?.with_clocks()
     }
 
+    /// The rows alone, with no series' clock known yet.
     pub(super) fn lined_up(mut series: Vec<Series>) -> Result<Self> {
         ensure!(!series.is_empty(), "there are no series");
         series.iter_mut().try_for_each(Series::tidy)?;
@@ -60,23 +61,17 @@ impl Dataset {
             );
         }
         let axis = union(&series);
-        let (stamping, clocks) = (first.stamping, vec![None; series.len()]);
-        let mut data = Self { series, axis, times: Times::Rows, clocks };
-        match stamping {
-            Stamping::Rows => {}
-            Stamping::Instants => data.times = Times::Instants(data.axis.clone()),
-            Stamping::Dates => {
-                let days: Vec<i32> = data.axis.iter().map(|&day| day as i32).collect();
-                let stated = data.series.iter().map(|own| {
-                    (own.name.as_str(), own.close.as_deref().map_or(Stated::Nothing, Stated::Close))
-                });
-                let stated: Vec<_> = stated.collect();
-                let found = find_clocks(&stated, &days, Some(&data), &Runner::with_threads(1)?)?;
-                data.times = Times::Dates { days, clocks: found.clocks, clock_of: found.clock_of };
-                data.clocks = found.labels;
-            }
-        }
-        Ok(data)
+        let times = Times::of(first.stamping, &axis, Vec::new(), vec![None; series.len()]);
+        Ok(Self { clocks: vec![None; series.len()], series, axis, times })
+    }
+
+    fn with_clocks(self) -> Result<Self> {
+        let Times::Dates { days, .. } = &self.times else { return Ok(self) };
+        let stated = self.series.iter().map(|own| (own.name.as_str(), own.close.as_deref().into()));
+        let stated: Vec<_> = stated.collect();
+        let found = find_clocks(&stated, days, Some(&self), &Runner::with_threads(1)?)?;
+        let times = Times::of(Stamping::Dates, &self.axis, found.clocks, found.clock_of);
+        Ok(Self { times, clocks: found.labels, ..self })
     }
 
     /// The names, in the order of the series.
@@ -127,7 +122,8 @@ impl Dataset {
     /// Some `rows` alone.
     pub(super) fn rows(&self, rows: Range<usize>) -> Result<Self> {
         let (first, last) = (self.axis[rows.start], self.axis[rows.end - 1]);
-        Self::lined_up(self.series.iter().map(|own| own.between(first, last)).collect())
+        Self::lined_up(self.series.iter().map(|own| own.between(first, last)).collect())?
+            .with_clocks()
     }
 }
 

@@ -92,8 +92,7 @@ impl Watch {
 
     /// The history's clocks, on other `days`.
     fn times(&self, days: Vec<i32>, runner: &Runner) -> Result<Times> {
-        let stated =
-            self.closes.iter().map(|own| own.as_deref().map_or(Stated::Nothing, Stated::Close));
+        let stated = self.closes.iter().map(|own| Stated::from(own.as_deref()));
         let stated: Vec<_> = self.names.iter().map(String::as_str).zip(stated).collect();
         let mut found = find_clocks(&stated, &days, None, runner)?;
         for (place, &later) in found.clock_of.iter_mut().zip(&self.later).filter(|own| *own.1 != 0)
