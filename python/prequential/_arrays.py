@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,7 +77,12 @@ def real(value: Any, name: str) -> float:
 
 def check_memory(size: int) -> None:
     """Raises `MemoryError` now if `size` bytes are not free, where polars would later abort."""
-    np.empty(size, np.uint8)
+    # Malloc could answer from space that it has set aside, which polars' allocator cannot use.
+    # That allocator takes megabytes at a time, however little is asked of it.
+    try:
+        mmap.mmap(-1, max(size, _SMALL_BYTES), access=mmap.ACCESS_COPY).close()
+    except (OSError, OverflowError):
+        raise MemoryError from None
 
 
 @contextmanager

@@ -176,8 +176,14 @@ def test_limits_are_refused_under_a_memory_cap():
     assert_refused(calls, setup)
 
 
+@pytest.fixture
+def steady_room(monkeypatch):
+    """Keeps polars' threads from each reserving 64 MB at a moment that a test cannot know."""
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+
+
 @linux
-def test_frames_that_do_not_fit_are_refused_and_text_is_written_in_pieces(tmp_path):
+def test_frames_that_do_not_fit_are_refused_and_text_is_written_in_pieces(tmp_path, steady_room):
     setup = f"""
         import polars as pl
         from prequential.leads._save import save_frame
@@ -193,3 +199,38 @@ def test_frames_that_do_not_fit_are_refused_and_text_is_written_in_pieces(tmp_pa
     assert_refused({"result.table": "memory", "parquet()": "memory"}, setup)
     assert [path.name for path in tmp_path.iterdir()] == ["links.json"]
     assert (tmp_path / "links.json").stat().st_size == 400_000 * (300 + len('{"":0.0},')) + 1
+
+
+@linux
+@pytest.mark.parametrize("suffix", ["json", "csv"])
+def test_long_names_count_towards_the_size_of_a_piece(tmp_path, steady_room, suffix):
+    setup = f"""
+        import polars as pl
+        from prequential.leads._save import save_frame
+        # The rows share one name in memory, and each has a copy in the file.
+        name = pl.Series(["x" * 2000], dtype=pl.Enum(["x" * 2000]))
+        links = pl.DataFrame({{"source": name.gather(np.zeros(33_000, int))}})
+        save_frame(links[:9], "{tmp_path}/links.{suffix}", overwrite=True)
+        taken = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        ballast = np.empty((2 << 30) - taken - 60_000_000, np.uint8)
+        save_frame(links, "{tmp_path}/links.{suffix}", overwrite=True)
+    """
+    assert_refused({}, setup)
+    assert len(getattr(pl, f"read_{suffix}")(tmp_path / f"links.{suffix}")) == 33_000
+
+
+@linux
+def test_room_that_malloc_keeps_for_a_thread_does_not_count_as_free():
+    setup = """
+        from prequential._arrays import check_memory
+        from prequential._forks import run
+
+        def check_at_the_cap():
+            taken = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+            resource.setrlimit(resource.RLIMIT_AS, (taken + 10_000_000, 2 << 30))
+            check_memory(50_000_000)
+
+        # Lets the threads that start with polars reserve their share first.
+        time.sleep(0.5)
+    """
+    assert_refused({"run(check_at_the_cap)": "memory"}, setup)

@@ -86,7 +86,7 @@ def test_a_classifier_never_replaces_its_input():
 
 @pytest.mark.parametrize("rows", [0, 3, 7])
 def test_a_file_written_in_pieces_is_the_whole_frame(rows, monkeypatch):
-    monkeypatch.setattr(_save, "_PIECE_ROWS", 3)
+    monkeypatch.setattr(_save, "_PIECE_BYTES", 300)  # three rows
     frame = pl.DataFrame({"source": list("abcdefg"), "p": np.arange(7) / 9})[:rows]
     for name, whole in [("links.csv", frame.write_csv()), ("links.json", frame.write_json())]:
         _save.save_frame(frame, name, overwrite=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
@@ -13,9 +14,12 @@ from .._forks import run, stop_if_abandoned
 from ..errors import InputError
 
 FORMATS = (".csv", ".parquet", ".json")
-_PIECE_ROWS = 1 << 15
-# Text, with its copies, takes less than so many times the room of the numbers.
-_TEXT_GROWTH = 16
+_PIECE_BYTES = 1 << 22
+# A number or a date with its punctuation, and JSON's longest escape for one byte of text.
+_VALUE_BYTES, _ESCAPE_BYTES = 40, 6
+# Polars' buffer doubles as it grows, and Python copies what it holds.
+_TEXT_COPIES = 4
+_LENGTH_BYTES = 4
 
 
 def check_format(path: StrPath, *, overwrite: bool) -> str:
@@ -45,10 +49,12 @@ def _write(frame: pl.DataFrame, suffix: str, path: Path) -> None:
             with within_memory(int(frame.estimated_size()), refusal, pools=3):
                 frame.write_parquet(file)
             return
-        for first in range(0, max(len(frame), 1), _PIECE_ROWS):
+        row_bytes = sum(map(_longest_cell, frame.iter_columns()))
+        rows = max(_PIECE_BYTES // row_bytes, 1)
+        for first in range(0, max(len(frame), 1), rows):
             stop_if_abandoned()
-            piece = frame.slice(first, _PIECE_ROWS)
-            check_memory(_TEXT_GROWTH * int(piece.estimated_size()))
+            piece = frame.slice(first, rows)
+            check_memory(_TEXT_COPIES * row_bytes * len(piece))
             piece = piece.with_columns(pl.col(pl.Duration).dt.total_microseconds() / 1e6)
             if suffix == ".json":
                 file.write((b"," if first else b"[") + piece.write_json().encode()[1:-1])
@@ -57,3 +63,11 @@ def _write(frame: pl.DataFrame, suffix: str, path: Path) -> None:
                 inert = pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
                 file.write(piece.with_columns(inert).write_csv(include_header=not first).encode())
         file.write(b"]" if suffix == ".json" else b"")
+
+
+def _longest_cell(column: pl.Series) -> int:
+    """A bound on the bytes of one cell as text. JSON repeats the column's name in every row."""
+    texts = column.dtype.categories if isinstance(column.dtype, pl.Enum) else column
+    check_memory(_LENGTH_BYTES * len(texts))
+    lengths = texts.str.len_bytes() if texts.dtype == pl.String else pl.Series([0])
+    return len(column.name) + _VALUE_BYTES + _ESCAPE_BYTES * cast(int, lengths.max() or 0)
