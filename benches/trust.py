@@ -146,15 +146,36 @@ def ticks() -> None:
         show(f"ticks, bounce {bounce}: slow-to-fast and fast-to-slow links in 20 seeds", *counts)
 
 
+def real_returns(panel: preq.Panel) -> np.ndarray:
+    if panel.kind == "returns":
+        return panel.to_numpy()
+    logs = np.log(panel.to_numpy())
+    return logs if panel.kind == "relatives" else np.diff(logs, axis=0)
+
+
 def flipped() -> None:
     for name in ("nyse_cover_relatives", "sp500_452_closes"):
         if (path := DATA / f"{name}.csv.gz").exists():
             panel = preq.load(path)
-            logs = np.log(panel.to_numpy())
-            returns = logs if panel.kind == "relatives" else np.diff(logs, axis=0)
+            returns = real_returns(panel)
             signs = np.random.default_rng(0).choice([-1, 1], (50, len(returns), 1))
             links = [len(scan(returns * flips, links_only=True).table) for flips in signs]
             show(f"{name}: links, and with days flipped", len(scan(panel).links), np.mean(links))
+
+
+def detectable() -> None:
+    for name in ("nyse_cover_relatives", "sp500_452_closes", "size_deciles"):
+        if (path := DATA / f"{name}.csv.gz").exists():
+            real, found = real_returns(preq.load(path)), []
+            for rng in map(np.random.default_rng, range(1000, 1100)):
+                returns = (real - real.mean(axis=0)) * rng.choice([-1, 1], (len(real), 1))
+                a, b = rng.choice(real.shape[1], 2, replace=False)
+                # A split in a raw price would pass for most of the source's deviation.
+                moves = returns[:-1, a].clip(-0.3, 0.3)
+                lead = np.zeros_like(returns)
+                lead[1:, b] = scan(returns).detectable.bp / 1e4 * moves / moves.std()
+                found.append([(a, b) in pairs(scan(returns + k * lead).links) for k in (1, 2)])
+            show(f"{name}: leads found at the detectable size, and twice it", *np.mean(found, 0))
 
 
 def venues() -> None:
@@ -185,6 +206,7 @@ def main() -> None:
     venues()
     ticks()
     flipped()
+    detectable()
 
 
 if __name__ == "__main__":

@@ -362,11 +362,11 @@ impl Scan {
         Ok(overlaps)
     }
 
-    /// How large a lead had to be, at best, for `table` to show it as its only link. `None` for
+    /// How large a lead had to be for `table` to show it as its only link. `None` for
     /// symbols, measurements, ticks and Granger's test, and where there are too few steps for any.
     pub fn detectable(&self, table: &Table, runner: &Runner) -> Result<Option<Detectable>> {
         let level = self.settings().fdr / table.all_tests.max(1) as f64;
-        Ok(self.engine(runner)?.detectable(&self.panel, &self.targets(), level))
+        Ok(self.engine(runner)?.detectable(&self.panel, &Pairs::of(&self.panel), level))
     }
 
     fn check_pair(&self, source: usize, target: usize) -> Result<()> {

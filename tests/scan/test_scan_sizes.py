@@ -38,15 +38,33 @@ def test_levels_have_no_basis_points():
     assert preq.scan(levels - np.median(levels, axis=0)).links["bp"].to_list() == [None]
 
 
-def test_among_unrelated_series_a_lead_of_the_size_said_is_found_four_times_in_five():
+@pytest.mark.parametrize(("series", "shared"), [(10, 0), (10, 0.5), (10, 0.9), (3, 0.9)])
+def test_a_lead_of_the_size_said_is_found_four_times_in_five(series, shared):
     found = []
     for seed in range(100):
-        returns = np.random.default_rng(seed).normal(0, 0.01, (1500, 10))
+        rng = np.random.default_rng(seed)
+        market, own = rng.normal(size=(1500, 1)), rng.normal(size=(1500, series))
+        returns = 0.01 * (np.sqrt(shared) * market + np.sqrt(1 - shared) * own)
         result = preq.scan(returns)
-        returns[1:, 1] += result.detectable.bp / 100 * returns[:-1, 0]
-        found.append((0, 1) in pairs(preq.scan(returns).links))
-    assert 0.7 <= np.mean(found) <= 0.9
-    assert "could easily have been missed" in " ".join(repr(result).split())
+        lead = np.zeros_like(returns)
+        lead[1:, 1] = result.detectable.bp / 100 * returns[:-1, 0]
+        found.append([(0, 1) in pairs(preq.scan(returns + k * lead).links) for k in (0.5, 1)])
+    at_half, at_size = np.mean(found, axis=0)
+    assert at_half <= 0.3
+    assert at_size >= 0.7
+    assert "would usually have been found" in " ".join(repr(result).split())
+
+
+def test_the_size_said_is_for_the_pairs_tested_in_any_order():
+    rng = np.random.default_rng(0)
+    returns = 0.01 * (
+        rng.normal(size=(1500, 1)) + rng.normal(size=(1500, 40)) * np.arange(1, 41) / 80
+    )
+    assert preq.scan(returns).detectable == preq.scan(returns[:, ::-1]).detectable
+    # A signal shares nothing with its target, so it needs less than a series that does.
+    by_signal = preq.scan(returns, signals=rng.normal(size=1500), sources=["signal 0"])
+    by_series = preq.scan(returns, sources=["20"])
+    assert 2 * by_signal.detectable.correlation < by_series.detectable.correlation
 
 
 def test_leaders_put_sources_before_their_targets_without_a_link():

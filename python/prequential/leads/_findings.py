@@ -42,13 +42,13 @@ class Options(NamedTuple):
 
 
 class Detectable(NamedTuple):
-    """The size that a straight lead at lag 1 needs, at best, to be found four times in five.
+    """The size at which a straight lead at lag 1 is found about four times in five.
 
-    The best case is a lead by the source's own news, on a typical target that is unrelated to the
-    other series. Between series that move together, a lead may need many times as much.
+    It is for a typical pair. It grows as the series are more alike, since a lead then resembles
+    the target's own momentum. A lead by the source's own news alone can be found at a smaller size.
 
     Attributes:
-        correlation: Of the source's news with a typical target's surprise.
+        correlation: Of the source's move with the target's surprise.
         bp: The same in basis points, or `None` where moves are not shares of a price.
     """
 
@@ -142,7 +142,7 @@ class Findings:
 
     @cached_property
     def detectable(self) -> Detectable | None:
-        """Weaker leads are easily missed. `None` for symbols, ticks and Granger's test."""
+        """How large a lead would have been found. `None` for symbols, ticks and Granger's test."""
         found = self._core.detectable(self._significant)
         return found and Detectable(found[0], None if math.isnan(found[1]) else found[1])
 

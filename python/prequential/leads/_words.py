@@ -94,8 +94,8 @@ def _detectable(result: Findings) -> str:
         return ""
     size = "" if least.bp is None else f", or {rounded(least.bp)} basis points a deviation,"
     return (
-        f" A lead with a correlation under {least.correlation:.2g}{size} could easily have been "
-        "missed, and so could a far larger one between series that move together."
+        f" A lead with a correlation of {least.correlation:.2g}{size} would usually have been "
+        "found. A smaller one could easily have been missed."
     )
 
 

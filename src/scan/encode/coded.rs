@@ -60,7 +60,7 @@ pub struct Coded {
     pub has_no_news: bool,
     /// The correlation of its news, once cut off at [`FEATURE_RANGE`], with what it was before.
     pub fidelity: f32,
-    /// The deviation of what nothing explains, in the unit of its moves.
+    /// The deviation of what its own past leaves, in the unit of its moves.
     pub noise: f32,
 }
 

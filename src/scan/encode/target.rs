@@ -243,7 +243,7 @@ impl<'a> Target<'a, '_> {
             });
         }
         if sheet == 0 {
-            let weights = news.unwrap_or(whole).weights.unwrap_or(&own.usable);
+            let weights = whole.weights.unwrap_or(&own.usable);
             let [squares] =
                 work.sums([own.precisions, weights, &own.usable], |[precision, weight, usable]| {
                     [if usable > 0.0 {

@@ -44,8 +44,8 @@ pub trait Engine: Send + Sync {
         runner: &Runner,
     ) -> Result<Vec<LagTest>>;
 
-    /// The least lead on one of `targets` that would usually get a p-value of `level`, if known.
-    fn detectable(&self, _panel: &Panel, _targets: &[usize], _level: f64) -> Option<Detectable> {
+    /// The least lead among `pairs` that would usually get a p-value of `level`, if known.
+    fn detectable(&self, _panel: &Panel, _pairs: &Pairs, _level: f64) -> Option<Detectable> {
         None
     }
 }

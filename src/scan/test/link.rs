@@ -115,14 +115,14 @@ pub struct LagTest {
     pub n: u32,
 }
 
-/// The size that a straight lead at lag 1 needs, at best, to be found four times in five.
+/// The size at which a straight lead at lag 1 is found about four times in five, for a typical pair.
 ///
-/// The best case is a lead by the source's own news, on a typical target that is unrelated to the
-/// other series. Between series that move together, a lead may need many times as much.
+/// It grows as the series are more alike, since a lead then resembles the target's own momentum.
+/// A lead by the source's own news alone can be found at a smaller size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Detectable {
-    /// As the correlation of the source's news with the target's surprise.
+    /// As the correlation of the source's move with the target's surprise.
     pub correlation: f64,
     /// As in [`Link::bp`].
     pub bp: f64,

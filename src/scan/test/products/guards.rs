@@ -23,7 +23,7 @@ const CONTRADICTS: f64 = 3.0;
 /// persistent source it is too small by about as much, since the blocks depend on each other.
 const BLOCK_SLACK: f64 = 1.15;
 /// Taken off a squared z, this multiplies its p-value by about four.
-const SECOND_CHANCE: f64 = 2.8;
+pub const SECOND_CHANCE: f64 = 2.8;
 /// A smaller z is too weak for its echoes to matter.
 const AUDIBLE: f64 = 2.5;
 

@@ -5,6 +5,7 @@
 
 mod clocks;
 mod context;
+mod detectable;
 mod echoes;
 mod effects;
 mod fading;
@@ -23,8 +24,6 @@ mod volatility;
 #[cfg(test)]
 mod tests;
 
-use statrs::distribution::{ContinuousCDF, Normal};
-
 use super::engine::{Engine, Question};
 use super::link::{Detectable, LagTest, Link};
 use super::pairs::Pairs;
@@ -33,7 +32,6 @@ use crate::error::check_room;
 use crate::scan::align::panel::Panel;
 use crate::scan::encode::channel::Encoder;
 use crate::scan::encode::coded::Coded;
-use crate::scan::encode::statistic::Response;
 use crate::{Result, Runner};
 use context::{Prepared, TestInputs};
 
@@ -106,22 +104,7 @@ impl Engine for Products {
         Ok(tests.collect())
     }
 
-    fn detectable(&self, panel: &Panel, targets: &[usize], level: f64) -> Option<Detectable> {
-        let share = trial::leads(&self.0.statistics, panel.lags)[0].share;
-        let normal = Normal::standard();
-        let z = normal.inverse_cdf(0.8) - normal.inverse_cdf(level * share / 2.0);
-        let each = targets.iter().filter(|&&target| panel.is_price(target)).map(|&target| {
-            let coded = &self.0.encoded.series[target];
-            let correlation = z / f64::from(coded.squares((Response::Usable, 0))).sqrt();
-            let per_unit = TestInputs::new(panel, &self.0).basis_points(target);
-            [correlation, correlation * f64::from(coded.noise) * per_unit]
-        });
-        let [correlation, bp] = [0, 1].map(|part| {
-            let mut all: Vec<f64> =
-                each.clone().map(|both| both[part]).filter(|x| x.is_finite()).collect();
-            all.sort_by(f64::total_cmp);
-            all.get(all.len() / 2).copied().unwrap_or(f64::NAN)
-        });
-        (correlation < 1.0).then_some(Detectable { correlation, bp })
+    fn detectable(&self, panel: &Panel, pairs: &Pairs, level: f64) -> Option<Detectable> {
+        detectable::least_lead(TestInputs::new(panel, &self.0), pairs, level)
     }
 }
