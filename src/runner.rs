@@ -84,7 +84,8 @@ impl<'a> Runner<'a> {
         if let Some((owner, watch)) = &self.watch
             && *owner == THREAD.with(|id| *id)
             && let Ok((last, watcher)) = watch.lock().as_deref_mut()
-            && last.elapsed() >= WATCH_EVERY
+            // Tests ask every time, so that where they stop does not depend on the clock.
+            && (cfg!(test) || last.elapsed() >= WATCH_EVERY)
         {
             if !watcher(self.done.load(Relaxed), self.total.load(Relaxed)) {
                 self.stopped.store(true, Relaxed);

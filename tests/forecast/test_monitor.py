@@ -83,6 +83,15 @@ def test_a_state_of_format_1_resumes():
     assert monitor.links["source", "target"].rows() == [("^DJI", "^GSPC")]
 
 
+def test_a_young_state_of_format_2_completes_its_last_date():
+    frame = dated(simulate(0, 2, 900, link="linear").prices, ["^DJI", "^GSPC"])
+    monitor = preq.Monitor.load(Path(__file__).with_name("format2.monitor"))
+    assert monitor.rows == 100
+    assert monitor.update(frame[99:100]["date", "^GSPC"]).rows == 1
+    assert monitor.update(frame).revisions.is_empty()
+    assert monitor.links["source", "target"].rows() == [("^DJI", "^GSPC")]
+
+
 def test_a_damaged_state_is_refused(tmp_path):
     (tmp_path / "state").write_bytes(preq.Monitor(MARKET.prices)._bytes()[:-9])
     with pytest.raises(preq.FormatError, match="truncated or altered"):

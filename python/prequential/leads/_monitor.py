@@ -100,6 +100,8 @@ class Monitor(Result):
         Dated rows that it has read already are only compared with what they were. If they differ,
         it warns, keeps what it learnt, and takes the next move from the revised price. Values
         that the last date lacked are no revision: that row is read again.
+
+        If Ctrl-C stops it, it has read all of the rows or none, as `rows` shows.
         """
         update = self._read(new_rows, reading, is_whole=False)
         if update._revisions:

@@ -1,4 +1,4 @@
-//! The monitor: its stages in their order.
+//! The monitor that users hold: which rows of an update it reads, and what it says of them.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -6,38 +6,25 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::{Digest, Revision};
-use super::evidence::{RunningEvidence, SharedInputs, Work};
-use super::forecaster::Forecaster;
-use super::layout::{LANES, Places};
-use super::ledger::{Contender, Ledger, LedgerEvent};
+use super::digest::Revision;
+use super::evidence::RunningEvidence;
+use super::layout::LANES;
+use super::learner::{Knowledge, Recorder, RowLearner, StampedRows, THREAD_WORK, sides};
+use super::ledger::Contender;
 use super::open_row::OpenRow;
-use super::readings::settle;
 use super::reports::{Forecast, LinkChange, LiveLink, Update};
-use super::schedule::Schedule;
-use super::sources::{Bar, PlacedRow, Sources};
-use super::target::{LiveTarget, Passage};
-use super::youth::{Restart, Youth, stamps};
-use crate::conformal::{Adaptive, Significance};
+use super::target::LiveTarget;
+use super::youth::{Restart, Youth, settled, stamps};
 use crate::error::{check_room, ensure};
 use crate::saved::Saved;
 use crate::scan::clean::reading::Reading;
 use crate::scan::input::{Columns, Times, map_columns};
-use crate::scan::settings::{Channel, MAX_LAGS, Measure, Settings};
+use crate::scan::settings::{Channel, Measure, Settings};
 use crate::scan::stamp::{Stamp, Stamping};
-use crate::simd::Backend;
-use crate::{Error, Result, Runner};
+use crate::{Result, Runner};
 
 /// The most pairs, times lags, that a monitor follows. They take about 4 GB.
 pub const MAX_WATCHED: usize = 75_000_000;
-/// Rows go to the targets in blocks of about so many features, so that each target's sums stay in
-/// the cache for many rows.
-const BLOCK_FEATURES: usize = 1 << 17;
-/// A block with fewer pairs times rows is not worth a second thread.
-const THREAD_WORK: usize = 20_000;
-
-/// The share of moves that a forecast's interval misses.
-const MISSED: f64 = 0.1;
 
 /// Takes bars as they come, keeps evidence on every pair, and forecasts each target.
 ///
@@ -61,24 +48,10 @@ const MISSED: f64 = 0.1;
 pub struct Monitor {
     /// Any text that the caller wants saved with it, such as the names of its series.
     pub note: String,
-    rows: u64,
-    schedule: Schedule,
-    layout: Places,
-    sources: Sources,
-    targets: Vec<LiveTarget>,
-    ledger: Ledger,
-    digest: Digest,
+    pub(super) learner: RowLearner,
     youth: Option<Youth>,
     open_row: Option<OpenRow>,
-    #[serde(skip)]
-    backend: Backend,
 }
-
-/// Is told a target's place among the targets, and what became of it on the next rows.
-pub(super) type Recorder<'a> = &'a mut dyn FnMut(usize, &[Passage]);
-
-/// Columns, with the times and the stamps of their rows.
-type StampedRows<'a> = (&'a [Vec<f64>], &'a Times, &'a [i64]);
 
 impl Monitor {
     /// Reads `history`, on which it also settles what the numbers are and which clocks they keep.
@@ -132,44 +105,31 @@ impl Monitor {
 
         let columns = copy(history, times, runner)?;
         let (readings, schedule) = settled(&columns, times, &settings, runner)?;
-        let monitor = Self::empty(&readings, schedule, &settings)?;
+        let learner = RowLearner::new(&readings, schedule, &settings)?;
         let youth = Youth::new((&columns, times), &settings, readings);
-        Ok((Self { youth, ..monitor }, columns))
+        Ok((Self { note: String::new(), learner, youth, open_row: None }, columns))
     }
 
-    /// One that has read nothing, for checked `settings`.
-    fn empty(readings: &[Reading], schedule: Schedule, settings: &Settings) -> Result<Self> {
-        let (series, &Settings { fdr, backend, .. }) = (readings.len(), settings);
-        let (is_source, targets, pairs) = sides(settings, series);
-        let layout = Places::new(&schedule, &is_source, settings.depth());
-        let intervals = Adaptive::new(Significance::new(MISSED)?)?;
-        let target = |&series: &usize| LiveTarget {
-            evidence: RunningEvidence::new(layout.place_of[series], &layout),
-            forecaster: Forecaster::default(),
-            intervals: intervals.clone(),
-        };
-        Ok(Self {
-            note: String::new(),
-            rows: 0,
-            sources: Sources::new(readings, &schedule, &layout),
-            ledger: Ledger { fdr, pairs, entries: vec![Vec::new(); targets.len()] },
-            targets: targets.iter().map(target).collect(),
-            digest: Digest::new(series),
-            schedule,
-            layout,
-            youth: None,
-            open_row: None,
-            backend,
-        })
+    /// Reads the history that it was made for.
+    pub(super) fn read(
+        &mut self,
+        columns: &[Vec<f64>],
+        times: &Times,
+        runner: &Runner,
+        record: Recorder,
+    ) -> Result<Vec<LinkChange>> {
+        let stamps = stamps(times, 0, columns[0].len());
+        self.learn((columns, times, &stamps), 0..stamps.len(), runner, record)
     }
 
     /// Reads more rows of the same series. Rows with times that are not new are only compared with
-    /// those that were read, but the last date may still be completed. If `runner` stops it, it has read whole rows, as [`Monitor::rows`] tells.
+    /// those that were read, but the last date may still be completed.
     ///
     /// # Errors
-    /// If the series or the kind of times differ from the history's. Nothing is read then.
+    /// If the series or the kind of times differ from the history's, or `runner` stops it. After
+    /// any error the monitor is as it was, so the update can be made again.
     pub fn update(&mut self, rows: &dyn Columns, times: &Times, runner: &Runner) -> Result<Update> {
-        self.take(rows, times, self.rows, runner)
+        self.take(rows, times, self.rows(), runner)
     }
 
     /// The same for a history that has grown, so that even rows with no times start at its first.
@@ -189,84 +149,111 @@ impl Monitor {
         first: u64,
         runner: &Runner,
     ) -> Result<Update> {
-        let (own, given) = (self.sources.series.len(), rows.shape()?.1);
+        let (own, given) = (self.learner.series(), rows.shape()?.1);
         ensure!(own == given, "the monitor has {own} series, and these rows have {given}");
         let mut columns = copy(rows, times, runner)?;
-        self.schedule.check(times)?;
+        self.learner.schedule.check(times)?;
         let stamps = stamps(times, first, columns[0].len());
-        let before = (self.youth.is_some() || self.open_row.is_some()).then(|| self.links());
-        let is_reopened = self.reopen(&mut columns, &stamps);
-        let old = self.digest.span().map_or(0, |span| stamps.partition_point(|&at| at <= span[1]));
+
+        // If these rows complete the last date, it is read again from what was known before it.
+        let RowLearner { rows: read, learnt, .. } = &self.learner;
+        let last = learnt.digest.span().and_then(|span| stamps.binary_search(&span[1]).ok());
+        let open = self.open_row.as_ref();
+        let reopened = open.filter(|open| last.is_some_and(|row| open.complete(&mut columns, row)));
+        let (kept, learnt) = reopened.map_or((*read, learnt), |open| (read - 1, &open.learnt));
+        let old =
+            learnt.digest.span().map_or(0, |span| stamps.partition_point(|&at| at <= span[1]));
         let rows = (&columns[..], times, &stamps[..]);
-        if old < stamps.len() {
-            self.settle_again(rows, old, runner)?;
+        if old == stamps.len() {
+            return Ok(Update { revisions: self.revise(rows, old), ..Update::default() });
         }
-        let revisions = if old > 0 { self.revise(&columns, &stamps, old) } else { Vec::new() };
+        let before = (self.youth.is_some() || open.is_some()).then(|| self.links());
+        let (again, new) = (old..old + usize::from(reopened.is_some()), stamps.len() - old);
 
-        // Rows that are read again report only what they changed in the end.
-        let next = old + usize::from(is_reopened);
-        self.learn(rows, old..next, &runner.part(), &mut |_, _| ())?;
-        let mut changes = before.map_or(Vec::new(), |before| self.changes_since(before));
-        changes.extend(self.learn(rows, next..stamps.len(), runner, &mut |_, _| ())?);
-        Ok(Update { rows: stamps.len() - old, changes, revisions })
-    }
-
-    /// Forgets the last row, if `columns` bring values that it lacked. They then hold all of it.
-    fn reopen(&mut self, columns: &mut [Vec<f64>], stamps: &[i64]) -> bool {
-        let last = self.digest.span().and_then(|span| stamps.binary_search(&span[1]).ok());
-        let is_completed = |open: &mut OpenRow| last.is_some_and(|row| open.complete(columns, row));
-        let Some(open) = self.open_row.take_if(is_completed) else { return false };
-        (self.sources, self.targets) = (open.sources, open.targets);
-        (self.ledger, self.digest, self.rows) = (open.ledger, open.digest, self.rows - 1);
-        true
-    }
-
-    /// While it is young, settles kinds and clocks on its rows and on these from the row `first` on.
-    fn settle_again(&mut self, rows: StampedRows, first: usize, runner: &Runner) -> Result<()> {
-        let joined =
-            self.youth.as_ref().and_then(|own| own.joined(self.rows as usize, rows, first));
-        let Some(mut youth) = joined else {
-            self.youth = None;
-            return Ok(());
+        // A stop must change nothing, so all that can be stopped is done on a draft.
+        let mut youth = self.youth.as_ref().and_then(|own| own.joined(kept as usize, rows, old));
+        let mut draft = match &mut youth {
+            Some(youth) => youth.settle_again(&self.learner, kept, learnt, &runner.part())?,
+            None => None,
         };
-        let (times, runner) = (youth.times(self.schedule.axis), &runner.part());
-        let settings = youth.stating(Settings {
-            lags: Some(self.layout.lags),
-            fdr: self.ledger.fdr,
-            sources: Some(self.layout.series_at[..self.layout.sources()].to_vec()),
-            targets: Some(self.targets()),
-            backend: self.backend,
-            ..Settings::default()
-        });
-        let checked = times.check(youth.stamps.len(), youth.columns.len());
-        match checked.and_then(|()| settled(&youth.columns, &times, &settings, runner)) {
-            Ok((readings, schedule)) if readings != youth.readings || schedule != self.schedule => {
-                let fresh = Self::empty(&readings, schedule, &settings)?;
-                *self = self.replayed(fresh, (&youth, &times), runner)?;
-                youth.readings = readings;
-            }
-            // Rows that leave it unclear change nothing.
-            Ok(_) | Err(Error::Input(_)) => {}
-            Err(error) => return Err(error),
+        if draft.is_none() && !self.learner.is_brief(new) {
+            draft = Some(self.learner.copy_at(kept, learnt, runner)?);
         }
-        self.youth = (!youth.is_over()).then_some(youth);
-        Ok(())
+        let youth = youth.filter(|youth| !youth.is_over());
+        if let Some(learner) = draft {
+            let mut draft = Self { note: self.note.clone(), learner, youth, open_row: None };
+            let update = draft.apply(rows, again, before, runner)?;
+            *self = draft;
+            return Ok(update);
+        }
+
+        // A few rows need no copy, as nothing stops them.
+        if let Some(open) = self.open_row.take().filter(|_| !again.is_empty()) {
+            (self.learner.rows, self.learner.learnt) = (kept, open.learnt);
+        }
+        self.youth = youth;
+        self.apply(rows, again, before, runner)
     }
 
-    /// A `fresh` monitor, once it has read what this one did.
-    fn replayed(
-        &self,
-        mut fresh: Self,
-        (youth, times): (&Youth, &Times),
+    /// Compares the rows before those that it reads `again`, and learns from all the others.
+    /// `before` holds the links at the start of the update, if any rows may have been read again.
+    fn apply(
+        &mut self,
+        rows: StampedRows,
+        again: Range<usize>,
+        before: Option<Vec<LiveLink>>,
         runner: &Runner,
-    ) -> Result<Self> {
-        let rows = (&youth.columns[..], times, &youth.stamps[..]);
-        for restart in &youth.restarts {
-            fresh.learn(rows, fresh.rows as usize..restart.rows, runner, &mut |_, _| ())?;
-            fresh.sources.series[restart.series].track.revise([restart.from].into_iter());
+    ) -> Result<Update> {
+        let (old, new) = (again.start, again.end..rows.2.len());
+        let revisions = self.revise(rows, old);
+        // Rows that are read again report only what they changed in the end.
+        self.learn(rows, again, runner, &mut |_, _| ())?;
+        let mut changes = before.map_or(Vec::new(), |before| self.changes_since(before));
+        changes.extend(self.learn(rows, new.clone(), runner, &mut |_, _| ())?);
+        Ok(Update { rows: new.end - old, changes, revisions })
+    }
+
+    /// Reads the `new` ones of these rows, and leaves the last date open if it lacks values.
+    fn learn(
+        &mut self,
+        rows @ (columns, _, stamps): StampedRows,
+        new: Range<usize>,
+        runner: &Runner,
+        record: Recorder,
+    ) -> Result<Vec<LinkChange>> {
+        let is_dated = self.learner.schedule.axis == Stamping::Dates;
+        let last = new.end.min(stamps.len().saturating_sub(usize::from(is_dated))).max(new.start);
+        let mut changes = self.learner.learn(rows, new.start..last, runner, record)?;
+        if last < new.end {
+            let values = columns.iter().map(|column| column[last]).collect();
+            self.open_row = OpenRow::new(values, stamps[last], &self.learner);
+            changes.extend(self.learner.learn(rows, last..new.end, runner, record)?);
         }
-        fresh.learn(rows, fresh.rows as usize..self.rows as usize, runner, &mut |_, _| ())?;
-        Ok(Self { note: self.note.clone(), digest: self.digest.clone(), ..fresh })
+        Ok(changes)
+    }
+
+    /// Compares the first `old` of these rows with those that it read.
+    fn revise(&mut self, (columns, _, stamps): StampedRows, old: usize) -> Vec<Revision> {
+        if old == 0 {
+            return Vec::new();
+        }
+        let RowLearner { rows, schedule, learnt: Knowledge { sources, digest, .. }, .. } =
+            &mut self.learner;
+        let each = columns.iter().zip(&mut sources.series).enumerate();
+        let revisions = each.filter_map(|(series, (column, source))| {
+            let revised = digest.revise(series, stamps, column)?;
+            let [from, to] = revised.map(|stamp| schedule.axis.stamp(stamp));
+            let values = column[..old].iter().copied().zip(stamps[..old].iter().copied());
+            if let (Some(from), Some(youth)) = (source.track.revise(values), &mut self.youth) {
+                let rows = *rows as usize;
+                youth.restarts.retain(|own| (own.rows, own.series) != (rows, series));
+                youth.restarts.push(Restart { rows, series, from });
+            }
+            // Going back to before the last row would undo the revision.
+            self.open_row = None;
+            Some(Revision { series, from, to })
+        });
+        revisions.collect()
     }
 
     /// How the links differ from those `before`, as changes on the last row.
@@ -280,160 +267,13 @@ impl Monitor {
         faded.map(change(false)).chain(born.map(change(true))).collect()
     }
 
-    /// Reads the history that it was made for.
-    pub(super) fn read(
-        &mut self,
-        columns: &[Vec<f64>],
-        times: &Times,
-        runner: &Runner,
-        record: Recorder,
-    ) -> Result<Vec<LinkChange>> {
-        let stamps = stamps(times, 0, columns[0].len());
-        self.learn((columns, times, &stamps), 0..stamps.len(), runner, record)
-    }
-
-    /// Reads the `new` ones of these rows.
-    fn learn(
-        &mut self,
-        (columns, times, stamps): StampedRows,
-        new: Range<usize>,
-        runner: &Runner,
-        record: Recorder,
-    ) -> Result<Vec<LinkChange>> {
-        let mut changes = Vec::new();
-        let features = self.layout.trials() * LANES * self.layout.blocks().0;
-        let at_once = (BLOCK_FEATURES / features).clamp(1, 256);
-        // The last date may be left open, so it is a block of its own.
-        let is_dated = self.schedule.axis == Stamping::Dates;
-        let last = new.end.min(stamps.len().saturating_sub(usize::from(is_dated))).max(new.start);
-        let blocks =
-            (new.start..last).step_by(at_once).map(|first| first..last.min(first + at_once));
-        runner.begin(new.len());
-        for rows in blocks.chain((last < new.end).then_some(last..new.end)) {
-            let first = rows.start;
-            self.open_row = None;
-            if first == last {
-                self.leave_open(columns.iter().map(|column| column[last]).collect(), stamps[last]);
-            }
-            let bars = rows.clone().map(|index| {
-                self.digest.add(stamps[index], columns.iter().map(|column| column[index]));
-                let row = PlacedRow { times, index, stamp: stamps[index], columns };
-                self.backend.run(
-                    #[inline(always)]
-                    || self.sources.read(&row, &self.schedule, &self.layout),
-                )
-            });
-            let bars: Vec<Bar> = bars.collect();
-            let passages = self.pass(&bars, runner)?;
-            passages.iter().enumerate().for_each(|(target, own)| record(target, own));
-            for row in rows.clone() {
-                let mut events = Vec::new();
-                for (target, passages) in passages.iter().enumerate() {
-                    if let Some(shortlist) = &passages[row - first].shortlist {
-                        self.ledger.replace(target, shortlist, &mut |event| events.push(event));
-                    }
-                }
-                self.ledger.review(stamps[row], &mut |event| events.push(event));
-                let change = |LedgerEvent { target, entry, is_born }| {
-                    let at = self.schedule.axis.stamp(stamps[row]);
-                    Some(LinkChange { at, is_born, link: self.link(target, &entry)? })
-                };
-                changes.extend(events.into_iter().filter_map(change));
-            }
-            self.rows += rows.len() as u64;
-            runner.advance(rows.len())?;
-        }
-        Ok(changes)
-    }
-
-    /// Keeps what it knows now, if a `day` with these `values` may have to be read again.
-    fn leave_open(&mut self, values: Vec<f64>, day: i64) {
-        let size = || RunningEvidence::TRIAL_BYTES * self.ledger.pairs * (2 * self.layout.lags + 3);
-        let is_kept = OpenRow::is_needed(&values, day, &self.digest)
-            && check_room::<u8>(size(), "an open row").is_ok();
-        self.open_row = is_kept.then(|| OpenRow {
-            values,
-            sources: self.sources.clone(),
-            targets: self.targets.clone(),
-            ledger: self.ledger.clone(),
-            digest: self.digest.clone(),
-        });
-    }
-
-    /// Takes every target through `bars`. Nothing stops it, or some targets would be ahead.
-    fn pass(&mut self, bars: &[Bar], runner: &Runner) -> Result<Vec<Vec<Passage>>> {
-        let threads =
-            if bars.len() * self.ledger.pairs < THREAD_WORK { 1 } else { runner.threads() };
-        let (context, fdr) =
-            (SharedInputs { schedule: &self.schedule, layout: &self.layout }, self.ledger.fdr);
-        // Every other bar goes backwards, and so starts on the sums that are still in the cache.
-        let (mut targets, is_backwards) = (Vec::from_iter(&mut self.targets), self.rows % 2 == 1);
-        if is_backwards {
-            targets.reverse();
-        }
-        let mut passages =
-            Runner::with_threads(threads)?.map_with(targets, Work::default, |work, target| {
-                let mut passages = Vec::with_capacity(bars.len());
-                self.backend.run_on(
-                    target,
-                    #[inline(always)]
-                    |target| {
-                        for bar in bars {
-                            passages.push(target.pass(bar, context, fdr, work));
-                        }
-                    },
-                );
-                Ok(passages)
-            })?;
-        if is_backwards {
-            passages.reverse();
-        }
-        Ok(passages)
-    }
-
-    fn revise(&mut self, columns: &[Vec<f64>], stamps: &[i64], old: usize) -> Vec<Revision> {
-        let each = columns.iter().zip(&mut self.sources.series).enumerate();
-        let revisions = each.filter_map(|(series, (column, source))| {
-            let revised = self.digest.revise(series, stamps, column)?;
-            let [from, to] = revised.map(|stamp| self.schedule.axis.stamp(stamp));
-            let values = column[..old].iter().copied().zip(stamps[..old].iter().copied());
-            if let (Some(from), Some(youth)) = (source.track.revise(values), &mut self.youth) {
-                let rows = self.rows as usize;
-                youth.restarts.retain(|own| (own.rows, own.series) != (rows, series));
-                youth.restarts.push(Restart { rows, series, from });
-            }
-            // Going back to before the last row would undo the revision.
-            self.open_row = None;
-            Some(Revision { series, from, to })
-        });
-        revisions.collect()
-    }
-
-    fn series_of(&self, target: &LiveTarget) -> usize {
-        self.layout.series_at[target.evidence.place]
-    }
-
-    fn link(&self, target: usize, &Contender { lead, since }: &Contender) -> Option<LiveLink> {
-        let trial = self.layout.trial(lead.trial);
-        Some(LiveLink {
-            since: self.schedule.axis.stamp(since?),
-            source: self.layout.series_at[lead.place],
-            target: self.series_of(&self.targets[target]),
-            lag: trial.lag,
-            evidence: libm::exp(lead.evidence.into()).min(1e300),
-            through: lead.through,
-            shape: trial.feature.shape(),
-            strength: lead.slope().into(),
-        })
-    }
-
     /// The links that hold now, surest first.
     pub fn links(&self) -> Vec<LiveLink> {
-        let each = self.ledger.entries.iter().enumerate();
+        let each = self.learner.learnt.ledger.entries.iter().enumerate();
         let mut all: Vec<_> =
             each.flat_map(|(i, own)| own.iter().map(move |own| (i, own))).collect();
         all.sort_by(|a, b| b.1.lead.evidence.total_cmp(&a.1.lead.evidence));
-        all.into_iter().filter_map(|(target, entry)| self.link(target, entry)).collect()
+        all.into_iter().filter_map(|(target, entry)| self.learner.link(target, entry)).collect()
     }
 
     /// What it expects of each target's next step, in the order of the series.
@@ -447,82 +287,68 @@ impl Monitor {
             Forecast {
                 low: interval.lower,
                 high: interval.upper,
-                target: self.series_of(target),
+                target: self.learner.series_of(target),
                 p_up: outlook.p_up.into(),
                 p_up_alone: outlook.p_up_alone.into(),
                 expected: outlook.expected,
-                sources: leads.iter().map(|lead| self.layout.series_at[lead.place]).collect(),
+                sources: leads
+                    .iter()
+                    .map(|lead| self.learner.layout.series_at[lead.place])
+                    .collect(),
             }
         };
-        self.targets.iter().zip(&self.ledger.entries).map(forecast).collect()
+        let Knowledge { targets, ledger, .. } = &self.learner.learnt;
+        targets.iter().zip(&ledger.entries).map(forecast).collect()
     }
 
     /// The rows that it has read.
     pub fn rows(&self) -> u64 {
-        self.rows
+        self.learner.rows
     }
 
     /// The times of the first and the last of them.
     pub fn span(&self) -> Option<(Stamp, Stamp)> {
-        self.digest.span().map(|span| self.stamps(span))
+        self.learner.learnt.digest.span().map(|span| self.stamps(span))
     }
 
     /// The same for each series' first and last value.
     pub fn spans(&self) -> Vec<Option<(Stamp, Stamp)>> {
-        self.digest.spans.iter().map(|span| span.map(|span| self.stamps(span))).collect()
+        self.learner
+            .learnt
+            .digest
+            .spans
+            .iter()
+            .map(|span| span.map(|span| self.stamps(span)))
+            .collect()
     }
 
     fn stamps(&self, span: [i64; 2]) -> (Stamp, Stamp) {
-        span.map(|stamp| self.schedule.axis.stamp(stamp)).into()
+        span.map(|stamp| self.learner.schedule.axis.stamp(stamp)).into()
     }
 
     /// The series that it forecasts, ascending.
     pub fn targets(&self) -> Vec<usize> {
-        self.targets.iter().map(|target| self.series_of(target)).collect()
+        self.learner.targets()
     }
 
     /// How each series' numbers are read.
     pub fn readings(&self) -> Vec<Reading> {
-        self.sources.series.iter().map(|source| source.track.reading).collect()
+        self.learner.learnt.sources.series.iter().map(|source| source.track.reading).collect()
     }
 
     /// The series that are left out, as they look interpolated and so hold later news.
     pub fn interpolated(&self) -> Vec<usize> {
-        let series = &self.sources.series;
+        let series = &self.learner.learnt.sources.series;
         (0..series.len()).filter(|&own| series[own].track.is_interpolated()).collect()
     }
 
     /// The series with no proven closing time. A lead that a later close could explain is not used.
     pub fn clocks_in_doubt(&self) -> Vec<usize> {
-        let group = |series: usize| self.layout.group_at[self.layout.place_of[series]];
-        let in_doubt = |&own: &usize| self.schedule.sight(group(own), group(own)).doubts_hour;
-        (0..self.sources.series.len()).filter(in_doubt).collect()
+        let RowLearner { layout, schedule, .. } = &self.learner;
+        let group = |series: usize| layout.group_at[layout.place_of[series]];
+        let in_doubt = |&own: &usize| schedule.sight(group(own), group(own)).doubts_hour;
+        (0..self.learner.series()).filter(in_doubt).collect()
     }
-}
-
-/// Whether each series is a source; the targets; and the number of pairs.
-fn sides(settings: &Settings, series: usize) -> (Vec<bool>, Vec<usize>, usize) {
-    let [is_source, is_target] = [&settings.sources, &settings.targets].map(|chosen| {
-        let mut is_chosen = vec![chosen.is_none(); series];
-        chosen.iter().flatten().for_each(|&own| is_chosen[own] = true);
-        is_chosen
-    });
-    let targets: Vec<usize> = (0..series).filter(|&own| is_target[own]).collect();
-    let sources = is_source.iter().filter(|&&is| is).count();
-    let pairs = targets.iter().map(|&own| sources - usize::from(is_source[own])).sum();
-    (is_source, targets, pairs)
-}
-
-/// What the numbers are, and when the series step.
-fn settled(
-    columns: &Vec<Vec<f64>>,
-    times: &Times,
-    settings: &Settings,
-    runner: &Runner,
-) -> Result<(Vec<Reading>, Schedule)> {
-    let readings = settle(columns, settings, runner)?;
-    let settings = Settings { readings: Some(readings.clone()), ..settings.clone() };
-    Ok((readings, Schedule::new(columns, times, settings, runner)?))
 }
 
 fn copy(values: &dyn Columns, times: &Times, runner: &Runner) -> Result<Vec<Vec<f64>>> {
@@ -537,7 +363,7 @@ fn copy(values: &dyn Columns, times: &Times, runner: &Runner) -> Result<Vec<Vec<
 impl fmt::Debug for Monitor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut f = f.debug_struct("Monitor");
-        f.field("rows", &self.rows).field("links", &self.links()).finish_non_exhaustive()
+        f.field("rows", &self.rows()).field("links", &self.links()).finish_non_exhaustive()
     }
 }
 
@@ -551,31 +377,16 @@ impl Saved for Monitor {
     }
 
     fn validate(&self) -> Result<()> {
-        let (Self { schedule, layout, rows, .. }, series) = (self, self.sources.series.len());
-        let fit = |sources: &Sources, targets: &[LiveTarget], ledger: &Ledger, digest: &Digest| {
-            (sources.series.len() == series && sources.is_valid(schedule, layout))
-                && digest.is_valid(series)
-                && targets.iter().all(|target| target.evidence.is_valid(layout))
-                && targets.iter().all(|target| target.intervals.validate().is_ok())
-                && ledger.entries.len() == targets.len()
-                && ledger.entries.iter().flatten().all(|entry| entry.lead.is_valid(layout))
-        };
+        let Self { learner, youth, open_row, .. } = self;
+        let (axis, series, rows) = (learner.schedule.axis, learner.series(), learner.rows);
         let is_last_row = |open: &OpenRow| {
-            (*rows > 0 && open.values.len() == series)
-                && fit(&open.sources, &open.targets, &open.ledger, &open.digest)
-                && self
-                    .youth
-                    .iter()
-                    .flat_map(|own| &own.restarts)
-                    .all(|own| (own.rows as u64) < *rows)
+            (rows > 0 && open.values.len() == series && learner.fits(&open.learnt))
+                && youth.iter().flat_map(|own| &own.restarts).all(|own| (own.rows as u64) < rows)
         };
         ensure!(
-            (series >= 2 && (1..=MAX_LAGS).contains(&layout.lags) && *rows < 1 << 62)
-                && (schedule.is_valid(series) && layout.is_valid(schedule, series))
-                && layout.sources() > 0
-                && fit(&self.sources, &self.targets, &self.ledger, &self.digest)
-                && self.youth.as_ref().is_none_or(|own| own.is_valid(schedule.axis, series, *rows))
-                && self.open_row.as_ref().is_none_or(is_last_row),
+            learner.is_valid()
+                && youth.as_ref().is_none_or(|own| own.is_valid(axis, series, rows))
+                && open_row.as_ref().is_none_or(is_last_row),
             "the parts do not fit each other"
         );
         Ok(())

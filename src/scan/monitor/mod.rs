@@ -10,6 +10,8 @@
 //! | Each target | `forecaster`, `leftover`, `evidence` | Forecasts, surprises, and an e-value for each source |
 //! | All pairs | `ledger`, `reports` | The links, and the results that users see |
 //! | Again | `youth`, `open_row`, `digest` | Rows that are read anew, or found to be revised |
+//!
+//! `learner` takes rows through these stages. `live` decides which rows of an update it gets.
 
 mod digest;
 mod evidence;
@@ -17,6 +19,7 @@ mod factors;
 mod forecaster;
 mod lateness;
 mod layout;
+mod learner;
 mod ledger;
 mod leftover;
 mod live;
@@ -26,6 +29,8 @@ mod reports;
 mod schedule;
 mod sources;
 mod target;
+#[cfg(test)]
+mod tests;
 mod track;
 mod walk;
 mod youth;

@@ -5,29 +5,26 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::digest::Digest;
-use super::ledger::Ledger;
-use super::sources::Sources;
-use super::target::LiveTarget;
+use super::learner::{Knowledge, RowLearner};
 
 /// A series with no value for so many days is not waited for.
 const PATIENCE: i64 = 40;
 
-/// The row's values, and the parts of the monitor as they were before it.
+/// The row's values, and what had been learnt before it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OpenRow {
     pub values: Vec<f64>,
-    pub sources: Sources,
-    pub targets: Vec<LiveTarget>,
-    pub ledger: Ledger,
-    pub digest: Digest,
+    pub learnt: Knowledge,
 }
 
 impl OpenRow {
-    /// Whether the `values` of a `day` after those of `digest` lack one that may yet come.
-    pub fn is_needed(values: &[f64], day: i64, digest: &Digest) -> bool {
+    /// Keeps what `learner` knows now, if the `values` of its next `day` lack one that may yet come.
+    pub fn new(values: Vec<f64>, day: i64, learner: &RowLearner) -> Option<Self> {
         let is_live = |span: &Option<[i64; 2]>| span.is_none_or(|span| span[1] > day - PATIENCE);
-        values.iter().zip(&digest.spans).any(|(value, span)| value.is_nan() && is_live(span))
+        let mut each = values.iter().zip(&learner.learnt.digest.spans);
+        let is_needed = each.any(|(value, span)| value.is_nan() && is_live(span));
+        (is_needed && learner.check_room_for_copy().is_ok())
+            .then(|| Self { values, learnt: learner.learnt.clone() })
     }
 
     /// Whether `columns` bring a missing value on this `row`. If so, they get those that they lack.

@@ -7,11 +7,15 @@ use std::collections::hash_map::{Entry, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::learner::{Knowledge, RowLearner, StampedRows};
+use super::readings::settle;
+use super::schedule::Schedule;
 use crate::scan::clean::kind::Kind;
 use crate::scan::clean::reading::Reading;
 use crate::scan::input::{Clock, Times};
 use crate::scan::settings::Settings;
 use crate::scan::stamp::Stamping;
+use crate::{Error, Result, Runner};
 
 /// A monitor with fewer rows is young. This is about four years of days.
 const GROWN: usize = 1024;
@@ -31,9 +35,9 @@ pub struct Youth {
     kind: Option<Kind>,
     stated: Option<Vec<Reading>>,
     /// How they are read for now.
-    pub readings: Vec<Reading>,
-    pub columns: Vec<Vec<f64>>,
-    pub stamps: Vec<i64>,
+    readings: Vec<Reading>,
+    columns: Vec<Vec<f64>>,
+    stamps: Vec<i64>,
     /// For dated rows, as in [`Times::Dates`].
     clocks: Vec<Clock>,
     clock_of: Vec<Option<usize>>,
@@ -68,12 +72,54 @@ impl Youth {
         self.stamps.len() >= GROWN
     }
 
-    /// `settings`, with what was stated about the numbers.
-    pub fn stating(&self, settings: Settings) -> Settings {
-        Settings { kind: self.kind, readings: self.stated.clone(), ..settings }
+    /// Settles kinds and clocks on all its rows. If they are no longer those of `learner`, gives a
+    /// new one that has read the first `kept` rows, from which the old one had `learnt` this.
+    pub fn settle_again(
+        &mut self,
+        learner: &RowLearner,
+        kept: u64,
+        learnt: &Knowledge,
+        runner: &Runner,
+    ) -> Result<Option<RowLearner>> {
+        let times = self.times(learner.schedule.axis);
+        let settings =
+            Settings { kind: self.kind, readings: self.stated.clone(), ..learner.settings() };
+        let checked = times.check(self.stamps.len(), self.columns.len());
+        match checked.and_then(|()| settled(&self.columns, &times, &settings, runner)) {
+            Ok((readings, schedule))
+                if readings != self.readings || schedule != learner.schedule =>
+            {
+                let mut fresh = RowLearner::new(&readings, schedule, &settings)?;
+                self.replay(&mut fresh, kept as usize, &times, runner)?;
+                // The old checksums know of revised values, which these rows do not hold.
+                fresh.learnt.digest = learnt.digest.clone();
+                self.readings = readings;
+                Ok(Some(fresh))
+            }
+            // Rows that leave it unclear change nothing.
+            Ok(_) | Err(Error::Input(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
-    pub fn times(&self, axis: Stamping) -> Times {
+    /// Takes a `fresh` learner through the first `kept` rows, and the revisions between them.
+    fn replay(
+        &self,
+        fresh: &mut RowLearner,
+        kept: usize,
+        times: &Times,
+        runner: &Runner,
+    ) -> Result<()> {
+        let rows = (&self.columns[..], times, &self.stamps[..]);
+        for restart in &self.restarts {
+            fresh.learn(rows, fresh.rows as usize..restart.rows, runner, &mut |_, _| ())?;
+            fresh.learnt.sources.series[restart.series].track.revise([restart.from].into_iter());
+            runner.advance(0)?;
+        }
+        fresh.learn(rows, fresh.rows as usize..kept, runner, &mut |_, _| ()).map(drop)
+    }
+
+    fn times(&self, axis: Stamping) -> Times {
         Times::of(axis, &self.stamps, self.clocks.clone(), self.clock_of.clone())
     }
 
@@ -81,7 +127,7 @@ impl Youth {
     pub fn joined(
         &self,
         kept: usize,
-        (columns, times, stamps): (&[Vec<f64>], &Times, &[i64]),
+        (columns, times, stamps): StampedRows,
         first: usize,
     ) -> Option<Self> {
         let mut all = self.clone();
@@ -125,6 +171,18 @@ impl Youth {
             && self.restarts.is_sorted_by_key(|restart| restart.rows)
             && self.restarts.iter().all(|own| own.series < series && own.rows as u64 <= rows)
     }
+}
+
+/// What the numbers are, and when the series step.
+pub fn settled(
+    columns: &Vec<Vec<f64>>,
+    times: &Times,
+    settings: &Settings,
+    runner: &Runner,
+) -> Result<(Vec<Reading>, Schedule)> {
+    let readings = settle(columns, settings, runner)?;
+    let settings = Settings { readings: Some(readings.clone()), ..settings.clone() };
+    Ok((readings, Schedule::new(columns, times, settings, runner)?))
 }
 
 /// The stamps of so many `rows`. Those with no times are numbered from `first`.

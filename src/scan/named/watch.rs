@@ -49,12 +49,12 @@ impl Watch {
         Ok(watch)
     }
 
-    /// Reads new bars of any of its series, in any order. Give all of a date's bars together: bars
-    /// with times that are not new are only compared with those that were read.
+    /// Reads new bars of any of its series, in any order. Bars with times that are not new are only
+    /// compared with those that were read, but the last date may still be completed.
     ///
     /// # Errors
-    /// If a name is new, or the kind of times or a close differs from the history's. Nothing is
-    /// read then.
+    /// If a name is new, or the kind of times or a close differs from the history's, or `runner`
+    /// stops it. After any error the watch is as it was, so the update can be made again.
     pub fn update(
         &mut self,
         bars: impl IntoIterator<Item = Series>,
