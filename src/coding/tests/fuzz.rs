@@ -99,7 +99,7 @@ fn forged_codes_give_symbols_of_the_alphabet_or_an_error() {
         let code = encode(&mut model.clone(), &symbols, &Runner::default()).unwrap();
         fuzz(&[&code[..], &[0; 2]].concat(), |body| {
             // A short code can soundly stand for billions of equal symbols.
-            let runner = Runner::default().watched(|_, _| false);
+            let runner = Runner::default().watched(|done, _| done <= 1000);
             if let Ok(found) = decode(&mut model.clone(), &seal_code(body), &runner) {
                 assert!(found.iter().all(|&symbol| symbol < 3));
             }
