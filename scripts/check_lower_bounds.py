@@ -23,7 +23,8 @@ def oldest_requirements() -> list[str]:
     project = settings["project"]
     extras = [each for extra in project["optional-dependencies"].values() for each in extra]
     pinned = [each.replace(">=", "==") for each in project["dependencies"] + extras]
-    return pinned + settings["dependency-groups"]["test"]
+    # Later SciPy warns of options that the oldest scikit-learn passes, which fails the tests.
+    return [*pinned, "scipy<1.15", *settings["dependency-groups"]["test"]]
 
 
 def main() -> None:
