@@ -57,6 +57,9 @@ def granger(steps: int, lags: int) -> None:
     theirs, tests = timed(lambda: grangercausalitytests(np.c_[y, x], [lags]))
     assert np.isclose(found.f, tests[lags][0]["ssr_ftest"][0], rtol=1e-8, atol=0)
     compare(f"granger, {steps:,} steps, {lags} lags", ours, "statsmodels", theirs)
+    follower = y + 0.3 * np.roll(x, 1)
+    ours, _ = timed(lambda: preq.granger(x, follower, lags))
+    compare("the same with a lead, which the guards then check", ours, "statsmodels", theirs)
 
 
 def events(seconds: int) -> None:

@@ -2,9 +2,11 @@
 //! event times.
 
 mod codes;
+mod columns;
 mod events;
 mod flow;
 mod fourier;
+mod glance;
 mod granger;
 mod lagged;
 mod lead;

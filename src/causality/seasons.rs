@@ -89,12 +89,7 @@ impl Seasons {
     /// absorb an error in the frequency, and a slow change in size.
     pub(super) fn wave_columns(&self, steps: usize) -> impl Iterator<Item = Vec<f64>> {
         self.waves.iter().flat_map(move |&cycles| {
-            let angles = (0..steps).map(|step| libm::sincos(TAU * (cycles * step as f64).fract()));
-            let (sines, cosines): (Vec<f64>, Vec<f64>) = angles.unzip();
-            let growing = |wave: &[f64]| {
-                let each = wave.iter().enumerate();
-                each.map(|(step, x)| x * (step as f64 / steps as f64 - 0.5)).collect()
-            };
+            let [sines, cosines] = wave(cycles, steps);
             let (growing_sines, growing_cosines) = (growing(&sines), growing(&cosines));
             [sines, cosines, growing_sines, growing_cosines]
         })
@@ -117,17 +112,43 @@ impl Seasons {
     }
 }
 
-/// Subtracts the mean of each place in the period, net of a straight trend. Otherwise the means would
-/// turn the trend into a staircase, whose steps any other such series would seem to foresee.
+/// The sine and the cosine with so many `cycles` per step.
+pub(super) fn wave(cycles: f64, steps: usize) -> [Vec<f64>; 2] {
+    // Sums of two angles take few calls of `sincos`, and gather no rounding as repeated turns would.
+    let angle = |step: usize| libm::sincos(TAU * (cycles * step as f64).fract());
+    let within = Vec::from_iter((0..=steps.isqrt()).map(angle));
+    let [mut sines, mut cosines] = [(); 2].map(|()| Vec::with_capacity(steps));
+    for start in (0..steps).step_by(within.len()) {
+        let ((sin, cos), within) = (angle(start), &within[..within.len().min(steps - start)]);
+        sines.extend(within.iter().map(|turn| sin * turn.1 + cos * turn.0));
+        cosines.extend(within.iter().map(|turn| cos * turn.1 - sin * turn.0));
+    }
+    [sines, cosines]
+}
+
+/// Each value times its step's place in time, which runs from -1/2 to 1/2.
+pub(super) fn growing(values: &[f64]) -> Vec<f64> {
+    let each = values.iter().enumerate();
+    each.map(|(step, x)| x * (step as f64 / values.len() as f64 - 0.5)).collect()
+}
+
+/// Subtracts the mean of each place in the period.
 pub(super) fn remove_pattern(values: &mut [f64], period: usize) {
-    let rise = mean(values.iter().skip(period).zip(&*values).map(|(later, value)| later - value));
+    let means = pattern_of(values, period);
+    values.iter_mut().zip(means.iter().cycle()).for_each(|(value, mean)| *value -= mean);
+}
+
+/// The mean of each place in the period, net of a straight trend. Otherwise the means would turn the
+/// trend into a staircase, whose steps any other such series would seem to foresee.
+pub(super) fn pattern_of(values: &[f64], period: usize) -> Vec<f64> {
+    let rise = mean(values.iter().skip(period).zip(values).map(|(later, value)| later - value));
     let slope = if rise.is_finite() { rise / period as f64 } else { 0.0 };
     let mut sums = vec![(0.0, 0.0); period];
     let each = values.iter().enumerate().zip((0..period).cycle());
     for ((step, value), place) in each.filter(|((_, value), _)| !value.is_nan()) {
         sums[place] = (sums[place].0 + value - slope * step as f64, sums[place].1 + 1.0);
     }
-    values.iter_mut().zip(sums.iter().cycle()).for_each(|(value, (sum, n))| *value -= sum / n);
+    sums.into_iter().map(|(sum, n)| sum / n).collect()
 }
 
 /// The mean of the values that are not NaN.

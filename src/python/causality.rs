@@ -205,6 +205,7 @@ fn granger<'py>(
         n: found.n,
         augmented: guards.is_augmented,
         seasons: guards.seasons,
+        trend: guards.has_trend,
         own_lags: guards.own_lags,
         further_lags: guards.further_lags,
         uneven: guards.is_uneven,

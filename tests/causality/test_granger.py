@@ -94,6 +94,49 @@ def test_a_few_years_of_sales_share_no_lead_and_hide_none(cycles, period):
     assert rejected(runs) > 0.9
 
 
+def test_two_cycles_of_a_season_are_no_lead_and_fewer_are_refused():
+    runs, refused = sales(np.random.default_rng(11), 100, 2, 12), []
+    assert rejected(runs, guarded=False) > 0.9
+    assert rejected(runs) <= 0.1
+    for run in runs[:, :20]:
+        try:
+            preq.granger(*run.T)
+        except preq.InputError as error:
+            refused.append(str(error))
+    assert len(refused) > 70
+    assert all("repeats every 12 steps" in message for message in refused)
+
+
+def test_calm_ends_a_year_apart_are_no_season():
+    x, noise = np.random.default_rng(12).standard_normal((2, 420))
+    size = np.where(abs(np.arange(420) - 210) < 140, 5, 1)
+    assert preq.granger(size * x, size * noise + np.roll(size * x, 1)).p_value < 1e-9
+
+
+@pytest.mark.parametrize(("steps", "count"), [(730, 100), (11_000, 40)])
+def test_a_yearly_holiday_in_daily_data_is_no_lead(steps, count):
+    rng = np.random.default_rng(13)
+    days_off = (np.arange(steps)[:, None] - [0, 2] - rng.uniform(0, 365, (count, 1, 1))) % 365.25
+    runs = autoregressions(rng, count, steps, (0.3, 0.3))
+    runs += 6 * np.exp(-(((days_off - 182) / 6) ** 2))
+    assert rejected(runs, guarded=False) > 0.9
+    assert rejected(runs) <= 0.1
+
+
+def test_a_faint_shared_trend_is_no_lead():
+    runs = autoregressions(np.random.default_rng(14), 400, 200, (0.3, 0.3))
+    runs += np.linspace(0, 2, 200)[:, None]
+    assert rejected(runs, guarded=False) > 0.4
+    assert rejected(runs) < 0.07
+    noted = ["share a trend" in " ".join(preq.granger(*run.T).notes) for run in runs]
+    assert np.mean(noted) > 0.4
+
+
+def test_the_swings_of_prices_are_not_called_seasons():
+    walks = autoregressions(np.random.default_rng(15), 100, 1000, (1, 1))
+    assert np.mean([bool(preq.granger(*run.T).seasons) for run in walks]) < 0.15
+
+
 def test_a_late_copy_of_a_target_with_old_memory_is_no_lead():
     runs = late_copies(np.random.default_rng(6), 200, 1000, noise=0.3)
     assert rejected(runs, guarded=False) > 0.9

@@ -26,6 +26,7 @@ class Granger(PairResult):
         n: The steps used.
         augmented: Whether a source wanders, as a price does, so that one more lag is a control.
         seasons: The length in steps of each season that was taken out of every series.
+        trend: Whether a line in time is a control, because the series share a trend.
         own_lags: Older lags of the target that are controls, because the source repeats them.
         further_lags: How many more of the target's lags are controls, with its moving averages,
             because its memory outlasts `lags`.
@@ -45,6 +46,7 @@ class Granger(PairResult):
     errors: str
     augmented: bool = False
     seasons: Sequence[float] = ()
+    trend: bool = False
     own_lags: Sequence[int] = ()
     further_lags: int = 0
     uneven: bool = False
@@ -69,6 +71,8 @@ class Granger(PairResult):
         if self.seasons:
             lengths = ", ".join(f"{length:.4g}" for length in self.seasons)
             notes.append(f"seasons of {lengths} steps were taken out of each series")
+        if self.trend:
+            notes.append("the series share a trend, which is a control")
         if self.own_lags:
             lags = ", ".join(map(str, self.own_lags))
             notes.append(f"the source repeats the target's lags {lags}, which are controls")
@@ -114,9 +118,9 @@ def granger(
         source, target, given, segments: As in `lead_test`.
         lags: Both regressions use lags 1 to `lags`, and a constant.
         errors: The robust errors: "HC0" to "HC3", as in statsmodels.
-        guarded: Allow for a wandering level, a shared season, shared volatility and the target's
-            older memory, where the data show one. `False` gives the textbook's test, which takes
-            each for a lead.
+        guarded: Allow for a wandering level, a shared season or trend, shared volatility and the
+            target's older memory, where the data show one. `False` gives the textbook's test, which
+            takes each for a lead.
         names: What to call the two series. By default, their columns' names.
     """
     lags, errors = whole(lags, "lags", 1), str(errors)

@@ -12,7 +12,8 @@ use std::fmt;
 pub use self::windows::Alphabetic;
 use self::windows::{Observed, Windows};
 use super::codes::{Codes, check_aligned};
-use super::lead::background::{GLANCE, glance, shared_background};
+use super::glance::GLANCE;
+use super::lead::background::{glance, shared_background};
 use super::lead::check_enough;
 use crate::Runner;
 use crate::error::{Result, ensure};
@@ -94,9 +95,7 @@ pub fn adjusted_flow(
             Some([of(0)?, of(1)?]).filter(|both| both.iter().any(Option::is_some)),
         )
     };
-    if leads == [None; 2]
-        || len > GLANCE && backgrounds(&[glance(source)?, glance(target)?])?.is_none()
-    {
+    if leads == [None; 2] || len > GLANCE && backgrounds(&glance([source, target])?)?.is_none() {
         return Ok(flow);
     }
     let series = read()?;

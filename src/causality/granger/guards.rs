@@ -1,22 +1,28 @@
 //! Granger's test, guarded against the things that make the textbook one find false leads.
 
 use std::borrow::Cow;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
+use super::almanac::{Almanac, remove_shared_pattern};
+use super::almanac_search::complete;
+use super::cycles::{check_cycles, repeats};
 use super::design::LaggedSeries;
 use super::textbook::{Granger, RobustErrors, check_lags, f_tail, regress};
 use crate::Runner;
 use crate::causality::codes::check_aligned;
 use crate::causality::fourier::Fourier;
-use crate::causality::seasons::{
-    Seasons, drift_columns, mean, moving_averages, remove_pattern, wanders,
-};
-use crate::error::{Result, check_room, ensure};
+use crate::causality::glance::{GLANCE, changes, lively_stretch};
+use crate::causality::seasons::{Seasons, drift_columns, mean, moving_averages, wanders};
+use crate::error::{Result, ensure};
 
-/// Seasons and late copies are sought in so many steps first, which keeps a long test quick.
-const GLANCE: usize = 1 << 13;
+/// An almanac is completed from at most so many steps, which keeps a long test quick.
+const LONGEST_SEARCH: usize = 1 << 15;
 /// Above this p-value there is no lead to explain away.
 const HOPELESS: f64 = 0.1;
+/// A p-value that a reader would take for a lead.
+const SIGNIFICANT: f64 = 0.05;
+/// A lead that keeps this p-value beside a faint season owes little to it, so the textbook's test stands.
+const CLEAR: f64 = 0.01;
 /// A late copy is sought this far back.
 const LONGEST_DELAY: usize = 512;
 /// The squared errors of correlation with which a source must repeat an old surprise of the target.
@@ -37,6 +43,8 @@ pub struct Guards {
     pub is_augmented: bool,
     /// The length of each season that was taken out of every series.
     pub seasons: Vec<f64>,
+    /// The series share a trend, so a line in time is a control.
+    pub has_trend: bool,
     /// Older lags of the target that are controls, because a source repeats them.
     pub own_lags: Vec<usize>,
     /// So many more lags of the target are controls, with its moving averages, because its memory
@@ -68,6 +76,7 @@ pub fn guarded_granger(
     let mut test = Test {
         series: series.collect(),
         period: 1,
+        glance: 0..0,
         sources: sources.len(),
         waves: Vec::new(),
         lags,
@@ -81,12 +90,25 @@ pub fn guarded_granger(
     let is_long = plain.freedom.1 > 2 * test.series.len() + 8;
     guards.is_augmented = is_long && sources.iter().any(|source| wanders(source));
     let mut found = if guards.is_augmented { test.run(&guards, runner)? } else { plain };
-    // Series with a trend often have seasons, which may also drown a true lead.
-    if found.p.min(found.robust_p) < HOPELESS || guards.is_augmented {
-        guards.seasons = test.remove_seasons(runner)?;
+    // A season may also drown a true lead, and series with a trend often have one.
+    if found.p.min(found.robust_p) < HOPELESS || guards.is_augmented || repeats(target) {
+        test.glance = test.lively_steps()?;
+        let almanac = test.almanac(&found, runner)?;
+        if almanac.size() > 0 {
+            let held = test.with_almanac(&almanac, runner)?;
+            let mut more = Guards {
+                seasons: almanac.lengths(),
+                has_trend: almanac.has_trend,
+                ..guards.clone()
+            };
+            more.is_augmented |= is_long && held.sources().iter().any(|source| wanders(source));
+            let left = held.run(&more, runner)?;
+            if !almanac.is_faint || left.p > CLEAR {
+                (test, guards, found) = (held, more, left);
+            }
+        }
         guards.own_lags = test.copied_lags(runner)?;
-        if !guards.seasons.is_empty() || !guards.own_lags.is_empty() {
-            guards.is_augmented |= is_long && test.sources().iter().any(|source| wanders(source));
+        if !guards.own_lags.is_empty() {
             found = test.run(&guards, runner)?;
         }
     }
@@ -101,6 +123,9 @@ pub fn guarded_granger(
     if guards.is_uneven {
         (found.f, found.p) = (found.robust_f, found.robust_p);
     }
+    if found.p.min(found.robust_p) <= SIGNIFICANT && found.f.is_finite() {
+        check_cycles(&test.series[0], test.period, test.room(&plain))?;
+    }
     Ok((found, guards))
 }
 
@@ -108,9 +133,11 @@ struct Test<'a> {
     /// The target, then the sources, then the given series.
     series: Vec<Cow<'a, [f64]>>,
     sources: usize,
+    /// The steps in which the guards look first, once there is a lead to explain.
+    glance: Range<usize>,
     /// The period whose pattern has been taken out of them.
     period: usize,
-    /// Controls for the seasons that no whole period holds.
+    /// Controls for the rest of the almanac.
     waves: Vec<Vec<f64>>,
     lags: usize,
     errors: RobustErrors,
@@ -119,6 +146,10 @@ struct Test<'a> {
 impl Test<'_> {
     fn sources(&self) -> &[Cow<'_, [f64]>] {
         &self.series[1..=self.sources]
+    }
+
+    fn glance_at<'v>(&self, values: &'v [f64]) -> &'v [f64] {
+        &values[self.glance.clone()]
     }
 
     fn run(&self, guards: &Guards, runner: &Runner) -> Result<Granger> {
@@ -149,38 +180,71 @@ impl Test<'_> {
         Ok(Granger { f, p, robust_f, robust_p, freedom, lag, null_bits, ..found })
     }
 
-    /// Takes out the seasons that the target and a source may share, and gives their lengths.
-    fn remove_seasons(&mut self, runner: &Runner) -> Result<Vec<f64>> {
-        let find = |steps: usize| {
+    fn lively_steps(&self) -> Result<Range<usize>> {
+        lively_stretch(self.series[0].len(), |steps| {
             let each = self.series[..=self.sources].iter();
-            each.map(|values| Seasons::find(&values[..steps], runner)).collect::<Result<Vec<_>>>()
+            let counts = each.map(|values| changes(&values[steps.clone()], |x| !x.is_nan()));
+            Ok(counts.min().unwrap_or(0))
+        })
+    }
+
+    /// The degrees of freedom that an almanac may take. The test and the other guards need the rest.
+    fn room(&self, found: &Granger) -> usize {
+        (3 * found.freedom.1 / 4).min(found.freedom.1.saturating_sub(self.series.len() + 3))
+    }
+
+    /// The almanac that the target and a source may share, where the test has `found` so much.
+    fn almanac(&self, found: &Granger, runner: &Runner) -> Result<Almanac> {
+        let len = self.series[0].len();
+        let almanac = Almanac::of(&self.plain_seasons(runner)?, len);
+        if !found.f.is_finite() {
+            return Ok(almanac);
+        }
+        let start = self.glance.start.min(len.saturating_sub(LONGEST_SEARCH));
+        let steps = start..len.min(start + LONGEST_SEARCH);
+        let series = Vec::from_iter(self.series.iter().map(|values| &values[steps.clone()]));
+        complete(almanac, self.room(found), (&series, self.sources), self.lags, runner)
+    }
+
+    /// The same test, with the `almanac` held fixed.
+    fn with_almanac(&self, almanac: &Almanac, runner: &Runner) -> Result<Self> {
+        let (period, mut series) = (almanac.period, self.series.clone());
+        let mut waves = almanac.columns(&series[0], runner)?;
+        if period > 1 {
+            let is_shared = |step: usize| self.series.iter().all(|values| !values[step].is_nan());
+            let shared = Vec::from_iter((0..series[0].len()).map(is_shared));
+            let all = series.iter_mut().map(Cow::to_mut).chain(&mut waves);
+            all.for_each(|values| remove_shared_pattern(values, period, &shared));
+        }
+        Ok(Self { series, period, waves, glance: self.glance.clone(), ..*self })
+    }
+
+    /// The seasons that show in each series alone.
+    fn plain_seasons(&self, runner: &Runner) -> Result<Seasons> {
+        let find = |steps: Range<usize>| {
+            let each = self.series[..=self.sources].iter();
+            each.map(|values| Seasons::find(&values[steps.clone()], runner))
+                .collect::<Result<Vec<_>>>()
         };
         let len = self.series[0].len();
-        let mut found = find(len.min(GLANCE))?;
+        let mut found = find(self.glance.clone())?;
         let both_have_one = !found[0].is_empty() && !found[1..].iter().all(Seasons::is_empty);
         if !both_have_one && !found.iter().any(Seasons::is_plain) {
-            return Ok(Vec::new());
+            return Ok(Seasons::default());
         }
         if len > GLANCE {
-            found = find(len)?;
+            found = find(0..len)?;
         }
-        let all = found.iter().fold(Seasons::default(), |all, more| all.joined(more, len));
-        if let Some(period) = all.period {
-            self.period = period;
-            self.series.iter_mut().for_each(|values| remove_pattern(values.to_mut(), period));
-        }
-        check_room::<f64>(4 * all.waves.len() * len, "the seasons")?;
-        self.waves = all.wave_columns(len).take(len / 8).collect();
-        Ok(all.lengths())
+        Ok(found.iter().fold(Seasons::default(), |all, more| all.joined(more, len)))
     }
 
     /// The target's older lags that a source's tested lags repeat, if the target remembers them.
     fn copied_lags(&self, runner: &Runner) -> Result<Vec<usize>> {
-        let steps = self.series[0].len().min(GLANCE);
-        let (own, reach) = (news(&self.series[0][..steps]), LONGEST_DELAY.min(steps / 4));
+        let steps = self.glance.len();
+        let (own, reach) = (news(self.glance_at(&self.series[0])), LONGEST_DELAY.min(steps / 4));
         let (fourier, mut lags) = (Fourier::new(steps + reach)?, Vec::new());
         for source in self.sources() {
-            let [_, sums] = fourier.lagged_sums(&news(&source[..steps]), &own, runner)?;
+            let [_, sums] = fourier.lagged_sums(&news(self.glance_at(source)), &own, runner)?;
             let delay = (0..reach).max_by(|&a, &b| sums[a].abs().total_cmp(&sums[b].abs()));
             let is_copy = |&delay: &usize| delay > 0 && sums[delay].powi(2) > COPIED * steps as f64;
             let repeated = delay.filter(is_copy).into_iter().flat_map(|d| d + 1..=d + self.lags);
@@ -201,6 +265,7 @@ impl Test<'_> {
         let steps = target.iter().filter(|value| !value.is_nan()).count();
         let count = (steps.saturating_sub(self.lags * self.series.len()) / 30).min(FURTHER_LAGS);
         let follows_a_past = |source: &Cow<[f64]>| {
+            let (source, target) = (self.glance_at(source), self.glance_at(target));
             follows(source, source, 1..=FURTHER_LAGS) || follows(source, target, 0..=FURTHER_LAGS)
         };
         if count == 0 || !self.sources().iter().any(follows_a_past) {
@@ -258,10 +323,9 @@ impl OlderPast {
     }
 }
 
-/// Whether the opening steps of `later` correlate with those of `earlier` at any of these `lags`.
+/// Whether `later` correlates with `earlier` at any of these `lags`.
 fn follows(later: &[f64], earlier: &[f64], mut lags: RangeInclusive<usize>) -> bool {
     let [later, earlier] = [later, earlier].map(|values| {
-        let values = &values[..values.len().min(GLANCE)];
         let centre = mean(values.iter().copied());
         let size = mean(values.iter().map(|value| (value - centre).abs()));
         let scaled = values.iter().map(|value| (value - centre) / size);

@@ -1,5 +1,8 @@
 //! Granger's measure, with the classical and the robust F test.
 
+mod almanac;
+mod almanac_search;
+mod cycles;
 mod design;
 mod guards;
 mod textbook;

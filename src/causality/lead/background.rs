@@ -2,6 +2,7 @@
 //! old symbol of the target that the source repeats late. Each would pass for a lead.
 
 use std::f64::consts::LN_2;
+use std::ops::Range;
 
 use super::own_past::OWN_DEPTH;
 use super::sums::Logs;
@@ -9,14 +10,12 @@ use super::table::{Strata, Tallies};
 use super::tails::x_ln_x;
 use crate::Runner;
 use crate::causality::codes::Codes;
+use crate::causality::glance::{GLANCE, changes, lively_stretch};
 use crate::causality::seasons::Seasons;
 use crate::error::Result;
 use crate::simd::Backend;
 use crate::symbols::{Gaps, MISSING, Sequence, read_checked};
 
-/// The steps in which a season or a late copy is sought first. One that they do not show is too faint
-/// to matter.
-pub(in crate::causality) const GLANCE: usize = 1 << 13;
 /// A late copy is sought this far back.
 const LONGEST_DELAY: usize = 256;
 /// Of each series, so many symbols are searched for seasons.
@@ -41,10 +40,13 @@ pub(in crate::causality) fn shared_background(
 ) -> Result<Option<Codes>> {
     let len = target.ids.len();
     let late_source = Codes::empty(len).refined(source, lag, runner)?;
-    let mut candidates = Vec::new();
+    let liveliness = |steps: Range<usize>| {
+        Ok(symbol_changes(&source.ids[steps.clone()]).min(symbol_changes(&target.ids[steps])))
+    };
+    let (glance, mut candidates) = (lively_stretch(len, liveliness)?, Vec::new());
     // Without its own old memory, the target's surprises are not independent, whatever the source.
-    let remembered = copied_lag(target, target).filter(|&old| old > OWN_DEPTH);
-    let copied = copied_lag(&late_source, target).filter(|&old| old != lag);
+    let remembered = copied_lag(target, target, &glance).filter(|&old| old > OWN_DEPTH);
+    let copied = copied_lag(&late_source, target, &glance).filter(|&old| old != lag);
     for (old, bars) in [(copied, COPY_SURPRISE), (remembered, (f64::NEG_INFINITY, COPY_SURPRISE.0))]
     {
         // A step with no such symbol is left out, as there the source has news of it.
@@ -56,7 +58,7 @@ pub(in crate::causality) fn shared_background(
     }
     for series in [target, source] {
         let bars = (SEASON_SURPRISE, SEASON_SURPRISE);
-        candidates.extend(phases(series, runner)?.into_iter().map(|phase| (phase, bars)));
+        candidates.extend(phases(series, &glance, runner)?.into_iter().map(|phase| (phase, bars)));
     }
     let stretches = stretches(len);
     let stretch = |step: usize| Some(step as u64 * stretches / len as u64);
@@ -117,19 +119,19 @@ fn steps_with_past(series: &Codes, lag: usize) -> usize {
 }
 
 /// Each step's place in each of the series' seasons.
-fn phases(series: &Codes, runner: &Runner) -> Result<Vec<Codes>> {
+fn phases(series: &Codes, glance: &Range<usize>, runner: &Runner) -> Result<Vec<Codes>> {
     let len = series.ids.len();
-    let seasons_of = |symbol: u32, steps: usize| {
+    let seasons_of = |symbol: u32, steps: Range<usize>| {
         let mark = |&id: &u32| if id == MISSING { f64::NAN } else { f64::from(id == symbol) };
-        Seasons::find(&Vec::from_iter(series.ids[..steps].iter().map(mark)), runner)
+        Seasons::find(&Vec::from_iter(series.ids[steps].iter().map(mark)), runner)
     };
     let mut found = Vec::new();
     // With two symbols, the second shows nothing that the first does not.
     let searched = if series.count == 2 { 1 } else { SYMBOLS_SEARCHED.min(series.count as u32) };
     for symbol in 0..searched {
-        let seasons = seasons_of(symbol, len.min(GLANCE))?;
+        let seasons = seasons_of(symbol, glance.clone())?;
         if !seasons.is_empty() {
-            found.push(if len > GLANCE { seasons_of(symbol, len)? } else { seasons });
+            found.push(if len > GLANCE { seasons_of(symbol, 0..len)? } else { seasons });
         }
     }
     let mut phases = Vec::new();
@@ -161,14 +163,15 @@ fn common_bits(first: &[u64], second: &[u64]) -> u32 {
 }
 
 /// The lag of the target's symbol that `late_source` has most to do with.
-fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
+fn copied_lag(late_source: &Codes, target: &Codes, glance: &Range<usize>) -> Option<usize> {
     const CLASSES: usize = 4;
     const WORD: usize = u64::BITS as usize;
-    let len = target.ids.len().min(GLANCE);
+    let len = glance.len();
     // A row of bits for each class of symbols, so that a table's cell is a count of common bits.
     let rows = |series: &Codes| {
         let mut rows = vec![vec![0u64; len.div_ceil(WORD) + 1]; series.count.min(CLASSES)];
-        for (step, &id) in series.ids[..len].iter().enumerate().filter(|(_, id)| **id != MISSING) {
+        let ids = series.ids[glance.clone()].iter();
+        for (step, &id) in ids.enumerate().filter(|(_, id)| **id != MISSING) {
             rows[id as usize % CLASSES][step / WORD] |= 1 << (step % WORD);
         }
         rows
@@ -199,9 +202,21 @@ fn copied_lag(late_source: &Codes, target: &Codes) -> Option<usize> {
     best.1.filter(|_| best.0 > COPY_SURPRISE.0)
 }
 
-/// The first steps of a series, in which to look for a background.
-pub(in crate::causality) fn glance((series, alphabet): (&dyn Sequence, usize)) -> Result<Codes> {
-    let mut symbols = vec![0; series.len().min(GLANCE)];
-    read_checked(series, 0, &mut symbols, alphabet, Gaps::Keep)?;
-    Codes::of(&symbols, "a series")
+fn symbol_changes(symbols: &[u32]) -> usize {
+    changes(symbols, |symbol| symbol != MISSING)
+}
+
+/// The stretch of a long pair in which to look for a background first.
+pub(in crate::causality) fn glance(pair: [(&dyn Sequence, usize); 2]) -> Result<[Codes; 2]> {
+    let len = pair[0].0.len();
+    let mut symbols = [(); 2].map(|()| vec![0; len.min(GLANCE)]);
+    let mut read = |steps: Range<usize>| {
+        for ((series, alphabet), symbols) in pair.into_iter().zip(&mut symbols) {
+            read_checked(series, steps.start, symbols, alphabet, Gaps::Keep)?;
+        }
+        Ok(symbol_changes(&symbols[0]).min(symbol_changes(&symbols[1])))
+    };
+    let stretch = lively_stretch(len, &mut read)?;
+    read(stretch)?;
+    Ok([Codes::of(&symbols[0], "a series")?, Codes::of(&symbols[1], "a series")?])
 }

@@ -111,17 +111,19 @@ pub(crate) fn streamed_test(
     let lead = verdict.map(|verdict| Lead::new(&readings, steps, verdict));
     if let Some(Lead { lag, bits, .. }) =
         lead.as_ref().filter(|l| l.p <= draws.worth_a_closer_look())
-        && (drifts(target, *bits, runner)? && drifts(source, *bits, runner)?
-            || shared_background(&glance(source)?, &glance(target)?, (*lag, *bits), runner)?
-                .is_some())
     {
-        return Ok(None);
+        let [theirs, own] = glance([source, target])?;
+        if drifts(target, *bits, runner)? && drifts(source, *bits, runner)?
+            || shared_background(&theirs, &own, (*lag, *bits), runner)?.is_some()
+        {
+            return Ok(None);
+        }
     }
     Ok(lead)
 }
 
 /// Whether a series differs between stretches of time by enough to explain a lead of so many
-/// `bits`. Unlike a season, a drift need not show in the first steps.
+/// `bits`. Unlike a season, a drift need not show in one stretch.
 fn drifts((series, alphabet): (&dyn Sequence, usize), bits: f64, runner: &Runner) -> Result<bool> {
     let (len, mut cells) = (series.len(), Stratum::new());
     let (mut block, mut counts) = ([0; BLOCK], vec![0; alphabet]);

@@ -1,7 +1,7 @@
 //! What sources offer a target: columns, and the groups in which they are tested.
 
-use super::own_past::{change, late, times};
 use super::series::Measured;
+use crate::causality::columns::{change, late, times};
 use crate::linear::weighted_fit::Regressor;
 
 /// Where a source wanders, the statistic of its level has up to this much more spread, for

@@ -2,11 +2,12 @@
 
 use super::series::Measured;
 use crate::Runner;
+use crate::causality::columns::{change, late, times};
 use crate::causality::fourier::Fourier;
 use crate::causality::seasons::{Seasons, drift_columns, mean};
 use crate::error::{Result, check_room, ensure};
 use crate::linear::kernels::dot;
-use crate::linear::weighted_fit::{Covariates, Regressor, SPAN};
+use crate::linear::weighted_fit::{Covariates, Regressor};
 
 /// Every lag up to here is a control, since memory that is missed can pass for a lead.
 const NEAR_LAGS: usize = 8;
@@ -23,31 +24,6 @@ const NOISELESS: f64 = 1e-4;
 /// Nor has one with less than these shares left, of its variance and of its changes, if it has this
 /// much curvature.
 const LAW_ALONE: (f64, f64, f64) = (1e-3, 0.02, 0.1);
-
-/// `values`, `lag` steps late, as a padded column.
-pub(super) fn late(values: &[f64], lag: usize) -> Regressor {
-    let mut column = Vec::with_capacity(values.len().next_multiple_of(SPAN));
-    column.resize(lag.min(values.len()), 0.0);
-    column.extend_from_slice(&values[..values.len().saturating_sub(lag)]);
-    column.resize(values.len().next_multiple_of(SPAN), 0.0);
-    column
-}
-
-/// The change in `values` over the step that ended `lag` steps ago.
-pub(super) fn change(values: &[f64], lag: usize) -> Regressor {
-    let mut column = late(values, lag);
-    column.iter_mut().skip(lag + 1).zip(values).for_each(|(value, before)| *value -= before);
-    column.get_mut(lag).into_iter().for_each(|first| *first = 0.0);
-    column
-}
-
-/// The product of two series, each at its own lag.
-pub(super) fn times((a, a_lag): (&[f64], usize), (b, b_lag): (&[f64], usize)) -> Regressor {
-    let mut column = late(a, a_lag);
-    column.iter_mut().take(b_lag).for_each(|value| *value = 0.0);
-    column.iter_mut().skip(b_lag).zip(b).for_each(|(value, b)| *value *= b);
-    column
-}
 
 /// A target's surprises, and the controls that they are orthogonal to.
 #[derive(Clone, Debug)]

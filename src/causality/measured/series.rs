@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::growth::logarithms;
 use crate::Runner;
+use crate::causality::columns::standardise;
 use crate::causality::seasons::{Seasons, mean, wanders};
 use crate::error::{Result, check_room, ensure};
 
@@ -78,18 +79,6 @@ impl Measured {
     pub(super) fn has_past(&self, step: usize, lags: usize) -> bool {
         step > 0 && self.0.unbroken[step - 1] as usize >= lags
     }
-}
-
-fn standardise(values: &mut [f64]) {
-    // Scaling first keeps the squares of huge and tiny values in range.
-    let largest = values.iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
-    values.iter_mut().for_each(|value| *value /= largest);
-    let centre = mean(values.iter().copied());
-    let deviation = mean(values.iter().map(|value| (value - centre).powi(2))).sqrt();
-    let first = values.iter().copied().find(|value| !value.is_nan());
-    let varies = values.iter().any(|&value| !value.is_nan() && Some(value) != first);
-    let scale = if varies { 1.0 / deviation } else { 0.0 };
-    values.iter_mut().for_each(|value| *value = (*value - centre) * scale);
 }
 
 /// A step is only predicted if the one before it is present, so this never shows its future.
