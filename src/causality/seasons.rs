@@ -80,6 +80,7 @@ impl Seasons {
     }
 
     /// The length of each season in steps.
+    #[cfg(any(test, feature = "python"))]
     pub fn lengths(&self) -> Vec<f64> {
         let waves = self.waves.iter().map(|cycles| 1.0 / cycles);
         self.period.map(|period| period as f64).into_iter().chain(waves).collect()
