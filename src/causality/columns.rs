@@ -1,6 +1,6 @@
 //! Turns series into columns for a weighted fit.
 
-use super::seasons::mean;
+use super::seasons::{mean, variance};
 use crate::linear::weighted_fit::{Regressor, SPAN};
 
 /// Puts `values` in deviations from their mean. A constant becomes zero, and NaN stays.
@@ -9,7 +9,7 @@ pub(super) fn standardise(values: &mut [f64]) {
     let largest = values.iter().fold(f64::MIN_POSITIVE, |most, value| most.max(value.abs()));
     values.iter_mut().for_each(|value| *value /= largest);
     let centre = mean(values.iter().copied());
-    let deviation = mean(values.iter().map(|value| (value - centre).powi(2))).sqrt();
+    let deviation = variance(values).sqrt();
     let first = values.iter().copied().find(|value| !value.is_nan());
     let varies = values.iter().any(|&value| !value.is_nan() && Some(value) != first);
     let scale = if varies { 1.0 / deviation } else { 0.0 };

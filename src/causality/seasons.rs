@@ -158,6 +158,12 @@ pub(super) fn mean(values: impl Iterator<Item = f64>) -> f64 {
     sum / n
 }
 
+/// The mean squared deviation of the values that are not NaN.
+pub(super) fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values.iter().copied());
+    mean(values.iter().map(|value| (value - centre).powi(2)))
+}
+
 /// Zero if there are no values.
 fn median(mut values: Vec<f64>) -> f64 {
     let middle = values.len() / 2;
@@ -166,9 +172,7 @@ fn median(mut values: Vec<f64>) -> f64 {
 
 /// The mean squared change over the variance: 2 for independent values, and near 0 for a walk.
 pub(super) fn roughness(values: &[f64]) -> f64 {
-    let centre = mean(values.iter().copied());
-    let changes = values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2));
-    mean(changes) / mean(values.iter().map(|value| (value - centre).powi(2)))
+    mean(values.windows(2).map(|pair| (pair[1] - pair[0]).powi(2))) / variance(values)
 }
 
 /// Whether the level has no mean to return to, as with a random walk or a trend.
@@ -176,8 +180,13 @@ pub(super) fn wanders(values: &[f64]) -> bool {
     const BLOCKS: usize = 32;
     let blocks = values.chunks(values.len().div_ceil(BLOCKS).max(1));
     let slow = roughness(&Vec::from_iter(blocks.map(|block| mean(block.iter().copied()))));
-    // A walk has under 1 and under 42 here, 99 times in 100. Noise on top of it hides the second.
-    slow < 0.3 || (slow < 1.0 && roughness(values) * (values.len() as f64) < 60.0)
+    // A walk has under 1 here, 99 times in 100. Noise on top of it hides its smoothness.
+    slow < 0.3 || (slow < 1.0 && is_as_smooth_as_a_walk(values))
+}
+
+/// A walk's roughness times its length is under 42, 99 times in 100, and under 58 about its trend.
+pub(super) fn is_as_smooth_as_a_walk(values: &[f64]) -> bool {
+    roughness(values) * (values.len() as f64) < 60.0
 }
 
 /// Columns that follow a drifting level: three powers of time, then the [`moving_averages`].

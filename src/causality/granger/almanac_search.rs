@@ -10,7 +10,7 @@ use super::textbook::f_tail;
 use crate::Runner;
 use crate::causality::columns::{change, late, standardise};
 use crate::causality::fourier::Fourier;
-use crate::causality::seasons::{mean, roughness, wanders};
+use crate::causality::seasons::{is_as_smooth_as_a_walk, mean, wanders};
 use crate::error::{Result, check_room};
 use crate::linear::kernels::dot;
 use crate::linear::weighted_fit::{Covariates, Regressor};
@@ -27,8 +27,6 @@ const REFINING_BAR: f64 = 3.5;
 const SEARCHED_BAR: f64 = 5.0;
 /// A part that passes its bar by less than this is faint.
 const FAINT: f64 = 4.0;
-/// About its trend, a walk's roughness times its length is under this, 99 times in 100.
-const WALK: f64 = 60.0;
 /// In fewer steps, a smooth season cannot be told from a walk.
 const SHORTEST_WALK: usize = 64;
 
@@ -83,7 +81,7 @@ fn changes_of_walk(values: &[f64]) -> Option<Vec<f64>> {
     let each = || time.iter().zip(values).map(|(t, value)| (t - middle, value - centre));
     let slope = mean(each().map(|(t, x)| t * x)) / mean(each().map(|(t, _)| t * t));
     let rest = Vec::from_iter(each().map(|(t, x)| x - slope * t));
-    (roughness(&rest) * (len as f64) < WALK).then(|| change(values, 0)[..len].to_vec())
+    is_as_smooth_as_a_walk(&rest).then(|| change(values, 0)[..len].to_vec())
 }
 
 /// An almanac with one more part.

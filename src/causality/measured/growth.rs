@@ -5,7 +5,7 @@
 
 use std::f64::consts::PI;
 
-use crate::causality::seasons::{mean, roughness};
+use crate::causality::seasons::{roughness, variance};
 
 /// A series is cut into so many parts, of at least so many steps. A stretch spans two of them.
 const PARTS: (usize, usize) = (32, 12);
@@ -72,9 +72,4 @@ fn floor(stretches: &[StretchMeans]) -> f64 {
     let slope =
         sum(&|s| (s.level - level) * (s.spread - spread)) / sum(&|s| (s.level - level).powi(2));
     level - spread / slope
-}
-
-fn variance(values: &[f64]) -> f64 {
-    let centre = mean(values.iter().copied());
-    mean(values.iter().map(|value| (value - centre).powi(2)))
 }
